@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(tunewright VERSION 0.1.0 LANGUAGES CXX)
+
+option(TUNEWRIGHT_PYTHON "Build the Python module" OFF)
+option(TUNEWRIGHT_TESTS "Build the tests and benchmarks" OFF)
+option(TUNEWRIGHT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+tunewright_library(core PRIVATE msgpack-cxx nlohmann_json::nlohmann_json Boost::headers xxhash)
+tunewright_library(search PUBLIC tunewright_core PRIVATE Eigen3::Eigen Boost::headers hwy::hwy)
+tunewright_library(schedule PUBLIC tunewright_search PRIVATE Eigen3::Eigen)
+tunewright_library(store PUBLIC tunewright_core PRIVATE SQLite3::SQLite3 protozero Boost::headers)
+tunewright_library(exec PUBLIC tunewright_core)
+tunewright_library(analysis PUBLIC tunewright_store)
+tunewright_library(engine PUBLIC tunewright_schedule tunewright_analysis tunewright_exec)
+
+if(TUNEWRIGHT_PYTHON)
+  add_subdirectory(bindings)
+endif()
+
+if(TUNEWRIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,19 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_engine NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
+target_link_libraries(_engine PRIVATE tunewright_engine)
+tunewright_warnings(_engine)
+
+if(SKBUILD)
+  install(TARGETS _engine LIBRARY DESTINATION tunewright)
+else()
+  # Next to the Python sources, so that a checkout runs without being installed.
+  set(package ${PROJECT_SOURCE_DIR}/python/tunewright)
+  set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  nanobind_add_stub(engine_stub MODULE tunewright._engine OUTPUT ${package}/_engine.pyi
+                    PYTHON_PATH ${PROJECT_SOURCE_DIR}/python DEPENDS _engine)
+endif()

@@ -1,0 +1,7 @@
+#include "areas.h"
+
+NB_MODULE(_engine, module) {
+  module.doc() = "Tunewright's C++ engine. Private: use tunewright.tune.";
+  using namespace tunewright::bindings;
+  bind_errors(module);
+}

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "tunewright/parameter.h"
+#include "tunewright/trial.h"
+#include "tunewright/value.h"
+
+namespace tunewright {
+
+// What a searcher is asked to minimise over.
+struct Problem {
+  std::vector<Parameter> parameters;
+  std::size_t objectives = 1;
+  std::size_t result_constraints = 0;
+  // Whether a point meets the constraints on parameters. Empty if there are none.
+  std::function<bool(const Point&)> allows;
+  std::optional<std::int64_t> budget;  // trials, where known
+  bool early_stopping = false;         // a scheduler ends weak trials before they finish
+  bool allow_repeats = false;          // a point may be proposed twice
+  std::uint64_t seed = 0;
+};
+
+// All that is known about one trial.
+struct Observation {
+  enum class State : std::uint8_t {
+    kRunning,    // started or about to; `losses` are its latest, if it has reported
+    kCompleted,  // ran to its end
+    kStopped,    // ended early by a scheduler
+    kFailed,     // raised, crashed or timed out
+    kAbandoned,  // ended for a reason that says nothing about its point
+  };
+  // The first objective's loss at one of BOHB's budgets.
+  struct Milestone {
+    double budget = 0;
+    double loss = 0;
+  };
+
+  TrialId trial = 0;  // negative for a warm start's trials
+  State state = State::kRunning;
+  Point point;
+  // One per objective, lower being better, or empty. They may be NaN or infinite.
+  std::vector<double> losses;
+  // One per constraint on results, met if <= 0, or empty.
+  std::vector<double> violations;
+  double step = 0;  // training_iteration of the latest result
+  std::vector<Milestone> milestones;
+  Value memo;  // from the Suggestion; null if the point came from elsewhere
+};
+
+struct Suggestion {
+  Point point;
+  // Stored with the trial and returned in its observations: what the searcher cannot work out
+  // again from them, such as fitted kernel parameters.
+  Value memo;
+};
+
+// Proposes points. Does no I/O and reads no clock. Called from one thread at a time.
+//
+// A resume builds a new searcher and repeats, in their order, each trial's first observation and
+// its final one, then the latest of each running trial. It does not repeat suggest. So that it is
+// exact, a suggestion must depend on nothing else but the seed and the trial's number.
+class Searcher {
+ public:
+  virtual ~Searcher() = default;
+
+  // Called once, first. Throws InvalidArgument, naming a searcher that can, if this one cannot
+  // serve the problem.
+  virtual void prepare(const Problem& problem) = 0;
+  // A later observation of a trial replaces its earlier one, even a final one.
+  virtual void observe(const Observation& observation) = 0;
+  // Returns nothing once a finite space is used up. The point counts as taken only when observed.
+  // Throws InvalidArgument if it finds no point that the constraints allow.
+  virtual std::optional<Suggestion> suggest(TrialId trial) = 0;
+  // The searcher's "name" and options, which the experiment stores.
+  [[nodiscard]] virtual Map describe() const;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/record.h"
+
+namespace tunewright {
+
+// What one machine offers.
+struct Node {
+  std::string name;
+  Resources resources;            // resources.gpu is gpus.size()
+  std::vector<std::string> gpus;  // as CUDA_VISIBLE_DEVICES names them
+};
+
+// A worker that has sent a report or a checkpoint waits for the next command.
+namespace command {
+
+struct Start {
+  std::int64_t attempt = 0;
+  std::string id;
+  std::string name;
+  std::string directory;  // in the experiment's directory; it exists
+  Map config;
+  Placement placement;
+  std::optional<CheckpointRef> restore;
+  // Once this has passed, the worker is stopped even if the driver is busy.
+  std::optional<double> time_limit_s;
+
+  bool operator==(const Start&) const = default;
+};
+struct Continue {
+  bool operator==(const Continue&) const = default;
+};
+// Only for trainables that save on request. Answered by event::Saved.
+struct Save {
+  bool operator==(const Save&) const = default;
+};
+// Only for trainables that save on request: train on with this config, from this checkpoint.
+struct Switch {
+  Map config;
+  std::optional<CheckpointRef> restore;
+
+  bool operator==(const Switch&) const = default;
+};
+// A waiting worker is told to end; a busy one gets SIGTERM. After the grace period it is killed.
+struct Stop {
+  bool is_final = false;  // the trial ends normally, rather than pausing or being interrupted
+
+  bool operator==(const Stop&) const = default;
+};
+struct Kill {
+  bool operator==(const Kill&) const = default;
+};
+
+}  // namespace command
+
+struct Command {
+  TrialId trial = 0;
+  std::variant<command::Start, command::Continue, command::Save, command::Switch, command::Stop,
+               command::Kill>
+      what;
+
+  bool operator==(const Command&) const = default;
+};
+
+// A complete, synced checkpoint that the engine has yet to accept.
+struct StagedCheckpoint {
+  // Relative to the experiment's directory, unless it lies outside. Unless `foreign`, it is a
+  // folder in the trial's directory whose name starts with kStagingPrefix.
+  std::string path;
+  bool foreign = false;
+  std::string name;  // the folder name it asks for; empty for checkpoint_000000 and so on
+  Value note;
+};
+inline constexpr std::string_view kStagingPrefix = ".staging-";
+
+namespace event {
+
+struct Reported {
+  Map result;  // stamped
+  std::optional<StagedCheckpoint> checkpoint;
+};
+struct Saved {
+  std::optional<StagedCheckpoint> checkpoint;  // nothing if the trainable has no way to save
+};
+// The last event of an attempt: its whole process tree is gone, or its process is free for reuse.
+// Without a failure, the trainable returned or obeyed a Stop.
+struct Ended {
+  std::optional<Failure> failure;
+};
+// Whole lines that the trial printed, for the console. Bounded: the log file has them all.
+struct Printed {
+  std::string text;
+};
+// A message for the user.
+struct Notice {
+  std::string text;
+};
+
+}  // namespace event
+
+struct Event {
+  TrialId trial = 0;
+  std::int64_t attempt = 0;
+  std::variant<event::Reported, event::Saved, event::Ended, event::Printed, event::Notice> what;
+};
+
+// Runs trials somewhere. Called from one thread, except for wake. Its destructor leaves no process.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  [[nodiscard]] virtual std::vector<Node> nodes() const = 0;
+  // Seconds on a clock that never runs backwards.
+  [[nodiscard]] virtual double now() const = 0;
+  // Does not wait for the worker. A command to a worker that has died is dropped. Every Start leads
+  // to exactly one event::Ended.
+  virtual void execute(const Command& command) = 0;
+  // Appends the events that are ready. If there are none, waits for one, for wake, for a watched
+  // descriptor, or for the timeout.
+  virtual void poll(double timeout_s, std::vector<Event>& events) = 0;
+  // Ends a wait in poll. Any thread may call it.
+  virtual void wake() {}
+  // Makes poll return whenever the descriptor is readable. The caller reads it.
+  virtual void watch(int /*descriptor*/) {}
+};
+
+}  // namespace tunewright

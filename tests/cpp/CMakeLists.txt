@@ -1,0 +1,17 @@
+find_package(GTest CONFIG REQUIRED)
+
+# One program per folder. Tests compile without optimisation: the libraries do the work.
+foreach(area core search schedule store exec analysis engine)
+  file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${area}_test ${sources})
+  target_link_libraries(${area}_test PRIVATE tunewright_${area} GTest::gmock_main)
+  target_include_directories(${area}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${area}_test PRIVATE -O0)
+  target_compile_definitions(${area}_test PRIVATE
+                             TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  tunewright_warnings(${area}_test)
+  add_test(NAME ${area} COMMAND ${area}_test --gtest_brief=1)
+endforeach()
