@@ -128,7 +128,7 @@ struct Trial {
   TrialPlan plan;
   TrialState state;
   std::shared_ptr<const Map> last_result = std::make_shared<const Map>();  // without the config
-  Map earlier_values;  // latest values of the top-level keys that last_result lacks
+  Map earlier_values;              // by flat key, the latest numbers that last_result lacks
   std::optional<Failure> failure;  // the latest
   double created_at = 0;           // experiment time
   double changed_at = 0;

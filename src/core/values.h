@@ -15,6 +15,9 @@ namespace tunewright {
 std::shared_ptr<const Opaque> make_opaque(std::string text, std::string payload,
                                           std::shared_ptr<void> live = nullptr);
 
+// An entry under a key of any type.
+Entry make_entry(Value key, Value value);
+
 // Visits every value that is not a map, under its path joined with '/'. Lists stay whole.
 void for_each_flat(const Map& map,
                    const std::function<void(std::string_view key, const Value& value)>& visit);
