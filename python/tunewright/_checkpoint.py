@@ -1,0 +1,231 @@
+"""Checkpoints, as trials and results hand them around."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping
+from typing import Any
+
+DICT_FILE = "_dict_checkpoint.pkl"
+# Next to the path that a class's save hook returned: the counters of the instance that saved.
+COUNTERS_SUFFIX = ".tune_metadata"
+_METADATA_FILE = ".metadata.json"
+
+
+class Checkpoint:
+    """A reference to a directory of saved state.
+
+    Args:
+        path: The directory.
+        filesystem: None, or a local file system of PyArrow or fsspec.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], filesystem: Any = None) -> None:
+        self._path = _local_path(path, filesystem)
+        self._filesystem = filesystem
+
+    @property
+    def path(self) -> str:
+        """The directory, as an absolute path."""
+        return self._path
+
+    @property
+    def filesystem(self) -> Any:
+        """The file system that holds `path`. None if none was given and PyArrow is absent."""
+        if self._filesystem is not None:
+            return self._filesystem
+        import importlib
+
+        try:
+            return importlib.import_module("pyarrow.fs").LocalFileSystem()
+        except ImportError:
+            return None
+
+    @classmethod
+    def from_directory(cls, path: str | os.PathLike[str]) -> Checkpoint:
+        """Refers to a local directory, without copying it."""
+        return Checkpoint(path)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[Any, Any]) -> Checkpoint:
+        """Captures a dict as it is now. `to_dict` gives it back."""
+        if not isinstance(data, Mapping):
+            raise TypeError(f"Checkpoint.from_dict takes a dict, not a {type(data).__name__}.")
+        import cloudpickle
+
+        return _DictCheckpoint(cloudpickle.dumps(dict(data)))
+
+    def to_dict(self) -> dict[Any, Any]:
+        """The dict that `from_dict` was given, or that a class's `save_checkpoint` returned."""
+        file = os.path.join(self._existing_path(), DICT_FILE)
+        if not os.path.exists(file):
+            raise ValueError(
+                f"The checkpoint {self.path} holds files, not a dict: use as_directory()."
+            )
+        return read_pickled_dict(file)
+
+    def as_directory(self) -> contextlib.AbstractContextManager[str]:
+        """A context manager that gives the checkpoint's directory. Treat it as read-only."""
+        return contextlib.nullcontext(self._existing_path())
+
+    def to_directory(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Copies the contents to `path`, or to a new temporary directory, and returns that."""
+        import shutil
+        import tempfile
+
+        source = self._existing_path()
+        target = tempfile.mkdtemp(prefix="checkpoint_") if path is None else os.fspath(path)
+        if os.path.realpath(target) != os.path.realpath(source):
+            shutil.copytree(source, target, dirs_exist_ok=True)
+        return target
+
+    def get_metadata(self) -> dict[str, Any]:
+        """The metadata stored with the checkpoint; empty if there is none."""
+        import json
+
+        try:
+            with open(os.path.join(self.path, _METADATA_FILE), encoding="utf-8") as file:
+                return dict(json.load(file))
+        except FileNotFoundError:
+            return {}
+
+    def set_metadata(self, metadata: Mapping[str, Any]) -> None:
+        """Replaces the metadata, which must be JSON-serialisable."""
+        import json
+
+        text = json.dumps(dict(metadata))
+        target = os.path.join(self._existing_path(), _METADATA_FILE)
+        draft = f"{target}.{os.getpid()}"
+        with open(draft, "w", encoding="utf-8") as file:
+            file.write(text)
+        os.replace(draft, target)
+
+    def update_metadata(self, metadata: Mapping[str, Any]) -> None:
+        """Adds to the metadata, replacing keys that it already has."""
+        self.set_metadata({**self.get_metadata(), **metadata})
+
+    def _existing_path(self) -> str:
+        if not os.path.isdir(self.path):
+            raise FileNotFoundError(f"The checkpoint {self.path} is not an existing directory.")
+        return self.path
+
+    def __eq__(self, other: object) -> bool:
+        return self.path == other.path if isinstance(other, Checkpoint) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"Checkpoint(filesystem=local, path={self.path})"
+
+
+class _DictCheckpoint(Checkpoint):
+    """Stays in memory until its path is needed, and then owns a temporary directory."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+        self._path = ""
+        self._filesystem = None
+
+    @property
+    def path(self) -> str:
+        if not self._path:
+            import tempfile
+
+            self._folder = tempfile.TemporaryDirectory(prefix="checkpoint_")
+            with open(os.path.join(self._folder.name, DICT_FILE), "wb") as file:
+                file.write(self._pickled)
+            self._path = self._folder.name
+        return self._path
+
+    def __del__(self) -> None:
+        if self._path:
+            self._folder.cleanup()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _DictCheckpoint, (self._pickled,)
+
+
+class CheckpointPath(str, Checkpoint):
+    """A `Checkpoint` that is also a `str`, for code that expects a path.
+
+    The text is what `load_checkpoint` is given: the directory, or the path in it that the save
+    hook returned. `path` is always the directory.
+
+    Args:
+        directory: The checkpoint's directory.
+        entry: The text, if it is known; otherwise it is read from the directory.
+        metrics: The result that the checkpoint belongs to.
+    """
+
+    def __new__(
+        cls,
+        directory: str | os.PathLike[str],
+        entry: str | None = None,
+        metrics: dict[str, Any] | None = None,
+    ) -> CheckpointPath:
+        return str.__new__(cls, entry or find_entry(_local_path(directory, None)))
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        entry: str | None = None,
+        metrics: dict[str, Any] | None = None,
+    ) -> None:
+        Checkpoint.__init__(self, directory)
+        self.metrics = metrics
+
+    @property
+    def value(self) -> str:
+        """The text, as a plain `str`."""
+        return str(self)
+
+    @property
+    def dir_or_data(self) -> str:
+        """The directory."""
+        return self.path
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """The same checkpoint, as a plain `Checkpoint`."""
+        return Checkpoint(self.path)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return str.__eq__(self, other)
+        return Checkpoint.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CheckpointPath, (self.path, str(self), self.metrics)
+
+
+def find_entry(directory: str) -> str:
+    """The path in a checkpoint that its save hook returned; the directory itself if none."""
+    for folder, subfolders, names in os.walk(directory):
+        subfolders.sort()
+        for name in sorted(names):
+            if name.endswith(COUNTERS_SUFFIX):
+                return os.path.normpath(os.path.join(folder, name.removesuffix(COUNTERS_SUFFIX)))
+    return directory
+
+
+def read_pickled_dict(path: str) -> dict[Any, Any]:
+    import pickle
+
+    with open(path, "rb") as file:
+        data: dict[Any, Any] = pickle.load(file)
+    return data
+
+
+def _local_path(path: str | os.PathLike[str], filesystem: Any) -> str:
+    text = os.fspath(path).removeprefix("file://")
+    is_local = filesystem is None or type(filesystem).__name__ == "LocalFileSystem"
+    if "://" in text or not is_local:
+        raise ValueError(f"A Checkpoint needs a directory on a local file system, not {text!r}.")
+    return os.path.abspath(os.path.expanduser(text))
