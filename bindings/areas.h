@@ -5,5 +5,6 @@
 namespace tunewright::bindings {
 
 void bind_errors(nanobind::module_& module);
+void bind_records(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

@@ -4,4 +4,5 @@ NB_MODULE(_engine, module) {
   module.doc() = "Tunewright's C++ engine. Private: use tunewright.tune.";
   using namespace tunewright::bindings;
   bind_errors(module);
+  bind_records(module);
 }

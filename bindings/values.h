@@ -11,8 +11,8 @@ namespace tunewright::bindings {
 namespace nb = nanobind;
 
 // For configs, options and state: None, bool, int, float, str, list, tuple and dict, of exactly
-// those types, convert; anything else is pickled into an opaque value that remembers the object.
-// Raises TypeError, naming the key, if that fails.
+// those types, and NumPy's scalars convert; anything else is pickled into an opaque value that
+// remembers the object. Raises TypeError, naming the key, if that fails.
 Value to_value(nb::handle object);
 // Takes any dict.
 Map to_map(nb::handle dict);
@@ -21,9 +21,12 @@ Map to_map(nb::handle dict);
 // mapping a map.
 Map to_result(nb::handle mapping);
 
+// What becomes of an opaque value that this process cannot unpickle.
+enum class Unloadable : std::uint8_t { kRaise, kText };
+
 // An opaque value gives the object it was made from, or else is unpickled.
-nb::object to_python(const Value& value);
-nb::dict to_python(const Map& map);
+nb::object to_python(const Value& value, Unloadable unloadable = Unloadable::kRaise);
+nb::dict to_python(const Map& map, Unloadable unloadable = Unloadable::kRaise);
 
 // Takes and gives {"cpu": ..., "gpu": ..., "memory": ..., "custom": {...}}.
 Resources to_resources(nb::handle dict);

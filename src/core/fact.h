@@ -49,9 +49,10 @@ struct Failed {
 };
 // A call to the policies that no other fact implies.
 struct Told {
-  enum class Call : std::uint8_t { kChoose, kClose, kRemove, kPaused, kUnpaused, kReturned };
+  enum class Call : std::uint8_t { kChoose, kClose, kRemove, kPaused, kUnpaused };
 
   Call call = Call::kChoose;
+  EndReason reason = EndReason::kNone;  // for the closing calls, kClose and kRemove
 };
 // A line for one of the scheduler's files, as effect::Log describes.
 struct Logged {

@@ -95,7 +95,11 @@ void fields(Is<Trial> auto& record, auto& field) {
 void fields(Is<fact::Created> auto& record, auto& field) { fields(record.trial, field); }
 void fields(Is<fact::Moved> auto& record, auto& field) { fields(record.state, field); }
 void fields(Is<fact::Failed> auto& record, auto& field) { fields(record.failure, field); }
-void fields(Is<fact::Told> auto& record, auto& field) { field("call", record.call); }
+
+void fields(Is<fact::Told> auto& record, auto& field) {
+  field("call", record.call);
+  field("reason", record.reason);
+}
 
 void fields(Is<fact::Reconfigured> auto& record, auto& field) {
   field("plan", record.plan);
@@ -139,7 +143,7 @@ constexpr auto last_of(Phase /*type*/) { return Phase::kStopping; }
 constexpr auto last_of(Intent /*type*/) { return Intent::kEnd; }
 constexpr auto last_of(EndReason /*type*/) { return EndReason::kExperimentStopped; }
 constexpr auto last_of(Failure::Kind /*type*/) { return Failure::Kind::kStorage; }
-constexpr auto last_of(fact::Told::Call /*type*/) { return fact::Told::Call::kReturned; }
+constexpr auto last_of(fact::Told::Call /*type*/) { return fact::Told::Call::kUnpaused; }
 constexpr auto last_of(fact::Stage::Kind /*type*/) { return fact::Stage::Kind::kFinished; }
 
 template <typename T>

@@ -18,7 +18,9 @@ struct Proposal {
   Value memo;  // stored with the trial and handed back to adopt
 };
 // Nothing now: ask again after the next event, or when woken.
-struct Wait {};
+struct Wait {
+  bool is_working = false;  // another thread is computing the proposal, and will call wake
+};
 struct Exhausted {
   std::string notice;  // for the user, where the end comes before the number of samples asked for
 };

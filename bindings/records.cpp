@@ -1,0 +1,60 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <array>
+
+#include "areas.h"
+#include "core/record.h"
+#include "values.h"
+
+namespace tunewright::bindings {
+namespace {
+
+nb::dict shown(const Map& map) { return to_python(map, Unloadable::kText); }
+
+std::string_view kind_of(const Failure& failure) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"raised", "crashed", "timed_out", "lost", "setup", "storage"});
+  return kNames[static_cast<std::size_t>(failure.kind)];
+}
+
+void bind_failure(nb::module_& module) {
+  nb::class_<Failure>(module, "FailureRecord")
+      .def_prop_ro("kind", &kind_of)
+      .def_prop_ro("message", [](const Failure& failure) { return to_python(failure.message); })
+      .def_prop_ro("details", [](const Failure& failure) { return to_python(failure.details); })
+      .def_prop_ro("exception", [](const Failure& failure) {
+        return to_python(failure.exception, Unloadable::kText);
+      });
+}
+
+}  // namespace
+
+void bind_records(nb::module_& module) {
+  bind_failure(module);
+  nb::class_<CheckpointRef>(module, "CheckpointRecord")
+      .def_ro("path", &CheckpointRef::path)
+      .def_prop_ro("note", [](const CheckpointRef& saved) { return to_python(saved.note); })
+      .def_prop_ro("iteration",
+                   [](const CheckpointRef& saved) { return saved.counters.iteration; });
+
+  nb::class_<Trial>(module, "TrialRecord")
+      .def_ro("number", &Trial::number)
+      .def_prop_ro("id", [](const Trial& trial) { return trial.plan.id; })
+      .def_prop_ro("name", [](const Trial& trial) { return trial.plan.name; })
+      .def_prop_ro("directory", [](const Trial& trial) { return trial.plan.directory; })
+      .def_prop_ro("tag", [](const Trial& trial) { return trial.plan.tag; })
+      .def_prop_ro("config", [](const Trial& trial) { return shown(trial.plan.config); })
+      .def_prop_ro("varied", [](const Trial& trial) { return shown(trial.plan.varied); })
+      .def_prop_ro("resources", [](const Trial& trial) { return to_python(trial.plan.resources); })
+      .def_prop_ro("status", [](const Trial& trial) { return to_string(trial.state.status); })
+      .def_prop_ro("reason", [](const Trial& trial) { return to_string(trial.state.reason); })
+      .def_prop_ro("failures", [](const Trial& trial) { return trial.state.failures; })
+      .def_prop_ro("last_result", [](const Trial& trial) { return shown(*trial.last_result); })
+      .def_prop_ro("failure", [](const Trial& trial) { return trial.failure; })
+      .def_prop_ro("checkpoint", [](const Trial& trial) { return trial.state.resume; })
+      .def("latest", &Trial::latest, nb::arg("metric"));
+}
+
+}  // namespace tunewright::bindings

@@ -1,0 +1,77 @@
+"""How the engine turns the Python objects that it cannot hold into values, and back."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+_LONGEST_TEXT = 1000
+
+
+def plain_scalar(value: Any) -> Any:
+    """A NumPy number, boolean or string as Python's own; anything else unchanged."""
+    numpy = sys.modules.get("numpy")
+    if numpy is None or isinstance(value, numpy.timedelta64):
+        return value
+    if isinstance(value, numpy.floating):
+        return float(value)
+    if isinstance(value, (numpy.integer, numpy.bool_, numpy.str_)):
+        return value.item()
+    return value
+
+
+def plain_result(value: Any) -> Any:
+    """A reported value in a form that loads without the library that made it, if it has one."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    for builtin in (float, int):
+        if isinstance(value, builtin):
+            return builtin(value)
+    if hasattr(value, "shape") and not isinstance(value, type):
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        if hasattr(value, "numpy"):
+            return plain_result(value.numpy())
+    return value
+
+
+def dump(value: Any, key: str) -> tuple[str, bytes]:
+    """The text that tables show for an object, and its pickle."""
+    import cloudpickle
+
+    try:
+        payload: bytes = cloudpickle.dumps(value)
+    except Exception as error:
+        where = f"the value of '{key}'" if key else "a value"
+        raise TypeError(f"{where}, a {type(value).__name__}, cannot be pickled: {error}") from error
+    return _text_of(value), payload
+
+
+def load(payload: bytes, file: str) -> Any:
+    """The object that `dump` pickled, from its file if it has one."""
+    if not file:
+        return pickle.loads(payload)
+    with open(file, "rb") as stream:
+        return pickle.load(stream)
+
+
+def load_or_text(payload: bytes, file: str, text: str) -> Any:
+    """As `load`, so that results stay readable where a module is missing."""
+    try:
+        return load(payload, file)
+    except Exception as error:
+        warnings.warn(f"{text} is shown as text: it cannot be loaded ({error!r})", stacklevel=3)
+        return text
+
+
+def _text_of(value: Any) -> str:
+    try:
+        text = str(value)
+    except Exception:
+        text = object.__repr__(value)
+    if len(text) > _LONGEST_TEXT:
+        text = text[: _LONGEST_TEXT - 3] + "..."
+    return text.encode(errors="backslashreplace").decode()

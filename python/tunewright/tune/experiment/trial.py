@@ -1,0 +1,167 @@
+"""One trial, as callbacks, schedulers and results show it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tunewright._checkpoint import Checkpoint
+    from tunewright._engine import TrialRecord
+    from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """What the trials of one experiment share."""
+
+    experiment_path: str
+    trainable_name: str
+    stop: Mapping[str, float] = field(default_factory=dict)
+
+
+class Trial:
+    """A view of one trial that follows it for the whole run. Not built by users."""
+
+    PENDING = "PENDING"
+    RUNNING = "RUNNING"
+    PAUSED = "PAUSED"
+    TERMINATED = "TERMINATED"
+    ERROR = "ERROR"
+
+    def __init__(self, number: int, fetch: Callable[[int], TrialRecord], origin: _Origin) -> None:
+        self._number = number
+        self._fetch = fetch
+        self._origin = origin
+        self._status_override: str | None = None
+        self._config: dict[str, Any] | None = None
+
+    @property
+    def _record(self) -> TrialRecord:
+        return self._fetch(self._number)
+
+    @property
+    def trial_id(self) -> str:
+        """For example `1f2e3_00007`."""
+        return self._record.id
+
+    @property
+    def trainable_name(self) -> str:
+        """The name of the function or class."""
+        return self._origin.trainable_name
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The trial's config. A naming function or a scheduler may change it."""
+        if self._config is None:
+            self._config = self._record.config
+        return self._config
+
+    @config.setter
+    def config(self, config: dict[str, Any]) -> None:
+        self._config = config
+
+    def set_config(self, config: dict[str, Any]) -> None:
+        """Replaces `config`."""
+        self._config = config
+
+    @property
+    def evaluated_params(self) -> dict[str, Any]:
+        """The searched parameters, by flat key."""
+        return self._record.varied
+
+    @property
+    def experiment_tag(self) -> str:
+        """The trial's index and searched parameters, as in `7_lr=0.0100`."""
+        return self._record.tag
+
+    @property
+    def status(self) -> str:
+        """PENDING, RUNNING, PAUSED, TERMINATED or ERROR."""
+        return self._status_override or self._record.status
+
+    def is_finished(self) -> bool:
+        """Whether the trial has ended, well or not."""
+        return self.status in (Trial.TERMINATED, Trial.ERROR)
+
+    @property
+    def last_result(self) -> dict[str, Any]:
+        """The latest result, with the config. `done` is true once the trial has ended well."""
+        record = self._record
+        result = record.last_result
+        result.setdefault("trial_id", record.id)
+        if record.status == Trial.TERMINATED:
+            result["done"] = True
+        return {**result, "config": self.config, "experiment_tag": record.tag}
+
+    @property
+    def metric_analysis(self) -> dict[str, dict[str, float]]:
+        """For each metric: its `min`, `max`, `avg`, `last`, `last-5-avg` and `last-10-avg`."""
+        from tunewright.tune.analysis import _metric_analysis
+
+        return _metric_analysis(self._origin.experiment_path, self._number)
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """The latest checkpoint."""
+        from tunewright._checkpoint import Checkpoint
+
+        saved = self._record.checkpoint
+        if saved is None or not saved.path:
+            return None
+        return Checkpoint(os.path.join(self._origin.experiment_path, saved.path))
+
+    def has_checkpoint(self) -> bool:
+        """Whether there is a checkpoint to resume from."""
+        return self._record.checkpoint is not None
+
+    @property
+    def path(self) -> str:
+        """The trial's directory."""
+        return os.path.join(self._origin.experiment_path, self._record.directory)
+
+    local_path = path
+    logdir = path
+
+    @property
+    def local_dir(self) -> str:
+        """The experiment's directory."""
+        return self._origin.experiment_path
+
+    @property
+    def experiment_dir_name(self) -> str:
+        """The last part of `local_dir`."""
+        return os.path.basename(self._origin.experiment_path)
+
+    @property
+    def num_failures(self) -> int:
+        """How often the trial has failed, retries included."""
+        return self._record.failures
+
+    @property
+    def error_file(self) -> str | None:
+        """The path of `error.txt`, if the trial has ever failed."""
+        return None if self._record.failure is None else os.path.join(self.path, "error.txt")
+
+    @property
+    def stopping_criterion(self) -> dict[str, float]:
+        """The `stop` dict of the run."""
+        return dict(self._origin.stop)
+
+    @property
+    def placement_group_factory(self) -> PlacementGroupFactory:
+        """The resources that the trial reserves, as one bundle."""
+        from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+
+        amounts = self._record.resources
+        bundle = {"CPU": amounts["cpu"], "GPU": amounts["gpu"], "memory": amounts["memory"]}
+        return PlacementGroupFactory([{**bundle, **amounts["custom"]}])
+
+    resources = placement_group_factory
+
+    def __str__(self) -> str:
+        return self._record.name
+
+    __repr__ = __str__
