@@ -1,0 +1,215 @@
+#include "schedule/asha.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "schedule/checks.h"
+
+namespace tunewright {
+namespace {
+
+constexpr std::size_t kMaxRungs = 10'000;
+constexpr std::int64_t kMaxBrackets = 1'000;
+constexpr OptionCheck kCheck("AsyncHyperBandScheduler");
+
+bool has_reached(double time, double milestone) { return time >= milestone * (1 - 1e-9); }
+
+std::vector<double> milestones_of(const Asha::Options& options) {
+  const double factor = options.reduction_factor;
+  kCheck(options.max_t > 0 && std::isfinite(options.max_t), "max_t", "positive and finite",
+         options.max_t);
+  kCheck(options.grace_period > 0 && options.grace_period <= options.max_t, "grace_period",
+         "positive and at most max_t", options.grace_period);
+  kCheck(factor > 1 && std::isfinite(factor), "reduction_factor", "greater than 1", factor);
+  kCheck(options.brackets >= 1 && options.brackets <= kMaxBrackets, "brackets", "from 1 to 1000",
+         options.brackets);
+  std::vector<double> milestones;
+  for (double time = options.grace_period; has_reached(options.max_t, time); time *= factor) {
+    milestones.push_back(time);
+    kCheck(milestones.size() <= kMaxRungs, "reduction_factor",
+           "large enough to give at most 10000 rungs", factor);
+  }
+  return milestones;
+}
+
+}  // namespace
+
+void Asha::Options::read(OptionReader& reader) {
+  yardstick.read(reader);
+  reader.read("max_t", max_t);
+  reader.read("grace_period", grace_period);
+  reader.read("reduction_factor", reduction_factor);
+  reader.read("brackets", brackets);
+  reader.read("stop_last_trials", stop_last_trials);
+  reader.read("stop_on_nan", stop_on_nan);
+}
+
+Asha::Asha(Options options)
+    : ScoringScheduler("async_hyperband", options.yardstick),
+      options_(std::move(options)),
+      milestones_(milestones_of(options_)) {
+  restart(0);
+}
+
+Map Asha::rules() const {
+  return {{"max_t", options_.max_t},
+          {"grace_period", options_.grace_period},
+          {"reduction_factor", options_.reduction_factor},
+          {"brackets", options_.brackets},
+          {"stop_last_trials", options_.stop_last_trials},
+          {"stop_on_nan", options_.stop_on_nan}};
+}
+
+void Asha::restart(std::uint64_t seed) {
+  rungs_.clear();
+  for (std::size_t bracket = 0; bracket < static_cast<std::size_t>(options_.brackets); ++bracket) {
+    const std::size_t count = milestones_.size() - std::min(bracket, milestones_.size());
+    rungs_.emplace_back(count, RunningQuantile(options_.reduction_factor));
+  }
+  climbers_.clear();
+  rng_ = Rng(seed);
+  num_stopped_ = 0;
+  warned_of_nan_ = false;
+}
+
+std::size_t Asha::draw_bracket() {
+  if (rungs_.size() == 1) {
+    return 0;
+  }
+  std::vector<double> cumulative;
+  double total = 0;
+  for (const auto& bracket : rungs_) {
+    total += std::exp(-static_cast<double>(milestones_.size() - bracket.size()));
+    cumulative.push_back(total);
+  }
+  const auto drawn = std::lower_bound(cumulative.begin(), cumulative.end(), rng_.uniform() * total);
+  return static_cast<std::size_t>(drawn - cumulative.begin());
+}
+
+Asha::Climber& Asha::climber(TrialId trial) {
+  const auto [entry, is_new] = climbers_.try_emplace(trial);
+  if (is_new) {
+    entry->second.bracket = draw_bracket();
+    entry->second.scored.resize(milestones_.size());
+  }
+  return entry->second;
+}
+
+RunningQuantile* Asha::claim_rung(Climber& climber, double time) {
+  for (std::size_t level = milestones_.size(); level-- > climber.bracket;) {
+    if (!has_reached(time, milestones_[level])) {
+      continue;
+    }
+    if (!climber.scored[level]) {
+      climber.scored[level] = true;
+      return &rungs_[climber.bracket][level - climber.bracket];
+    }
+    if (!options_.stop_last_trials) {
+      break;
+    }
+  }
+  return nullptr;
+}
+
+Verdict Asha::judge_nan() {
+  if (options_.stop_on_nan) {
+    return {Decision::kStop};
+  }
+  Verdict verdict;
+  if (!std::exchange(warned_of_nan_, true)) {
+    verdict.effects.emplace_back(
+        effect::Warn{"A trial reported NaN for '" + *yardstick().metric +
+                     "'. ASHA lets such a trial run on; pass stop_on_nan=True to stop it."});
+  }
+  return verdict;
+}
+
+Verdict Asha::judge(Climber& climber, const Reading& reading) {
+  if (options_.stop_last_trials && reading.time >= options_.max_t) {
+    return {Decision::kStop};
+  }
+  RunningQuantile* rung = claim_rung(climber, reading.time);
+  if (rung == nullptr) {
+    return {};
+  }
+  if (std::isnan(reading.score)) {
+    return judge_nan();
+  }
+  const std::optional<double> cutoff = rung->value();
+  rung->add(reading.score);
+  return {cutoff && reading.score < *cutoff ? Decision::kStop : Decision::kContinue};
+}
+
+Effects Asha::on_add(const TrialView& /*view*/, TrialId trial) {
+  require_objective();
+  climber(trial).stopped = false;
+  return {};
+}
+
+Verdict Asha::on_result(const TrialView& /*view*/, TrialId trial, const Map& result) {
+  const std::optional<Reading> reading = read(result);
+  if (!reading) {
+    return {};
+  }
+  Climber& reporter = climber(trial);
+  Verdict verdict = judge(reporter, *reading);
+  reporter.last_time = reading->time;
+  reporter.stopped = verdict.decision == Decision::kStop;
+  num_stopped_ += reporter.stopped ? 1 : 0;
+  return verdict;
+}
+
+Effects Asha::on_complete(const TrialView& /*view*/, TrialId trial, const Map& result) {
+  const std::optional<Reading> reading = read(result);
+  Climber& finisher = climber(trial);
+  if (reading && !finisher.stopped && reading->time != finisher.last_time) {
+    RunningQuantile* rung = claim_rung(finisher, reading->time);
+    if (rung != nullptr && !std::isnan(reading->score)) {
+      rung->add(reading->score);
+    }
+  }
+  climbers_.erase(trial);
+  return {};
+}
+
+Map Asha::save_state() const {
+  NumberWriter writer;
+  writer.write(num_stopped_, warned_of_nan_);
+  for (const auto& bracket : rungs_) {
+    for (const RunningQuantile& rung : bracket) {
+      rung.save(writer);
+    }
+  }
+  for (const TrialId trial : sorted_trials(climbers_)) {
+    const Climber& saved = climbers_.at(trial);
+    writer.write(trial, saved.bracket, saved.last_time, saved.stopped);
+    for (const bool scored : saved.scored) {
+      writer.write(scored);
+    }
+  }
+  return {{"rng", rng_.state()}, {"numbers", writer.packed()}};
+}
+
+void Asha::load_state(const Map& state) {
+  rng_ = Rng(static_cast<std::uint64_t>(state["rng"].as_int()));
+  NumberReader reader(state["numbers"]);
+  num_stopped_ = reader.integer();
+  warned_of_nan_ = reader.flag();
+  for (auto& bracket : rungs_) {
+    for (RunningQuantile& rung : bracket) {
+      rung.load(reader);
+    }
+  }
+  while (!reader.done()) {
+    Climber& loaded = climbers_[reader.integer()];
+    loaded.bracket = static_cast<std::size_t>(reader.integer());
+    loaded.last_time = reader.number();
+    loaded.stopped = reader.flag();
+    while (loaded.scored.size() < milestones_.size()) {
+      loaded.scored.push_back(reader.flag());
+    }
+  }
+}
+
+}  // namespace tunewright

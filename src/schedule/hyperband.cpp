@@ -1,0 +1,248 @@
+#include "schedule/hyperband.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/checks.h"
+
+namespace tunewright {
+namespace {
+
+constexpr double kMaxTypes = 1'000;
+
+std::vector<std::int64_t> types_of(const BandShape& shape, bool for_bohb) {
+  const OptionCheck check(for_bohb ? "HyperBandForBOHB" : "HyperBandScheduler");
+  check(shape.max_t >= 1 && std::isfinite(shape.max_t), "max_t", "at least 1 and finite",
+        shape.max_t);
+  check(shape.eta > 1 && std::isfinite(shape.eta), "reduction_factor", "greater than 1", shape.eta);
+  check(shape.type_count() <= kMaxTypes, "reduction_factor",
+        "large enough to give at most 1000 brackets a band", shape.eta);
+  std::vector<std::int64_t> types;
+  for (std::int64_t type = 0; type < static_cast<std::int64_t>(shape.type_count()); ++type) {
+    if (shape.first_milestone(type) > 0) {
+      types.push_back(type);
+    }
+  }
+  if (for_bohb) {
+    std::reverse(types.begin(), types.end());
+  }
+  return types;
+}
+
+std::optional<TrialId> first_startable_member(const TrialView& view, const Bracket& bracket) {
+  for (const Bracket::Member& member : bracket.members()) {
+    if (view.status(member.trial) == Status::kPending && view.can_start(member.trial)) {
+      return member.trial;
+    }
+  }
+  return std::nullopt;
+}
+
+// Milestones are whole numbers, and users expect to see them as such.
+Value budget_of(const Bracket& bracket) {
+  const double milestone = bracket.milestone();
+  return milestone <= 0x1p53 ? Value(static_cast<std::int64_t>(milestone)) : Value(milestone);
+}
+
+}  // namespace
+
+void HyperBand::Options::read(OptionReader& reader) {
+  yardstick.read(reader);
+  reader.read("max_t", max_t);
+  reader.read("reduction_factor", reduction_factor);
+  reader.read("stop_last_trials", stop_last_trials);
+}
+
+HyperBand::HyperBand(Options options)
+    : ScoringScheduler(options.for_bohb ? "hb_bohb" : "hyperband", options.yardstick),
+      options_(std::move(options)),
+      shape_{options_.max_t, options_.reduction_factor, options_.stop_last_trials},
+      types_(types_of(shape_, options_.for_bohb)) {}
+
+Map HyperBand::rules() const {
+  return {{"max_t", options_.max_t},
+          {"reduction_factor", options_.reduction_factor},
+          {"stop_last_trials", options_.stop_last_trials}};
+}
+
+void HyperBand::restart(std::uint64_t /*seed*/) {
+  brackets_.clear();
+  bracket_of_.clear();
+  num_opened_ = 0;
+  num_stopped_ = 0;
+}
+
+std::int64_t HyperBand::band_of(std::int64_t bracket) const { return bracket / std::ssize(types_); }
+
+Effects HyperBand::on_add(const TrialView& view, TrialId trial) {
+  require_objective();
+  Effects effects = leave(view, trial);
+  auto newest = brackets_.find(num_opened_ - 1);
+  if (newest == brackets_.end() || newest->second.is_full()) {
+    const std::int64_t type = types_[static_cast<std::size_t>(num_opened_) % types_.size()];
+    newest = brackets_.try_emplace(num_opened_++, shape_, type).first;
+  }
+  newest->second.add(trial);
+  bracket_of_[trial] = newest->first;
+  return effects;
+}
+
+void HyperBand::settle(const TrialView& view, std::int64_t number, std::optional<TrialId> reporter,
+                       Effects& effects) {
+  Bracket& bracket = brackets_.at(number);
+  while (bracket.is_ready()) {
+    const bool is_cut = bracket.cuts_left() > 0;
+    for (const TrialId dropped : bracket.advance()) {
+      bracket_of_.erase(dropped);
+      num_stopped_ += is_cut ? 1 : 0;
+      if (dropped != reporter) {
+        effects.emplace_back(effect::Stop{dropped});
+      }
+    }
+  }
+  for (const Bracket::Member& member : bracket.members()) {
+    if (!bracket.has_arrived(member.time) && member.trial != reporter &&
+        view.status(member.trial) == Status::kPaused) {
+      effects.emplace_back(effect::Release{member.trial});
+      if (options_.for_bohb) {
+        effects.emplace_back(effect::TellSearcher{member.trial, false});
+      }
+    }
+  }
+  if (bracket.members().empty()) {
+    brackets_.erase(number);
+  }
+}
+
+Decision HyperBand::judge(const TrialView& view, TrialId trial, const Reading& reading,
+                          Effects& effects) {
+  const std::int64_t number = bracket_of_.at(trial);
+  Bracket& bracket = brackets_.at(number);
+  bracket.update({trial, reading.time, reading.score});
+  if (!bracket.has_arrived(reading.time)) {
+    return Decision::kContinue;
+  }
+  if (options_.for_bohb && !bracket.is_full()) {
+    return Decision::kPause;
+  }
+  settle(view, number, trial, effects);
+  if (!bracket_of_.contains(trial)) {
+    return Decision::kStop;
+  }
+  return bracket.has_arrived(reading.time) ? Decision::kPause : Decision::kContinue;
+}
+
+Verdict HyperBand::on_result(const TrialView& view, TrialId trial, const Map& result) {
+  const std::optional<Reading> reading = read(result);
+  const auto entry = bracket_of_.find(trial);
+  const bool counts = reading && entry != bracket_of_.end();
+  Verdict verdict;
+  if (options_.for_bohb) {
+    Map info;
+    if (counts && brackets_.at(entry->second).has_arrived(reading->time)) {
+      info.set("budget", budget_of(brackets_.at(entry->second)));
+    }
+    verdict.effects.emplace_back(effect::Annotate{"hyperband_info", std::move(info)});
+  }
+  if (counts) {
+    verdict.decision = judge(view, trial, *reading, verdict.effects);
+  }
+  if (options_.for_bohb && verdict.decision == Decision::kPause) {
+    verdict.effects.emplace_back(effect::TellSearcher{trial, true});
+  }
+  return verdict;
+}
+
+Effects HyperBand::leave(const TrialView& view, TrialId trial) {
+  Effects effects;
+  if (const auto entry = bracket_of_.extract(trial)) {
+    brackets_.at(entry.mapped()).remove(trial);
+    settle(view, entry.mapped(), std::nullopt, effects);
+  }
+  return effects;
+}
+
+Effects HyperBand::on_complete(const TrialView& view, TrialId trial, const Map& /*result*/) {
+  return leave(view, trial);
+}
+
+Effects HyperBand::on_error(const TrialView& view, TrialId trial) { return leave(view, trial); }
+
+Effects HyperBand::on_remove(const TrialView& view, TrialId trial) { return leave(view, trial); }
+
+// Trials join only the newest bracket, so the earliest startable trial lies in the oldest band with
+// anything to start, and is the first of its bracket. Only the rest of that band can outrank it.
+TrialId HyperBand::least_advanced(const TrialView& view, TrialId earliest) const {
+  const auto entry = bracket_of_.find(earliest);
+  if (entry == bracket_of_.end()) {
+    return earliest;
+  }
+  TrialId chosen = earliest;
+  auto rival = brackets_.find(entry->second);
+  double least = rival->second.progress();
+  while (++rival != brackets_.end() && band_of(rival->first) == band_of(entry->second)) {
+    if (rival->second.progress() < least) {
+      if (const std::optional<TrialId> member = first_startable_member(view, rival->second)) {
+        chosen = *member;
+        least = rival->second.progress();
+      }
+    }
+  }
+  return chosen;
+}
+
+// With every live trial paused, nothing else would move: this advances BOHB's part-filled brackets,
+// and releases members that someone else has paused.
+Choice HyperBand::unblock(const TrialView& view) {
+  Choice choice;
+  bool has_released = false;
+  for (auto next = brackets_.begin(); next != brackets_.end() && !has_released;) {
+    const std::size_t first_new = choice.effects.size();
+    settle(view, (next++)->first, std::nullopt, choice.effects);
+    for (std::size_t i = first_new; i < choice.effects.size(); ++i) {
+      if (const auto* release = std::get_if<effect::Release>(&choice.effects[i])) {
+        has_released = true;
+        if (!choice.trial && view.can_start(release->trial)) {
+          choice.trial = release->trial;
+        }
+      }
+    }
+  }
+  return choice;
+}
+
+Choice HyperBand::choose(const TrialView& view) {
+  if (view.count(Status::kPending) == 0 && view.count(Status::kRunning) == 0) {
+    return unblock(view);
+  }
+  const std::optional<TrialId> earliest = view.first_startable(Status::kPending);
+  if (!earliest || options_.for_bohb) {
+    return {earliest};
+  }
+  return {least_advanced(view, *earliest)};
+}
+
+Map HyperBand::save_state() const {
+  NumberWriter writer;
+  writer.write(num_opened_, num_stopped_);
+  for (const auto& [number, bracket] : brackets_) {
+    writer.write(number);
+    bracket.save(writer);
+  }
+  return {{"numbers", writer.packed()}};
+}
+
+void HyperBand::load_state(const Map& state) {
+  NumberReader reader(state["numbers"]);
+  num_opened_ = reader.integer();
+  num_stopped_ = reader.integer();
+  while (!reader.done()) {
+    const std::int64_t number = reader.integer();
+    const Bracket& bracket = brackets_.emplace(number, Bracket::load(shape_, reader)).first->second;
+    for (const Bracket::Member& member : bracket.members()) {
+      bracket_of_[member.trial] = number;
+    }
+  }
+}
+
+}  // namespace tunewright

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <limits>
+#include <unordered_map>
+
+#include "schedule/running_averages.h"
+#include "schedule/scoring_scheduler.h"
+
+namespace tunewright {
+
+// Stops a trial whose best score is below the median of the others' running averages (Golovin et
+// al. 2017, "Google Vizier: A Service for Black-Box Optimization").
+class MedianStopping final : public ScoringScheduler {
+ public:
+  struct Options {
+    Yardstick yardstick{.time_attr = "time_total_s"};
+    double grace_period = 60;
+    std::int64_t min_samples_required = 3;
+    // With too few peers to be judged, a trial yields its slot after running this long.
+    double min_time_slice = 0;
+    // Otherwise a trial that has lost is paused, and finishes once no other is pending.
+    bool hard_stop = true;
+
+    void read(OptionReader& reader);
+  };
+
+  explicit MedianStopping(Options options);
+
+  [[nodiscard]] Traits traits() const override {
+    return {.wants_queue = true, .stops_early = true};
+  }
+  Effects on_add(const TrialView& view, TrialId trial) override;
+  Verdict on_result(const TrialView& view, TrialId trial, const Map& result) override;
+  Effects on_complete(const TrialView& view, TrialId trial, const Map& result) override;
+
+  [[nodiscard]] std::int64_t num_stopped() const { return num_stopped_; }
+
+ private:
+  struct Standing {
+    double best = std::numeric_limits<double>::quiet_NaN();
+    double last_time = std::numeric_limits<double>::quiet_NaN();  // delivered, recorded or not
+    double yielded_at = -std::numeric_limits<double>::infinity();
+    bool lost = false;
+  };
+
+  void restart(std::uint64_t seed) override;
+  [[nodiscard]] Map rules() const override;
+  [[nodiscard]] Map save_state() const override;
+  void load_state(const Map& state) override;
+
+  void record(TrialId trial, Standing& standing, const Reading& reading);
+  Decision judge(const TrialView& view, TrialId trial, Standing& standing, double time);
+  [[nodiscard]] bool is_below_median(TrialId trial, double time, double best,
+                                     RunningAverages::Split split) const;
+
+  Options options_;
+  RunningAverages averages_;
+  std::unordered_map<TrialId, Standing> standings_;
+  std::int64_t num_stopped_ = 0;
+};
+
+}  // namespace tunewright

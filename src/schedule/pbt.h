@@ -1,0 +1,33 @@
+#pragma once
+
+#include "schedule/mutation.h"
+#include "schedule/population_scheduler.h"
+
+namespace tunewright {
+
+// Population based training that explores by random mutations.
+class Pbt final : public PopulationScheduler {
+ public:
+  struct Options {
+    PopulationScheduler::Options population;
+    Explorer::Options explorer;
+
+    void read(OptionReader& reader);
+  };
+
+  explicit Pbt(Options options);
+
+ private:
+  void fill(Map& config, Rng& rng) override { explorer_.fill(config, rng); }
+  Map explore(const Member& trial, const Member& donor, const Map& donor_config, Rng& rng) override;
+  [[nodiscard]] std::vector<std::string> explored_keys() const override;
+  [[nodiscard]] Map details() const override;
+
+  Explorer explorer_;
+};
+
+// What a description holds under "custom_explore_fn": whether there is one. Reading throws
+// InvalidArgument if there was one and `function` does not take its place.
+void read_explore_function(OptionReader& reader, const ExploreFunction& function);
+
+}  // namespace tunewright
