@@ -23,6 +23,19 @@ Value truncated(double number) {
 
 const Value& pick(const List& list, Rng& rng) { return list.items[rng.below(list.items.size())]; }
 
+Value nearest_option(const Space& choice, double number, const Value& old) {
+  Value nearest = old;
+  std::optional<double> least;
+  for (const Space& option : choice.node().children) {
+    Value candidate = option.is_range() ? option.clamp(number) : option.node().value;
+    if (is_number(candidate) && (!least || std::abs(candidate.as_double() - number) < *least)) {
+      least = std::abs(candidate.as_double() - number);
+      nearest = std::move(candidate);
+    }
+  }
+  return nearest;
+}
+
 [[noreturn]] void refuse(std::string_view key, std::string_view fault) {
   throw InvalidArgument(fmt::format("hyperparam_mutations: the mutation of '{}' {}", key, fault));
 }
@@ -74,24 +87,6 @@ Mutations mutations_from(const Map& description) {
     }
   }
   return mutations;
-}
-
-Value unwrapped(Value value, const Unwrap& unwrap) {
-  if (!unwrap) {
-    return value;
-  }
-  if (value.is_map()) {
-    for (Entry& entry : value.as_map()) {
-      entry.value = unwrapped(std::move(entry.value), unwrap);
-    }
-  } else if (value.is_list()) {
-    for (Value& item : value.as_list().items) {
-      item = unwrapped(std::move(item), unwrap);
-    }
-  } else if (value.is_opaque()) {
-    return unwrap(value);
-  }
-  return value;
 }
 
 void Explorer::Options::read(OptionReader& reader) {
@@ -160,17 +155,13 @@ Value Explorer::mutate(const Value& old, const Mutation& mutation, Rng& rng) con
                                  mutate_all(config, nested, rng);
                                  return Value(std::move(config));
                                },
-                               [&](const auto& source) {
-                                 return perturb(unwrapped(old, options_.unwrap), source, rng);
-                               }},
+                               [&](const auto& source) { return perturb(old, source, rng); }},
                     mutation.rule);
 }
 
 Value Explorer::step(const Value& old, const List& list, Rng& rng) const {
-  const Value plain = unwrapped(old, options_.unwrap);
   const auto place = std::ranges::find_if(list.items, [&](const Value& item) {
-    const Value listed = unwrapped(item, options_.unwrap);
-    return listed == plain || (plain.number() && listed.number() == plain.number());
+    return item == old || (old.number() && item.number() == old.number());
   });
   if (place == list.items.end() || rng.chance(options_.resample_probability)) {
     return pick(list, rng);
@@ -206,26 +197,7 @@ Value Explorer::perturb(const Value& old, const Space& domain, Rng& rng) const {
 Value Explorer::perturb(const Value& old, const Mutation::Function& function, Rng& rng) const {
   const std::optional<double> scaled = scale(old, rng);
   Value value = scaled ? Value(*scaled) : function();
-  if (old.is_int()) {
-    if (const Value plain = unwrapped(value, options_.unwrap); plain.is_float()) {
-      return truncated(plain.as_double());
-    }
-  }
-  return value;
-}
-
-Value Explorer::nearest_option(const Space& choice, double number, const Value& old) const {
-  Value nearest = old;
-  std::optional<double> least;
-  for (const Space& option : choice.node().children) {
-    Value candidate = option.is_range() ? option.clamp(number) : option.node().value;
-    const Value plain = unwrapped(candidate, options_.unwrap);
-    if (is_number(plain) && (!least || std::abs(plain.as_double() - number) < *least)) {
-      least = std::abs(plain.as_double() - number);
-      nearest = std::move(candidate);
-    }
-  }
-  return nearest;
+  return old.is_int() && value.is_float() ? truncated(value.as_double()) : value;
 }
 
 }  // namespace tunewright

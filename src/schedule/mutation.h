@@ -29,12 +29,6 @@ Map describe(const Mutations& mutations);
 Mutations mutations_from(const Map& description);
 
 using ExploreFunction = std::function<Map(Map config)>;
-// Turns an opaque value that is really a number or a list, as NumPy's are, into one. Gives any
-// other value back. May be empty.
-using Unwrap = std::function<Value(const Value& opaque)>;
-
-// The value with `unwrap` applied to every opaque value in it.
-Value unwrapped(Value value, const Unwrap& unwrap);
 
 // The explore step of population based training.
 class Explorer {
@@ -45,7 +39,6 @@ class Explorer {
     std::vector<double> perturbation_factors{1.2, 0.8};
     bool clamp = false;                 // keeps perturbed values inside their domains
     ExploreFunction custom_explore_fn;  // applied last; may be empty
-    Unwrap unwrap;
 
     void read(OptionReader& reader);
   };
@@ -66,7 +59,6 @@ class Explorer {
   [[nodiscard]] Value perturb(const Value& old, const Mutation::Function& function, Rng& rng) const;
   // The old value times a factor. Nothing if the value is to be drawn afresh.
   [[nodiscard]] std::optional<double> scale(const Value& old, Rng& rng) const;
-  [[nodiscard]] Value nearest_option(const Space& choice, double number, const Value& old) const;
 
   Options options_;
 };

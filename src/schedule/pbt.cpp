@@ -17,7 +17,7 @@ void Pbt::Options::read(OptionReader& reader) {
 }
 
 Pbt::Pbt(Options options)
-    : PopulationScheduler("pbt", std::move(options.population), options.explorer.unwrap),
+    : PopulationScheduler("pbt", std::move(options.population)),
       explorer_(std::move(options.explorer)) {}
 
 Map Pbt::explore(const Member& /*trial*/, const Member& /*donor*/, const Map& donor_config,

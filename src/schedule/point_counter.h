@@ -6,8 +6,9 @@
 namespace tunewright {
 
 // A growing set of points in the plane that counts those in an upper left quadrant. Adding and
-// counting take O(log^2 n), amortised: the points lie in static blocks of doubling size (Bentley and
-// Saxe 1980), each a wavelet matrix (Claude, Navarro and Ordonez 2015). No coordinate may be NaN.
+// counting take O(log^2 n), amortised: the points lie in static blocks of doubling size (Bentley
+// and Saxe 1980), each a wavelet matrix (Claude, Navarro and Ordonez 2015). No coordinate may be
+// NaN.
 class PointCounter {
  public:
   struct Count {

@@ -34,7 +34,8 @@ std::string tag_text(const Value& value) {
 }
 
 std::int64_t iteration_of(const Value& value) {
-  const bool is_small_float = value.is_float() && value.as_double() >= 0 && value.as_double() < 1e18;
+  const bool is_small_float =
+      value.is_float() && value.as_double() >= 0 && value.as_double() < 1e18;
   return is_small_float ? static_cast<std::int64_t>(value.as_double()) : value.as_int();
 }
 

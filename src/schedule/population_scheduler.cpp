@@ -10,6 +10,7 @@
 #include "schedule/messages.h"
 #include "schedule/policy_log.h"
 #include "schedule/state.h"
+#include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
@@ -39,10 +40,9 @@ void PopulationScheduler::Options::read(OptionReader& reader) {
   reader.read("synch", synch);
 }
 
-PopulationScheduler::PopulationScheduler(std::string name, Options options, Unwrap unwrap)
+PopulationScheduler::PopulationScheduler(std::string name, Options options)
     : ScoringScheduler(std::move(name), options.yardstick),
       options_(std::move(options)),
-      unwrap_(std::move(unwrap)),
       sync_point_(first_sync_point(options_)) {
   constexpr OptionCheck kCheck("population based training");
   kCheck(options_.perturbation_interval > 0, "perturbation_interval", "positive",
@@ -210,16 +210,16 @@ void PopulationScheduler::withdraw(TrialId trial, Effects& effects) {
 void PopulationScheduler::exploit(const TrialView& view, const Member& trial, const Member& donor,
                                   Effects& effects) {
   const Map& donor_config = view.config(donor.trial);
-  Map config = explore(trial, donor, donor_config, rng_);
-  const Value shown = unwrapped(config, unwrap_);
-  effects.emplace_back(
-      effect::Reconfigure{trial.trial, std::move(config),
-                          perturbed_tag(trial.tag, shown.as_map(), explored_keys()), donor.trial});
+  const Map config = explore(trial, donor, donor_config, rng_);
+  effects.emplace_back(effect::Reconfigure{
+      trial.trial, config, perturbed_tag(trial.tag, config, explored_keys()), donor.trial});
   if (options_.log_config) {
-    const std::string line =
-        to_line({trial.tag, donor.tag, stored_iteration(view, trial.trial),
-                 stored_iteration(view, donor.trial), unwrapped(donor_config, unwrap_).as_map(),
-                 shown.as_map(), *donor.offer});
+    const auto loggable = [this](const Map& given) {
+      return options_.to_loggable ? options_.to_loggable(given) : given;
+    };
+    const std::string line = to_line({trial.tag, donor.tag, stored_iteration(view, trial.trial),
+                                      stored_iteration(view, donor.trial), loggable(donor_config),
+                                      loggable(config), *donor.offer});
     effects.emplace_back(effect::Log{"pbt_global.txt", line, ""});
     effects.emplace_back(
         effect::Log{policy_file(view, trial.trial), line, policy_file(view, donor.trial)});

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/random.h"
-#include "schedule/mutation.h"
 #include "schedule/population.h"
 #include "schedule/scoring_scheduler.h"
 
@@ -22,6 +22,8 @@ class PopulationScheduler : public ScoringScheduler {
     bool log_config = true;
     bool require_attrs = true;  // a result without the time or the metric is an error
     bool synch = false;         // all members meet before any is compared
+    // Gives a config as its log line should hold it, with arrays as lists, say. May be empty.
+    std::function<Map(const Map& config)> to_loggable;
 
     void read(OptionReader& reader);
   };
@@ -49,7 +51,7 @@ class PopulationScheduler : public ScoringScheduler {
  protected:
   using Member = Population::Member;
 
-  PopulationScheduler(std::string name, Options options, Unwrap unwrap);
+  PopulationScheduler(std::string name, Options options);
 
  private:
   // Adds the keys that the explore step needs and the config lacks.
@@ -83,7 +85,6 @@ class PopulationScheduler : public ScoringScheduler {
   Effects leave(const TrialView& view, TrialId trial);
 
   Options options_;
-  Unwrap unwrap_;
   Population population_;
   Rng rng_;
   Stats stats_;

@@ -111,8 +111,7 @@ bool TrialPlateauStopper::should_stop(TrialId trial, const Map& result) {
 }
 
 Map TrialPlateauStopper::settings() const {
-  return {
-      {"name", "trial_plateau"}, {"metric", options_.metric}, {"window", options_.num_results}};
+  return {{"name", "trial_plateau"}, {"metric", options_.metric}, {"window", options_.num_results}};
 }
 
 Value TrialPlateauStopper::save() const {
