@@ -1,0 +1,166 @@
+// BOHB's model (Falkner, Klein and Hutter 2018): a TPE on the largest budget that has enough
+// results.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <tuple>
+
+#include "search/algorithms/algorithms.h"
+#include "search/algorithms/history_searcher.h"
+#include "search/algorithms/kernel_set.h"
+
+namespace tunewright {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The names are those of TuneBOHB's `bohb_config`.
+struct BohbOptions {
+  std::optional<std::int64_t> min_points_in_model;  // at least one more than the parameters
+  double top_n_percent = 15;
+  std::int64_t num_samples = 64;
+  double random_fraction = 1.0 / 3;
+  double bandwidth_factor = 3;
+  double min_bandwidth = 1e-3;
+};
+
+struct Result {
+  double violation;
+  double loss;
+  std::size_t row;
+
+  bool operator<(const Result& other) const {
+    return std::tie(violation, loss, row) < std::tie(other.violation, other.loss, other.row);
+  }
+};
+
+class Bohb final : public HistorySearcher {
+ public:
+  explicit Bohb(BohbOptions options) : options_(options) {}
+
+  [[nodiscard]] Map describe() const override {
+    const auto& least = options_.min_points_in_model;
+    return {{"name", "bohb"},
+            {"min_points_in_model", least ? Value(*least) : Value()},
+            {"top_n_percent", options_.top_n_percent},
+            {"num_samples", options_.num_samples},
+            {"random_fraction", options_.random_fraction},
+            {"bandwidth_factor", options_.bandwidth_factor},
+            {"min_bandwidth", options_.min_bandwidth}};
+  }
+
+ private:
+  void on_prepared() override {
+    require_one_objective("bohb");
+    least_ = std::max<std::size_t>(domain().size() + 1, options_.min_points_in_model.value_or(0));
+  }
+
+  std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
+    if (rng.chance(options_.random_fraction)) {
+      return space_filling(trial);
+    }
+    std::vector<Result> results = results_to_model();
+    if (results.empty()) {
+      return space_filling(trial);
+    }
+    std::sort(results.begin(), results.end());
+    const auto [good, bad] = split(results);
+
+    const std::vector<double> candidates =
+        good.draw(options_.num_samples, bandwidths(good, options_.bandwidth_factor), rng);
+    std::vector<double> scores = good.density().log_densities(bandwidths(good, 1), candidates);
+    std::ranges::transform(scores, bad.density().log_densities(bandwidths(bad, 1), candidates),
+                           scores.begin(), std::minus{});
+    return admit_best(candidates, std::move(scores));
+  }
+
+  // Under a scheduler that names no budgets, the latest losses stand for a single one.
+  [[nodiscard]] std::vector<Result> results_to_model() const {
+    std::map<double, std::vector<Result>, std::greater<>> by_budget;
+    for (std::size_t index = 0; index < history().size(); ++index) {
+      const Row& row = history()[index];
+      for (const auto& [budget, loss] : row.milestones) {
+        if (row.use != Row::Use::kFailed && !std::isnan(loss) && !std::isnan(budget)) {
+          by_budget[budget].push_back({row.violation, loss, index});
+        }
+      }
+      if (row.use == Row::Use::kScored) {
+        by_budget[-kInfinity].push_back({row.violation, row.losses[0], index});
+      }
+    }
+    for (auto& [budget, results] : by_budget) {
+      if (results.size() >= least_ + 2) {
+        return std::move(results);
+      }
+    }
+    return {};
+  }
+
+  // The two sets overlap while there are few results. Failed and pending trials count as bad.
+  [[nodiscard]] std::pair<KernelSet, KernelSet> split(const std::vector<Result>& sorted) const {
+    const auto top =
+        static_cast<std::size_t>(options_.top_n_percent * static_cast<double>(sorted.size()) / 100);
+    const std::size_t good_end = std::max(least_, top);
+    const std::size_t bad_start = std::min(good_end, sorted.size() - least_);
+    KernelSet good(domain());
+    KernelSet bad(domain());
+    for (std::size_t rank = 0; rank < sorted.size(); ++rank) {
+      if (rank < good_end) {
+        good.add(history()[sorted[rank].row].place, 1);
+      }
+      if (rank >= bad_start) {
+        bad.add(history()[sorted[rank].row].place, 1);
+      }
+    }
+    for (std::size_t index = 0; index < history().size(); ++index) {
+      const Row& row = history()[index];
+      if (row.use == Row::Use::kFailed ||
+          (row.use == Row::Use::kPending && row.milestones.empty())) {
+        bad.add(row.place, 1);
+      }
+    }
+    return {std::move(good), std::move(bad)};
+  }
+
+  // The normal reference rule, with the numbers' widths multiplied by `factor`.
+  [[nodiscard]] std::vector<Bandwidth> bandwidths(const KernelSet& set, double factor) const {
+    const double exponent = -1 / static_cast<double>(domain().size() + 4);
+    std::vector<Bandwidth> widths;
+    for (std::size_t axis = 0; axis < domain().size(); ++axis) {
+      const KernelSet::Spread spread = set.spread(axis);
+      const auto choices = static_cast<double>(domain()[axis].choices);
+      const double reference = 1.06 * spread.deviation * std::pow(spread.count + 1, exponent);
+      const double least =
+          std::max(options_.min_bandwidth, domain().cell_width(axis, spread.mean) / 6);
+      const double width = choices > 0 ? choices / (choices + spread.count + 1)
+                                       : factor * std::max(reference, least);
+      widths.push_back({width, domain()[axis].choices, domain()[axis].optional});
+    }
+    return widths;
+  }
+
+  BohbOptions options_;
+  std::size_t least_ = 0;  // trials in each of the two sets
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_bohb(OptionReader& options) {
+  BohbOptions chosen;
+  options.read("min_points_in_model", chosen.min_points_in_model);
+  options.read("top_n_percent", chosen.top_n_percent);
+  options.read("num_samples", chosen.num_samples);
+  options.read("random_fraction", chosen.random_fraction);
+  options.read("bandwidth_factor", chosen.bandwidth_factor);
+  options.read("min_bandwidth", chosen.min_bandwidth);
+  check_option("bohb", "min_points_in_model", chosen.min_points_in_model.value_or(1), 1);
+  check_option("bohb", "top_n_percent", chosen.top_n_percent, 1, 99);
+  check_option("bohb", "num_samples", chosen.num_samples, 1, 1e5);
+  check_option("bohb", "random_fraction", chosen.random_fraction, 0, 1);
+  check_option("bohb", "bandwidth_factor", chosen.bandwidth_factor, 0.01, 100);
+  check_option("bohb", "min_bandwidth", chosen.min_bandwidth, 1e-6, 1);
+  return std::make_unique<Bohb>(chosen);
+}
+
+}  // namespace tunewright

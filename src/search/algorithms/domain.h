@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "core/random.h"
+#include "tunewright/parameter.h"
+
+namespace tunewright {
+
+// A point as models see it: a number mapped to [0, 1], the index of a choice, or NaN where the
+// parameter's condition does not hold.
+using Place = std::vector<double>;
+
+// The geometry of a search space.
+class Domain {
+ public:
+  struct Axis {
+    std::size_t choices = 0;  // 0 for a number
+    bool stepped = false;     // a number with gaps between its values
+    bool optional = false;
+    // How far a model may go. Short of 0 and 1 only where those stand for the infinities.
+    double low = 0;
+    double high = 1;
+  };
+
+  Domain() = default;
+  explicit Domain(std::vector<Parameter> parameters);
+
+  [[nodiscard]] std::size_t size() const { return axes_.size(); }
+  [[nodiscard]] const Axis& operator[](std::size_t axis) const { return axes_[axis]; }
+  [[nodiscard]] bool has_conditions() const { return has_conditions_; }
+
+  [[nodiscard]] Place place_of(const Point& point) const;
+  // Only the axes that turn out inactive may hold NaN.
+  [[nodiscard]] Point point_at(std::span<const double> place) const;
+  // The place of a point of the unit cube.
+  [[nodiscard]] Place from_cube(std::vector<double> cube) const;
+  // Moves to the nearest real point: into the bounds, onto the steps, with inactive axes NaN. An
+  // active axis that holds NaN is drawn at random.
+  void snap(std::span<double> place, Rng& rng) const;
+
+  [[nodiscard]] double draw(std::size_t axis, Rng& rng) const;
+  [[nodiscard]] Place draw(Rng& rng) const;
+  // The coordinate so many values further along a stepped axis, or at its end.
+  [[nodiscard]] double step_from(std::size_t axis, double coordinate, int steps) const;
+  // The distance between neighbouring values there. 0 on a continuous axis.
+  [[nodiscard]] double cell_width(std::size_t axis, double coordinate) const;
+
+  // Equal for points that differ only by the rounding of stepped values.
+  [[nodiscard]] std::uint64_t fingerprint(const Point& point) const;
+  // Visits every point until `visit` returns false. Returns whether it came to the end, which it
+  // cannot if an active parameter has endless values.
+  bool for_each_point(const std::function<bool(const Point&)>& visit) const;
+
+ private:
+  [[nodiscard]] double value_at(std::size_t axis, double coordinate) const;
+  [[nodiscard]] double stride(std::size_t axis) const;
+  bool visit_from(std::size_t axis, Point& point,
+                  const std::function<bool(const Point&)>& visit) const;
+
+  std::vector<Parameter> parameters_;
+  std::vector<Axis> axes_;
+  bool has_conditions_ = false;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,165 @@
+#include "search/algorithms/history.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "search/numerics/pareto.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+using State = Observation::State;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+void check_count(TrialId trial, std::string_view what, std::size_t given, std::size_t expected) {
+  if (given != expected) {
+    throw InvalidArgument(
+        fmt::format("trial {} has {} {}, but the problem has {}", trial, given, what, expected));
+  }
+}
+
+void check_fit(const Observation& seen, const Problem& problem) {
+  check_count(seen.trial, "parameters", seen.point.size(), problem.parameters.size());
+  if (!seen.losses.empty()) {
+    check_count(seen.trial, "objectives", seen.losses.size(), problem.objectives);
+  }
+  if (!seen.violations.empty()) {
+    check_count(seen.trial, "constraints", seen.violations.size(), problem.result_constraints);
+  }
+}
+
+Row::Use use_of(const Observation& seen, const Problem& problem) {
+  if (seen.state == State::kFailed) {
+    return Row::Use::kFailed;
+  }
+  // Without early stopping all other trials are judged at their ends, so a partial loss misleads.
+  if (seen.state == State::kRunning && (seen.losses.empty() || !problem.early_stopping)) {
+    return Row::Use::kPending;
+  }
+  if (seen.state == State::kAbandoned || seen.losses.empty()) {
+    return Row::Use::kIgnored;
+  }
+  const bool diverged = std::ranges::any_of(seen.losses, [](double x) { return std::isnan(x); });
+  return diverged ? Row::Use::kFailed : Row::Use::kScored;
+}
+
+Row row_from(const Observation& seen, const Problem& problem, const Domain& domain) {
+  Row row{.trial = seen.trial,
+          .use = use_of(seen, problem),
+          .place = domain.place_of(seen.point),
+          .losses = seen.losses,
+          .violations = seen.violations,
+          .milestones = seen.milestones,
+          .memo = seen.memo,
+          .fingerprint = domain.fingerprint(seen.point)};
+  row.violations.resize(problem.result_constraints, kInfinity);
+  for (double& violation : row.violations) {
+    violation = std::isnan(violation) ? kInfinity : violation;
+    row.violation += std::max(violation, 0.0);
+  }
+  return row;
+}
+
+std::tuple<bool, double, double> standing(const Row& row) {
+  if (row.use != Row::Use::kScored) {
+    return {true, 0, 0};
+  }
+  return {false, row.violation, row.losses.size() == 1 ? row.losses[0] : 0};
+}
+
+}  // namespace
+
+std::size_t History::record(const Observation& observation, const Problem& problem,
+                            const Domain& domain) {
+  check_fit(observation, problem);
+  const auto [entry, is_new] = row_of_.try_emplace(observation.trial, rows_.size());
+  const std::size_t index = entry->second;
+  if (is_new) {
+    rows_.emplace_back();
+  } else {
+    fingerprints_.erase(fingerprints_.find(rows_[index].fingerprint));
+    if (running_.erase(index) == 0 && std::erase(finished_, index) > 0) {
+      ++revision_;
+    }
+  }
+  rows_[index] = row_from(observation, problem, domain);
+  fingerprints_.insert(rows_[index].fingerprint);
+  if (observation.state == State::kRunning) {
+    running_.insert(index);
+  } else if (rows_[index].has_outcome()) {
+    finished_.push_back(index);
+  }
+  return index;
+}
+
+std::vector<std::size_t> History::with_outcomes() const {
+  std::vector<std::size_t> rows = finished_;
+  std::ranges::copy_if(running_, std::back_inserter(rows),
+                       [&](std::size_t row) { return rows_[row].has_outcome(); });
+  return rows;
+}
+
+std::size_t History::outcome_count() const {
+  return finished_.size() +
+         std::ranges::count_if(running_, [&](std::size_t row) { return rows_[row].has_outcome(); });
+}
+
+void History::rank(std::vector<std::size_t>& rows) const {
+  std::ranges::stable_sort(rows, {}, [&](std::size_t row) { return standing(rows_[row]); });
+  if (rows.empty() || rows_[rows[0]].losses.size() < 2) {
+    return;
+  }
+  std::vector<Losses> feasible;
+  for (const std::size_t row : rows) {
+    if (rows_[row].is_feasible()) {
+      feasible.emplace_back(rows_[row].losses);
+    }
+  }
+  const std::vector<std::size_t> unsorted = rows;
+  std::ranges::transform(crowded_order(feasible), rows.begin(),
+                         [&](std::size_t index) { return unsorted[index]; });
+}
+
+std::vector<std::size_t> History::ranked_sample(std::size_t limit) const {
+  std::vector<std::size_t> rows = with_outcomes();
+  rank(rows);
+  if (rows.size() > limit) {
+    const std::size_t best = limit / 2;
+    for (std::size_t index = best; index < limit; ++index) {
+      rows[index] = rows[best + ((index - best) * (rows.size() - best) / (limit - best))];
+    }
+    rows.resize(limit);
+  }
+  return rows;
+}
+
+std::vector<std::size_t> Elite::best(const History& history) {
+  const auto keep_best = [&](std::vector<std::size_t>& rows) {
+    history.rank(rows);
+    rows.resize(std::min(rows.size(), capacity_));
+  };
+  if (revision_ != history.revision()) {
+    revision_ = history.revision();
+    members_.clear();
+    seen_ = 0;
+  }
+  // One at a time, so that the members do not depend on when this was called.
+  for (; seen_ < history.finished().size(); ++seen_) {
+    members_.push_back(history.finished()[seen_]);
+    keep_best(members_);
+  }
+  std::vector<std::size_t> rows = members_;
+  std::ranges::copy_if(history.running(), std::back_inserter(rows),
+                       [&](std::size_t row) { return history[row].has_outcome(); });
+  if (rows.size() > members_.size()) {
+    keep_best(rows);
+  }
+  return rows;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "search/algorithms/domain.h"
+#include "tunewright/searcher.h"
+
+namespace tunewright {
+
+// One trial as models use it. A trial that was stopped early counts with its latest losses: stopped
+// trials then look bad and survivors good, without a model of learning curves (Salinas 2023).
+struct Row {
+  enum class Use : std::uint8_t {
+    kScored,   // its losses count, and none is NaN
+    kFailed,   // it failed or gave NaN: worse than any other
+    kPending,  // it is running, and has no losses that count
+    kIgnored,  // it ended and says nothing about its point
+  };
+
+  TrialId trial = 0;
+  Use use = Use::kPending;
+  Place place;
+  std::vector<double> losses;
+  std::vector<double> violations;  // one per constraint; infinite where unknown
+  double violation = 0;            // the sum of those above 0
+  std::vector<Observation::Milestone> milestones;
+  Value memo;
+  std::uint64_t fingerprint = 0;
+
+  [[nodiscard]] bool has_outcome() const { return use == Use::kScored || use == Use::kFailed; }
+  [[nodiscard]] bool is_feasible() const { return use == Use::kScored && violation == 0; }
+};
+
+// The latest observation of every trial. It keeps no trace of the observations between a trial's
+// first and its latest, so whatever is computed from it is the same after a resume.
+class History {
+ public:
+  // Returns the trial's row. Throws InvalidArgument if the observation does not fit the problem.
+  std::size_t record(const Observation& observation, const Problem& problem, const Domain& domain);
+
+  // Rows are numbered in the order of their first observations.
+  [[nodiscard]] std::size_t size() const { return rows_.size(); }
+  [[nodiscard]] const Row& operator[](std::size_t row) const { return rows_[row]; }
+  [[nodiscard]] bool contains(std::uint64_t fingerprint) const {
+    return fingerprints_.contains(fingerprint);
+  }
+
+  // The rows that have ended with an outcome, in the order of their ending.
+  [[nodiscard]] const std::vector<std::size_t>& finished() const { return finished_; }
+  // Changes whenever finished() loses a row. While it stays, finished() only grows.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  [[nodiscard]] const std::set<std::size_t>& running() const { return running_; }
+  // The finished rows, then the running ones that have an outcome so far.
+  [[nodiscard]] std::vector<std::size_t> with_outcomes() const;
+  [[nodiscard]] std::size_t outcome_count() const;
+
+  // Sorts rows that have outcomes, best first: the feasible by loss, or by Pareto rank and
+  // crowding; then the infeasible by violation; then the failed. Equal rows keep their order.
+  void rank(std::vector<std::size_t>& rows) const;
+  // At most `limit` rows with outcomes, best first: the best half, and an even sample of the rest.
+  [[nodiscard]] std::vector<std::size_t> ranked_sample(std::size_t limit) const;
+
+ private:
+  std::vector<Row> rows_;
+  std::unordered_map<TrialId, std::size_t> row_of_;
+  std::unordered_multiset<std::uint64_t> fingerprints_;
+  std::vector<std::size_t> finished_;
+  std::set<std::size_t> running_;
+  std::uint64_t revision_ = 0;
+};
+
+// The best rows so far, kept up to date at a cost that does not grow with the history.
+class Elite {
+ public:
+  explicit Elite(std::size_t capacity) : capacity_(capacity) {}
+
+  // Best first. Includes running trials that have outcomes.
+  [[nodiscard]] std::vector<std::size_t> best(const History& history);
+
+ private:
+  std::size_t capacity_;
+  std::vector<std::size_t> members_;  // of the finished rows
+  std::size_t seen_ = 0;
+  std::uint64_t revision_ = 0;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/random.h"
+#include "search/algorithms/domain.h"
+#include "search/algorithms/history.h"
+#include "search/numerics/sobol_sequence.h"
+#include "tunewright/searcher.h"
+
+namespace tunewright {
+
+// What the built-in searchers share: the history, the start-up design, and the promises never to
+// repeat a point, to keep the constraints and to notice that a space is used up.
+class HistorySearcher : public Searcher {
+ public:
+  void prepare(const Problem& problem) final;
+  void observe(const Observation& observation) final;
+  std::optional<Suggestion> suggest(TrialId trial) final;
+
+ protected:
+  // Throws InvalidArgument if the algorithm cannot serve problem().
+  virtual void on_prepared() {}
+  virtual void on_recorded(std::size_t /*row*/) {}
+  // An admissible point, or nothing to have one drawn at random.
+  virtual std::optional<Suggestion> propose(TrialId trial, Rng& rng) = 0;
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const Domain& domain() const { return domain_; }
+  [[nodiscard]] const History& history() const { return history_; }
+
+  // The point there, if the constraints allow it and it is no repeat.
+  [[nodiscard]] std::optional<Suggestion> admit(std::span<const double> place) const;
+  // The admissible candidate with the highest score. Candidates lie end to end.
+  [[nodiscard]] std::optional<Suggestion> admit_best(std::span<const double> candidates,
+                                                     std::vector<double> scores) const;
+  // The trial's point of a scrambled Sobol sequence, if it is admissible.
+  [[nodiscard]] std::optional<Suggestion> space_filling(TrialId trial) const;
+  void require_one_objective(std::string_view name) const;
+
+ private:
+  [[nodiscard]] bool is_repeat(const Point& point) const;
+  [[nodiscard]] std::optional<Suggestion> any_point(Rng& rng) const;
+
+  Problem problem_;
+  Domain domain_;
+  History history_;
+  SobolSequence sobol_;
+};
+
+// Throws InvalidArgument, naming the searcher and the option, unless low <= value <= high.
+void check_option(std::string_view searcher, std::string_view option, double value, double low,
+                  double high = 1e9);
+
+}  // namespace tunewright
