@@ -5,33 +5,13 @@
 #include <algorithm>
 
 #include "core/json.h"
-#include "core/values.h"
+#include "core/tags.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
 
 constexpr std::string_view kPerturbed = "@perturbed[";
-
-bool is_tag_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-         c == '-';
-}
-
-std::string tag_text(const Value& value) {
-  if (value.is_float()) {
-    return fmt::format("{:.4f}", value.as_double());
-  }
-  std::string text;
-  bool is_in_run = false;
-  for (const char c : to_text(value)) {
-    if (is_tag_character(c) || !is_in_run) {
-      text += is_tag_character(c) ? c : '_';
-    }
-    is_in_run = !is_tag_character(c);
-  }
-  return text;
-}
 
 std::int64_t iteration_of(const Value& value) {
   const bool is_small_float =
