@@ -30,6 +30,13 @@ struct StoredCheckpoint {
   double score = 0;
 };
 
+// When and where a store was made.
+struct Origin {
+  std::int64_t run = 1;  // counts the stores of one directory
+  std::int64_t unix_time = 0;
+  std::string host;
+};
+
 // The one writer of an experiment's SQLite file. Every failure is a StorageError that names the
 // place and the cause, and leaves what was committed intact. Not thread-safe.
 class Store {
@@ -43,7 +50,11 @@ class Store {
 
   // Whether the directory holds a store. Never throws.
   static bool exists(const std::filesystem::path& directory);
+  // Sets the directory's store aside, if it has one, so that the next Store starts empty. The old
+  // one stays readable through its experiment_state file, and by the readers that have it open.
+  static void archive(const std::filesystem::path& directory);
 
+  [[nodiscard]] Origin origin() const;
   // What the experiment is: see docs/store-format.md for the keys. Empty in a new store.
   [[nodiscard]] Map definition() const;
   void set_definition(const Map& definition);
@@ -63,10 +74,18 @@ class Store {
   void replay(Sequence sequence, const std::function<void(const Fact&)>& visit) const;
   // Visits one trial's facts, in order.
   void replay_trial(TrialId trial, const std::function<void(const Fact&)>& visit) const;
+  // Visits the facts of kind fact::Logged, in order.
+  void replay_logged(const std::function<void(const Fact&)>& visit) const;
+  // How many trials have been created.
+  [[nodiscard]] TrialId trial_count() const;
+  // As of the last committed fact, by rising number.
+  [[nodiscard]] std::vector<Trial> unfinished() const;
+  // As of the last committed fact, finished or not. Throws InvalidArgument if there is none.
+  [[nodiscard]] Trial trial(TrialId number) const;
   // The finished trials that ended for this reason, by rising number.
   [[nodiscard]] std::vector<Trial> finished(EndReason reason) const;
-  // The checkpoints that were saved and not discarded, oldest first.
-  [[nodiscard]] std::vector<StoredCheckpoint> checkpoints() const;
+  // The checkpoints that were saved and not discarded, oldest first: all, or one owner's.
+  [[nodiscard]] std::vector<StoredCheckpoint> checkpoints(std::optional<TrialId> owner = {}) const;
 
   [[nodiscard]] const std::filesystem::path& directory() const;
   [[nodiscard]] ObjectFolder& objects();

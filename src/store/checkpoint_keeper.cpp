@@ -1,0 +1,129 @@
+#include "store/checkpoint_keeper.h"
+
+#include <algorithm>
+
+#include "store/layout.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+constexpr std::string_view kStagedPrefix = ".staging-";
+
+const fact::Saved* staged_in(const Fact& fact) {
+  const auto* saved = std::get_if<fact::Saved>(&fact.what);
+  return saved != nullptr && !saved->staged.empty() && !saved->checkpoint.foreign ? saved : nullptr;
+}
+
+}  // namespace
+
+CheckpointKeeper::CheckpointKeeper(const Store& store, CheckpointStorage& storage)
+    : store_(store), storage_(storage), private_folder_(layout::private_folder(store.directory())) {
+  load_note();
+  finish();
+  for (const Trial& trial : store.unfinished()) {
+    if (trial.state.attempt > 0 && !trial.plan.directory.empty()) {
+      remove_staged(trial.plan.directory);
+    }
+  }
+}
+
+void CheckpointKeeper::prepare(std::span<const Fact> facts) {
+  // What a failed commit left is in doubt, as after a kill.
+  for (Unsettled& folder : unsettled_) {
+    folder.is_discarded = true;
+  }
+  const std::size_t earlier = unsettled_.size();
+  for (const Fact& fact : facts) {
+    const auto* discarded = std::get_if<fact::Discarded>(&fact.what);
+    if (const fact::Saved* saved = staged_in(fact)) {
+      unsettled_.push_back({saved->checkpoint.key.owner, saved->checkpoint.path});
+    } else if (discarded != nullptr && is_ours_to_delete(*discarded, facts)) {
+      unsettled_.push_back({discarded->key.owner, discarded->path, true});
+    }
+  }
+  if (unsettled_.size() == earlier) {
+    return;
+  }
+  note();
+  for (const Fact& fact : facts) {
+    if (const fact::Saved* saved = staged_in(fact)) {
+      storage_.publish(saved->staged, saved->checkpoint.path);
+    }
+  }
+}
+
+void CheckpointKeeper::finish() {
+  if (unsettled_.empty()) {
+    return;
+  }
+  for (const Unsettled& folder : unsettled_) {
+    if (folder.is_discarded) {
+      remove_unless_held(folder);
+    }
+  }
+  unsettled_.clear();
+  private_folder_.remove(layout::kUnsettledName);
+}
+
+bool CheckpointKeeper::is_ours_to_delete(const fact::Discarded& discarded,
+                                         std::span<const Fact> facts) const {
+  const auto is_foreign = [&](const CheckpointRef& checkpoint) {
+    return checkpoint.key == discarded.key && checkpoint.foreign;
+  };
+  const auto saves_foreign = [&](const Fact& fact) {
+    const auto* saved = std::get_if<fact::Saved>(&fact.what);
+    return saved != nullptr && is_foreign(saved->checkpoint);
+  };
+  return files::is_inner_path(discarded.path) && std::ranges::none_of(facts, saves_foreign) &&
+         std::ranges::none_of(store_.checkpoints(discarded.key.owner), is_foreign,
+                              &StoredCheckpoint::checkpoint);
+}
+
+void CheckpointKeeper::note() {
+  List folders;
+  for (const Unsettled& folder : unsettled_) {
+    folders.items.emplace_back(Map{{"owner", folder.owner}, {"path", folder.path}});
+  }
+  std::string packed;
+  pack(packed, Value(std::move(folders)));
+  private_folder_.write(layout::kUnsettledName, packed);
+}
+
+void CheckpointKeeper::load_note() {
+  const auto packed = files::read(private_folder_.path() / layout::kUnsettledName);
+  if (!packed) {
+    return;
+  }
+  try {
+    const Value folders = unpack(*packed);
+    for (const Value& folder : folders.as_list().items) {
+      unsettled_.push_back(
+          {folder.as_map()["owner"].as_int(), folder.as_map()["path"].as_string(), true});
+    }
+  } catch (const InvalidArgument&) {
+    // The writer died within the note, before it touched any folder.
+    unsettled_.clear();
+  }
+}
+
+void CheckpointKeeper::remove_unless_held(const Unsettled& folder) {
+  const auto is_there = [&](const StoredCheckpoint& kept) {
+    return kept.checkpoint.path == folder.path;
+  };
+  if (files::is_inner_path(folder.path) &&
+      std::ranges::none_of(store_.checkpoints(folder.owner), is_there)) {
+    storage_.remove(folder.path);
+  }
+}
+
+void CheckpointKeeper::remove_staged(const std::string& directory) {
+  const std::string prefix = directory + '/';
+  for (const std::string& name : storage_.list(directory)) {
+    if (name.starts_with(kStagedPrefix)) {
+      storage_.remove(prefix + name);
+    }
+  }
+}
+
+}  // namespace tunewright

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+// The file operations of the store. Failures are StorageError, with the path and the cause.
+namespace tunewright::files {
+
+// Throws "cannot <action> <path>: <the text of error_number>".
+[[noreturn]] void fail(std::string_view action, const std::filesystem::path& path,
+                       int error_number);
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  int number_ = -1;
+};
+
+enum class Sync : bool { kNo, kYes };
+
+// An open directory. Names are relative to it, which spares the kernel the walk from the root.
+class Folder {
+ public:
+  explicit Folder(std::filesystem::path path);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] bool contains(const std::string& name) const;
+  // An existing directory is not an error.
+  void make_directory(const std::string& name) const;
+  // A missing file is not an error.
+  void remove(const std::string& name) const;
+
+  // Each creates the file if it is missing.
+  void append(const std::string& name, std::string_view bytes) const;
+  void write(const std::string& name, std::string_view bytes) const;
+  // Like write, but readers see the old content or the new, never a part.
+  void replace(const std::string& name, std::string_view bytes, Sync sync = Sync::kNo) const;
+
+ private:
+  void put(const std::string& name, std::string_view bytes, int flags, Sync sync) const;
+
+  std::filesystem::path path_;
+  Descriptor descriptor_;
+};
+
+void make_directories(const std::filesystem::path& path);
+void sync_directory(const std::filesystem::path& path);
+// At most `limit` bytes from the start. Nothing if the file is missing.
+std::optional<std::string> read(const std::filesystem::path& path,
+                                std::size_t limit = std::string::npos);
+
+// Whether the name is one path component, other than "." and "..".
+bool is_plain_name(std::string_view name);
+// Whether the path is relative and made of plain names only.
+bool is_inner_path(std::string_view path);
+
+// Whether other machines may share the file system, so that memory mapped from it is not coherent.
+// TUNEWRIGHT_NETWORK_FILESYSTEM=1 says so for one that is not recognised.
+bool is_on_network(const std::filesystem::path& path);
+
+std::string host_name();
+
+}  // namespace tunewright::files

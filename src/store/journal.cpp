@@ -1,0 +1,368 @@
+#include "store/journal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/codec.h"
+#include "core/record_codec.h"
+#include "store/layout.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x54577274;  // "TWrt"
+
+// No table has a secondary index, so a report dirties one page. `previous` stands in for one.
+constexpr const char* kSchema = R"(
+CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE journal (
+  sequence INTEGER PRIMARY KEY, trial INTEGER NOT NULL, previous INTEGER NOT NULL,
+  kind INTEGER NOT NULL, time REAL, body BLOB NOT NULL, result BLOB);
+CREATE TABLE trials (
+  number INTEGER PRIMARY KEY, last INTEGER NOT NULL, status INTEGER NOT NULL,
+  reason INTEGER NOT NULL, result BLOB NOT NULL, record BLOB NOT NULL);
+CREATE TABLE checkpoints (
+  owner INTEGER, number INTEGER, sequence INTEGER NOT NULL, PRIMARY KEY (owner, number))
+  WITHOUT ROWID;
+)";
+
+#define FACT_COLUMNS "journal.sequence, trial, kind, time, body, result"
+enum FactColumn : std::uint8_t { kSequence, kTrial, kKind, kTime, kBody, kResult };
+
+#define TRIAL_COLUMNS "number, last, status, reason, result, record"
+enum TrialColumn : std::uint8_t { kNumber, kLast, kStatus, kReason, kLastResult, kRecord };
+
+template <typename Kind>
+std::int64_t kind_of() {
+  return static_cast<std::int64_t>(Fact{.what = Kind{}}.what.index());
+}
+
+}  // namespace
+
+std::string Journal::blank_image(const Origin& origin) {
+  const sqlite::Database database(layout::kStoreName, std::string_view());
+  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
+                               kApplicationId, kStoreFormatVersion, kSchema));
+  std::string packed;
+  pack(packed, Map{{"run", origin.run}, {"time", origin.unix_time}, {"host", origin.host}});
+  database.run("INSERT INTO meta VALUES (?, ?)", meta::kOrigin, sqlite::Blob{packed});
+  return database.image();
+}
+
+Journal::Journal(sqlite::Database database)
+    : database_(std::move(database)),
+      object_path_(layout::object_folder(layout::experiment_of(database_.file()))) {
+  const std::string& file = database_.file().native();
+  if (database_.integer("PRAGMA application_id") != kApplicationId) {
+    throw StorageError(fmt::format(
+        "{} is not a Tunewright store: it is the SQLite database of another program", file));
+  }
+  if (const auto version = database_.integer("PRAGMA user_version");
+      version > kStoreFormatVersion) {
+    throw StorageError(fmt::format(
+        "{} has format version {}, and this Tunewright reads up to version {}: upgrade it", file,
+        version, kStoreFormatVersion));
+  }
+}
+
+template <typename Decode>
+auto Journal::decoded(const Decode& decode) const {
+  try {
+    return decode();
+  } catch (const InvalidArgument& error) {
+    fail_damaged(error.what());
+  }
+}
+
+void Journal::fail_damaged(std::string_view cause) const {
+  throw StorageError(fmt::format("{} is damaged: {}", database_.file().native(), cause));
+}
+
+Value Journal::meta(std::string_view key) const {
+  auto row = database_.query("SELECT value FROM meta WHERE key = ?", key);
+  return row.next() ? decoded([&] { return unpack(row.blob(0), object_path_); }) : Value();
+}
+
+Origin Journal::origin() const {
+  return decoded([&] {
+    const Map map = meta(meta::kOrigin).as_map();
+    return Origin{map["run"].as_int(), map["time"].as_int(), map["host"].as_string()};
+  });
+}
+
+Map Journal::definition() const {
+  Value saved = meta(meta::kDefinition);
+  return saved.is_null() ? Map() : decoded([&] { return std::move(saved.as_map()); });
+}
+
+Sequence Journal::last_sequence() const {
+  return database_.integer("SELECT max(sequence) FROM journal");
+}
+
+double Journal::elapsed_s() const {
+  auto row = database_.query("SELECT time FROM journal ORDER BY sequence DESC LIMIT 1");
+  return std::max(row.next() ? row.real(0) : 0, meta(meta::kElapsed).number().value_or(0));
+}
+
+std::optional<fact::Stage> Journal::stage() const {
+  std::optional<fact::Stage> stage;
+  if (const Value sequence = meta(meta::kStage); sequence.is_int()) {
+    visit_range(sequence.as_int() - 1, sequence.as_int(), [&](Sequence, const Fact& fact) {
+      if (const auto* found = std::get_if<fact::Stage>(&fact.what)) {
+        stage = *found;
+      }
+    });
+  }
+  return stage;
+}
+
+Map Journal::snapshot_record(Sequence sequence, TrialId trials, const TrackedTrials& unfinished) {
+  List records;
+  records.items.reserve(unfinished.size());
+  for (const auto& [number, tracked] : unfinished) {
+    Map record;
+    record.set("last", tracked.last);
+    record.set("trial", to_map(tracked.trial));
+    records.items.emplace_back(std::move(record));
+  }
+  Map snapshot{{"sequence", sequence}, {"trials", trials}};
+  snapshot.set("unfinished", std::move(records));
+  return snapshot;
+}
+
+Journal::SavedRoster Journal::saved_roster() const {
+  const Value saved = meta(meta::kSnapshot);
+  if (saved.is_null()) {
+    return {};
+  }
+  return decoded([&] {
+    const Map& snapshot = saved.as_map();
+    SavedRoster roster{snapshot["sequence"].as_int(),
+                       static_cast<std::size_t>(snapshot["trials"].as_int())};
+    for (const Value& record : snapshot["unfinished"].as_list().items) {
+      TrackedTrial tracked{.last = record.as_map()["last"].as_int()};
+      from_map(record.as_map()["trial"].as_map(), tracked.trial);
+      const TrialId number = tracked.trial.number;
+      roster.unfinished.emplace(number, std::move(tracked));
+    }
+    return roster;
+  });
+}
+
+Snapshot Journal::snapshot() const {
+  SavedRoster saved = saved_roster();
+  Roster now;
+  update(now);
+  if (saved.trials > now.outcomes.size()) {
+    fail_damaged("its snapshot has more trials than its journal");
+  }
+  Snapshot snapshot{.sequence = saved.sequence, .policies = meta(meta::kPolicies)};
+  for (TrialId number = 0; number < static_cast<TrialId>(saved.trials); ++number) {
+    const Outcome& outcome = now.outcomes[number];
+    if (const auto open = saved.unfinished.find(number); open != saved.unfinished.end()) {
+      snapshot.statuses.push_back(open->second.trial.state.status);
+      snapshot.unfinished.push_back(std::move(open->second.trial));
+    } else if (outcome.last != 0 && outcome.last <= saved.sequence) {
+      snapshot.statuses.push_back(outcome.status);
+    } else {
+      // It was finished then, and something has happened to it since.
+      Trial trial;
+      visit_trial(outcome.last != 0 ? outcome.last : now.unfinished[number].last,
+                  [&](Sequence sequence, const Fact& fact) {
+                    if (sequence <= saved.sequence) {
+                      apply(trial, fact);
+                    }
+                  });
+      snapshot.statuses.push_back(trial.state.status);
+    }
+  }
+  return snapshot;
+}
+
+Outcome& Journal::slot_for(Roster& roster, TrialId trial) const {
+  // Far beyond any real experiment: the bound keeps a damaged number from exhausting memory.
+  constexpr TrialId kMaxGap = 1 << 20;
+  if (trial < 0 || trial > std::ssize(roster.outcomes) + kMaxGap) {
+    fail_damaged(fmt::format("it has a trial numbered {}", trial));
+  }
+  if (trial >= std::ssize(roster.outcomes)) {
+    roster.outcomes.resize(trial + 1);
+  }
+  return roster.outcomes[trial];
+}
+
+void Journal::start_from_snapshot(Roster& roster) const {
+  auto rows = database_.query("SELECT number, last, status, reason FROM trials");
+  while (rows.next()) {
+    slot_for(roster, rows.integer(kNumber)) = outcome_in(rows);
+  }
+  SavedRoster saved = saved_roster();
+  roster.sequence = saved.sequence;
+  roster.unfinished = std::move(saved.unfinished);
+  std::erase_if(roster.unfinished,
+                [&](const auto& entry) { return slot_for(roster, entry.first).last != 0; });
+}
+
+void Journal::update(Roster& roster) const {
+  if (roster.sequence == 0) {
+    start_from_snapshot(roster);
+  }
+  auto rows =
+      database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence > ?", roster.sequence);
+  while (rows.next()) {
+    const Sequence sequence = roster.sequence = rows.integer(kSequence);
+    const TrialId number = rows.integer(kTrial);
+    if (number == kNoTrial) {
+      continue;
+    }
+    Outcome& outcome = slot_for(roster, number);
+    if (sequence <= outcome.last) {
+      continue;
+    }
+    auto row =
+        database_.query("SELECT number, last, status, reason FROM trials WHERE number = ?", number);
+    outcome = row.next() ? outcome_in(row) : Outcome();
+    if (outcome.last != 0) {
+      roster.unfinished.erase(number);
+    } else if (const auto open = roster.unfinished.find(number); open == roster.unfinished.end()) {
+      roster.unfinished[number] = {trial_at(number, sequence), sequence};
+    } else if (sequence > open->second.last) {
+      apply(open->second.trial, fact_in(rows));
+      open->second.last = sequence;
+    }
+  }
+}
+
+Fact Journal::fact_in(const sqlite::Query& row) const {
+  return decoded([&] {
+    Fact fact = fact_from(static_cast<std::size_t>(row.integer(kKind)),
+                          unpack(row.blob(kBody), object_path_).as_map());
+    fact.trial = row.integer(kTrial);
+    fact.time = row.real(kTime);
+    if (auto* reported = std::get_if<fact::Reported>(&fact.what)) {
+      reported->result =
+          std::make_shared<const Map>(std::move(unpack(row.blob(kResult), object_path_).as_map()));
+    }
+    return fact;
+  });
+}
+
+void Journal::visit_rows(sqlite::Query&& rows, const FactVisitor& visit) const {
+  while (rows.next()) {
+    visit(rows.integer(kSequence), fact_in(rows));
+  }
+}
+
+void Journal::visit_range(Sequence after, Sequence last, const FactVisitor& visit) const {
+  visit_rows(
+      database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence > ? AND sequence <= ?",
+                      after, last),
+      visit);
+}
+
+void Journal::visit_trial(Sequence last, const FactVisitor& visit) const {
+  visit_rows(database_.query("WITH RECURSIVE chain (link) AS (VALUES (?) UNION ALL"
+                             "  SELECT previous FROM chain JOIN journal ON sequence = link"
+                             "  WHERE previous < link) "
+                             "SELECT " FACT_COLUMNS " FROM journal WHERE sequence IN chain "
+                             "ORDER BY sequence",
+                             last),
+             visit);
+}
+
+void Journal::visit_logged(const FactVisitor& visit) const {
+  if (!meta(meta::kHasLogs).is_null()) {
+    visit_rows(database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE kind = ?",
+                               kind_of<fact::Logged>()),
+               visit);
+  }
+}
+
+void Journal::visit_reports(
+    Sequence last,
+    const std::function<void(TrialId, std::int64_t, std::string_view)>& visit) const {
+  auto rows = database_.query(
+      "SELECT trial, body, result FROM journal "
+      "WHERE sequence <= ? AND kind = ?",
+      last, kind_of<fact::Reported>());
+  decoded([&] {
+    while (rows.next()) {
+      const auto position = peek_number(rows.blob(1), "position").value_or(0);
+      visit(rows.integer(0), static_cast<std::int64_t>(position), rows.blob(2));
+    }
+  });
+}
+
+void Journal::visit_last_results(
+    const std::function<void(TrialId, Sequence, std::string_view)>& visit) const {
+  auto rows = database_.query("SELECT number, last, result FROM trials");
+  decoded([&] {
+    while (rows.next()) {
+      visit(rows.integer(0), rows.integer(1), rows.blob(2));
+    }
+  });
+}
+
+Outcome Journal::outcome_in(const sqlite::Query& row) const {
+  const auto status = static_cast<std::uint64_t>(row.integer(kStatus));
+  if (status > static_cast<std::uint64_t>(Status::kError)) {
+    fail_damaged(fmt::format("trial {} has an unknown status", row.integer(kNumber)));
+  }
+  return {static_cast<Status>(status), static_cast<EndReason>(row.integer(kReason)),
+          row.integer(kLast)};
+}
+
+Trial Journal::trial_in(const sqlite::Query& row) const {
+  return decoded([&] {
+    Trial trial;
+    from_map(unpack(row.blob(kRecord), object_path_).as_map(), trial);
+    trial.last_result = std::make_shared<const Map>(
+        std::move(unpack(row.blob(kLastResult), object_path_).as_map()));
+    return trial;
+  });
+}
+
+std::optional<TrackedTrial> Journal::finished(TrialId trial) const {
+  auto row = database_.query("SELECT " TRIAL_COLUMNS " FROM trials WHERE number = ?", trial);
+  if (!row.next()) {
+    return std::nullopt;
+  }
+  return TrackedTrial{trial_in(row), row.integer(kLast)};
+}
+
+std::vector<Trial> Journal::finished(EndReason reason) const {
+  std::vector<Trial> trials;
+  auto rows = database_.query("SELECT " TRIAL_COLUMNS " FROM trials WHERE reason = ?",
+                              static_cast<std::int64_t>(reason));
+  while (rows.next()) {
+    trials.push_back(trial_in(rows));
+  }
+  return trials;
+}
+
+Trial Journal::trial_at(TrialId trial, Sequence last) const {
+  if (auto row = finished(trial); row && row->last == last) {
+    return std::move(row->trial);
+  }
+  Trial rebuilt{.number = trial};
+  visit_trial(last, [&](Sequence, const Fact& fact) { apply(rebuilt, fact); });
+  return rebuilt;
+}
+
+std::vector<StoredCheckpoint> Journal::checkpoints(std::optional<TrialId> owner) const {
+  std::vector<StoredCheckpoint> kept;
+  visit_rows(database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence IN"
+                             "  (SELECT sequence FROM checkpoints WHERE owner BETWEEN ? AND ?) "
+                             "ORDER BY sequence",
+                             owner.value_or(kNoTrial), owner.value_or(INT64_MAX)),
+             [&](Sequence, const Fact& fact) {
+               if (const auto* saved = std::get_if<fact::Saved>(&fact.what)) {
+                 kept.push_back({saved->checkpoint, saved->score});
+               }
+             });
+  return kept;
+}
+
+}  // namespace tunewright

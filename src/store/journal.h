@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/fact.h"
+#include "store/sqlite.h"
+#include "store/store.h"
+
+namespace tunewright {
+
+inline constexpr std::int64_t kStoreFormatVersion = 1;
+
+// The keys of the table `meta`.
+namespace meta {
+inline constexpr std::string_view kOrigin = "origin";
+inline constexpr std::string_view kDefinition = "definition";
+inline constexpr std::string_view kSnapshot = "snapshot";
+inline constexpr std::string_view kPolicies = "policies";
+inline constexpr std::string_view kElapsed = "elapsed";
+inline constexpr std::string_view kStage = "stage";
+inline constexpr std::string_view kHasLogs = "has_logs";
+}  // namespace meta
+
+// A trial and its latest fact, from which links lead back through all its others.
+struct TrackedTrial {
+  Trial trial;
+  Sequence last = 0;
+};
+using TrackedTrials = std::map<TrialId, TrackedTrial>;
+
+// What is known of a finished trial without decoding it.
+struct Outcome {
+  Status status = Status::kPending;
+  EndReason reason = EndReason::kNone;
+  Sequence last = 0;  // 0 for a trial that is not finished
+};
+
+// Every trial as of the fact at `sequence`.
+struct Roster {
+  Sequence sequence = 0;
+  std::vector<Outcome> outcomes;  // by number
+  TrackedTrials unfinished;
+};
+
+using FactVisitor = std::function<void(Sequence, const Fact&)>;
+
+// The schema of a store and every query on it, for the writer and for readers. A reader makes the
+// calls that must agree within one transaction. A record that cannot be decoded is a StorageError.
+class Journal {
+ public:
+  // The bytes of a new store file.
+  static std::string blank_image(const Origin& origin);
+
+  // Throws StorageError unless the database is a store that this version can read.
+  explicit Journal(sqlite::Database database);
+
+  [[nodiscard]] const sqlite::Database& database() const { return database_; }
+  [[nodiscard]] const std::string& object_path() const { return object_path_; }
+
+  // Null if the key is absent.
+  [[nodiscard]] Value meta(std::string_view key) const;
+  [[nodiscard]] Origin origin() const;
+  [[nodiscard]] Map definition() const;
+  [[nodiscard]] Sequence last_sequence() const;
+  [[nodiscard]] double elapsed_s() const;
+  [[nodiscard]] std::optional<fact::Stage> stage() const;
+
+  // Brings a roster, which may be a new one, up to the last fact.
+  void update(Roster& roster) const;
+  [[nodiscard]] Snapshot snapshot() const;
+  // The record that save_snapshot stores under meta::kSnapshot.
+  static Map snapshot_record(Sequence sequence, TrialId trials, const TrackedTrials& unfinished);
+
+  // Each visits in order: the facts in (after, last]; one trial's facts up to the one at `last`;
+  // all of kind fact::Logged.
+  void visit_range(Sequence after, Sequence last, const FactVisitor& visit) const;
+  void visit_trial(Sequence last, const FactVisitor& visit) const;
+  void visit_logged(const FactVisitor& visit) const;
+  // Every report up to `last`, with its result still packed.
+  void visit_reports(Sequence last,
+                     const std::function<void(TrialId, std::int64_t position,
+                                              std::string_view result)>& visit) const;
+  // The packed last result of every finished trial.
+  void visit_last_results(
+      const std::function<void(TrialId, Sequence last, std::string_view result)>& visit) const;
+
+  [[nodiscard]] std::optional<TrackedTrial> finished(TrialId trial) const;
+  [[nodiscard]] std::vector<Trial> finished(EndReason reason) const;
+  // A trial after its fact at `last`, whatever happened to it later.
+  [[nodiscard]] Trial trial_at(TrialId trial, Sequence last) const;
+
+  // Oldest first: all that are kept, or those of one owner.
+  [[nodiscard]] std::vector<StoredCheckpoint> checkpoints(std::optional<TrialId> owner) const;
+
+ private:
+  struct SavedRoster {
+    Sequence sequence = 0;
+    std::size_t trials = 0;
+    TrackedTrials unfinished;
+  };
+
+  template <typename Decode>
+  auto decoded(const Decode& decode) const;
+  [[noreturn]] void fail_damaged(std::string_view cause) const;
+  [[nodiscard]] SavedRoster saved_roster() const;
+  [[nodiscard]] Fact fact_in(const sqlite::Query& row) const;
+  [[nodiscard]] Trial trial_in(const sqlite::Query& row) const;
+  [[nodiscard]] Outcome outcome_in(const sqlite::Query& row) const;
+  [[nodiscard]] Outcome& slot_for(Roster& roster, TrialId trial) const;
+  void visit_rows(sqlite::Query&& rows, const FactVisitor& visit) const;
+  void start_from_snapshot(Roster& roster) const;
+
+  sqlite::Database database_;
+  std::string object_path_;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,136 @@
+#include "store/journal_reader.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "store/files.h"
+#include "store/layout.h"
+#include "store/lock.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+using Access = sqlite::Database::Access;
+
+// The header of SQLite's log, whose salt changes whenever the log starts over.
+constexpr std::size_t kLogHeaderSize = 32;
+constexpr std::chrono::seconds kPatience{60};
+
+}  // namespace
+
+JournalReader::JournalReader(std::filesystem::path file)
+    : file_(std::move(file)), is_on_network_(files::is_on_network(file_)) {
+  read([](const Journal&) {});
+}
+
+JournalReader::JournalReader(std::filesystem::path file, std::string_view image)
+    : file_(std::move(file)),
+      isolation_(Isolation::kDetached),
+      journal_(sqlite::Database(file_, image)) {}
+
+void JournalReader::read(const std::function<void(const Journal&)>& action) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  do {
+    try {
+      if (!journal_) {
+        connect();
+      }
+      const sqlite::Transaction transaction(journal_->database());
+      action(*journal_);
+    } catch (const StorageError&) {
+      if (validate()) {
+        throw;
+      }
+      continue;
+    }
+    if (validate()) {
+      return;
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  throw StorageError(
+      fmt::format("cannot read {}: it changes faster than it can be read", file_.native()));
+}
+
+void JournalReader::catch_up() {
+  if (isolation_ == Isolation::kChecked && validate() && version_.log_header &&
+      isolation_ == Isolation::kChecked) {
+    journal_.reset();
+  }
+}
+
+bool JournalReader::has_writer() const {
+  const std::filesystem::path experiment = layout::experiment_of(file_);
+  return isolation_ != Isolation::kDetached &&
+         version_of(layout::store_file(experiment)).inode == version_.inode &&
+         WriterLock::is_held(experiment);
+}
+
+JournalReader::Version JournalReader::version_of(const std::filesystem::path& file) const {
+  if (is_on_network_) {
+    // Opening refreshes cached attributes. On a local disk, closing would drop SQLite's locks.
+    const files::Descriptor refreshed(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  }
+  struct stat info{};
+  if (::stat(file.c_str(), &info) != 0) {
+    return {};
+  }
+  return {info.st_ino, info.st_size, (info.st_mtim.tv_sec * 1'000'000'000) + info.st_mtim.tv_nsec,
+          files::read(layout::log_of(file), kLogHeaderSize)};
+}
+
+void JournalReader::connect() {
+  isolation_ = Isolation::kChecked;
+  version_ = version_of(file_);
+  // SQLite would take an empty file for a new database, and overlooks a cut in the last page.
+  if (version_.inode != 0 && version_.size == 0) {
+    throw StorageError(fmt::format("{} is truncated: it is empty", file_.native()));
+  }
+  const bool shares_memory = version_.log_header && !is_on_network_ &&
+                             ::access(layout::shared_memory_of(file_).c_str(), R_OK) == 0;
+  const Access unlocked = version_.log_header ? Access::kReadUnlocked : Access::kReadImmutable;
+  Journal journal(sqlite::Database(file_, shares_memory ? Access::kRead : unlocked));
+  if (!version_.log_header && version_.size < journal.database().size()) {
+    throw StorageError(fmt::format("{} is truncated: it ends within a page", file_.native()));
+  }
+  journal_.emplace(std::move(journal));
+  if (shares_memory) {
+    isolation_ = Isolation::kLocked;
+  }
+}
+
+bool JournalReader::validate() {
+  if (isolation_ != Isolation::kChecked) {
+    return true;
+  }
+  const Version now = version_of(file_);
+  if (now == version_) {
+    return true;
+  }
+  if (now.inode != version_.inode && journal_) {
+    follow_to_archive();
+    return isolation_ == Isolation::kDetached;
+  }
+  journal_.reset();
+  return false;
+}
+
+void JournalReader::follow_to_archive() {
+  const std::filesystem::path experiment = layout::experiment_of(file_);
+  for (const std::int64_t run : layout::archived_runs(experiment)) {
+    if (auto archive = layout::archive_file(experiment, run);
+        version_of(archive).inode == version_.inode) {
+      file_ = std::move(archive);
+      journal_.reset();
+      return;
+    }
+  }
+  // It was deleted or moved away, and the open file is all that is left.
+  isolation_ = Isolation::kDetached;
+}
+
+}  // namespace tunewright

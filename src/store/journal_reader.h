@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "store/journal.h"
+
+namespace tunewright {
+
+// Reads a store, whether or not a driver is writing it, without ever making the driver wait. It
+// needs no write permission, and stays with its store if that is archived or deleted.
+//
+// Where the writer shares memory, SQLite isolates the two. Elsewhere the reader takes no lock: it
+// checks afterwards that the file has not changed under it, and starts again if it has.
+class JournalReader {
+ public:
+  explicit JournalReader(std::filesystem::path file);
+  // Reads a copy made by Database::image. `file` says where the experiment is.
+  JournalReader(std::filesystem::path file, std::string_view image);
+
+  // Calls `action` on one consistent state of the store. It may be called several times, and only
+  // the last call counts.
+  void read(const std::function<void(const Journal&)>& action);
+  // Makes the next read see all that has been committed.
+  void catch_up();
+  // Whether a living driver has this store open.
+  [[nodiscard]] bool has_writer() const;
+
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+
+ private:
+  // Differs whenever pages that an unlocked connection relies on may have been overwritten.
+  struct Version {
+    std::uint64_t inode = 0;  // 0 if the file is missing
+    std::int64_t size = 0;
+    std::int64_t modified_ns = 0;
+    std::optional<std::string> log_header;
+
+    bool operator==(const Version&) const = default;
+  };
+  enum class Isolation : std::uint8_t {
+    kLocked,
+    kChecked,
+    kDetached,  // nobody can change it any more
+  };
+
+  [[nodiscard]] Version version_of(const std::filesystem::path& file) const;
+  void connect();
+  // Whether the connection can still be trusted. If not, it is dropped.
+  bool validate();
+  void follow_to_archive();
+
+  std::filesystem::path file_;
+  bool is_on_network_ = false;
+  Isolation isolation_ = Isolation::kChecked;
+  Version version_;
+  std::optional<Journal> journal_;
+};
+
+}  // namespace tunewright

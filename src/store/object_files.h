@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/codec.h"
+#include "store/files.h"
+
+namespace tunewright {
+
+// Large opaque values as files named by their digests. The folder is made when it is first needed.
+class ObjectFiles final : public ObjectFolder {
+ public:
+  explicit ObjectFiles(std::filesystem::path folder) : path_(std::move(folder)) {}
+
+  void keep(const Opaque& object) override;
+
+ private:
+  std::filesystem::path path_;
+  std::optional<files::Folder> folder_;
+};
+
+// The serialised form, wherever it is. Throws StorageError if its file is gone.
+std::string payload_of(const Opaque& object);
+
+}  // namespace tunewright

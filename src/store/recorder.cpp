@@ -1,0 +1,173 @@
+#include "store/recorder.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <set>
+#include <unordered_map>
+
+#include "store/checkpoint_keeper.h"
+#include "store/scheduler_log.h"
+#include "store/trial_log.h"
+
+namespace tunewright {
+namespace {
+
+// How much of one trial's lines may wait in memory.
+constexpr std::size_t kMaxWaitingBytes = std::size_t{128} << 10;
+
+// The name is the same at every resume. It lies a second in the past, so that it differs from that
+// of any event file that a trial writes itself.
+std::string event_file_name(const Origin& origin) {
+  return fmt::format("events.out.tfevents.{}.{}", origin.unix_time - 1,
+                     files::is_plain_name(origin.host) ? origin.host : "localhost");
+}
+
+double unix_now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+bool shows_in_trial_files(const Fact& fact) {
+  return fact.trial != kNoTrial && !std::holds_alternative<fact::Discarded>(fact.what) &&
+         !std::holds_alternative<fact::Told>(fact.what) &&
+         !std::holds_alternative<fact::Logged>(fact.what);
+}
+
+}  // namespace
+
+class Recorder::Impl {
+ public:
+  Impl(Store& store, CheckpointStorage& storage, LogFiles files)
+      : store_(store),
+        settings_{files::Folder(store.directory()), files, event_file_name(store.origin())},
+        checkpoints_(store, storage) {
+    repair_logs();
+  }
+
+  void record(std::span<const Fact> facts) {
+    guarded([&] {
+      const double now = unix_now();
+      for (const Fact& fact : facts) {
+        take(fact, now);
+      }
+      checkpoints_.prepare(facts);
+      // Only the files of trials with a worker are repaired, so the others' must be whole by now.
+      for_each_log(facts, [&](TrialLog& log) {
+        if (!log.has_worker() || log.waiting_bytes() > kMaxWaitingBytes) {
+          log.write();
+        }
+      });
+      store_.commit(facts);
+      // A directory made before the commit would belong to no trial after a kill.
+      for_each_log(facts, [](TrialLog& log) { log.write_params(); });
+      for (const Fact& fact : facts) {
+        conclude(fact);
+      }
+      checkpoints_.finish();
+    });
+  }
+
+  void flush() {
+    guarded([&] {
+      for (const TrialId trial : behind_) {
+        logs_.at(trial).write();
+      }
+      behind_.clear();
+    });
+  }
+
+  [[nodiscard]] bool is_in_step() const { return is_in_step_; }
+
+ private:
+  // A failure leaves the logs at odds with the store, as a kill would, and they are mended alike.
+  template <typename Action>
+  void guarded(const Action& action) {
+    if (!is_in_step_) {
+      repair_logs();
+    }
+    is_in_step_ = false;
+    action();
+    is_in_step_ = true;
+  }
+
+  void repair_logs() {
+    logs_.clear();
+    behind_.clear();
+    for (const Trial& trial : store_.unfinished()) {
+      if (trial.state.phase != Phase::kIdle) {
+        log_of(trial.number).write();
+      }
+    }
+    scheduler_log::repair(settings_.experiment, store_);
+  }
+
+  // A trial with a past has its files written again from the journal when it is first met.
+  TrialLog& log_of(TrialId trial) {
+    const auto [entry, is_new] = logs_.try_emplace(trial, settings_);
+    TrialLog& log = entry->second;
+    if (is_new && trial < store_.trial_count()) {
+      store_.replay_trial(trial, [&](const Fact& fact) {
+        log.add_past(fact);
+        if (log.waiting_bytes() > kMaxWaitingBytes) {
+          log.write();
+        }
+      });
+    }
+    return log;
+  }
+
+  void take(const Fact& fact, double now) {
+    if (const auto* logged = std::get_if<fact::Logged>(&fact.what)) {
+      scheduler_log::check(settings_.experiment, *logged);
+    } else if (shows_in_trial_files(fact)) {
+      log_of(fact.trial).add(fact, now);
+    }
+  }
+
+  void conclude(const Fact& fact) {
+    if (const auto* logged = std::get_if<fact::Logged>(&fact.what)) {
+      scheduler_log::append(settings_.experiment, *logged);
+    } else if (const auto entry = logs_.find(fact.trial); entry == logs_.end()) {
+      return;
+    } else if (entry->second.is_finished()) {
+      logs_.erase(entry);
+      behind_.erase(fact.trial);
+    } else if (entry->second.has_worker()) {
+      behind_.insert(fact.trial);
+    }
+  }
+
+  template <typename Visit>
+  void for_each_log(std::span<const Fact> facts, const Visit& visit) {
+    for (const Fact& fact : facts) {
+      if (const auto entry = logs_.find(fact.trial); entry != logs_.end()) {
+        visit(entry->second);
+      }
+    }
+  }
+
+  Store& store_;
+  LogSettings settings_;
+  CheckpointKeeper checkpoints_;
+  std::unordered_map<TrialId, TrialLog> logs_;  // of unfinished trials
+  std::set<TrialId> behind_;                    // those with lines that may be waiting
+  bool is_in_step_ = true;
+};
+
+Recorder::Recorder(Store& store, CheckpointStorage& storage, LogFiles files)
+    : impl_(std::make_unique<Impl>(store, storage, files)) {}
+
+Recorder::~Recorder() {
+  try {
+    if (impl_->is_in_step()) {
+      impl_->flush();
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a resume writes the lines
+  }
+}
+
+void Recorder::record(std::span<const Fact> facts) { impl_->record(facts); }
+
+void Recorder::flush() { impl_->flush(); }
+
+}  // namespace tunewright

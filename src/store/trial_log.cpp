@@ -1,0 +1,221 @@
+#include "store/trial_log.h"
+
+#include <fmt/core.h>
+
+#include "core/json.h"
+#include "core/overloaded.h"
+#include "store/object_files.h"
+#include "store/tensorboard.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+constexpr std::string_view kConfigKey = "config";
+constexpr std::string_view kCsvName = "progress.csv";
+
+}  // namespace
+
+void TrialLog::add(const Fact& fact, double unix_time) {
+  take(fact, unix_time);
+  if (const auto* failed = std::get_if<fact::Failed>(&fact.what)) {
+    write_failure(failed->failure, unix_time);
+  }
+}
+
+void TrialLog::add_past(const Fact& fact) {
+  if (const auto* reported = std::get_if<fact::Reported>(&fact.what)) {
+    latest_time_ = reported->result->number("timestamp").value_or(latest_time_);
+  }
+  take(fact, latest_time_);
+}
+
+void TrialLog::take(const Fact& fact, double unix_time) {
+  std::visit(Overloaded{
+                 [&](const fact::Created& created) {
+                   take_plan(created.trial.plan);
+                   take_state(created.trial.state, unix_time);
+                 },
+                 [&](const fact::Moved& moved) { take_state(moved.state, unix_time); },
+                 [&](const fact::Reconfigured& change) { take_plan(change.plan); },
+                 [&](const fact::Reported& reported) { take_result(*reported.result, unix_time); },
+                 [&](const fact::Failed&) { ++failures_; },
+                 [](const auto&) {},
+             },
+             fact.what);
+}
+
+void TrialLog::take_plan(const TrialPlan& plan) {
+  if (plan.directory != directory_) {
+    if (!plan.directory.empty() && !files::is_plain_name(plan.directory)) {
+      throw StorageError(fmt::format("the trial directory '{}' is not a name within {}",
+                                     plan.directory, settings_->experiment.path().native()));
+    }
+    *this = TrialLog(*settings_);
+    directory_ = plan.directory;
+  }
+  if (directory_.empty()) {
+    return;
+  }
+  if (settings_->files.json) {
+    params_.clear();
+    append_json(params_, plan.config, {.indent = 2, .sort_keys = true});
+    line_end_ = "\"config\": ";
+    append_json(line_end_, plan.config);
+    line_end_ += "}\n";
+  }
+  if (settings_->files.tensorboard) {
+    varied_ = plan.varied;
+  }
+}
+
+void TrialLog::take_state(const TrialState& state, double unix_time) {
+  has_worker_ = state.phase != Phase::kIdle;
+  was_started_ = was_started_ || has_worker_;
+  const bool was_finished = std::exchange(is_finished_, !is_live(state.status) && !has_worker_);
+  const bool has_results = events_.is_started || !events_.waiting.empty();
+  if (is_finished_ && !was_finished && has_results && !varied_.empty()) {
+    tensorboard::append_hparams(events(unix_time), varied_, state.status != Status::kError,
+                                unix_time);
+  }
+}
+
+void TrialLog::take_result(const Map& result, double unix_time) {
+  if (directory_.empty()) {
+    return;
+  }
+  if (result.contains(kConfigKey)) {
+    Map without_config = result;
+    without_config.erase(kConfigKey);
+    take_result(without_config, unix_time);
+    return;
+  }
+  was_started_ = true;
+  if (settings_->files.json) {
+    append_json(json_.waiting, result);
+    json_.waiting.pop_back();
+    json_.waiting += result.empty() ? "" : ", ";
+    json_.waiting += line_end_;
+  }
+  if (settings_->files.csv) {
+    columns_.append_row(csv_.waiting, result);
+    if (narrowest_row_ == 0) {
+      narrowest_row_ = std::max<std::size_t>(columns_.size(), 1);
+    }
+  }
+  if (settings_->files.tensorboard) {
+    tensorboard::append_result(events(unix_time), result, unix_time);
+  }
+}
+
+std::string& TrialLog::events(double unix_time) {
+  if (!events_.is_started && events_.waiting.empty()) {
+    tensorboard::append_header(events_.waiting, unix_time);
+  }
+  return events_.waiting;
+}
+
+std::size_t TrialLog::waiting_bytes() const {
+  return json_.waiting.size() + csv_.waiting.size() + events_.waiting.size();
+}
+
+void TrialLog::make_directory() {
+  if (!has_directory_) {
+    settings_->experiment.make_directory(directory_);
+    has_directory_ = true;
+  }
+}
+
+void TrialLog::write_params() {
+  if (directory_.empty() || !was_started_) {
+    return;
+  }
+  make_directory();
+  if (params_.empty()) {
+    return;
+  }
+  if (has_params_) {
+    settings_->experiment.replace(path_of("params.json"), params_);
+  } else {
+    settings_->experiment.write(path_of("params.json"), params_);
+  }
+  has_params_ = true;
+  params_ = std::string();
+}
+
+void TrialLog::write() {
+  if (directory_.empty() || !was_started_) {
+    return;
+  }
+  write_params();
+  if (settings_->files.json && (!json_.is_started || !json_.waiting.empty())) {
+    write_stream("result.json", json_);
+  }
+  if (!csv_.waiting.empty()) {
+    write_csv();
+  }
+  if (!events_.waiting.empty()) {
+    write_stream(settings_->event_file, events_);
+  }
+}
+
+void TrialLog::write_stream(std::string_view name, Stream& stream) {
+  if (stream.is_started) {
+    settings_->experiment.append(path_of(name), stream.waiting);
+  } else {
+    settings_->experiment.write(path_of(name), stream.waiting);
+  }
+  stream.is_started = true;
+  stream.waiting.clear();
+  if (!has_worker_) {
+    stream.waiting.shrink_to_fit();
+  }
+}
+
+void TrialLog::write_csv() {
+  const files::Folder& experiment = settings_->experiment;
+  const bool has_grown = narrowest_row_ < columns_.size();
+  if (has_grown) {
+    csv_.waiting = columns_.widen(csv_.waiting);
+  }
+  if (has_grown && csv_.is_started) {
+    const std::string old = files::read(experiment.path() / path_of(kCsvName)).value_or("");
+    experiment.replace(
+        path_of(kCsvName),
+        columns_.header() + columns_.widen(CsvColumns::without_header(old)) + csv_.waiting);
+    csv_.waiting.clear();
+  } else {
+    if (!csv_.is_started) {
+      csv_.waiting.insert(0, columns_.header());
+    }
+    write_stream(kCsvName, csv_);
+  }
+  narrowest_row_ = columns_.size();
+}
+
+void TrialLog::write_failure(const Failure& failure, double unix_time) {
+  if (directory_.empty()) {
+    return;
+  }
+  make_directory();
+  std::string entry = fmt::format("Failure # {} (occurred at {})\n", failures_,
+                                  format_date(static_cast<std::int64_t>(unix_time)));
+  // A traceback ends with the message; a crashed trial's output does not.
+  if (failure.details.find(failure.message) == std::string::npos) {
+    entry += failure.message + '\n';
+  }
+  entry += failure.details;
+  entry += entry.ends_with('\n') ? "\n" : "\n\n";
+  settings_->experiment.append(path_of("error.txt"), entry);
+  if (failure.exception.is_opaque()) {
+    settings_->experiment.replace(path_of("error.pkl"), payload_of(*failure.exception.as_opaque()));
+  } else if (failures_ > 1) {
+    settings_->experiment.remove(path_of("error.pkl"));
+  }
+}
+
+std::string TrialLog::path_of(std::string_view name) const {
+  return fmt::format("{}/{}", directory_, name);
+}
+
+}  // namespace tunewright

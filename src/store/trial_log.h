@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/fact.h"
+#include "store/csv.h"
+#include "store/files.h"
+#include "store/recorder.h"
+
+namespace tunewright {
+
+// What the log files of all trials have in common.
+struct LogSettings {
+  files::Folder experiment;
+  LogFiles files;
+  std::string event_file;  // its name in a trial's directory
+};
+
+// The files in one trial's directory, as a function of the trial's facts. Lines wait in memory
+// until write, and no file stays open. The first write replaces what the files held.
+class TrialLog {
+ public:
+  // `settings` must outlive it.
+  explicit TrialLog(const LogSettings& settings) : settings_(&settings) {}
+
+  // Takes a fact that is happening now.
+  void add(const Fact& fact, double unix_time);
+  // Takes a fact from the journal. Failures are not written again.
+  void add_past(const Fact& fact);
+
+  // Makes the directory and params.json, which a worker needs before it starts.
+  void write_params();
+  // Brings all the files up to date.
+  void write();
+
+  [[nodiscard]] bool has_worker() const { return has_worker_; }
+  [[nodiscard]] bool is_finished() const { return is_finished_; }
+  [[nodiscard]] std::size_t waiting_bytes() const;
+
+ private:
+  // A file that grows at its end.
+  struct Stream {
+    std::string waiting;
+    bool is_started = false;
+  };
+
+  void take(const Fact& fact, double unix_time);
+  void take_plan(const TrialPlan& plan);
+  void take_state(const TrialState& state, double unix_time);
+  void take_result(const Map& result, double unix_time);
+  std::string& events(double unix_time);
+  void make_directory();
+  void write_failure(const Failure& failure, double unix_time);
+  void write_stream(std::string_view name, Stream& stream);
+  void write_csv();
+  [[nodiscard]] std::string path_of(std::string_view name) const;
+
+  const LogSettings* settings_;
+  std::string directory_;
+  std::string params_;    // the text of params.json, until it is written
+  std::string line_end_;  // closes a line of result.json with the config
+  Map varied_;
+  std::int64_t failures_ = 0;
+  double latest_time_ = 0;
+  bool was_started_ = false;
+  bool has_worker_ = false;
+  bool is_finished_ = false;
+  bool has_directory_ = false;
+  bool has_params_ = false;
+  Stream json_;
+  Stream events_;
+  Stream csv_;
+  CsvColumns columns_;
+  std::size_t narrowest_row_ = 0;  // of those in the file or waiting; 0 before the first
+};
+
+}  // namespace tunewright
