@@ -1,0 +1,346 @@
+#include "analysis/experiment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/overloaded.h"
+#include "store/journal_reader.h"
+#include "store/layout.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+using Path = std::filesystem::path;
+
+// Turns one trial's facts into its history.
+class HistoryBuilder {
+ public:
+  explicit HistoryBuilder(const std::vector<StoredCheckpoint>& kept) {
+    for (const StoredCheckpoint& stored : kept) {
+      kept_.emplace(stored.checkpoint.key.index, stored.checkpoint);
+    }
+  }
+
+  void add(Sequence sequence, const Fact& fact) {
+    std::visit(Overloaded{
+                   [&](const fact::Created& created) { set_plan(created.trial.plan); },
+                   [&](const fact::Reconfigured& change) { set_plan(change.plan); },
+                   [&](const fact::Reported& report) {
+                     add_step({sequence, report.attempt, report.position, fact.time, report.result,
+                               plan_});
+                   },
+                   [&](const fact::Saved& saved) { add_checkpoint(saved.checkpoint); },
+                   [](const auto&) {},
+               },
+               fact.what);
+  }
+
+  History take() { return std::move(history_); }
+
+ private:
+  void set_plan(const TrialPlan& plan) { plan_ = std::make_shared<const TrialPlan>(plan); }
+
+  void add_step(Step step) {
+    while (!history_.steps.empty() && history_.steps.back().position >= step.position) {
+      history_.steps.pop_back();
+    }
+    history_.steps.push_back(std::move(step));
+  }
+
+  void add_checkpoint(const CheckpointRef& checkpoint) {
+    const auto kept = kept_.find(checkpoint.key.index);
+    if (kept == kept_.end() || kept->second != checkpoint) {
+      return;
+    }
+    // A trial that saves just after a restart stands before the results that it is to replace.
+    const auto later =
+        std::ranges::upper_bound(history_.steps, checkpoint.position, {}, &Step::position);
+    // A trainable that saves to one place each time has only its latest state there.
+    if (checkpoint.foreign) {
+      std::erase_if(history_.checkpoints, [&](const KeptCheckpoint& older) {
+        return older.checkpoint.path == checkpoint.path;
+      });
+    }
+    history_.checkpoints.push_back(
+        {checkpoint, later == history_.steps.begin() ? Step{.plan = plan_} : *(later - 1)});
+  }
+
+  std::unordered_map<std::int64_t, CheckpointRef> kept_;
+  std::shared_ptr<const TrialPlan> plan_ = std::make_shared<const TrialPlan>();
+  History history_;
+};
+
+// One metric's values in a trial's history.
+struct Curve {
+  std::vector<std::int64_t> positions;
+  std::vector<double> values;
+
+  void add(std::int64_t position, std::optional<double> value) {
+    while (!positions.empty() && positions.back() >= position) {
+      positions.pop_back();
+      values.pop_back();
+    }
+    if (value) {
+      positions.push_back(position);
+      values.push_back(*value);
+    }
+  }
+};
+
+}  // namespace
+
+class Experiment::Impl {
+ public:
+  explicit Impl(JournalReader source)
+      : directory(layout::experiment_of(source.file())), reader(std::move(source)) {
+    refresh();
+  }
+
+  bool refresh() {
+    const auto before = std::tuple(roster.sequence, has_driver, elapsed_s, definition);
+    // Asked on both sides of the reading, since a driver may start or end meanwhile.
+    const bool had_driver = reader.has_writer();
+    reader.catch_up();
+    bool is_retry = false;
+    try {
+      reader.read([&](const Journal& journal) {
+        if (std::exchange(is_retry, true)) {
+          roster = {};
+        }
+        journal.update(roster);
+        definition = journal.definition();
+        stage = journal.stage();
+        elapsed_s = journal.elapsed_s();
+      });
+    } catch (const StorageError&) {
+      roster = {};
+      throw;
+    }
+    has_driver = had_driver || reader.has_writer();
+    return before != std::tuple(roster.sequence, has_driver, elapsed_s, definition);
+  }
+
+  template <typename Read>
+  auto read(const Read& action) {
+    std::invoke_result_t<Read, const Journal&> result;
+    reader.read([&](const Journal& journal) { result = action(journal); });
+    return result;
+  }
+
+  [[nodiscard]] TrialId size() const { return std::ssize(roster.outcomes); }
+
+  // Null for a finished trial.
+  [[nodiscard]] const TrackedTrial* unfinished(TrialId number) const {
+    if (number < 0 || number >= size()) {
+      throw InvalidArgument(fmt::format("there is no trial {}: the experiment {} has {}", number,
+                                        directory.native(), size()));
+    }
+    const auto entry = roster.unfinished.find(number);
+    return entry == roster.unfinished.end() ? nullptr : &entry->second;
+  }
+
+  [[nodiscard]] Status shown(Status status) const {
+    return status == Status::kRunning && !has_driver ? Status::kPending : status;
+  }
+
+  [[nodiscard]] Trial trial(const Journal& journal, TrialId number) const {
+    const TrackedTrial* open = unfinished(number);
+    Trial trial =
+        open != nullptr ? open->trial : journal.trial_at(number, roster.outcomes[number].last);
+    trial.state.status = shown(trial.state.status);
+    if (!has_driver) {
+      trial.state.phase = Phase::kIdle;
+    }
+    return trial;
+  }
+
+  const Path directory;
+  std::mutex mutex;
+  JournalReader reader;
+  Roster roster;
+  Map definition;
+  std::optional<fact::Stage> stage;
+  double elapsed_s = 0;
+  bool has_driver = false;
+  std::unordered_map<std::string, TrialId> names;  // of the first `named` trials
+  TrialId named = 0;
+};
+
+Experiment::Experiment(const Path& path)
+    : impl_(std::make_unique<Impl>(JournalReader(layout::find_store(path)))) {}
+
+Experiment::Experiment(const Path& directory, std::string_view image)
+    : impl_(std::make_unique<Impl>(JournalReader(layout::store_file(directory), image))) {}
+
+Experiment::~Experiment() = default;
+Experiment::Experiment(Experiment&&) noexcept = default;
+Experiment& Experiment::operator=(Experiment&&) noexcept = default;
+
+std::pair<Experiment, TrialId> Experiment::of_trial(const Path& trial_directory) {
+  const Path folder = layout::normalise(trial_directory);
+  const Path directory = folder.parent_path();
+  std::vector<Path> stores;
+  for (const std::int64_t run : layout::archived_runs(directory)) {
+    stores.push_back(layout::archive_file(directory, run));
+  }
+  if (Store::exists(directory)) {
+    stores.push_back(layout::store_file(directory));
+  }
+  for (; !stores.empty(); stores.pop_back()) {
+    Experiment experiment(stores.back());
+    if (const std::optional<TrialId> number = experiment.find(folder.filename().native())) {
+      return {std::move(experiment), *number};
+    }
+  }
+  throw StorageError(fmt::format("{} is not the directory of a trial of an experiment in {}",
+                                 folder.native(), directory.native()));
+}
+
+bool Experiment::refresh() {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->refresh();
+}
+
+std::string Experiment::image() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->read([](const Journal& journal) { return journal.database().image(); });
+}
+
+void Experiment::detach_if_within(std::int64_t bytes) {
+  const std::lock_guard hold(impl_->mutex);
+  const std::string image = impl_->read([&](const Journal& journal) {
+    return journal.database().size() <= bytes ? journal.database().image() : std::string();
+  });
+  if (!image.empty()) {
+    impl_->reader = JournalReader(impl_->reader.file(), image);
+  }
+}
+
+const Path& Experiment::directory() const { return impl_->directory; }
+
+Map Experiment::definition() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->definition;
+}
+
+std::vector<Objective> Experiment::objectives() const {
+  const std::lock_guard hold(impl_->mutex);
+  std::vector<Objective> objectives;
+  if (const Value* stored = impl_->definition.find("objectives")) {
+    for (const Value& objective : stored->as_list().items) {
+      objectives.push_back({objective.as_map()["metric"].as_string(),
+                            parse_mode(objective.as_map()["mode"].as_string())});
+    }
+  }
+  return objectives;
+}
+
+bool Experiment::has_driver() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->has_driver;
+}
+
+std::optional<fact::Stage> Experiment::stage() const {
+  const std::lock_guard hold(impl_->mutex);
+  std::optional<fact::Stage> stage = impl_->stage;
+  if (stage && !impl_->has_driver && stage->kind != fact::Stage::Kind::kFinished) {
+    stage->kind = fact::Stage::Kind::kInterrupted;
+  }
+  return stage;
+}
+
+double Experiment::elapsed_s() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->elapsed_s;
+}
+
+TrialId Experiment::size() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->size();
+}
+
+Status Experiment::status(TrialId number) const {
+  const std::lock_guard hold(impl_->mutex);
+  const TrackedTrial* open = impl_->unfinished(number);
+  return impl_->shown(open != nullptr ? open->trial.state.status
+                                      : impl_->roster.outcomes[number].status);
+}
+
+EndReason Experiment::reason(TrialId number) const {
+  const std::lock_guard hold(impl_->mutex);
+  const TrackedTrial* open = impl_->unfinished(number);
+  return open != nullptr ? open->trial.state.reason : impl_->roster.outcomes[number].reason;
+}
+
+Trial Experiment::trial(TrialId number) const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->read([&](const Journal& journal) { return impl_->trial(journal, number); });
+}
+
+History Experiment::history(TrialId number) const {
+  const std::lock_guard hold(impl_->mutex);
+  const TrackedTrial* open = impl_->unfinished(number);
+  const Sequence last = open != nullptr ? open->last : impl_->roster.outcomes[number].last;
+  return impl_->read([&](const Journal& journal) {
+    HistoryBuilder builder(journal.checkpoints(number));
+    journal.visit_trial(last,
+                        [&](Sequence sequence, const Fact& fact) { builder.add(sequence, fact); });
+    return builder.take();
+  });
+}
+
+std::optional<TrialId> Experiment::find(std::string_view name) const {
+  const std::lock_guard hold(impl_->mutex);
+  for (TrialId& number = impl_->named; number < impl_->size(); ++number) {
+    const Trial trial =
+        impl_->read([&](const Journal& journal) { return impl_->trial(journal, number); });
+    impl_->names.emplace(trial.plan.id, number);
+    impl_->names.emplace(trial.plan.directory, number);
+  }
+  const auto entry = impl_->names.find(std::string(name));
+  return name.empty() || entry == impl_->names.end() ? std::nullopt : std::optional(entry->second);
+}
+
+std::vector<std::optional<double>> Experiment::latest(std::string_view metric) const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->read([&](const Journal& journal) {
+    std::vector<std::optional<double>> values(impl_->size());
+    journal.visit_last_results([&](TrialId number, Sequence last, std::string_view result) {
+      if (number >= 0 && number < impl_->size() && last == impl_->roster.outcomes[number].last) {
+        values[number] = peek_number(result, metric);
+      }
+    });
+    for (TrialId number = 0; number < impl_->size(); ++number) {
+      if (!values[number]) {
+        values[number] = impl_->trial(journal, number).latest(metric);
+      }
+    }
+    return values;
+  });
+}
+
+std::vector<std::vector<double>> Experiment::curves(std::string_view metric) const {
+  const std::lock_guard hold(impl_->mutex);
+  std::vector<Curve> curves = impl_->read([&](const Journal& journal) {
+    std::vector<Curve> found(impl_->size());
+    journal.visit_reports(impl_->roster.sequence,
+                          [&](TrialId number, std::int64_t position, std::string_view result) {
+                            if (number >= 0 && number < impl_->size()) {
+                              found[number].add(position, peek_number(result, metric));
+                            }
+                          });
+    return found;
+  });
+  std::vector<std::vector<double>> values;
+  values.reserve(curves.size());
+  for (Curve& curve : curves) {
+    values.push_back(std::move(curve.values));
+  }
+  return values;
+}
+
+}  // namespace tunewright
