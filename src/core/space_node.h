@@ -35,18 +35,4 @@ using NodeKind = Space::Node::Kind;
 Space make_space(Space::Node node);
 Space make_range(const Range::Declaration& declaration);
 
-// "model" and "depth" give "model/depth".
-std::string join_path(std::string_view path, std::string_view key);
-// Whether `path` is `ancestor` or lies under it.
-bool is_within(std::string_view path, std::string_view ancestor);
-// Follows a flat key through maps and lists. Null if it is absent.
-const Value* find_path(const Value& root, std::string_view path);
-const Value* find_path(const Map& root, std::string_view path);
-
-// Equal but for what a trip through a file or another process changes: 1 and 1.0, a tuple and a
-// list, an object's address and pickled bytes.
-bool resembles(const Value& left, const Value& right);
-// An opaque value's text without memory addresses.
-std::string stable_text(const Opaque& object);
-
 }  // namespace tunewright
