@@ -1,0 +1,368 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/values.h"
+#include "search/gauge.h"
+#include "search/observation_log.h"
+#include "search/sources.h"
+#include "search/suggester.h"
+
+namespace tunewright {
+namespace {
+
+using State = Observation::State;
+
+constexpr std::int64_t kStateVersion = 1;
+
+class SearcherSource final : public ModelSource {
+ public:
+  SearcherSource(std::unique_ptr<Searcher> searcher, SearchPlan plan, ModelOptions options)
+      : searcher_(std::move(searcher)),
+        description_(searcher_->describe()),
+        plan_(std::move(plan)),
+        options_(std::move(options)),
+        layout_(config_layout(plan_.space)),
+        constraints_(layout_, plan_.constraints),
+        fingerprint_(layout_->fingerprint()) {
+    if (!layout_->axes().empty()) {
+      throw InvalidArgument(fmt::format(
+          "'{}' is a grid, which only random search walks; make it a choice, or leave search_alg "
+          "unset",
+          layout_->slot_of(layout_->axes().front()).name));
+    }
+    for (const Map& partial : plan_.points_to_evaluate) {
+      presets_.push_back(layout_->preset(partial));
+    }
+  }
+
+  void prepare(const Context& context) override {
+    require_steady_configs(context);
+    if (context.objectives.empty()) {
+      throw InvalidArgument("a search algorithm needs a metric and a mode");
+    }
+    if (!searcher_) {
+      throw Error("a source serves one experiment only");
+    }
+    num_samples_ = context.num_samples;
+    seed_ = context.seed;
+    gauge_ = Gauge(context.objectives, plan_.result_constraints);
+    searcher_->prepare(problem_of(context));
+    description_ = searcher_->describe();
+    // The user's functions run only on the caller's thread.
+    suggester_.emplace(std::move(searcher_), constraints_.needs_config() ? nullptr : context.wake);
+    for (const Evaluated& trial : std::exchange(options_.warm_start, {})) {
+      if (auto observation = observation_of(trial)) {
+        suggester_->observe(std::move(*observation));
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> total() const override {
+    if (is_used_up_) {
+      return adopted_;
+    }
+    return num_samples_ ? std::optional(std::max(*num_samples_, adopted_)) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_adaptive() const override { return true; }
+
+  Answer propose(TrialId trial, const std::string& /*trial_id*/) override {
+    if (num_samples_ && adopted_ >= *num_samples_) {
+      return Exhausted{};
+    }
+    if (presets_used_ < std::ssize(presets_)) {
+      return propose_preset(trial);
+    }
+    if (is_used_up_) {
+      return used_up();
+    }
+    if (!suggester_->has_started(trial)) {
+      observe_running();
+      proposing_ = trial;
+      suggester_->start(trial);
+    }
+    if (!suggester_->is_ready()) {
+      return Wait{};
+    }
+    auto suggestion = suggester_->take();
+    if (!suggestion) {
+      is_used_up_ = true;
+      return used_up();
+    }
+    if (suggestion->point.size() != layout_->parameters().size()) {
+      throw Error("the searcher gave a point with the wrong number of coordinates");
+    }
+    Map memo = memo_of(suggestion->point);
+    if (!suggestion->memo.is_null()) {
+      memo.set("searcher", std::move(suggestion->memo));
+    }
+    return proposal_of(build(suggestion->point, trial), std::move(memo));
+  }
+
+  void adopt(TrialId trial, const std::string& /*trial_id*/, const Proposal& proposal) override {
+    adopted_ = std::max(adopted_, trial + 1);
+    if (const Value* preset = find_path(proposal.memo, "preset")) {
+      presets_used_ = std::max(presets_used_, preset->as_int() + 1);
+    }
+    if (auto first = first_observation(trial, proposal)) {
+      log_.add_first(*first);
+      suggester_->observe(*first);
+      running_.insert_or_assign(trial, Running{std::move(*first)});
+    }
+  }
+
+  void on_result(TrialId trial, const Map& result) override {
+    if (options_.on_missing_budget && !result.contains("hyperband_info")) {
+      std::exchange(options_.on_missing_budget, nullptr)();
+    }
+    if (const auto found = running_.find(trial); found != running_.end()) {
+      found->second.has_news |= gauge_.read(result, found->second.reading);
+    }
+  }
+
+  void on_end(TrialId trial, State state, const Map& result) override {
+    auto ended = running_.extract(trial);
+    if (ended.empty()) {
+      return;
+    }
+    auto& [observation, reading, has_news] = ended.mapped();
+    gauge_.read(result, reading);
+    gauge_.fill(reading, observation);
+    observation.state = state == State::kRunning ? State::kAbandoned : state;
+    // Its point may be free again.
+    is_used_up_ &= observation.state != State::kAbandoned;
+    log_.add_final(observation);
+    suggester_->observe(std::move(observation));
+  }
+
+  bool add_evaluated(const Evaluated& trial) override {
+    auto observation = observation_of(trial);
+    if (observation) {
+      log_.add_first(*observation);
+      log_.add_final(*observation);
+      suggester_->observe(std::move(*observation));
+    }
+    return observation.has_value();
+  }
+
+  [[nodiscard]] std::vector<Evaluated> history() const override {
+    Map without_functions;
+    for (const Layout::Slot& slot : layout_->slots()) {
+      if (slot.kind() == NodeKind::kFunction) {
+        without_functions.set(slot.name, nullptr);
+      }
+    }
+    std::vector<Evaluated> trials;
+    log_.replay([&](const Observation& seen) {
+      if (seen.state != State::kRunning && seen.state != State::kAbandoned) {
+        trials.push_back({build(seen.point, 0, without_functions).value.as_map(),
+                          gauge_.result_of(seen), seen.state, seen.violations});
+      }
+    });
+    return trials;
+  }
+
+  [[nodiscard]] Map describe() const override { return describe_plan(description_, plan_); }
+
+  [[nodiscard]] Value save() const override {
+    Map readings;
+    for (const auto& [trial, running] : running_) {
+      readings.append({std::to_string(trial), running.reading.save()});
+    }
+    Map state{{"model", signature()}, {"adopted", adopted_}, {"presets", presets_used_}};
+    state.set("readings", std::move(readings));
+    state.set("log", log_.save());
+    return state;
+  }
+
+  bool load(const Value& state) override {
+    const Value* saved_signature = find_path(state, "model");
+    if (saved_signature == nullptr || *saved_signature != Value(signature())) {
+      return false;
+    }
+    const Map& map = state.as_map();
+    adopted_ = map["adopted"].as_int();
+    presets_used_ = map["presets"].as_int();
+    log_ = ObservationLog(map["log"]);
+    log_.replay([&](const Observation& observation) { repeat(observation); });
+    for (auto& [trial, running] : running_) {
+      running.reading = Reading::load(map["readings"].as_map().at(std::to_string(trial)));
+      running.has_news = std::ranges::any_of(running.reading.latest,
+                                             [](const auto& value) { return value.has_value(); });
+    }
+    return true;
+  }
+
+ private:
+  struct Running {
+    Observation observation;
+    Reading reading;
+    bool has_news = false;  // that the searcher has yet to hear
+  };
+
+  [[nodiscard]] Problem problem_of(const Context& context) const {
+    Problem problem{.parameters = layout_->parameters(),
+                    .objectives = context.objectives.size(),
+                    .result_constraints = plan_.result_constraints.size(),
+                    .budget = context.num_samples,
+                    .early_stopping = context.scheduler.stops_early,
+                    .allow_repeats = options_.allow_repeats || layout_->space().node().has_function,
+                    .seed = context.seed};
+    if (!constraints_.empty()) {
+      problem.allows = [this](const Point& point) {
+        return constraints_.allows(point) &&
+               (!constraints_.needs_config() ||
+                constraints_.allows(build(point, proposing_).value.as_map()));
+      };
+    }
+    return problem;
+  }
+
+  // Saved observations are of use only to a source with the same one.
+  [[nodiscard]] std::string signature() const {
+    std::string text = fmt::format("{} {} {} {}", kStateVersion, fingerprint_, family(),
+                                   fmt::join(plan_.result_constraints, ";"));
+    for (const Objective& objective : gauge_.objectives()) {
+      text += fmt::format(" {} {}", to_string(objective.mode), objective.metric);
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string family() const {
+    const Value* name = description_.find("name");
+    return name != nullptr ? to_text(*name) : "";
+  }
+
+  [[nodiscard]] Sample build(const Point& point, TrialId trial, const Map& given = {}) const {
+    Rng rng(seed_, static_cast<std::uint64_t>(trial));
+    return layout_->build(point, rng, given);
+  }
+
+  [[nodiscard]] Map memo_of(const Point& point) const {
+    Map memo;
+    memo.reserve(3);
+    memo.set("space", fingerprint_);
+    memo.set("point", List{.items = {point.begin(), point.end()}});
+    return memo;
+  }
+
+  static Proposal proposal_of(Sample sample, Map memo) {
+    return {std::move(sample.value.as_map()), std::move(sample.varied), std::move(memo)};
+  }
+
+  [[nodiscard]] Proposal propose_preset(TrialId trial) const {
+    const Preset& preset = presets_[static_cast<std::size_t>(presets_used_)];
+    Rng rng(seed_, static_cast<std::uint64_t>(trial));
+    auto drawn = constraints_.draw(rng, preset.point, preset.values);
+    if (!drawn) {
+      constraints_.refuse(fmt::format("points_to_evaluate[{}]", presets_used_));
+    }
+    Map memo = preset.inside ? memo_of(drawn->point) : Map();
+    memo.set("preset", presets_used_);
+    return proposal_of(std::move(drawn->sample), std::move(memo));
+  }
+
+  [[nodiscard]] Exhausted used_up() const {
+    return {fmt::format("The search space is exhausted after {} trials: every config has been tried.",
+                        adopted_)};
+  }
+
+  // Nothing if the config lies outside the space.
+  [[nodiscard]] std::optional<Observation> first_observation(TrialId trial,
+                                                             const Proposal& proposal) const {
+    Observation first{.trial = trial};
+    const Value* space = find_path(proposal.memo, "space");
+    if (space != nullptr && space->is_string() && space->as_string() == fingerprint_) {
+      const Map& memo = proposal.memo.as_map();
+      const std::vector<Value>& coordinates = memo["point"].as_list().items;
+      first.point.resize(coordinates.size());
+      std::ranges::transform(coordinates, first.point.begin(), &Value::as_double);
+      if (const Value* own = memo.find("searcher")) {
+        first.memo = *own;
+      }
+    } else if (auto point = layout_->locate(proposal.config)) {
+      first.point = std::move(*point);
+    } else {
+      return std::nullopt;
+    }
+    return first;
+  }
+
+  std::optional<Observation> observation_of(const Evaluated& trial) {
+    auto point = layout_->locate(trial.config);
+    if (!point) {
+      return std::nullopt;
+    }
+    Observation observation{.trial = --last_outsider_,
+                            .state = trial.state == State::kRunning ? State::kStopped : trial.state,
+                            .point = std::move(*point)};
+    Reading reading;
+    gauge_.read(trial.result, reading);
+    gauge_.fill(reading, observation);
+    if (observation.violations.empty() &&
+        trial.violations.size() == plan_.result_constraints.size()) {
+      observation.violations = trial.violations;
+    }
+    return observation;
+  }
+
+  void observe_running() {
+    for (auto& [trial, running] : running_) {
+      if (std::exchange(running.has_news, false)) {
+        gauge_.fill(running.reading, running.observation);
+        suggester_->observe(running.observation);
+      }
+    }
+  }
+
+  void repeat(const Observation& observation) {
+    if (observation.point.size() != layout_->parameters().size()) {
+      throw InvalidArgument("the searcher's saved state does not fit the search space");
+    }
+    last_outsider_ = std::min(last_outsider_, observation.trial);
+    if (observation.state != State::kRunning) {
+      running_.erase(observation.trial);
+    } else if (observation.trial >= 0) {
+      running_.insert_or_assign(observation.trial, Running{observation});
+    } else {
+      return;  // a warm start's trial is never seen running
+    }
+    suggester_->observe(observation);
+  }
+
+  std::unique_ptr<Searcher> searcher_;  // until prepare hands it to the suggester
+  Map description_;
+  SearchPlan plan_;
+  ModelOptions options_;
+  std::shared_ptr<const Layout> layout_;
+  Constraints constraints_;
+  std::string fingerprint_;
+  std::vector<Preset> presets_;
+  std::optional<std::int64_t> num_samples_;
+  std::uint64_t seed_ = 0;
+  Gauge gauge_;
+
+  std::int64_t adopted_ = 0;
+  std::int64_t presets_used_ = 0;
+  TrialId last_outsider_ = 0;
+  TrialId proposing_ = 0;
+  bool is_used_up_ = false;
+  std::map<TrialId, Running> running_;
+  ObservationLog log_;
+  // Last, so that its thread ends before what the searcher uses is destroyed.
+  std::optional<Suggester> suggester_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchPlan plan,
+                                               ModelOptions options) {
+  if (!searcher) {
+    throw InvalidArgument("the searcher is null");
+  }
+  return std::make_unique<SearcherSource>(std::move(searcher), std::move(plan), std::move(options));
+}
+
+}  // namespace tunewright
