@@ -74,30 +74,30 @@ Map describe_map(const Space::Node& node) {
   return fields.contains(kTag) ? tagged("map", "fields", std::move(fields)) : fields;
 }
 
-std::vector<Space> read_all(const Value& descriptions) {
-  std::vector<Space> spaces;
-  for (const Value& description : descriptions.as_list().items) {
-    spaces.push_back(Space::from_description(description));
-  }
-  return spaces;
-}
-
-Space read_map(const Map& descriptions) {
-  std::vector<Space::Field> fields;
-  for (const Entry& entry : descriptions) {
-    fields.push_back({entry.key, Space::from_description(entry.value), entry.typed_key});
-  }
-  return Space::map(std::move(fields));
-}
-
 [[noreturn]] Space lost_function(PartialConfig& /*config*/) {
   throw InvalidArgument("a function in a search space is not stored; give the space again");
 }
 
+std::vector<Space> read_all(const Value& descriptions, std::span<const Space> functions) {
+  std::vector<Space> spaces;
+  for (const Value& description : descriptions.as_list().items) {
+    spaces.push_back(read_space(description, functions));
+  }
+  return spaces;
+}
+
+Space read_map(const Map& descriptions, std::span<const Space> functions) {
+  std::vector<Space::Field> fields;
+  for (const Entry& entry : descriptions) {
+    fields.push_back({entry.key, read_space(entry.value, functions), entry.typed_key});
+  }
+  return Space::map(std::move(fields));
+}
+
 class DomainReader {
  public:
-  explicit DomainReader(const Map& description)
-      : name_(description.at(kTag).as_string()), fields_(name_, description) {
+  DomainReader(const Map& description, std::span<const Space> functions)
+      : name_(description.at(kTag).as_string()), fields_(name_, description), functions_(functions) {
     fields_.take(kTag);
   }
 
@@ -128,20 +128,23 @@ class DomainReader {
       return read_range(*shape);
     }
     if (name_ == "choice") {
-      return choice(read_all(need("values")));
+      return choice(read_all(need("values"), functions_));
     }
     if (name_ == "grid") {
-      return grid(read_all(need("values")));
+      return grid(read_all(need("values"), functions_));
     }
     if (name_ == "when") {
-      return Space::from_description(need("space"))
+      return read_space(need("space"), functions_)
           .when(need("parent").as_string(), need("values").as_list().items);
     }
     if (name_ == "function") {
-      return sample_from(lost_function);
+      std::int64_t number = -1;
+      fields_.read("number", number);
+      const auto index = static_cast<std::size_t>(number);
+      return index < functions_.size() ? functions_[index] : sample_from(lost_function);
     }
     if (name_ == "map") {
-      return read_map(need("fields").as_map());
+      return read_map(need("fields").as_map(), functions_);
     }
     if (name_ == "constant") {
       return need("value");
@@ -151,6 +154,7 @@ class DomainReader {
 
   std::string name_;
   OptionReader fields_;
+  std::span<const Space> functions_;
 };
 
 }  // namespace
@@ -181,14 +185,17 @@ Value Space::describe() const {
   return description;
 }
 
-Space Space::from_description(const Value& description) {
+Space Space::from_description(const Value& description) { return read_space(description, {}); }
+
+Space read_space(const Value& description, std::span<const Space> functions) {
   if (description.is_map()) {
     const Map& map = description.as_map();
-    return map.contains(kTag) ? DomainReader(map).read() : read_map(map);
+    return map.contains(kTag) ? DomainReader(map, functions).read() : read_map(map, functions);
   }
-  if (description.is_list()) {
-    std::vector<Space> items = read_all(description);
-    return description.as_list().is_tuple ? tuple(std::move(items)) : list(std::move(items));
+  if (description.is_list() && has_tag(description)) {
+    std::vector<Space> items = read_all(description, functions);
+    return description.as_list().is_tuple ? Space::tuple(std::move(items))
+                                          : Space::list(std::move(items));
   }
   return description;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/space_range.h"
 #include "tunewright/space.h"
 
@@ -34,5 +36,7 @@ using NodeKind = Space::Node::Kind;
 
 Space make_space(Space::Node node);
 Space make_range(const Range::Declaration& declaration);
+// As Space::from_description, where {"$": "function", "number": n} stands for functions[n].
+Space read_space(const Value& description, std::span<const Space> functions);
 
 }  // namespace tunewright

@@ -84,7 +84,7 @@ class SearcherSource final : public ModelSource {
       suggester_->start(trial);
     }
     if (!suggester_->is_ready()) {
-      return Wait{};
+      return Wait{.is_working = true};
     }
     auto suggestion = suggester_->take();
     if (!suggestion) {
@@ -138,6 +138,10 @@ class SearcherSource final : public ModelSource {
   }
 
   bool add_evaluated(const Evaluated& trial) override {
+    if (!suggester_) {
+      options_.warm_start.push_back(trial);
+      return layout_->locate(trial.config).has_value();
+    }
     auto observation = observation_of(trial);
     if (observation) {
       log_.add_first(*observation);

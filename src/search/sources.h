@@ -46,7 +46,7 @@ struct ModelOptions {
 // A Searcher over a space.
 class ModelSource : public Source {
  public:
-  // Adds to the warm start, after prepare. Returns whether the config lies in the space.
+  // Adds to the warm start, at any time. Returns whether the config lies in the space.
   virtual bool add_evaluated(const Evaluated& trial) = 0;
   // What it has learnt since prepare, as a warm start for another. Functions' values are null.
   [[nodiscard]] virtual std::vector<Evaluated> history() const = 0;
