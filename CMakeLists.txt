@@ -27,6 +27,10 @@ tunewright_library(exec PUBLIC tunewright_core)
 tunewright_library(analysis PUBLIC tunewright_store)
 tunewright_library(engine PUBLIC tunewright_schedule tunewright_analysis tunewright_exec)
 
+add_executable(tunewright-supervisor src/exec/supervisor_main.cpp)
+target_link_libraries(tunewright-supervisor PRIVATE tunewright_exec)
+tunewright_warnings(tunewright-supervisor)
+
 if(TUNEWRIGHT_PYTHON)
   add_subdirectory(bindings)
 endif()

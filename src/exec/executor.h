@@ -128,6 +128,8 @@ class Executor {
   virtual void wake() {}
   // Makes poll return whenever the descriptor is readable. The caller reads it.
   virtual void watch(int /*descriptor*/) {}
+  // Ends every process, without further events. Repeatable; nothing else may be called after it.
+  virtual void close() {}
 };
 
 }  // namespace tunewright

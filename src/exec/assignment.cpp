@@ -1,0 +1,64 @@
+#include "exec/assignment.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "exec/machine.h"
+
+namespace tunewright {
+
+wire::Setup make_setup(const WorkerOptions& options) {
+  return {.experiment = options.experiment,
+          .hostname = host_name(),
+          .node_ip = host_address(),
+          .objectives = options.objectives,
+          .driver_pid = getpid(),
+          .options = options.language_options};
+}
+
+wire::Assign make_assignment(const command::Start& start, const Node& node) {
+  wire::check_limits(start.config, "config");
+  return {.attempt = start.attempt,
+          .id = start.id,
+          .name = start.name,
+          .directory = start.directory,
+          .config = start.config,
+          .resources = start.placement.resources,
+          .gpus = allotment_of(start.placement, node).gpus,
+          .restore = start.restore};
+}
+
+Allotment allotment_of(const Placement& placement, const Node& node) {
+  Allotment allotment{.threads = static_cast<std::int64_t>(std::max(placement.resources.cpu, 1.0))};
+  for (const std::int64_t index : placement.gpus) {
+    allotment.gpus.push_back(node.gpus.at(static_cast<std::size_t>(index)));
+  }
+  return allotment;
+}
+
+std::vector<std::string> make_environment(std::map<std::string, std::string> base,
+                                          const Allotment& allotment) {
+  const long exported = std::strtol(base["OMP_NUM_THREADS"].c_str(), nullptr, 10);
+  const std::string threads = std::to_string(exported > 0 ? exported : allotment.threads);
+  if (exported <= 0) {
+    base["OMP_NUM_THREADS"] = threads;
+  }
+  // LightGBM and joblib heed only the last of these.
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"}) {
+    base.try_emplace(name, threads);
+  }
+  base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(allotment.gpus, ","));
+
+  std::vector<std::string> environment;
+  environment.reserve(base.size());
+  for (const auto& [name, value] : base) {
+    environment.push_back(fmt::format("{}={}", name, value));
+  }
+  return environment;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tunewright {
+
+// What would go wrong in a fork of this process, as "leaves 3 threads running", or empty.
+std::string find_fork_hazard();
+
+// Whether a process that has this file open holds a GPU context, which no fork can use.
+bool is_gpu_device(std::string_view path);
+
+// The files that are open for reading, above the given descriptor. Forks would share their
+// positions, so that what one trial reads the others would miss.
+std::vector<int> find_read_files(int above);
+// Opens each again, at the same position.
+void unshare_positions(const std::vector<int>& descriptors);
+
+}  // namespace tunewright

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exec/executor.h"
+
+namespace tunewright {
+
+// What an executor on this machine tells its workers, in whichever process they run.
+struct WorkerOptions {
+  std::string experiment;  // the directory, absolute
+  Node node;
+  std::vector<std::string> objectives;  // the metrics that must be numbers
+  Map language_options;                 // wire::Setup::options
+};
+
+struct LocalOptions {
+  WorkerOptions worker;
+  std::string supervisor;                          // the path of tunewright-supervisor
+  std::vector<std::string> arguments;              // of the worker program; the first is its path
+  std::map<std::string, std::string> environment;  // all of it, less what depends on the trial
+  int trainable = -1;  // a file that workers find at wire::kTrainableDescriptor; it is duplicated
+  // What the first trial is expected to reserve. A fork server for it starts at once.
+  std::optional<Resources> expected;
+  bool reuses_workers = false;
+  // For descriptors 1 and 2, relative to the trial's directory.
+  std::string output_file = "output.log";
+  std::string errors_file = "output.log";
+  bool echoes_output = true;
+  double grace_s = 10;
+  // How long a death by a SIGTERM or SIGINT from outside is held back: if the driver got that
+  // signal too, it is an interruption and not a failure.
+  double signal_hold_s = 1;
+};
+
+// Runs each attempt in a process of its own, forked from a server that has loaded the trainable.
+// Where that is unsafe, it starts the worker program anew for each.
+std::unique_ptr<Executor> make_local_executor(LocalOptions options);
+
+}  // namespace tunewright

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <unordered_map>
+
+#include "exec/channel.h"
+#include "exec/posix.h"
+
+namespace tunewright {
+
+// Waits on descriptors and calls their handlers. A handler may add and remove descriptors, its own
+// too, and must bear being called when there is nothing to do.
+class Poller {
+ public:
+  Poller();
+
+  void add(int descriptor, std::function<void()> handler);
+  void want_write(int descriptor, bool wanted);
+  void remove(int descriptor);
+
+  // As those of Executor.
+  void watch(int descriptor);
+  void wake();
+  void unwatch_all();
+
+  // Waits once. True if wake, a watched descriptor or a signal ended the wait.
+  bool wait(double timeout_s);
+
+ private:
+  Descriptor epoll_;
+  Descriptor wake_;
+  std::unordered_map<int, std::function<void()>> handlers_;
+};
+
+// A channel that never makes its owner wait.
+class Connection {
+ public:
+  Connection(Poller& poller, Channel channel, std::function<void()> on_readable);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  void send(wire::Message message, std::vector<Descriptor> descriptors = {});
+  [[nodiscard]] Channel& channel() { return channel_; }
+
+ private:
+  void flush();
+
+  Poller& poller_;
+  Channel channel_;
+  pid_t owner_;
+  bool is_backed_up_ = false;
+};
+
+}  // namespace tunewright
