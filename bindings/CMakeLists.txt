@@ -7,13 +7,16 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_engine NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
 target_link_libraries(_engine PRIVATE tunewright_engine)
 tunewright_warnings(_engine)
+add_dependencies(_engine tunewright-supervisor)
 
 if(SKBUILD)
   install(TARGETS _engine LIBRARY DESTINATION tunewright)
+  install(TARGETS tunewright-supervisor RUNTIME DESTINATION tunewright)
 else()
   # Next to the Python sources, so that a checkout runs without being installed.
   set(package ${PROJECT_SOURCE_DIR}/python/tunewright)
   set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  set_target_properties(tunewright-supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${package})
   nanobind_add_stub(engine_stub MODULE tunewright._engine OUTPUT ${package}/_engine.pyi
                     PYTHON_PATH ${PROJECT_SOURCE_DIR}/python DEPENDS _engine)
 endif()

@@ -5,6 +5,8 @@
 namespace tunewright::bindings {
 
 void bind_errors(nanobind::module_& module);
+void bind_executors(nanobind::module_& module);
+void bind_worker(nanobind::module_& module);
 void bind_records(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

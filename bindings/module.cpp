@@ -4,5 +4,7 @@ NB_MODULE(_engine, module) {
   module.doc() = "Tunewright's C++ engine. Private: use tunewright.tune.";
   using namespace tunewright::bindings;
   bind_errors(module);
+  bind_executors(module);
+  bind_worker(module);
   bind_records(module);
 }

@@ -209,9 +209,9 @@ def find_entry(directory: str) -> str:
     """The path in a checkpoint that its save hook returned; the directory itself if none."""
     for folder, subfolders, names in os.walk(directory):
         subfolders.sort()
-        for name in sorted(names):
-            if name.endswith(COUNTERS_SUFFIX):
-                return os.path.normpath(os.path.join(folder, name.removesuffix(COUNTERS_SUFFIX)))
+        marks = [os.path.join(folder, name) for name in names if name.endswith(COUNTERS_SUFFIX)]
+        if marks:
+            return os.path.normpath(max(marks, key=os.path.getmtime).removesuffix(COUNTERS_SUFFIX))
     return directory
 
 

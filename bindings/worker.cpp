@@ -1,0 +1,247 @@
+#include "exec/worker.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <ctime>
+
+#include "areas.h"
+#include "core/overloaded.h"
+#include "exec/in_process_executor.h"
+#include "exec/machine.h"
+#include "exec/worker_program.h"
+#include "values.h"
+
+namespace tunewright::bindings {
+namespace {
+
+using namespace nb::literals;
+
+enum class Order : std::uint8_t { kContinue, kSave, kSwitch, kStop, kFinalStop };
+
+Order to_order(const Worker::Order& order) {
+  return std::visit(Overloaded{[](const command::Continue&) { return Order::kContinue; },
+                               [](const command::Save&) { return Order::kSave; },
+                               [](const command::Switch&) { return Order::kSwitch; },
+                               [](command::Stop stop) {
+                                 return stop.is_final ? Order::kFinalStop : Order::kStop;
+                               }},
+                    order);
+}
+
+void run_signal_handlers() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) {
+    throw nb::python_error();
+  }
+}
+
+Counters to_counters(const nb::tuple& counters) {
+  return {static_cast<std::int64_t>(to_value(counters[0]).as_double()),
+          to_value(counters[1]).as_double(), to_value(counters[2]), to_value(counters[3])};
+}
+
+nb::tuple from_counters(const Counters& counters) {
+  return nb::make_tuple(counters.iteration, counters.time_total_s,
+                        to_python(counters.timesteps_total), to_python(counters.episodes_total));
+}
+
+// Takes None or (kind, message, details, exception).
+std::optional<Failure> to_failure(nb::handle failure) {
+  if (failure.is_none()) {
+    return std::nullopt;
+  }
+  using Kind = Failure::Kind;
+  const auto kind = nb::cast<std::string>(failure[0]);
+  return Failure{.kind = kind == "setup"     ? Kind::kSetup
+                         : kind == "storage" ? Kind::kStorage
+                         : kind == "crashed" ? Kind::kCrashed
+                                             : Kind::kRaised,
+                 .message = nb::cast<std::string>(failure[1]),
+                 .details = nb::cast<std::string>(failure[2]),
+                 .exception = to_value(failure[3])};
+}
+
+// Replaces each opaque value by refer(payload, file). False if there is none.
+bool replace_objects(Value& value, const nb::callable& refer) {
+  bool has_objects = value.is_opaque();
+  if (has_objects) {
+    const Opaque& object = *value.as_opaque();
+    const nb::bytes payload(object.payload.data(), object.payload.size());
+    value = std::make_shared<const Opaque>(Opaque{.live = share(refer(payload, object.file))});
+  } else if (value.is_list()) {
+    for (Value& item : value.as_list().items) {
+      has_objects |= replace_objects(item, refer);
+    }
+  } else if (value.is_map()) {
+    for (Entry& entry : value.as_map()) {
+      has_objects |= replace_objects(entry.value, refer);
+    }
+  }
+  return has_objects;
+}
+
+// This machine's names, looked up once. A worker program is told them instead.
+Stamper& machine_stamper() {
+  static Stamper stamper;
+  return stamper;
+}
+
+nb::tuple stamp(const nb::dict& given, double seconds, std::string trial_id,
+                const nb::tuple& totals, const nb::tuple& since_restore) {
+  Stamper& machine = machine_stamper();
+  if (machine.hostname.empty()) {
+    machine = {.hostname = host_name(), .node_ip = host_address()};
+  }
+  Stamper stamper{to_counters(totals), to_counters(since_restore),
+                  std::move(trial_id), getpid(),
+                  machine.hostname,    machine.node_ip};
+  Map result = to_result(given);
+  stamper.stamp(result, seconds, std::time(nullptr));
+  return nb::make_tuple(to_python(result), from_counters(stamper.totals),
+                        from_counters(stamper.since_restore));
+}
+
+pid_t fork_interpreter() {
+  PyOS_BeforeFork();
+  const pid_t pid = fork();
+  pid == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
+  return pid;
+}
+
+void supervise(WorkerProgram& program) {
+  // The supervisor never runs Python again, so it prepares once for all of its forks.
+  PyOS_BeforeFork();
+  program.supervise();
+  PyOS_AfterFork_Child();
+  unblock_signals();
+}
+
+[[noreturn]] void exit_now(int code, int signal) {
+  std::fflush(nullptr);
+  if (signal != 0) {
+    std::signal(signal, SIG_DFL);
+    unblock_signals();
+    std::raise(signal);
+  }
+  _exit(code);
+}
+
+void bind_program(nb::module_& module) {
+  nb::class_<WorkerProgram>(module, "WorkerProgram")
+      .def("__init__",
+           [](WorkerProgram* self) {
+             const wire::Setup& setup = (new (self) WorkerProgram)->setup();
+             machine_stamper() = {.hostname = setup.hostname, .node_ip = setup.node_ip};
+           })
+      .def_prop_ro("options", [](WorkerProgram& self) { return to_python(self.setup().options); })
+      .def_prop_ro("is_server", [](WorkerProgram& self) { return self.setup().is_server; })
+      .def("serve_forks", [](WorkerProgram& self) { return self.serve_forks(&fork_interpreter); })
+      .def("supervise", &supervise);
+  module.attr("TRAINABLE_DESCRIPTOR") = wire::kTrainableDescriptor;
+  module.def("exit_now", &exit_now, "code"_a, "signal"_a,
+             nb::sig("def exit_now(code: int, signal: int) -> typing.NoReturn"),
+             "Flushes C's streams, and dies of the signal or, if that is 0, exits.");
+}
+
+void drive_in_process(Worker* self, Executor& executor, nb::callable step) {
+  auto& link = dynamic_cast<InProcessExecutor&>(executor);
+  link.drive_with([step = share(std::move(step))] {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<bool>((*step)());
+  });
+  new (self) Worker(link);
+}
+
+Order report(Worker& self, nb::handle metrics, const std::optional<std::string>& copy_from) {
+  Map result = to_result(metrics);
+  const nb::gil_scoped_release released;
+  return to_order(self.report(std::move(result), [&] {
+    return copy_from ? std::optional(self.stage_copy(*copy_from)) : std::nullopt;
+  }));
+}
+
+Order report_saved(Worker& self, nb::handle metrics, const std::string& saved) {
+  Map result = to_result(metrics);
+  const nb::gil_scoped_release released;
+  return to_order(self.report(std::move(result), [&] { return self.seal(saved); }));
+}
+
+Order answer_save(Worker& self, const std::optional<std::string>& saved) {
+  return to_order(self.saved(saved ? std::optional(self.seal(*saved)) : std::nullopt));
+}
+
+void bind_trial_facts(nb::class_<Worker>& worker) {
+  worker.def_prop_ro("trial_id", [](Worker& self) { return self.trial().id; })
+      .def_prop_ro("trial_name", [](Worker& self) { return self.trial().name; })
+      .def_prop_ro("directory", &Worker::directory)
+      .def_prop_ro("resources", [](Worker& self) { return to_python(self.trial().resources); })
+      .def_prop_ro("gpus", [](Worker& self) { return self.trial().gpus; })
+      .def_prop_ro("counters", [](Worker& self) { return from_counters(self.counters()); })
+      .def_prop_ro("restore_path",
+                   [](Worker& self) {
+                     const std::optional<CheckpointRef>& restore = self.trial().restore;
+                     return restore ? std::optional(self.locate(*restore)) : std::nullopt;
+                   })
+      .def("load_config", [](Worker& self) { return to_python(self.trial().config); })
+      .def(
+          "config_by_reference",
+          [](Worker& self, const nb::callable& refer) {
+            Value config = self.trial().config;
+            replace_objects(config, refer);
+            return to_python(config.as_map());
+          },
+          "refer"_a, "The config, with refer(payload, file) in place of each pickled object.");
+}
+
+}  // namespace
+
+void bind_worker(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  bind_program(module);
+  module.def("stamp", &stamp, "given"_a, "seconds"_a, "trial_id"_a, "totals"_a, "since_restore"_a,
+             "The automatic keys for one result, and both sets of counters after it.");
+
+  nb::enum_<Order>(module, "Order")
+      .value("CONTINUE", Order::kContinue)
+      .value("SAVE", Order::kSave)
+      .value("SWITCH", Order::kSwitch)
+      .value("STOP", Order::kStop)
+      .value("FINAL_STOP", Order::kFinalStop);
+
+  nb::class_<Worker> worker(module, "Worker");
+  worker
+      .def(
+          "__init__",
+          [](Worker* self, WorkerProgram& program) {
+            new (self) Worker(program, &run_signal_handlers);
+          },
+          "program"_a, nb::keep_alive<1, 2>())
+      .def("__init__", &drive_in_process, "executor"_a, "step"_a, nb::keep_alive<1, 2>())
+      .def("await_trial", &Worker::await_trial, Unlocked())
+      .def("redirect_output", &Worker::redirect_output)
+      .def("restart_clock", [](Worker& self) { self.resume_from(self.counters()); })
+      .def(
+          "resume_from",
+          [](Worker& self, const nb::tuple& totals) { self.resume_from(to_counters(totals)); },
+          "totals"_a)
+      .def("open_staging", &Worker::open_staging)
+      .def("find_latest_checkpoint", &Worker::find_latest_checkpoint)
+      .def("report", &report, "metrics"_a, "copy_from"_a.none())
+      .def("report_saved", &report_saved, "metrics"_a, "saved"_a)
+      .def("answer_save", &answer_save, "saved"_a.none(), Unlocked())
+      .def(
+          "finish",
+          [](Worker& self, nb::handle failure, bool is_reusable) {
+            self.finish(to_failure(failure), is_reusable);
+          },
+          "failure"_a.none(), "is_reusable"_a);
+  bind_trial_facts(worker);
+}
+
+}  // namespace tunewright::bindings

@@ -1,0 +1,299 @@
+"""The driver's side of running trials: preparing the trainable and making the executor."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import os
+import sys
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tunewright import _engine
+from tunewright._worker import loading, session, shipping
+from tunewright.tune.execution.placement_groups import _as_factory
+from tunewright.tune.trainable import Trainable
+from tunewright.tune.trainable.util import _RESOURCES, _BoundFunction, _name_of
+
+# Amounts as the engine takes them: cpu, gpu, memory and a dict named custom.
+Resources = dict[str, Any]
+ResourcesByConfig = Callable[[dict[str, Any]], Resources | None]
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_BOOTSTRAP = (
+    "__import__('sys').path[:] = __import__('sys').argv[1:]; "
+    "__import__('tunewright._worker.server', fromlist=['main']).main()"
+)
+_CLASS_METHODS = ("train", "save", "restore", "stop")
+
+
+class PreparedTrainable:
+    """A trainable that has been checked and pickled.
+
+    Attributes:
+        can_save: It is a class that can save a checkpoint on request.
+        resources: What each trial reserves, or a function from its config to that; None for the
+            default.
+        has_default_resource_request: `resources` comes from the class's own hook.
+    """
+
+    def __init__(self, trainable: Any) -> None:
+        self.trainable = trainable
+        self.name = _name_of(trainable)
+        self.is_class = isinstance(trainable, type)
+        self.can_save = self.is_class and _overrides(trainable, "save", "save_checkpoint")
+        request = getattr(trainable, _RESOURCES, None)
+        self.has_default_resource_request = (
+            request is None and self.is_class and _overrides(trainable, "default_resource_request")
+        )
+        if self.has_default_resource_request:
+            request = trainable.default_resource_request
+        self.resources = _read_request(request)
+        self.file = shipping.ship(trainable, self.name)
+        weakref.finalize(self, self.file.close)
+
+
+@dataclass
+class ExecutorSettings:
+    """How the trials of a run are executed.
+
+    Attributes:
+        node: As `_engine.detect_machine` gives it, and optionally with "custom".
+        log_to_file: False for output.log, True for stdout and stderr, one name or two.
+        objectives: The metrics that `report` refuses unless they are numbers.
+        expected_resources: What the first trial will reserve, if the trainable does not say.
+        counters_in_checkpoints: Class checkpoints get a file with their counters.
+    """
+
+    experiment_path: str | os.PathLike[str]
+    experiment_name: str
+    node: Mapping[str, Any]
+    reuse_actors: bool = False
+    checkpoint_frequency: int = 0
+    export_formats: Sequence[str] = ()
+    chdir_to_trial_dir: bool = True
+    log_to_file: bool | str | Sequence[str] = False
+    echo_output: bool = True
+    grace_s: float = 10.0
+    env_vars: Mapping[str, str] = field(default_factory=dict)
+    extra_sys_path: Sequence[str] = ()
+    in_process: bool = False
+    objectives: Sequence[str] = ()
+    expected_resources: Resources | None = None
+    counters_in_checkpoints: bool = False
+
+
+def prepare_trainable(trainable: Any) -> PreparedTrainable:
+    """Raises TypeError or ValueError for what cannot be a trainable."""
+    if isinstance(trainable, type):
+        _check_class(trainable)
+    elif callable(trainable):
+        _check_function(trainable)
+    else:
+        hint = " Pass the class, not an instance." if isinstance(trainable, Trainable) else ""
+        raise TypeError(
+            f"A trainable is a function or a class, not a {type(trainable).__name__}.{hint}"
+        )
+    return PreparedTrainable(trainable)
+
+
+def parse_resources(request: Any) -> Resources:
+    """Takes a dict, a `PlacementGroupFactory` or a named tuple. None and {} are one CPU."""
+    amounts = _as_factory(request).required_resources
+    return {
+        "cpu": amounts.pop("CPU", 0.0),
+        "gpu": amounts.pop("GPU", 0.0),
+        "memory": amounts.pop("memory", 0.0),
+        "custom": amounts,
+    }
+
+
+def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _engine.Executor:
+    """Starts the first fork server at once. Call `close` on the result when the run is over."""
+    if loading.is_loading:
+        raise RuntimeError(
+            "A module that the trainable needs starts a run while it is imported. "
+            'Put that call under `if __name__ == "__main__":`.'
+        )
+    worker = _engine.WorkerOptions(
+        os.path.abspath(settings.experiment_path),
+        dict(settings.node),
+        list(settings.objectives),
+        _make_options(prepared, settings)._asdict(),
+    )
+    output_file, errors_file = _name_log_files(settings.log_to_file)
+    if settings.in_process:
+        return _engine.make_in_process_executor(worker)
+    expected = settings.expected_resources or prepared.resources or parse_resources(None)
+    return _engine.make_local_executor(
+        worker,
+        supervisor=os.path.join(os.path.dirname(_engine.__file__), "tunewright-supervisor"),
+        arguments=_make_command(settings),
+        environment={**os.environ, **_make_variables(settings)},
+        trainable=prepared.file.fileno(),
+        expected={} if callable(expected) else expected,
+        reuses_workers=bool(settings.reuse_actors),
+        output_file=output_file,
+        errors_file=errors_file,
+        echoes_output=bool(settings.echo_output),
+        grace_s=float(settings.grace_s),
+    )
+
+
+def run_in_process(
+    executor: _engine.Executor,
+    prepared: PreparedTrainable,
+    settings: ExecutorSettings,
+    step: Callable[[], bool],
+) -> None:
+    """Runs the trials of an `in_process` executor on this thread, until `step` returns False.
+
+    What `step` raises stops the running trial, and is raised here once that has unwound.
+    """
+    from tunewright._worker import trial_loop
+
+    options = _make_options(prepared, settings)
+    errors: list[BaseException] = []
+
+    def step_outside_trial() -> bool:
+        trial, session.current = session.current, None
+        try:
+            with _working_in(options.launch_directory):
+                return bool(step())
+        except BaseException as error:
+            errors.append(error)
+            return False
+        finally:
+            session.current = trial
+
+    try:
+        with _working_in(options.launch_directory), _exporting(_make_variables(settings)):
+            runner = trial_loop.make_runner(prepared.trainable, options)
+            trial_loop.run_trials(_engine.Worker(executor, step_outside_trial), runner, options)
+    finally:
+        executor.close()
+    if errors:
+        raise errors.pop()
+
+
+@contextlib.contextmanager
+def _working_in(directory: str) -> Iterator[None]:
+    previous = os.open(".", os.O_PATH)
+    try:
+        os.chdir(directory)
+        yield
+    finally:
+        os.chdir(previous)
+        os.close(previous)
+
+
+@contextlib.contextmanager
+def _exporting(variables: Mapping[str, str]) -> Iterator[None]:
+    previous = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(previous)
+
+
+def _overrides(cls: type, *names: str) -> bool:
+    inherited = [inspect.getattr_static(Trainable, name) for name in names]
+    return inherited != [
+        inspect.getattr_static(cls, *pair) for pair in zip(names, inherited, strict=True)
+    ]
+
+
+def _read_request(request: Any) -> Resources | ResourcesByConfig | None:
+    if not callable(request):
+        return None if request is None else parse_resources(request)
+
+    def by_config(config: dict[str, Any]) -> Resources | None:
+        asked = request(config)
+        return None if asked is None else parse_resources(asked)
+
+    return by_config
+
+
+def _check_class(cls: type) -> None:
+    missing = [name for name in _CLASS_METHODS if not callable(getattr(cls, name, None))]
+    if missing:
+        raise TypeError(
+            f"The class {cls.__name__} is not a trainable: derive it from tune.Trainable, "
+            f"or give it the methods {', '.join(missing)}."
+        )
+    if not _overrides(cls, "train", "step"):
+        raise TypeError(f"The trainable {cls.__name__} must define step().")
+
+
+def _check_function(function: Callable[..., Any]) -> None:
+    name, bound = _name_of(function), {}
+    if isinstance(function, _BoundFunction):
+        function, bound = function.__wrapped__, function.parameters
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"The trainable {name} is async: call it through asyncio.run in another.")
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except ValueError:  # a built-in that does not tell
+        return
+    try:
+        signature.bind({}, **bound)
+    except TypeError as error:
+        raise ValueError(
+            f"The trainable {name}{signature} cannot be called with a config: {error}. It takes "
+            "the config first; other parameters need defaults, or tune.with_parameters."
+        ) from None
+
+
+def _make_options(prepared: PreparedTrainable, settings: ExecutorSettings) -> session.Options:
+    formats = settings.export_formats or ()
+    return session.Options(
+        experiment_name=settings.experiment_name,
+        launch_directory=os.getcwd(),
+        argv=list(sys.argv),
+        is_class=prepared.is_class,
+        can_save=prepared.can_save,
+        reuse_actors=bool(settings.reuse_actors),
+        checkpoint_frequency=settings.checkpoint_frequency or 0,
+        counters_in_checkpoints=settings.counters_in_checkpoints,
+        export_formats=[formats] if isinstance(formats, str) else list(formats),
+        chdir_to_trial_dir=settings.chdir_to_trial_dir
+        and os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") != "0",
+        in_process=settings.in_process,
+    )
+
+
+def _make_variables(settings: ExecutorSettings) -> dict[str, str]:
+    return {"TUNE_ORIG_WORKING_DIR": os.getcwd(), **settings.env_vars}
+
+
+def _make_command(settings: ExecutorSettings) -> list[str]:
+    flags = ["-O"] * sys.flags.optimize + [f"-W{option}" for option in sys.warnoptions]
+    flags += ["-B"] * sys.dont_write_bytecode + ["-s"] * sys.flags.no_user_site
+    flags += ["-Xutf8"] * sys.flags.utf8_mode
+    entries = [*settings.extra_sys_path, *sys.path, os.path.dirname(_PACKAGE)]
+    path = dict.fromkeys(map(_make_absolute, entries))
+    return [sys.executable, *flags, "-c", _BOOTSTRAP, *path]
+
+
+def _make_absolute(entry: str | os.PathLike[str]) -> str:
+    # An editable install puts a name on the path that is no folder, for its import hook.
+    is_hook = os.fspath(entry).endswith("__path_hook__")
+    return os.fspath(entry) if is_hook else os.path.abspath(entry)
+
+
+def _name_log_files(log_to_file: Any) -> tuple[str, str]:
+    if log_to_file is True:
+        return "stdout", "stderr"
+    if not log_to_file:
+        return "output.log", "output.log"
+    names = log_to_file if isinstance(log_to_file, (list, tuple)) else [log_to_file] * 2
+    if len(names) != 2 or not all(isinstance(name, (str, os.PathLike)) and name for name in names):
+        raise ValueError(
+            f"log_to_file must be a bool, a file name or a pair of them, not {log_to_file!r}."
+        )
+    return os.fspath(names[0]), os.fspath(names[1])

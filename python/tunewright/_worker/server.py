@@ -1,0 +1,85 @@
+"""The worker program: a fork server, or a fresh interpreter for one trial."""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import os
+import signal
+import sys
+import traceback
+from typing import Any, NoReturn
+
+import tunewright.tune
+from tunewright import _engine
+from tunewright._worker import failures, loading, session, termination, trial_loop
+from tunewright._worker.seeds import Seeds
+
+# Looked up before any fork, so that no trial pays for importing them.
+_LAZY_NAMES = ("report", "get_checkpoint", "get_context", "Checkpoint")
+
+
+def main() -> NoReturn:
+    code = 1
+    try:
+        _serve()
+        code = 0
+    except KeyboardInterrupt:
+        termination.signal_number = signal.SIGINT
+    except BaseException:
+        if not termination.signal_number:
+            traceback.print_exc()
+    finally:
+        termination.exit_process(code)
+
+
+def _serve() -> None:
+    program = _engine.WorkerProgram()
+    options = session.Options(**program.options)
+    worker = _engine.Worker(program)
+    _prepare_interpreter(options)
+    seeds = Seeds()
+    runner = _load(worker, options)
+    if runner is None:
+        return
+    if program.is_server:
+        reseeding = seeds.plan()
+        trial_loop.flush_streams()
+        # Collections in a trial then leave the shared pages alone.
+        gc.freeze()
+        if not program.serve_forks():
+            return
+        termination.forget_exit_handlers()
+        program.supervise()
+        for reseed in reseeding:
+            reseed()
+    trial_loop.run_trials(worker, runner, options)
+
+
+def _prepare_interpreter(options: session.Options) -> None:
+    sys.argv[:] = options.argv
+    stdout: Any = sys.stdout
+    stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    faulthandler.enable()
+    termination.unwind_on_sigterm()
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = _refuse_breakpoint
+    for name in _LAZY_NAMES:
+        getattr(tunewright.tune, name, None)
+
+
+def _refuse_breakpoint(*arguments: object, **keywords: object) -> NoReturn:
+    raise RuntimeError(f"breakpoint() was called. {failures.DEBUG_HINT}")
+
+
+def _load(worker: _engine.Worker, options: session.Options) -> trial_loop.Runner | None:
+    loading.is_loading = True
+    try:
+        path = f"/proc/{os.getpid()}/fd/{_engine.TRAINABLE_DESCRIPTOR}"
+        return trial_loop.make_runner(loading.load_trainable(path), options)
+    except (Exception, SystemExit) as error:
+        if not termination.signal_number:
+            worker.finish(failures.describe_load_error(error), False)
+        return None
+    finally:
+        loading.is_loading = False

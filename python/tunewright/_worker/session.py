@@ -1,0 +1,111 @@
+"""The state of the trial that this process is running."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import pickle
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tunewright import _engine, _objects
+from tunewright._checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+
+_CONTINUE = _engine.Order.CONTINUE
+
+
+class Options(NamedTuple):
+    """What the driver tells every worker of a run."""
+
+    experiment_name: str
+    launch_directory: str
+    argv: list[str]
+    is_class: bool
+    can_save: bool
+    reuse_actors: bool
+    checkpoint_frequency: int
+    counters_in_checkpoints: bool
+    export_formats: list[str]
+    chdir_to_trial_dir: bool
+    in_process: bool
+
+
+class Identity(NamedTuple):
+    id: str
+    name: str
+    directory: str
+    resources: dict[str, Any]
+
+    def request(self) -> PlacementGroupFactory:
+        from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+
+        return PlacementGroupFactory([self.resources])
+
+
+class Session:
+    """One attempt of a trial."""
+
+    # Set once the trainable has been told to end, so that a signal does not break its clean-up.
+    is_stopping = False
+    # Where a class is writing a checkpoint, while it is.
+    saving_to: str | None = None
+
+    def __init__(self, worker: _engine.Worker, options: Options) -> None:
+        self.worker = worker
+        self.options = options
+        self.pid = os.getpid()
+        # Reentrant, since a signal handler may report.
+        self._lock = _thread.RLock()
+
+    def identity(self) -> Identity:
+        worker = self.worker
+        return Identity(worker.trial_id, worker.trial_name, worker.directory, worker.resources)
+
+    def load_config(self) -> dict[str, Any]:
+        """A new copy of the config, which is also written to params.pkl."""
+        pickled = pickle.dumps(self.worker.config_by_reference(_Reference))
+        with open(self.worker.directory + "/params.pkl", "wb", buffering=0) as file:
+            while pickled:
+                pickled = pickled[file.write(pickled) :]
+        config: dict[str, Any] = self.worker.load_config()
+        return config
+
+    def report(self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None) -> None:
+        if self.options.is_class:
+            raise RuntimeError(
+                "A class trainable reports by returning from step(), not by report()."
+            )
+        if os.getpid() != self.pid:
+            raise RuntimeError("report() must be called by the trial's process, not by a child.")
+        source = None if checkpoint is None else checkpoint._existing_path()
+        with self._lock:
+            if not self.is_stopping and self.worker.report(metrics, source) is _CONTINUE:
+                return
+            self.is_stopping = True
+        raise SystemExit(0)
+
+    def close(self) -> None:
+        """Waits for a report of another thread, and refuses any later one."""
+        with self._lock:
+            self.is_stopping = True
+
+    def latest_checkpoint(self) -> Checkpoint | None:
+        with self._lock:
+            path = self.worker.find_latest_checkpoint() or self.worker.restore_path
+        return Checkpoint(path) if path else None
+
+
+class _Reference:
+    """Unpickles as the object of a config value, which is neither loaded nor copied for that."""
+
+    def __init__(self, payload: bytes, file: str) -> None:
+        self._reduced = (_objects.load, (b"", file)) if file else (pickle.loads, (payload,))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduced
+
+
+current: Session | None = None

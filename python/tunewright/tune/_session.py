@@ -1,0 +1,73 @@
+"""What a trainable calls from inside a trial."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from tunewright._checkpoint import Checkpoint
+from tunewright._worker import session
+
+if TYPE_CHECKING:
+    from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+
+
+def report(metrics: Mapping[str, Any], *, checkpoint: Checkpoint | None = None) -> None:
+    """Records a result, and waits for the decision on it. Outside a trial it does nothing.
+
+    Args:
+        metrics: Captured at the call. Arrays and tensors become lists and numbers.
+        checkpoint: Its directory is copied and synced before the call returns.
+
+    Raises:
+        SystemExit: The trial is to stop or pause. Let it pass; `finally` blocks run.
+    """
+    if type(metrics) is not dict and not isinstance(metrics, Mapping):
+        raise TypeError(f"report takes a dict of metrics, not a {type(metrics).__name__}.")
+    if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
+        raise TypeError(
+            f"checkpoint must be a Checkpoint, not a {type(checkpoint).__name__}: "
+            "use Checkpoint.from_directory(path)."
+        )
+    if session.current is not None:
+        session.current.report(metrics, checkpoint)
+
+
+def get_checkpoint() -> Checkpoint | None:
+    """The trial's latest checkpoint, or None. At its start, that is the one to continue from."""
+    return None if session.current is None else session.current.latest_checkpoint()
+
+
+class TuneContext:
+    """Facts about the running trial. Outside a trial, each is None."""
+
+    def get_experiment_name(self) -> str | None:
+        """The name of the experiment's directory."""
+        return session.current and session.current.options.experiment_name
+
+    def get_trial_id(self) -> str | None:
+        """For example "1f2e3_00007"."""
+        return session.current and session.current.identity().id
+
+    def get_trial_name(self) -> str | None:
+        """For example "train_1f2e3_00007"."""
+        return session.current and session.current.identity().name
+
+    def get_trial_dir(self) -> str | None:
+        """The trial's directory, as an absolute path."""
+        return session.current and session.current.identity().directory
+
+    def get_trial_resources(self) -> PlacementGroupFactory | None:
+        """What the trial has reserved, as one bundle."""
+        return session.current and session.current.identity().request()
+
+
+def get_context() -> TuneContext:
+    """Facts about the running trial."""
+    return TuneContext()
+
+
+def get_gpu_ids() -> list[int | str]:
+    """The trial's GPUs as `CUDA_VISIBLE_DEVICES` names them, numbers as `int`."""
+    devices = [] if session.current is None else session.current.worker.gpus
+    return [int(device) if device.isdigit() else device for device in devices]
