@@ -171,13 +171,6 @@ std::optional<std::size_t> best_step(std::span<const Step> steps, const Objectiv
                  [&](const Step& step) { return step.result->number(objective.metric); });
 }
 
-std::optional<std::size_t> best_checkpoint(std::span<const KeptCheckpoint> checkpoints,
-                                           const Objective& objective) {
-  return best_of(checkpoints, objective.mode, [&](const KeptCheckpoint& kept) {
-    return kept.step.result->number(objective.metric);
-  });
-}
-
 std::optional<BestStep> best_step(const Experiment& experiment, std::span<const TrialId> candidates,
                                   const Objective& objective) {
   const auto trial = best_trial(experiment, candidates, {objective, Scope::kBest, false});

@@ -36,8 +36,6 @@ std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const 
 // Each gives an index.
 std::optional<std::size_t> best_value(std::span<const std::optional<double>> values, Mode mode);
 std::optional<std::size_t> best_step(std::span<const Step> steps, const Objective& objective);
-std::optional<std::size_t> best_checkpoint(std::span<const KeptCheckpoint> checkpoints,
-                                           const Objective& objective);
 
 // The best result that any candidate ever reported, with the checkpoint saved at that very step.
 struct BestStep {

@@ -28,6 +28,7 @@ constexpr auto kHeartbeat = 1s;
 // How long a holder on another machine must be silent before it counts as dead. A writer watches
 // the file; a reader cannot wait, so it compares clocks and allows for their difference.
 constexpr auto kSilenceForWriter = 10s;
+constexpr auto kSilenceIfStale = 3s;  // where the clocks already say that it is dead
 constexpr std::time_t kSilenceForReaderS = 60;
 // Without locks, the last of several writers to sign within this time wins.
 constexpr auto kSettleTime = 200ms;
@@ -141,7 +142,8 @@ bool beats_recently(const std::filesystem::path& file) {
 
 bool beats_while_watched(const std::filesystem::path& file) {
   const std::time_t first = last_heartbeat(file);
-  for (auto waited = 0ms; waited < kSilenceForWriter; waited += 100ms) {
+  const auto silence = beats_recently(file) ? kSilenceForWriter : kSilenceIfStale;
+  for (auto waited = 0ms; waited < silence; waited += 100ms) {
     std::this_thread::sleep_for(100ms);
     if (last_heartbeat(file) != first) {
       return true;
