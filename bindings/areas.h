@@ -8,5 +8,6 @@ void bind_errors(nanobind::module_& module);
 void bind_executors(nanobind::module_& module);
 void bind_worker(nanobind::module_& module);
 void bind_records(nanobind::module_& module);
+void bind_analysis(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

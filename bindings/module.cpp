@@ -7,4 +7,5 @@ NB_MODULE(_engine, module) {
   bind_executors(module);
   bind_worker(module);
   bind_records(module);
+  bind_analysis(module);
 }

@@ -1,0 +1,188 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "analysis/experiment.h"
+#include "analysis/ranking.h"
+#include "analysis/table.h"
+#include "areas.h"
+#include "core/keys.h"
+#include "values.h"
+
+namespace tunewright::bindings {
+namespace {
+
+using namespace nb::literals;
+using Path = std::filesystem::path;
+using Trials = std::vector<TrialId>;
+using NamedObjective = std::pair<std::string, std::string>;  // metric and mode
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+// Up to this size a store is copied into memory, so that a script can keep the results of
+// thousands of small runs without running out of file descriptors.
+constexpr std::int64_t kMaxDetachedBytes = 1 << 20;
+
+Experiment detached_if_small(Experiment experiment) {
+  experiment.detach_if_within(kMaxDetachedBytes);
+  return experiment;
+}
+
+Objective objective_of(const NamedObjective& named) {
+  return {named.first, parse_mode(named.second)};
+}
+
+nb::dict shown(const Map& map) { return to_python(map, Unloadable::kText); }
+
+template <typename Build>
+nb::dict columns_of(const Build& build) {
+  const Table table = [&] {
+    const nb::gil_scoped_release unlocked;
+    return build();
+  }();
+  nb::dict columns;
+  for (const Table::Column& column : table.columns()) {
+    nb::list cells;
+    for (const Value& cell : column.cells) {
+      cells.append(to_python(cell, Unloadable::kText));
+    }
+    columns[to_python(column.name)] = cells;
+  }
+  return columns;
+}
+
+void bind_history(nb::module_& module) {
+  nb::class_<Step>(module, "StepRecord")
+      .def_prop_ro("result", [](const Step& step) { return shown(*step.result); })
+      .def_prop_ro("config", [](const Step& step) { return shown(step.plan->config); })
+      .def_prop_ro("tag", [](const Step& step) { return step.plan->tag; });
+  nb::class_<KeptCheckpoint>(module, "KeptCheckpoint")
+      .def_ro("checkpoint", &KeptCheckpoint::checkpoint)
+      .def_ro("step", &KeptCheckpoint::step);
+  nb::class_<BestStep>(module, "BestStep")
+      .def_ro("trial", &BestStep::trial)
+      .def_ro("step", &BestStep::step)
+      .def_prop_ro("checkpoint", [](const BestStep& best) { return best.checkpoint; });
+  nb::class_<History>(module, "History")
+      .def_prop_ro(
+          "checkpoints", [](const History& history) { return history.checkpoints; },
+          nb::rv_policy::move)
+      .def("metric_analysis",
+           [](const History& history) { return shown(metric_analysis(history.steps)); })
+      .def("columns", [](const History& history) {
+        return columns_of([&] { return history_table(history.steps); });
+      });
+  module.def(
+      "best_of",
+      [](const std::vector<std::optional<double>>& values, std::string_view mode) {
+        return best_value(values, parse_mode(mode));
+      },
+      "values"_a, "mode"_a, "The index of the best value, or None if all are None or NaN.");
+}
+
+void bind_contents(nb::class_<Experiment>& experiment) {
+  experiment
+      .def_static(
+          "open", [](const Path& path) { return detached_if_small(Experiment(path)); }, "path"_a,
+          WithoutGil())
+      .def_static(
+          "of_trial",
+          [](const Path& path) {
+            auto [found, number] = Experiment::of_trial(path);
+            return std::pair(detached_if_small(std::move(found)), number);
+          },
+          "path"_a, WithoutGil())
+      .def_static(
+          "from_image",
+          [](const Path& directory, const nb::bytes& image) {
+            return Experiment(directory, {image.c_str(), image.size()});
+          },
+          "directory"_a, "image"_a)
+      .def("image",
+           [](const Experiment& self) {
+             const std::string image = self.image();
+             return nb::bytes(image.data(), image.size());
+           })
+      .def_prop_ro("directory", &Experiment::directory)
+      .def(
+          "setting",
+          [](const Experiment& self, std::string_view key) {
+            const Map definition = self.definition();
+            const Value* value = definition.find(key);
+            return value != nullptr ? to_python(*value, Unloadable::kText) : nb::none();
+          },
+          "key"_a, "One entry of the definition, or None.")
+      .def_prop_ro("objectives",
+                   [](const Experiment& self) {
+                     std::vector<NamedObjective> objectives;
+                     for (const Objective& objective : self.objectives()) {
+                       objectives.emplace_back(objective.metric, to_string(objective.mode));
+                     }
+                     return objectives;
+                   })
+      .def("__len__", &Experiment::size)
+      .def(
+          "status",
+          [](const Experiment& self, TrialId number) { return to_string(self.status(number)); },
+          "number"_a)
+      .def("trial", &Experiment::trial, "number"_a)
+      .def("history", &Experiment::history, "number"_a, WithoutGil())
+      .def("find", &Experiment::find, "name"_a, WithoutGil());
+}
+
+void bind_questions(nb::class_<Experiment>& experiment) {
+  experiment
+      .def(
+          "best_trial",
+          [](const Experiment& self, const Trials& trials, const NamedObjective& objective,
+             std::string_view scope, bool finite_only) {
+            return best_trial(self, trials,
+                              {objective_of(objective), parse_scope(scope), finite_only});
+          },
+          "trials"_a, "objective"_a, "scope"_a, "finite_only"_a, WithoutGil())
+      .def(
+          "best_step",
+          [](const Experiment& self, const Trials& trials, const NamedObjective& objective) {
+            return best_step(self, trials, objective_of(objective));
+          },
+          "trials"_a, "objective"_a, WithoutGil())
+      .def(
+          "pareto_front",
+          [](const Experiment& self, const Trials& trials,
+             const std::vector<NamedObjective>& named) {
+            std::vector<Objective> objectives(named.size());
+            std::ranges::transform(named, objectives.begin(), objective_of);
+            return pareto_front(self, trials, objectives);
+          },
+          "trials"_a, "objectives"_a, WithoutGil())
+      .def(
+          "trial_columns",
+          [](const Experiment& self, const Trials& trials,
+             const std::optional<NamedObjective>& best_by) {
+            const auto objective = best_by ? std::optional(objective_of(*best_by)) : std::nullopt;
+            return columns_of([&] { return trial_table(self, trials, objective); });
+          },
+          "trials"_a, "best_by"_a.none())
+      .def(
+          "final_columns",
+          [](const Experiment& self, const Trials& trials) {
+            return columns_of([&] { return final_result_table(self, trials); });
+          },
+          "trials"_a);
+}
+
+}  // namespace
+
+void bind_analysis(nb::module_& module) {
+  bind_history(module);
+  module.def("is_automatic_key", &keys::is_automatic, "key"_a);
+  nb::class_<Experiment> experiment(module, "ExperimentReader");
+  bind_contents(experiment);
+  bind_questions(experiment);
+}
+
+}  // namespace tunewright::bindings

@@ -1,0 +1,139 @@
+"""What one trial gave."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from tunewright import _engine
+from tunewright._checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = dict[Any, list[Any]]
+
+
+class Result:
+    """What one trial gave. Each part is read from the experiment when it is first used.
+
+    Attributes:
+        metrics: The last result, with `config` and `experiment_tag`.
+        checkpoint: The latest checkpoint, which need not be the best.
+        error: What the trial failed with, or None. Printing it shows the trial's traceback.
+        path: The trial's directory.
+        best_checkpoints: The checkpoints that were kept, oldest first, each with its result.
+    """
+
+    metrics: dict[str, Any]
+    checkpoint: Checkpoint | None
+    error: Exception | None
+    path: str
+    best_checkpoints: list[tuple[Checkpoint, dict[str, Any]]]
+    _history: Columns | None
+
+    def __init__(
+        self,
+        metrics: dict[str, Any] | None,
+        checkpoint: Checkpoint | None,
+        error: Exception | None,
+        path: str,
+        metrics_dataframe: pd.DataFrame | None = None,
+        best_checkpoints: list[tuple[Checkpoint, dict[str, Any]]] | None = None,
+    ) -> None:
+        self.metrics = metrics or {}
+        self.checkpoint = checkpoint
+        self.error = error
+        self.path = path
+        self.best_checkpoints = best_checkpoints or []
+        self._history = None
+        self._frame = metrics_dataframe
+
+    @classmethod
+    def from_path(cls, path: str | os.PathLike[str], storage_filesystem: Any = None) -> Result:
+        """The result of the trial whose directory this is, within its experiment's directory."""
+        from tunewright.tune.analysis._stored import StoredResult, StoredRun, local_path
+
+        reader, number = _engine.ExperimentReader.of_trial(local_path(path, storage_filesystem))
+        return StoredResult(StoredRun(reader), number)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The trial's config, even if it never reported."""
+        config: dict[str, Any] = self.metrics.get("config", {})
+        return config
+
+    @property
+    def metrics_dataframe(self) -> pd.DataFrame | None:
+        """A row per result, without those that a restart replaced. Needs pandas."""
+        if self._frame is None and self._history is not None:
+            self._frame = data_frame(self._history)
+        return self._frame
+
+    @property
+    def log_dir(self) -> os.PathLike[str]:
+        """`path`, as a `pathlib.Path`."""
+        import pathlib
+
+        return pathlib.Path(self.path)
+
+    @property
+    def filesystem(self) -> Any:
+        """The PyArrow file system that holds `path`, or None without PyArrow."""
+        return Checkpoint(self.path).filesystem
+
+    def get_best_checkpoint(self, metric: str, mode: str) -> Checkpoint:
+        """The kept checkpoint whose result has the best value of `metric`.
+
+        Raises:
+            ValueError: `mode` is neither "min" nor "max".
+            RuntimeError: No checkpoint's result has a value other than NaN.
+        """
+        values = [number_at(metrics, metric) for _, metrics in self.best_checkpoints]
+        best = _engine.best_of(values, mode)
+        if best is not None:
+            return self.best_checkpoints[best][0]
+        if not self.best_checkpoints:
+            raise RuntimeError(f"The trial in {self.path} has no checkpoint.")
+        raise RuntimeError(
+            f"No checkpoint of the trial in {self.path} has a number other than NaN for "
+            f"{metric!r}. The latest has these keys: {list(self.best_checkpoints[-1][1])}."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = (self.metrics, self.checkpoint, self.error, self.path)
+        # Columns rather than a frame, so that loading needs no pandas.
+        frame = self._frame if self._history is None else None
+        return Result, (*parts, frame, self.best_checkpoints), {"_history": self._history}
+
+    def __repr__(self) -> str:
+        own = {key: value for key, value in self.metrics.items() if not _is_bookkeeping(key)}
+        lines = [f"metrics={own!r}", f"path={self.path!r}", f"checkpoint={self.checkpoint!r}"]
+        if self.error is not None:
+            lines.insert(0, f"error={type(self.error).__name__!r}")
+        return "Result(\n  " + ",\n  ".join(lines) + "\n)"
+
+
+def _is_bookkeeping(key: object) -> bool:
+    return key in ("config", "experiment_tag") or _engine.is_automatic_key(str(key))
+
+
+def number_at(result: Mapping[Any, Any], key: str) -> float | None:
+    """The number under a flat key, such as "eval/loss"."""
+    for name, value in result.items():
+        if str(name) == key and isinstance(value, (int, float)):
+            return value
+        if key.startswith(f"{name}/") and isinstance(value, Mapping):
+            found = number_at(value, key.removeprefix(f"{name}/"))
+            if found is not None:
+                return found
+    return None
+
+
+def data_frame(columns: Columns) -> pd.DataFrame:
+    try:
+        import pandas as pd
+    except ImportError as error:
+        raise ImportError("Data frames need pandas: pip install pandas") from error
+    return pd.DataFrame(columns)

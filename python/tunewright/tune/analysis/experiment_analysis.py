@@ -1,0 +1,305 @@
+"""An experiment's trials and results, as `tune.run` returns them."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tunewright import _engine
+from tunewright._checkpoint import CheckpointPath
+from tunewright._result import data_frame, number_at
+from tunewright.tune.analysis._stored import StoredRun, StoredTrial, local_path
+from tunewright.tune.experiment.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_T = TypeVar("_T")
+_ITERATION = "training_iteration"
+_BARE_METRIC = "_metric"
+
+
+class _ByTrial(dict[str, _T]):
+    """A dict by trial id, in which a trial's directory finds its entry too."""
+
+    def __init__(self, entries: Iterable[tuple[Trial, _T]] = ()) -> None:
+        super().__init__()
+        self._ids: dict[object, str] = {}
+        for trial, value in entries:
+            self[trial.trial_id] = value
+            self._ids[trial.path] = trial.trial_id
+
+    def __missing__(self, key: str) -> _T:
+        return self[self._ids[key]]
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(self._ids.get(key, key))
+
+    def get(self, key: str, default: Any = None, /) -> Any:
+        return super().get(self._ids.get(key, key), default)
+
+
+class ExperimentAnalysis:
+    """An experiment as it stands now, whether it has finished or is still running.
+
+    Wherever a metric and a mode may be left out, the defaults apply. A metric that is one of the
+    run's objectives has that objective's mode.
+
+    Args:
+        experiment_checkpoint_path: The experiment's directory, for its latest run, or one of its
+            `experiment_state-*.json` files, for that run.
+        trials: The trials to look at; all by default.
+        default_metric: By default the run's objective, if it has exactly one.
+        default_mode: "min" or "max"; by default that objective's.
+        storage_filesystem: None, or a local file system.
+    """
+
+    def __init__(
+        self,
+        experiment_checkpoint_path: str | os.PathLike[str],
+        trials: Sequence[Trial] | None = None,
+        default_metric: str | None = None,
+        default_mode: str | None = None,
+        *,
+        storage_filesystem: Any = None,
+    ) -> None:
+        _check_mode(default_mode)
+        path = local_path(experiment_checkpoint_path, storage_filesystem)
+        self._run = StoredRun(_engine.ExperimentReader.open(path))
+        self._numbers: Sequence[int] = range(len(self._run.reader))
+        if trials is not None:
+            self._numbers = [self._number_of(trial) for trial in trials]
+        self._objectives = dict(self._run.reader.objectives)
+        if default_metric is None and len(self._objectives) == 1:
+            (default_metric,) = self._objectives
+        if default_metric is None and default_mode is not None and not self._objectives:
+            default_metric = _BARE_METRIC
+        self.default_metric = default_metric
+        self.default_mode = default_mode or self._mode_of(default_metric)
+        self._trials: dict[int, Trial] = {}
+
+    @property
+    def experiment_path(self) -> str:
+        """The experiment's directory."""
+        return self._run.path
+
+    @functools.cached_property
+    def trials(self) -> list[Trial]:
+        """All trials in the order of their creation, failed ones included."""
+        return [self._trial(number) for number in self._numbers]
+
+    @property
+    def results(self) -> dict[str, dict[str, Any]]:
+        """Each trial's last result, by trial id."""
+        return {trial.trial_id: trial.last_result for trial in self.trials}
+
+    @property
+    def results_df(self) -> pd.DataFrame:
+        """Each trial's last result as a row, indexed by trial id."""
+        return self._last_results(self._numbers)
+
+    @functools.cached_property
+    def trial_dataframes(self) -> dict[str, pd.DataFrame]:
+        """Each trial's results as a frame, by trial id. Its directory works as a key too."""
+        return _ByTrial((trial, self._history_of(trial)) for trial in self.trials)
+
+    def dataframe(self, metric: str | None = None, mode: str | None = None) -> pd.DataFrame:
+        """A row per trial that has reported: its last result, or its best if both are given."""
+        _check_mode(mode)
+        if mode is not None and metric is None:
+            raise ValueError(f"mode={mode!r} needs a metric to pick each trial's best result by.")
+        best_by = None if metric is None or mode is None else (metric, mode)
+        return data_frame(self._run.reader.trial_columns(self._numbers, best_by))
+
+    def get_all_configs(self, prefix: bool = False) -> dict[str, dict[str, Any]]:
+        """Each trial's config, by trial id. With `prefix`, each is nested under "config"."""
+        return _ByTrial(
+            (trial, {"config": trial.config} if prefix else trial.config) for trial in self.trials
+        )
+
+    @property
+    def best_trial(self) -> Trial:
+        """The trial whose last value of the default metric is best.
+
+        Like every `best_` property, it raises ValueError without a default metric and mode, and
+        RuntimeError if no trial has a finite value.
+        """
+        self._objective(None, None)
+        return self._trial(self._require_best(None, None, "last", True))
+
+    @property
+    def best_config(self) -> dict[str, Any]:
+        """The best trial's config."""
+        return self.best_trial.config
+
+    @property
+    def best_result(self) -> dict[str, Any]:
+        """The best trial's last result."""
+        return self.best_trial.last_result
+
+    @property
+    def best_result_df(self) -> pd.DataFrame:
+        """The best trial's row of `results_df`."""
+        return self._last_results([self.best_trial._number])
+
+    @property
+    def best_dataframe(self) -> pd.DataFrame:
+        """All results of the best trial."""
+        return self._history_of(self.best_trial)
+
+    @property
+    def best_checkpoint(self) -> CheckpointPath | None:
+        """The best checkpoint of the best trial, or None if it has none."""
+        return self.get_best_checkpoint(self.best_trial)
+
+    @property
+    def best_logdir(self) -> str:
+        """The best trial's directory."""
+        return self.best_trial.path
+
+    best_path = best_logdir
+
+    def get_best_trial(
+        self,
+        metric: str | None = None,
+        mode: str | None = None,
+        scope: str = "last",
+        filter_nan_and_inf: bool = True,
+    ) -> Trial | None:
+        """The best trial, or None if none has a value. A lone trial is always the best.
+
+        Args:
+            metric: A flat key, such as "loss" or "eval/loss".
+            mode: "min" or "max".
+            scope: Which of a trial's values counts: "last", "avg", "last-5-avg", "last-10-avg",
+                or "all" for its best ever.
+            filter_nan_and_inf: Whether to pass over infinite values. NaN never wins.
+        """
+        number = self._best(metric, mode, scope, filter_nan_and_inf)
+        return None if number is None else self._trial(number)
+
+    def get_best_config(
+        self, metric: str | None = None, mode: str | None = None, scope: str = "last"
+    ) -> dict[str, Any] | None:
+        """The config of `get_best_trial`, or None."""
+        trial = self.get_best_trial(metric, mode, scope)
+        return None if trial is None else trial.config
+
+    def get_best_logdir(
+        self, metric: str | None = None, mode: str | None = None, scope: str = "last"
+    ) -> str | None:
+        """The directory of `get_best_trial`, or None."""
+        trial = self.get_best_trial(metric, mode, scope)
+        return None if trial is None else trial.path
+
+    def get_best_checkpoint(
+        self, trial: Trial | str, metric: str | None = None, mode: str | None = None
+    ) -> CheckpointPath | None:
+        """The checkpoint of a trial whose result is best, or None.
+
+        `trial` may be an id or a directory. Without any metric, "training_iteration" is compared.
+        """
+        if metric is None and self.default_metric is None and not self._objectives:
+            metric = _ITERATION
+        metric, mode = self._objective(metric, mode)
+        kept = self._run.checkpoints(self._number_of(trial))
+        best = _engine.best_of([number_at(result, metric) for _, result in kept], mode)
+        return None if best is None else CheckpointPath(kept[best][0], metrics=kept[best][1])
+
+    def get_last_checkpoint(
+        self, trial: Trial | str | None = None, metric: str = _ITERATION, mode: str = "max"
+    ) -> CheckpointPath | None:
+        """The latest checkpoint of a trial, or None. The default trial is the best by `metric`."""
+        number = self._best(metric, mode, "last", True) if trial is None else self._number_of(trial)
+        path = None if number is None else self._run.latest_checkpoint(number)
+        return None if path is None else CheckpointPath(path)
+
+    def get_trial_checkpoints_paths(
+        self, trial: Trial | str, metric: str | None = None
+    ) -> list[tuple[CheckpointPath, float | None]]:
+        """A trial's checkpoints, oldest first, each with its value of the metric or None."""
+        metric = metric or self.default_metric or _ITERATION
+        return [
+            (CheckpointPath(path, metrics=result), number_at(result, metric))
+            for path, result in self._run.checkpoints(self._number_of(trial))
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        rebuilt = ("trials", "trial_dataframes")
+        return {k: v for k, v in vars(self).items() if k not in rebuilt} | {"_trials": {}}
+
+    def __repr__(self) -> str:
+        return f"<ExperimentAnalysis of {len(self._numbers)} trials in {self.experiment_path}>"
+
+    def _trial(self, number: int) -> Trial:
+        if number not in self._trials:
+            self._trials[number] = StoredTrial(self._run, number)
+        return self._trials[number]
+
+    def _number_of(self, trial: Trial | str) -> int:
+        if isinstance(trial, Trial):
+            known = trial._number < len(self._run.reader)
+            if known and self._run(trial._number).id == trial.trial_id:
+                return trial._number
+        elif isinstance(trial, (str, os.PathLike)):
+            number = self._run.reader.find(os.path.basename(os.path.normpath(trial)))
+            if number is not None:
+                return number
+        raise ValueError(f"{trial!r} is not a trial of the run in {self.experiment_path}.")
+
+    def _mode_of(self, metric: str | None) -> str | None:
+        return None if metric is None else self._objectives.get(metric)
+
+    def _objective(self, metric: str | None, mode: str | None) -> tuple[str, str]:
+        _check_mode(mode)
+        metric = metric or self.default_metric
+        if metric is None and len(self._objectives) > 1:
+            raise ValueError(
+                f"The run has several objectives, {list(self._objectives)}: name one as `metric`, "
+                "or use ResultGrid.get_pareto_front()."
+            )
+        if metric is None:
+            raise ValueError("No metric is known: pass `metric`, or set it for the whole run.")
+        if mode is None and metric != self.default_metric:
+            mode = self._mode_of(metric)
+        mode = mode or self.default_mode
+        if mode is None:
+            raise ValueError(
+                f"No mode is known for {metric!r}: pass `mode`, or set it for the whole run."
+            )
+        return metric, mode
+
+    def _best(self, metric: str | None, mode: str | None, scope: str, finite: bool) -> int | None:
+        if len(self._numbers) == 1:
+            return self._numbers[0]
+        objective = self._objective(metric, mode)
+        return self._run.reader.best_trial(self._numbers, objective, scope, finite)
+
+    def _require_best(self, metric: str | None, mode: str | None, scope: str, finite: bool) -> int:
+        number = self._best(metric, mode, scope, finite)
+        if number is None:
+            raise self._nothing_to_rank(self._objective(metric, mode)[0], finite)
+        return number
+
+    def _nothing_to_rank(self, metric: str, finite: bool) -> RuntimeError:
+        passed_over = "NaN or infinity" if finite else "NaN"
+        message = f"No trial has reported a number other than {passed_over} for {metric!r}."
+        results = (self._run(number).last_result for number in self._numbers)
+        keys = list(next((result for result in results if result), {}))
+        return RuntimeError(
+            f"{message} Reported keys: {keys}." if keys else f"{message} None has reported at all."
+        )
+
+    def _history_of(self, trial: Trial) -> pd.DataFrame:
+        return data_frame(self._run.reader.history(trial._number).columns())
+
+    def _last_results(self, numbers: Sequence[int]) -> pd.DataFrame:
+        columns = self._run.reader.final_columns(numbers) or {"trial_id": []}
+        return data_frame(columns).set_index("trial_id")
+
+
+def _check_mode(mode: str | None) -> None:
+    if mode not in (None, "min", "max"):
+        raise ValueError(f"mode must be 'min' or 'max', not {mode!r}.")
