@@ -9,5 +9,7 @@ void bind_executors(nanobind::module_& module);
 void bind_worker(nanobind::module_& module);
 void bind_records(nanobind::module_& module);
 void bind_analysis(nanobind::module_& module);
+void bind_sources(nanobind::module_& module);
+void bind_spaces(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

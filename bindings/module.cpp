@@ -8,4 +8,6 @@ NB_MODULE(_engine, module) {
   bind_worker(module);
   bind_records(module);
   bind_analysis(module);
+  bind_spaces(module);
+  bind_sources(module);
 }

@@ -1,0 +1,178 @@
+"""Runs a searcher's Python hooks for the engine."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any
+
+from tunewright import _engine
+from tunewright.tune.search._native import NativeSearcher, overrides
+from tunewright.tune.search._space import as_domain, has_domains, leaves, to_space
+from tunewright.tune.search._task import Objectives, Task
+from tunewright.tune.search.sample import Domain
+from tunewright.tune.search.searcher import Searcher
+
+_ABSENT = object()
+
+
+def is_hosted(searcher: Searcher) -> bool:
+    """Whether its hooks have to be called, since the engine does not have all of its logic."""
+    return not (isinstance(searcher, NativeSearcher) and searcher._is_plain())
+
+
+def source_of(searcher: Searcher, task: Task) -> _engine.Source:
+    """The engine's source for a searcher that has been told its task."""
+    if isinstance(searcher, NativeSearcher):
+        if not is_hosted(searcher):
+            return searcher._build()
+    elif task.constraints or task.result_constraints:
+        raise ValueError(
+            f"{type(searcher).__name__} cannot be given constraints; TPESearch, GPSearch and "
+            "random search can"
+        )
+    space = task.param_space
+    return _engine.hosted_source(Host(searcher, task), to_space(space), _constants_of(space))
+
+
+class Host:
+    """The calls that the engine's hosted source makes."""
+
+    def __init__(self, searcher: Searcher, task: Task) -> None:
+        self._searcher = searcher
+        self._task = task
+        self._objectives: Objectives = []
+        self._native = searcher if isinstance(searcher, NativeSearcher) else None
+        self._description: dict[str, Any] = {}
+        self._needed = [
+            path
+            for path, value in leaves(task.param_space)
+            if isinstance(value, Domain) and value._condition is None
+        ]
+        self.wants_results = self._native is not None or overrides(searcher, "on_trial_result")
+        self.is_adaptive = True
+        if self._native is not None:
+            source = self._native._build()
+            self._description, self.is_adaptive = source.describe(), source.is_adaptive()
+
+    def describe(self) -> dict[str, Any]:
+        return {**self._description, "name": type(self._searcher).__name__}
+
+    def prepare(self, **context: Any) -> int | None:
+        """Returns how many trials there may be."""
+        self._objectives = context["objectives"]
+        limit: int | None = context["num_samples"]
+        if self._native is not None:
+            source = self._native._begin(context)
+            return limit if self.is_adaptive else source.total()
+        return limit
+
+    def suggest(self, trial_id: str) -> dict[Any, Any] | str | None:
+        """What differs from the constants; None to wait; or the notice with which to end."""
+        name = type(self._searcher).__name__
+        answer = self._searcher.suggest(trial_id)
+        if answer is None:
+            return None
+        if isinstance(answer, str) and answer == Searcher.FINISHED:
+            return ""
+        if not isinstance(answer, dict):
+            raise TypeError(
+                f"{name}.suggest() must return a dict, None or Searcher.FINISHED, not {answer!r}"
+            )
+        for path in self._needed:
+            if not _reaches(answer, path):
+                key = "/".join(map(str, path))
+                raise ValueError(f"{name}.suggest() gave no value for '{key}' of the search space")
+        return _changes(answer, self._task.param_space)
+
+    def on_result(self, trial_id: str, result: dict[str, Any]) -> None:
+        self._searcher.on_trial_result(trial_id, result)
+
+    def on_pause(self, trial_id: str, paused: bool) -> None:
+        (self._searcher.on_pause if paused else self._searcher.on_unpause)(trial_id)
+
+    def on_end(self, trial_id: str, outcome: str, result: dict[str, Any]) -> None:
+        self._complete(trial_id, outcome, None if outcome == "failed" else result)
+
+    def withdraw(self, trial_id: str) -> None:
+        """The config that was just suggested will not run."""
+        self._complete(trial_id, "abandoned", None)
+
+    def on_stranger(self, trial_id: str, outcome: str, result: dict[str, Any]) -> None:
+        """A trial has ended that the searcher does not know as live."""
+        values = [result.get(metric) for metric, _ in self._objectives]
+        if outcome == "failed" or (outcome != "abandoned" and values and None not in values):
+            with contextlib.suppress(NotImplementedError):
+                self._searcher.add_evaluated_point(
+                    result["config"],
+                    values[0] if len(values) == 1 else values,
+                    error=outcome == "failed",
+                    pruned=outcome == "stopped",
+                )
+
+    def save(self) -> bytes | None:
+        """Also leaves the state in the experiment's directory, for `restore_from_dir`."""
+        directory = self._task.experiment_path
+        if directory is None:
+            return b""  # it is driven by hand, and the searcher is pickled beside this state
+        if not self._searcher._is_saved_whole():
+            return None
+        try:
+            self._searcher.save_to_dir(directory)
+        except (NotImplementedError, FileNotFoundError):
+            # Saving is optional, and some searchers' `save` does nothing.
+            return None
+        with open(self._state_file(directory), "rb") as file:
+            return file.read()
+
+    def load(self, state: bytes) -> None:
+        if self._task.experiment_path is not None:
+            import tempfile
+
+            with tempfile.TemporaryDirectory() as directory:
+                with open(self._state_file(directory), "wb") as file:
+                    file.write(state)
+                self._searcher.restore(self._state_file(directory))
+
+    def _state_file(self, directory: str) -> str:
+        return os.path.join(directory, self._searcher.CKPT_FILE_TMPL.format("default"))
+
+    def _complete(self, trial_id: str, outcome: str, result: dict[str, Any] | None) -> None:
+        if self._native is not None:
+            self._native._outcome = outcome
+        try:
+            self._searcher.on_trial_complete(trial_id, result=result, error=result is None)
+        finally:
+            if self._native is not None:
+                self._native._outcome = None
+
+
+def _constants_of(space: dict[Any, Any]) -> dict[Any, Any]:
+    constants = {}
+    for key, value in space.items():
+        if not has_domains(value):
+            constants[key] = value
+        elif isinstance(value, dict) and as_domain(value) is None:
+            constants[key] = _constants_of(value)
+    return constants
+
+
+def _changes(suggestion: dict[Any, Any], space: dict[Any, Any]) -> dict[Any, Any]:
+    """The suggestion without the space's own constants, which need not be pickled again."""
+    changes = {}
+    for key, value in suggestion.items():
+        own = space.get(key, _ABSENT)
+        if type(value) is dict and type(own) is dict and as_domain(own) is None:
+            changes[key] = _changes(value, own)
+        elif value is not own:
+            changes[key] = value
+    return changes
+
+
+def _reaches(value: Any, path: tuple[Any, ...]) -> bool:
+    try:
+        for key in path:
+            value = value[key]
+    except (KeyError, IndexError, TypeError):
+        return False
+    return as_domain(value) is None

@@ -1,0 +1,149 @@
+"""From a run's search arguments to the engine's source."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tunewright import _engine
+from tunewright.tune.search._host import is_hosted, source_of
+from tunewright.tune.search._native import NativeSearcher
+from tunewright.tune.search._registry import create_searcher
+from tunewright.tune.search._seed import seed_from
+from tunewright.tune.search._space import as_dict, copy_containers, has_domains, leaves
+from tunewright.tune.search._task import Objectives, Task, as_tuple, objectives_of
+from tunewright.tune.search._wrapper import Wrapper, offer_properties
+from tunewright.tune.search.basic_variant import BasicVariantGenerator
+from tunewright.tune.search.concurrency_limiter import ConcurrencyLimiter
+from tunewright.tune.search.searcher import Searcher
+
+
+class ResolvedSearch(NamedTuple):
+    """A source that has yet to be prepared, and what it implies for the run."""
+
+    source: _engine.Source
+    seed: int | None
+    objectives: Objectives
+    max_concurrent: int | None
+    searcher: Searcher
+    is_hosted: bool
+
+
+def make_source(
+    search_alg: Searcher | str | None,
+    param_space: Any,
+    *,
+    metric: Any = None,
+    mode: Any = None,
+    num_samples: int | None = 1,
+    max_concurrent_trials: int | None = None,
+    experiment_path: str | os.PathLike[str] | None = None,
+    constraints: Any = None,
+    result_constraints: Any = None,
+) -> ResolvedSearch:
+    """Checks the arguments against each other, and tells the searcher its task."""
+    searcher = _searcher_of(search_alg)
+    layers = list(_layers_of(searcher))
+    task = Task(
+        copy_containers(as_dict(param_space)),
+        as_tuple(constraints),
+        _texts_of(result_constraints),
+        None if experiment_path is None else os.fspath(experiment_path),
+    )
+    if not isinstance(layers[-1], BasicVariantGenerator):
+        _check_agreement(searcher, metric, mode)
+        metric, mode = metric or searcher.metric, mode or searcher.mode
+    objectives = objectives_of(metric, mode)
+    if objectives and not metric:
+        metric = objectives[0][0]
+    max_concurrent = _limit_of(searcher, max_concurrent_trials)
+    _tell_task(searcher, task, metric, mode, num_samples)
+    if max_concurrent is not None:
+        searcher.set_max_concurrency(max_concurrent)
+    return ResolvedSearch(
+        source=source_of(searcher, task),
+        seed=seed_from(searcher._random_state if isinstance(searcher, NativeSearcher) else None),
+        objectives=objectives,
+        max_concurrent=max_concurrent,
+        searcher=searcher,
+        is_hosted=any(map(is_hosted, layers)),
+    )
+
+
+def flat_keys(param_space: Any) -> list[str]:
+    """The sorted keys of a space's constants and domains. A list counts as one value."""
+    space = as_dict(param_space)
+    return sorted({_flat_key(space, path) for path, _ in leaves(space)})
+
+
+def _flat_key(space: Any, path: tuple[Any, ...]) -> str:
+    keys = []
+    for key in path:
+        if not isinstance(space, dict):
+            break
+        keys.append(str(key))
+        space = space[key]
+    return "/".join(keys)
+
+
+def _searcher_of(search_alg: Any) -> Searcher:
+    if search_alg is None:
+        return BasicVariantGenerator()
+    if isinstance(search_alg, str):
+        return create_searcher(search_alg)
+    if not isinstance(search_alg, Searcher):
+        raise TypeError(f"search_alg must be a Searcher object or a name, not {search_alg!r}")
+    return search_alg
+
+
+def _layers_of(searcher: Searcher) -> Iterator[Searcher]:
+    yield searcher
+    if isinstance(searcher, Wrapper):
+        yield from _layers_of(searcher.searcher)
+
+
+def _texts_of(result_constraints: Any) -> tuple[str, ...]:
+    texts = as_tuple(result_constraints)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a constraint on results must be text, such as 'latency <= 20'")
+    return texts
+
+
+def _check_agreement(searcher: Searcher, metric: Any, mode: Any) -> None:
+    for name, given, own in (("metric", metric, searcher.metric), ("mode", mode, searcher.mode)):
+        if given and own and as_tuple(given) != as_tuple(own):
+            raise ValueError(
+                f"{name}={given!r} contradicts {name}={own!r} of {type(searcher).__name__}; "
+                "give it in one place"
+            )
+
+
+def _limit_of(searcher: Searcher, max_concurrent_trials: int | None) -> int | None:
+    limits = [max_concurrent_trials]
+    if isinstance(searcher, ConcurrencyLimiter):
+        if max_concurrent_trials and max_concurrent_trials != searcher.max_concurrent:
+            raise ValueError(
+                f"max_concurrent_trials={max_concurrent_trials} contradicts the "
+                f"ConcurrencyLimiter's max_concurrent={searcher.max_concurrent}; give only one"
+            )
+        limits.append(searcher.max_concurrent)
+    elif isinstance(searcher, BasicVariantGenerator):
+        limits.append(searcher.max_concurrent)
+    return min(filter(None, limits), default=None)
+
+
+def _tell_task(
+    searcher: Searcher, task: Task, metric: Any, mode: Any, num_samples: int | None
+) -> None:
+    if isinstance(searcher, NativeSearcher):
+        searcher._enlist(task)
+    # The searcher gets a copy, since some take the domains out of it.
+    config = copy_containers(task.param_space)
+    count = -1 if num_samples is None else num_samples
+    spec = {"num_samples": count, "total_num_samples": count}
+    if not offer_properties(searcher, metric, mode, config, **spec) and has_domains(config):
+        raise ValueError(
+            f"param_space holds domains, but {type(searcher).__name__} has a search space of its "
+            "own or takes none; give the space in one place"
+        )

@@ -1,0 +1,77 @@
+"""The base of the searchers that stand in front of another."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tunewright.tune.search._native import NativeSearcher, overrides
+from tunewright.tune.search._task import Task
+from tunewright.tune.search.searcher import Searcher
+
+
+def offer_properties(
+    searcher: Searcher, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
+) -> bool:
+    """Calls `set_search_properties`, without `spec` if it is of the older form."""
+    if overrides(searcher, "set_search_properties"):
+        import inspect
+
+        try:
+            inspect.signature(searcher.set_search_properties).bind(metric, mode, config, **spec)
+        except TypeError:
+            spec = {}
+    return searcher.set_search_properties(metric, mode, config, **spec)
+
+
+class Wrapper(NativeSearcher):
+    """The objective, the space and the saved state are those of `searcher`."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        if not isinstance(searcher, Searcher):
+            raise TypeError(f"{type(self).__name__} wraps a Searcher, not {searcher!r}")
+        self.searcher = searcher
+        self._random_state = searcher._random_state if isinstance(searcher, NativeSearcher) else None
+
+    @property
+    def _metric(self) -> Any:
+        return self.searcher.metric
+
+    @_metric.setter
+    def _metric(self, metric: Any) -> None:
+        self.searcher._metric = metric
+
+    @property
+    def _mode(self) -> Any:
+        return self.searcher.mode
+
+    @_mode.setter
+    def _mode(self, mode: Any) -> None:
+        self.searcher._mode = mode
+
+    def set_search_properties(
+        self, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
+    ) -> bool:
+        self._enlist(self._task._replace(param_space=config or {}))
+        return offer_properties(self.searcher, metric, mode, config, **spec)
+
+    def add_evaluated_point(self, *args: Any, **kwargs: Any) -> None:
+        self.searcher.add_evaluated_point(*args, **kwargs)
+
+    def save(self, checkpoint_path: str) -> None:
+        self.searcher.save(checkpoint_path)
+
+    def restore(self, checkpoint_path: str) -> None:
+        self._drive = None
+        self.searcher.restore(checkpoint_path)
+
+    def restore_from_dir(self, checkpoint_dir: str) -> None:
+        self._drive = None
+        self.searcher.restore_from_dir(checkpoint_dir)
+
+    def _is_saved_whole(self) -> bool:
+        return False
+
+    def _enlist(self, task: Task) -> None:
+        super()._enlist(task)
+        if isinstance(self.searcher, NativeSearcher):
+            self.searcher._enlist(task)
