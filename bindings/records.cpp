@@ -5,7 +5,8 @@
 #include <array>
 
 #include "areas.h"
-#include "core/record.h"
+#include "core/codec.h"
+#include "core/record_codec.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -54,7 +55,18 @@ void bind_records(nb::module_& module) {
       .def_prop_ro("last_result", [](const Trial& trial) { return shown(*trial.last_result); })
       .def_prop_ro("failure", [](const Trial& trial) { return trial.failure; })
       .def_prop_ro("checkpoint", [](const Trial& trial) { return trial.state.resume; })
-      .def("latest", &Trial::latest, nb::arg("metric"));
+      .def("latest", &Trial::latest, nb::arg("metric"))
+      .def("__getstate__",
+           [](const Trial& trial) {
+             std::string bytes;
+             pack(bytes, to_map(trial));
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("__setstate__", [](Trial& trial, const nb::bytes& bytes) {
+        Trial restored;
+        from_map(unpack({bytes.c_str(), bytes.size()}).as_map(), restored);
+        new (&trial) Trial(std::move(restored));
+      });
 }
 
 }  // namespace tunewright::bindings

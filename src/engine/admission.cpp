@@ -1,0 +1,216 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/controller.h"
+#include "engine/naming.h"
+
+// The part of the controller that sees the run as a whole: it admits and starts trials, and knows
+// when the run is over.
+namespace tunewright {
+namespace {
+
+using StageKind = fact::Stage::Kind;
+
+bool is_under(std::size_t count, const std::optional<std::int64_t>& limit) {
+  return !limit || static_cast<std::int64_t>(count) < *limit;
+}
+
+std::string describe_stall(const TrialTable& table) {
+  constexpr std::size_t kMostNamed = 20;
+  const std::vector<TrialId> blocked = table.unfinished();
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(blocked.size(), kMostNamed); ++i) {
+    const Trial& trial = table.at(blocked[i]);
+    names.push_back(fmt::format("{} ({})", trial.plan.name, to_string(trial.state.status)));
+  }
+  if (blocked.size() > names.size()) {
+    names.push_back(fmt::format("and {} more", blocked.size() - names.size()));
+  }
+  return fmt::format(
+      "nothing is running, the searcher offers no trial and the scheduler starts none of those "
+      "that wait: {}",
+      fmt::join(names, ", "));
+}
+
+}  // namespace
+
+bool Controller::is_over() const {
+  return stage_.kind == StageKind::kFinished || stage_.kind == StageKind::kInterrupted;
+}
+
+void Controller::settle() {
+  carry_out_effects();
+  check_limits();
+  fill_slots();
+  conclude();
+  books_.collect_garbage();
+}
+
+void Controller::check_limits() {
+  if (stage_.kind != StageKind::kRunning) {
+    return;
+  }
+  if (settings_.time_budget_s && books_.now() >= *settings_.time_budget_s) {
+    end_experiment(EndReason::kTimeBudget);
+  } else if (policies_.should_stop_all(books_.now())) {
+    end_experiment(EndReason::kExperimentStopped);
+  }
+}
+
+void Controller::fill_slots() {
+  for (bool has_changed = true; has_changed && stage_.kind == StageKind::kRunning;) {
+    is_source_working_ = false;
+    has_changed = wants_trial() && create_trial();
+    if (stage_.kind == StageKind::kRunning && has_room() && start_trial()) {
+      has_changed = true;
+    }
+  }
+}
+
+bool Controller::has_room() const {
+  return is_under(trials().workers(), settings_.max_concurrent) &&
+         (requests_differ_ || books_.pool().find(*settings_.resources));
+}
+
+// A trial is proposed as late as its scheduler allows, when the source knows the most.
+bool Controller::wants_trial() const {
+  const Scheduler::Traits& traits = policies_.traits();
+  if (is_source_exhausted_ ||
+      (!traits.limits_running_only && !is_under(trials().live(), settings_.max_concurrent))) {
+    return false;
+  }
+  return traits.wants_queue ? trials().unstarted() == 0
+                            : trials().count(Status::kPending) == 0 && has_room();
+}
+
+bool Controller::create_trial() {
+  Source& source = policies_.source();
+  const TrialId number = trials().size();
+  const std::string id = trial_id(settings_, number, source.is_adaptive());
+  Answer answer = source.propose(number, id);
+  if (const auto* wait = std::get_if<Wait>(&answer)) {
+    is_source_working_ = wait->is_working;
+    return false;
+  }
+  if (const auto* exhausted = std::get_if<Exhausted>(&answer)) {
+    is_source_exhausted_ = true;
+    if (!exhausted->notice.empty()) {
+      books_.warn(exhausted->notice);
+    }
+    return false;
+  }
+  Trial trial{.number = number,
+              .plan = plan_trial(settings_, number, source.is_adaptive(),
+                                 std::get<Proposal>(std::move(answer)), books_.now()),
+              .state = {.resume = settings_.initial_checkpoint},
+              .created_at = books_.now()};
+  if (hooks_.plan) {
+    hooks_.plan(trial);
+  }
+  admit(std::move(trial));
+  return true;
+}
+
+void Controller::admit(Trial trial) {
+  if (trial.plan.resources != settings_.resources) {
+    books_.pool().require_possible(trial.plan.resources);
+    requests_differ_ = true;
+  }
+  const TrialId number = trial.number;
+  books_.record(number, fact::Created{std::move(trial)});
+  books_.announce(News::Kind::kCreated, number);
+  queue(policies_.add(trials().at(number)));
+  carry_out_effects();
+}
+
+// Returns whether anything has changed.
+bool Controller::start_trial() {
+  const auto can_start = [&](TrialId trial) {
+    return trials().find(trial) != nullptr && workers_.can_start(trial);
+  };
+  const std::set<TrialId>& owing = trials().owing();
+  if (const auto first = std::ranges::find_if(owing, can_start); first != owing.end()) {
+    workers_.start(*first);
+    return true;
+  }
+  // With only paused trials, a scheduler may take it that no more are coming and cut a bracket.
+  const std::size_t paused = trials().count(Status::kPaused);
+  const bool expects_trial = is_source_working_ && paused == trials().live();
+  if (paused + trials().count(Status::kPending) == 0 || expects_trial) {
+    return false;
+  }
+  Choice choice = policies_.choose();
+  if (!choice.trial && choice.effects.empty()) {
+    return false;
+  }
+  const std::size_t facts_before = step().facts.size();
+  books_.record(kNoTrial, fact::Told{fact::Told::Call::kChoose});
+  queue(std::move(choice.effects));
+  carry_out_effects();
+  if (choice.trial && stage_.kind == StageKind::kRunning && can_start(*choice.trial)) {
+    workers_.start(*choice.trial);
+  }
+  return step().facts.size() > facts_before + 1;
+}
+
+void Controller::conclude() {
+  if (trials().workers() > 0 || is_over()) {
+    return;
+  }
+  if (stage_.kind == StageKind::kRunning && trials().live() > 0 && !is_source_working_) {
+    const std::string message = describe_stall(trials());
+    abort(std::make_exception_ptr(RunError(message)), message);
+  }
+  if (stage_.kind == StageKind::kInterrupting) {
+    enter(StageKind::kInterrupted, stage_.reason, stage_.message);
+  } else if (stage_.kind == StageKind::kEnding || (is_source_exhausted_ && trials().live() == 0)) {
+    enter(StageKind::kFinished, stage_.reason, "");
+  }
+}
+
+void Controller::end_experiment(EndReason reason) {
+  if (stage_.kind != StageKind::kRunning) {
+    return;
+  }
+  enter(StageKind::kEnding, reason, "");
+  for (const TrialId trial : trials().unfinished()) {
+    if (is_live(trials().status(trial))) {
+      terminate(trial, reason);
+    }
+  }
+}
+
+void Controller::interrupt(double now) {
+  books_.advance_to(now);
+  if (stage_.kind == StageKind::kInterrupting) {
+    for (const TrialId trial : trials().unfinished()) {
+      if (books_.state(trial).phase != Phase::kIdle) {
+        books_.command(trial, command::Kill{});
+      }
+    }
+  }
+  abort(nullptr, "");
+  settle();
+}
+
+void Controller::abort(const std::exception_ptr& error, const std::string& message) {
+  if (stage_.kind == StageKind::kInterrupting || is_over()) {
+    return;
+  }
+  error_ = error;
+  enter(StageKind::kInterrupting, stage_.reason, message);
+  for (const TrialId trial : trials().unfinished()) {
+    const Phase phase = books_.state(trial).phase;
+    if (phase != Phase::kIdle && phase != Phase::kStopping) {
+      workers_.stop(trial, false);
+    }
+  }
+}
+
+void Controller::enter(StageKind kind, EndReason reason, std::string message) {
+  stage_ = {kind, reason, std::move(message), settings_.epoch + books_.now()};
+  books_.record(kNoTrial, stage_);
+}
+
+}  // namespace tunewright

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/fact.h"
+#include "engine/settings.h"
+
+namespace tunewright {
+
+// Knows which checkpoints retention keeps and which ones trials still use. A checkpoint is garbage
+// only when neither holds.
+class CheckpointLedger {
+ public:
+  explicit CheckpointLedger(Retention retention) : retention_(std::move(retention)) {}
+
+  // The rank of a checkpoint that goes with this result; higher is better.
+  [[nodiscard]] double score(const Map& result, double now) const;
+  // Each trial's checkpoints must come oldest first.
+  void add(const CheckpointRef& checkpoint, double score);
+
+  // Uses are counted, and may begin before the checkpoint is added.
+  void use(CheckpointKey key) { ++uses_[key]; }
+  void release(CheckpointKey key);
+  [[nodiscard]] bool is_used(CheckpointKey key) const { return uses_.contains(key); }
+
+  [[nodiscard]] bool contains(CheckpointKey key) const { return entries_.contains(key); }
+  [[nodiscard]] bool has_path(TrialId owner, const std::string& path) const;
+  // The owner's newest checkpoint that retention keeps.
+  [[nodiscard]] std::optional<CheckpointRef> newest_kept(TrialId owner) const;
+
+  // The owner saves no more, so those of its checkpoints that are kept for good need no entry.
+  void retire(TrialId owner);
+  // Removes and returns what has become garbage since the last call.
+  std::vector<fact::Discarded> collect();
+
+ private:
+  struct Rank {
+    double score;
+    CheckpointKey key;
+
+    // Worse comes first; among equals, older.
+    bool operator<(const Rank& other) const;
+  };
+  struct Entry {
+    CheckpointRef checkpoint;
+    double score = 0;
+    bool is_among_best = true;
+    bool is_latest = false;
+
+    [[nodiscard]] bool is_kept() const { return is_among_best || is_latest; }
+  };
+  using Entries = std::map<CheckpointKey, Entry>;
+
+  [[nodiscard]] std::pair<Entries::const_iterator, Entries::const_iterator> range_of(
+      TrialId owner) const;
+  void demote(Rank rank);
+
+  Retention retention_;
+  Entries entries_;
+  std::map<CheckpointKey, std::int64_t> uses_;
+  std::unordered_map<TrialId, std::set<Rank>> best_of_trial_;
+  std::set<Rank> best_of_experiment_;
+  std::set<CheckpointKey> suspects_;
+};
+
+}  // namespace tunewright

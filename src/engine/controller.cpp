@@ -1,0 +1,262 @@
+#include "engine/controller.h"
+
+#include <fmt/format.h>
+
+#include "core/keys.h"
+#include "core/overloaded.h"
+#include "core/record_codec.h"
+#include "schedule/messages.h"
+
+namespace tunewright {
+namespace {
+
+using StageKind = fact::Stage::Kind;
+
+// A trainable that finds its own way back, without a checkpoint, shows it by its iteration.
+std::int64_t position_of(const Map& result, const TrialState& state) {
+  const bool is_ahead =
+      state.position < state.judged && counters_of(result).iteration > state.judged_iteration;
+  return (is_ahead ? state.judged : state.position) + 1;
+}
+
+bool is_set(const Map& result, std::string_view key) { return result.number(key).value_or(0) != 0; }
+
+}  // namespace
+
+Controller::Controller(Settings settings, std::vector<Node> nodes, PolicySet policies, Hooks hooks)
+    : settings_(std::move(settings)),
+      hooks_(std::move(hooks)),
+      books_(std::move(nodes), settings_.retention),
+      workers_(books_, settings_),
+      policies_(std::move(policies), settings_, books_, workers_),
+      required_metrics_(settings_.required_metrics),
+      requests_differ_(!settings_.resources) {
+  if (settings_.resources) {
+    books_.pool().require_possible(*settings_.resources);
+  }
+}
+
+void Controller::begin() {
+  open(0);
+  settle();
+}
+
+void Controller::open(double now) {
+  books_.advance_to(now);
+  enter(StageKind::kRunning, EndReason::kNone, "");
+  for (const TrialId trial : trials().unfinished()) {
+    if (books_.state(trial).phase != Phase::kIdle) {
+      on_ended(trial, Failure{.kind = Failure::Kind::kLost});
+    }
+    if (!trials().at(trial).is_finished()) {
+      books_.pool().require_possible(trials().at(trial).plan.resources);
+    }
+  }
+}
+
+void Controller::handle(double now, Event event) {
+  books_.advance_to(now);
+  const Trial* trial = trials().find(event.trial);
+  const bool is_current = trial != nullptr && trial->state.attempt == event.attempt &&
+                          trial->state.phase != Phase::kIdle;
+  const auto is_in = [&](Phase phase) { return is_current && trial->state.phase == phase; };
+  // A report that crossed a Stop was never acknowledged, so it may be dropped.
+  std::visit(Overloaded{
+                 [&](event::Reported& report) {
+                   is_in(Phase::kTraining) ? on_report(event.trial, std::move(report))
+                                           : workers_.refuse(report.checkpoint);
+                 },
+                 [&](const event::Saved& saved) {
+                   is_in(Phase::kSaving) ? workers_.on_saved(event.trial, saved.checkpoint)
+                                         : workers_.refuse(saved.checkpoint);
+                 },
+                 [&](const event::Ended& ended) {
+                   if (is_current) {
+                     check_limits();  // a worker that the time budget ended has not failed
+                     on_ended(event.trial, ended.failure);
+                   }
+                 },
+                 [](const auto& /*for_the_console*/) {},
+             },
+             event.what);
+  settle();
+}
+
+void Controller::tick(double now) {
+  books_.advance_to(now);
+  settle();
+}
+
+void Controller::on_report(TrialId trial, event::Reported report) {
+  const Trial& record = trials().at(trial);
+  Map& result = report.result;
+  workers_.hear(trial);
+  if (settings_.saving == Saving::kWithReports && report.checkpoint) {
+    result.set(keys::kCheckpointName, workers_.name_for(trial, *report.checkpoint));
+    result.set(keys::kShouldCheckpoint, true);
+  } else if (settings_.saving == Saving::kWithReports) {
+    result.set(keys::kCheckpointName, nullptr);
+  }
+  required_metrics_.see(result);
+  warn_of_absent_stop_keys(result);
+
+  const std::int64_t position = position_of(result, record.state);
+  const bool is_closed = record.state.reason != EndReason::kNone;
+  Policies::Judgement judgement;
+  if (position > record.state.judged && !is_closed) {
+    judgement = policies_.judge(record, result);
+  } else if ((is_closed && position >= record.state.judged) ||
+             meets_stop_condition(settings_, record.plan.config, result)) {
+    judgement = {{Decision::kStop, {}}, EndReason::kCondition};
+  }
+  if (judgement.verdict.decision == Decision::kStop) {
+    result.set(keys::kDone, true);
+  }
+  if (hooks_.amend) {
+    hooks_.amend(record, result);
+  }
+  const bool must_save = is_set(result, keys::kShouldCheckpoint);
+  books_.record(trial, fact::Reported{std::make_shared<const Map>(std::move(result)),
+                                      record.state.attempt, position, judgement.audience});
+  books_.announce(News::Kind::kReported, trial);
+  if (report.checkpoint) {
+    workers_.accept(trial, *report.checkpoint);
+  }
+  decide(trial, std::move(judgement));
+  check_limits();
+  workers_.answer(must_save);
+}
+
+void Controller::warn_of_absent_stop_keys(const Map& result) {
+  if (std::exchange(has_checked_stop_keys_, true)) {
+    return;
+  }
+  for (const StopCondition& condition : settings_.stop) {
+    if (result.find_flat(condition.key) == nullptr && !condition.key.starts_with("config/")) {
+      books_.warn(
+          fmt::format("the first result has no '{}': that stop condition is ignored for "
+                      "results that lack it",
+                      condition.key));
+    }
+  }
+}
+
+void Controller::decide(TrialId trial, Policies::Judgement judgement) {
+  queue(std::move(judgement.verdict.effects));
+  if (judgement.verdict.decision == Decision::kStop) {
+    terminate(trial, judgement.reason);
+  } else if (judgement.verdict.decision == Decision::kPause ||
+             books_.state(trial).intent == Intent::kPause) {
+    pause(trial);
+  }
+  carry_out_effects();
+}
+
+void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) {
+  using Kind = Failure::Kind;
+  const Trial& record = trials().at(trial);
+  const TrialState before = record.state;
+  const auto is = [&](Kind kind) { return failure && failure->kind == kind; };
+  workers_.break_promise(trial);
+  if (is(Kind::kStorage) || is(Kind::kSetup)) {
+    const std::string message = is(Kind::kStorage)
+                                    ? failure->message
+                                    : fmt::format("{} cannot start: {}\n{}", record.plan.name,
+                                                  failure->message, failure->details);
+    abort(is(Kind::kStorage) ? std::make_exception_ptr(StorageError(message))
+                             : std::make_exception_ptr(RunError(message)),
+          message);
+  }
+  const bool is_lost = is(Kind::kLost) || stage_.kind == StageKind::kInterrupting;
+  const bool was_asked = before.phase == Phase::kStopping;
+  if (was_asked && is(Kind::kRaised)) {
+    books_.warn(
+        fmt::format("{} raised while it was stopping: {}", record.plan.name, failure->message));
+  }
+
+  Status status = before.status == Status::kRunning ? Status::kPending : before.status;
+  EndReason reason = before.reason;
+  if (reason != EndReason::kNone) {
+    status = status_once_closed(trial, was_asked ? std::nullopt : failure, is_lost);
+    reason = status == Status::kError ? EndReason::kFailed : reason;
+  } else if (!is_lost && !was_asked && !failure) {
+    status = Status::kTerminated;
+    tell_closed(trial, reason = EndReason::kReturned);
+  } else if (!is_lost && !was_asked && !records_retry(trial, *failure)) {
+    status = Status::kError;
+    tell_closed(trial, reason = is(Kind::kTimedOut) ? EndReason::kTimedOut : EndReason::kFailed);
+  } else if (!is_lost && was_asked && !record.state.resume) {
+    books_.warn(std::string(kCheckpointsRequired));
+  }
+  books_.move(trial, [&](TrialState& state) {
+    state.status = status;
+    state.reason = reason;
+    state.phase = Phase::kIdle;
+    state.run_time_s += books_.now() - state.started_at;
+  });
+
+  if (status == Status::kError && settings_.fail_fast) {
+    end_experiment(EndReason::kFailFast);
+  } else if (reason == EndReason::kReturned || reason == EndReason::kCondition) {
+    check_metrics(record);
+  } else if (before.intent == Intent::kSwitch && was_asked && !is_lost &&
+             stage_.kind == StageKind::kRunning && workers_.can_start(trial)) {
+    workers_.start(trial);
+  }
+  carry_out_effects();
+}
+
+bool Controller::records_retry(TrialId trial, const Failure& failure) {
+  books_.record(trial, fact::Failed{failure});
+  books_.move(trial, [](TrialState& state) { ++state.failures; });
+  const bool retries =
+      failure.kind != Failure::Kind::kTimedOut &&
+      (!settings_.max_failures || books_.state(trial).failures <= *settings_.max_failures);
+  if (retries) {
+    books_.announce(News::Kind::kRetrying, trial);
+  }
+  return retries;
+}
+
+// The policies are done with the trial, but it may still have owed its last checkpoint.
+Status Controller::status_once_closed(TrialId trial, const std::optional<Failure>& failure,
+                                      bool is_lost) {
+  const TrialState& state = books_.state(trial);
+  const bool owes_checkpoint =
+      settings_.checkpoint_at_end && settings_.saving == Saving::kOnRequest &&
+      (state.reason == EndReason::kCondition || state.reason == EndReason::kScheduler) &&
+      !(state.resume && state.resume->position >= state.judged) && state.judged > 0;
+  if (is_lost) {
+    return owes_checkpoint ? Status::kPending : Status::kTerminated;
+  }
+  if (failure && owes_checkpoint) {
+    books_.record(trial, fact::Failed{*failure});
+    books_.move(trial, [](TrialState& next) { ++next.failures; });
+    return Status::kError;
+  }
+  return Status::kTerminated;
+}
+
+void Controller::tell_closed(TrialId trial, EndReason reason) {
+  const Trial& record = trials().at(trial);
+  const fact::Told told{
+      is_waiting(record.state.status) ? fact::Told::Call::kRemove : fact::Told::Call::kClose,
+      reason};
+  books_.record(trial, told);
+  queue(policies_.close(record, told));
+}
+
+void Controller::check_metrics(const Trial& trial) {
+  if (const std::optional<std::string> complaint = required_metrics_.complaint(trial)) {
+    abort(std::make_exception_ptr(InvalidArgument(*complaint)), *complaint);
+  }
+}
+
+Map Controller::save() const {
+  Map state = policies_.save();
+  state.set("unseen_metrics", required_metrics_.save());
+  state.set("stage", body_of({.what = stage_}));
+  return state;
+}
+
+}  // namespace tunewright

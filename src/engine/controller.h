@@ -1,0 +1,115 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/books.h"
+#include "engine/metric_check.h"
+#include "engine/policies.h"
+#include "engine/settings.h"
+#include "engine/workers.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+
+// The run cannot go on. It can be resumed once the cause is mended.
+class RunError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Where a door may change what the controller is about to record. Never replayed.
+struct Hooks {
+  // A new trial has its id, config and tag; this may change its plan.
+  std::function<void(Trial&)> plan;
+  // The policies have seen the result; this may change what is stored and logged.
+  std::function<void(const Trial&, Map& result)> amend;
+};
+
+// The state machine of an experiment: events in, facts and commands out. It does no I/O and reads
+// no clock, and its work per event does not grow with the number of finished trials. `now` is
+// experiment time. If a policy or a hook throws, drop the controller and its step.
+class Controller {
+ public:
+  // The policies have been prepared. Throws InvalidArgument if no trial could ever start.
+  Controller(Settings settings, std::vector<Node> nodes, PolicySet policies, Hooks hooks = {});
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
+
+  // Starts a new run. A Restorer takes up a stored one instead.
+  void begin();
+  void handle(double now, Event event);
+  // Time has passed, or the source has woken.
+  void tick(double now);
+  // Stops the workers and leaves their trials resumable. A second call kills them.
+  void interrupt(double now);
+
+  // What has been decided since the caller last cleared it.
+  [[nodiscard]] Step& step() { return books_.step(); }
+  void forget_finished() { books_.forget_finished(); }
+  [[nodiscard]] const TrialTable& trials() const { return books_.trials(); }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Source& source() const { return policies_.source(); }
+  [[nodiscard]] const ResourcePool& pool() const { return books_.pool(); }
+  [[nodiscard]] const fact::Stage& stage() const { return stage_; }
+  [[nodiscard]] bool is_over() const;
+  // Why the run was interrupted, if it was not at the user's request.
+  [[nodiscard]] std::exception_ptr error() const { return error_; }
+
+  // The policies' state and the controller's own, for a snapshot.
+  [[nodiscard]] Map save() const;
+
+ private:
+  friend class Restorer;
+
+  // controller.cpp: what workers say.
+  void open(double now);
+  void on_report(TrialId trial, event::Reported report);
+  void decide(TrialId trial, Policies::Judgement judgement);
+  void on_ended(TrialId trial, const std::optional<Failure>& failure);
+  bool records_retry(TrialId trial, const Failure& failure);
+  void warn_of_absent_stop_keys(const Map& result);
+  Status status_once_closed(TrialId trial, const std::optional<Failure>& failure, bool is_lost);
+  void tell_closed(TrialId trial, EndReason reason);
+  void check_metrics(const Trial& trial);
+
+  // effects.cpp: what schedulers ask for.
+  void queue(Effects effects);
+  void carry_out_effects();
+  void carry_out(Effect effect);
+  void pause(TrialId trial);
+  void terminate(TrialId trial, EndReason reason);
+
+  // admission.cpp: the run as a whole.
+  void settle();
+  void check_limits();
+  void fill_slots();
+  [[nodiscard]] bool has_room() const;
+  [[nodiscard]] bool wants_trial() const;
+  bool create_trial();
+  void admit(Trial trial);
+  bool start_trial();
+  void conclude();
+  void end_experiment(EndReason reason);
+  void abort(const std::exception_ptr& error, const std::string& message);
+  void enter(fact::Stage::Kind kind, EndReason reason, std::string message);
+
+  Settings settings_;
+  Hooks hooks_;
+  Books books_;
+  Workers workers_;
+  Policies policies_;
+  MetricCheck required_metrics_;
+  std::deque<Effect> effects_;
+  fact::Stage stage_;
+  std::exception_ptr error_;
+  bool has_checked_stop_keys_ = false;
+  bool requests_differ_ = false;
+  bool is_source_exhausted_ = false;
+  bool is_source_working_ = false;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,83 @@
+#include "engine/definition.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/record_codec.h"
+#include "core/values.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+template <typename T>
+Value or_null(const std::optional<T>& value) {
+  return value ? Value(*value) : Value();
+}
+
+// The same Python function does not pickle to the same bytes in another process.
+bool holds_object(const Value& value) {
+  if (value.is_list()) {
+    return std::ranges::any_of(value.as_list().items, holds_object);
+  }
+  if (value.is_map()) {
+    return std::ranges::any_of(value.as_map(), holds_object, &Entry::value);
+  }
+  return value.is_opaque();
+}
+
+void require_same(const Map& stored, const Map& wanted, const std::string& key) {
+  const Value* before = stored.find_flat(key);
+  const Value* after = wanted.find_flat(key);
+  if (before == nullptr || after == nullptr || holds_object(*before) || *before == *after ||
+      (before->number() && before->number() == after->number())) {
+    return;
+  }
+  throw InvalidArgument(fmt::format(
+      "cannot resume with another {}: the experiment was run with {}, and this run has {}", key,
+      to_text(*before), to_text(*after)));
+}
+
+}  // namespace
+
+Map define_experiment(const Settings& settings, const PolicySet& policies) {
+  List objectives;
+  for (const Objective& objective : settings.objectives) {
+    objectives.items.emplace_back(
+        Map{{"metric", objective.metric}, {"mode", to_string(objective.mode)}});
+  }
+  Map stop;
+  for (const StopCondition& condition : settings.stop) {
+    stop.set(condition.key, condition.threshold);
+  }
+  return {{"trainable", settings.trainable},
+          {"objectives", std::move(objectives)},
+          {"source", policies.source->describe()},
+          {"scheduler", policies.scheduler->describe()},
+          {"stop", std::move(stop)},
+          {"num_samples", or_null(settings.num_samples)},
+          {"total_trials", or_null(policies.source->total())},
+          {"max_concurrent", or_null(settings.max_concurrent)},
+          {"time_budget_s", or_null(settings.time_budget_s)},
+          {"resources", settings.resources ? Value(to_map(*settings.resources)) : Value()},
+          {"seed", settings.seed},
+          {"run_id", settings.run_id},
+          {"created", settings.epoch}};
+}
+
+void inherit(Settings& settings, const Map& stored) {
+  settings.seed = static_cast<std::uint64_t>(stored["seed"].as_int());
+  settings.run_id = static_cast<std::uint64_t>(stored["run_id"].as_int());
+}
+
+void require_compatible(const Map& stored, const Map& wanted) {
+  for (const char* key : {"trainable", "objectives", "source/name", "scheduler/name"}) {
+    require_same(stored, wanted, key);
+  }
+  for (const Entry& option : wanted["scheduler"].as_map()) {
+    require_same(stored, wanted, "scheduler/" + option.key);
+  }
+}
+
+}  // namespace tunewright

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/policies.h"
+#include "engine/settings.h"
+
+// What an experiment is, as the store keeps it. docs/store-format.md lists the keys.
+namespace tunewright {
+
+Map define_experiment(const Settings& settings, const PolicySet& policies);
+
+// Takes over what a resumed run must share with the stored one: the seed and the run's id.
+void inherit(Settings& settings, const Map& stored);
+
+// Throws InvalidArgument, showing the old and the new setting, if a resume would give the stored
+// trials another meaning.
+void require_compatible(const Map& stored, const Map& wanted);
+
+}  // namespace tunewright

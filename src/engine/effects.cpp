@@ -1,0 +1,100 @@
+#include <iterator>
+
+#include "core/overloaded.h"
+#include "engine/controller.h"
+
+// The part of the controller that does what schedulers ask for. Effects wait in a queue, so a
+// scheduler is never entered again in the middle of a call.
+namespace tunewright {
+
+void Controller::queue(Effects effects) {
+  std::ranges::move(effects, std::back_inserter(effects_));
+}
+
+void Controller::carry_out_effects() {
+  while (!effects_.empty()) {
+    Effect effect = std::move(effects_.front());
+    effects_.pop_front();
+    carry_out(std::move(effect));
+  }
+}
+
+void Controller::carry_out(Effect effect) {
+  const auto on_trial = Overloaded{
+      [&](const effect::Stop& stop) { terminate(stop.trial, EndReason::kScheduler); },
+      [&](const effect::Pause& request) { pause(request.trial); },
+      [&](const effect::Release& release) {
+        books_.move(release.trial, [](TrialState& state) {
+          state.status = state.status == Status::kPaused ? Status::kPending : state.status;
+        });
+      },
+      [&](const effect::Offer& offer) { workers_.offer(offer.trial); },
+      [&](const effect::Withdraw& withdraw) {
+        books_.move(withdraw.trial, [](TrialState& state) { state.offer.reset(); });
+      },
+      [&](effect::Reconfigure& change) {
+        workers_.reconfigure(change.trial, std::move(change.config), std::move(change.tag),
+                             change.donor);
+      },
+      [&](const effect::Resize& resize) {
+        books_.pool().require_possible(resize.resources);
+        TrialPlan plan = trials().at(resize.trial).plan;
+        plan.resources = resize.resources;
+        requests_differ_ = true;
+        books_.record(resize.trial, fact::Reconfigured{std::move(plan), std::nullopt});
+      },
+      [&](const effect::TellSearcher& tell) {
+        using Call = fact::Told::Call;
+        books_.record(tell.trial, fact::Told{tell.paused ? Call::kPaused : Call::kUnpaused});
+        policies_.source().on_pause(tell.trial, tell.paused);
+      },
+  };
+  const auto is_open = [&](TrialId trial) {
+    const Trial* record = trials().find(trial);
+    return record != nullptr && record->state.reason == EndReason::kNone;
+  };
+  std::visit(Overloaded{
+                 [&](effect::Log& log) {
+                   books_.record(kNoTrial, fact::Logged{std::move(log.file), std::move(log.line),
+                                                        std::move(log.copy_from)});
+                 },
+                 [&](effect::Warn& warning) { books_.warn(warning.message); },
+                 [&](effect::StopExperiment&) { end_experiment(EndReason::kExperimentStopped); },
+                 [](effect::Annotate& /*has_no_result_to_go_on*/) {},
+                 [&](auto& about_a_trial) {
+                   if (is_open(about_a_trial.trial)) {
+                     on_trial(about_a_trial);
+                   }
+                 },
+             },
+             effect);
+}
+
+// A worker that is training pauses at its next result, so that no work is lost.
+void Controller::pause(TrialId trial) {
+  books_.move(trial, [&](TrialState& state) {
+    if (state.status != Status::kRunning) {
+      return;
+    }
+    state.intent = Intent::kPause;
+    if (trial == workers_.reporter() || state.phase != Phase::kTraining) {
+      state.status = Status::kPaused;
+    }
+  });
+}
+
+void Controller::terminate(TrialId trial, EndReason reason) {
+  if (books_.state(trial).reason == EndReason::kNone) {
+    tell_closed(trial, reason);
+  } else {
+    reason = books_.state(trial).reason;
+  }
+  books_.move(trial, [&](TrialState& state) {
+    state.status = Status::kTerminated;
+    state.intent = Intent::kEnd;
+    state.reason = reason;
+  });
+  workers_.hurry(trial);
+}
+
+}  // namespace tunewright

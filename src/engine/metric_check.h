@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/record.h"
+
+namespace tunewright {
+
+// Notices metrics that were named but are never reported, which is nearly always a misspelling.
+class MetricCheck {
+ public:
+  explicit MetricCheck(std::vector<std::string> metrics) : unseen_(std::move(metrics)) {}
+
+  void see(const Map& result);
+  // For a trial that has ended well: the first metric that no trial has reported, with the keys
+  // that this one did report. Nothing if it reported no metric at all.
+  [[nodiscard]] std::optional<std::string> complaint(const Trial& trial) const;
+
+  [[nodiscard]] Value save() const;
+  void load(const Value& state);
+
+ private:
+  std::vector<std::string> unseen_;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/controller.h"
+
+namespace tunewright {
+
+// Follows a run without steering it: a progress display, or a door's callbacks. It hears of a thing
+// only once that is committed, on the thread that drives the run.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // Whether it runs users' code. That must find the log files up to date, and hear each event
+  // before the next is handled.
+  [[nodiscard]] virtual bool runs_user_code() const { return false; }
+
+  // The controller outlives all later calls.
+  virtual void on_begin(const Controller& /*controller*/) {}
+  // Around each turn of the loop, of which there are several a second.
+  virtual void on_turn_begin() {}
+  virtual void on_turn_end(double /*now*/) {}
+  virtual void on_news(News::Kind /*kind*/, const Trial& /*trial*/) {}
+  // Whole lines. The trial is null if it is no longer known.
+  virtual void on_output(const Trial* /*trial*/, std::string_view /*text*/) {}
+  virtual void on_warning(std::string_view /*text*/) {}
+  virtual void on_end() {}
+
+  // A resume calls load, then recall for each trial that finished after that state was saved.
+  [[nodiscard]] virtual Value save() const { return {}; }
+  virtual void load(const Value& /*state*/) {}
+  virtual void recall(const Trial& /*trial*/) {}
+  // The key of its state in a snapshot.
+  [[nodiscard]] virtual std::string_view name() const = 0;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,214 @@
+#include "engine/policies.h"
+
+#include <algorithm>
+
+#include "core/keys.h"
+#include "core/overloaded.h"
+
+namespace tunewright {
+namespace {
+
+using Call = fact::Told::Call;
+constexpr Policies::Audience kStopper = fact::Reported::kStopper;
+constexpr Policies::Audience kScheduler = fact::Reported::kScheduler;
+constexpr Policies::Audience kSource = fact::Reported::kSource;
+
+bool includes(Policies::Audience audience, Policies::Audience member) {
+  return (audience & member) != 0;
+}
+
+Observation::State observed_as(EndReason reason) {
+  switch (reason) {
+    case EndReason::kReturned:
+    case EndReason::kCondition:
+      return Observation::State::kCompleted;
+    case EndReason::kScheduler:
+      return Observation::State::kStopped;
+    case EndReason::kFailed:
+    case EndReason::kTimedOut:
+      return Observation::State::kFailed;
+    default:
+      return Observation::State::kAbandoned;
+  }
+}
+
+// Moves the annotations out of the effects and into the result. Returns whether there were any.
+bool annotate(Map& result, Effects& effects) {
+  return std::erase_if(effects, [&](const Effect& effect) {
+           const auto* annotation = std::get_if<effect::Annotate>(&effect);
+           if (annotation != nullptr) {
+             result.set(annotation->key, annotation->value);
+           }
+           return annotation != nullptr;
+         }) > 0;
+}
+
+}  // namespace
+
+bool meets_stop_condition(const Settings& settings, const Map& config, const Map& result) {
+  constexpr std::string_view kConfigPrefix = "config/";
+  const auto is_met = [&](const StopCondition& condition) {
+    const std::string_view key = condition.key;
+    const std::optional<double> value = key.starts_with(kConfigPrefix)
+                                            ? config.number(key.substr(kConfigPrefix.size()))
+                                            : result.number(key);
+    return value && *value >= condition.threshold;
+  };
+  return result.number(keys::kDone).value_or(0) != 0 || std::ranges::any_of(settings.stop, is_met);
+}
+
+Policies::Policies(PolicySet set, const Settings& settings, const Books& books,
+                   const Workers& workers)
+    : set_(std::move(set)),
+      traits_(set_.scheduler->traits()),
+      settings_(settings),
+      table_(books.trials()),
+      workers_(workers) {}
+
+Effects Policies::add(const Trial& trial, Audience audience) {
+  if (includes(audience, kSource)) {
+    const TrialPlan& plan = trial.plan;
+    set_.source->adopt(trial.number, plan.id, {plan.config, plan.varied, plan.memo});
+  }
+  return includes(audience, kScheduler) ? set_.scheduler->on_add(*this, trial.number) : Effects();
+}
+
+Verdict Policies::ask_scheduler(TrialId trial, const Map& result) {
+  judged_trial_ = trial;
+  judged_result_ = &result;
+  Verdict verdict = set_.scheduler->on_result(*this, trial, result);
+  judged_trial_ = kNoTrial;
+  return verdict;
+}
+
+Policies::Judgement Policies::judge(const Trial& trial, Map& result) {
+  if ((set_.stopper && set_.stopper->should_stop(trial.number, result)) ||
+      meets_stop_condition(settings_, trial.plan.config, result)) {
+    return {{Decision::kStop, {}}, EndReason::kCondition, kStopper};
+  }
+  Judgement judgement{ask_scheduler(trial.number, result), EndReason::kScheduler,
+                      kStopper | kScheduler};
+  // A result that ends the trial reaches the source in the closing call; but an annotation, such as
+  // BOHB's budget, makes it an observation of its own.
+  const bool is_annotated = annotate(result, judgement.verdict.effects);
+  if (judgement.verdict.decision != Decision::kStop || is_annotated) {
+    set_.source->on_result(trial.number, result);
+    judgement.audience |= kSource;
+  }
+  return judgement;
+}
+
+Effects Policies::close(const Trial& trial, const fact::Told& told, Audience audience) {
+  const Observation::State outcome = observed_as(told.reason);
+  Map result = *trial.last_result;
+  if (!result.empty() && outcome != Observation::State::kFailed) {
+    result.set(keys::kDone, true);
+  }
+  if (set_.stopper && includes(audience, kStopper)) {
+    if (told.reason == EndReason::kReturned && !result.empty()) {
+      set_.stopper->should_stop(trial.number, result);
+    }
+    set_.stopper->forget(trial.number);
+  }
+  Effects effects;
+  if (includes(audience, kScheduler)) {
+    Scheduler& scheduler = *set_.scheduler;
+    effects = outcome == Observation::State::kFailed ? scheduler.on_error(*this, trial.number)
+              : told.call == Call::kRemove ? scheduler.on_remove(*this, trial.number)
+                                           : scheduler.on_complete(*this, trial.number, result);
+  }
+  if (includes(audience, kSource)) {
+    set_.source->on_end(trial.number, outcome, result);
+  }
+  return effects;
+}
+
+bool Policies::should_stop_all(double now) const {
+  return set_.stopper && set_.stopper->should_stop_all(now);
+}
+
+Map Policies::save() const {
+  return {{"scheduler", set_.scheduler->save()},
+          {"source", set_.source->save()},
+          {"stopper", set_.stopper ? set_.stopper->save() : Value()}};
+}
+
+Policies::Audience Policies::load(const Map& state) {
+  Audience refused = 0;
+  const auto load_into = [&](auto& policy, std::string_view key, Audience member) {
+    const Value* saved = state.find(key);
+    if (policy && (saved == nullptr || !policy->load(*saved))) {
+      refused |= member;
+    }
+  };
+  load_into(set_.scheduler, "scheduler", kScheduler);
+  load_into(set_.source, "source", kSource);
+  load_into(set_.stopper, "stopper", kStopper);
+  return refused;
+}
+
+void Policies::replay(const Fact& fact, Audience audience) {
+  const auto on_report = [&](const fact::Reported& report) {
+    const Audience hearers = audience & report.audience;
+    if (set_.stopper && includes(hearers, kStopper)) {
+      set_.stopper->should_stop(fact.trial, *report.result);
+    }
+    if (includes(hearers, kScheduler)) {
+      ask_scheduler(fact.trial, *report.result);
+    }
+    if (includes(hearers, kSource)) {
+      set_.source->on_result(fact.trial, *report.result);
+    }
+  };
+  const auto on_told = [&](const fact::Told& told) {
+    if (told.call == Call::kClose || told.call == Call::kRemove) {
+      close(table_.at(fact.trial), told, audience);
+    } else if (told.call == Call::kChoose && includes(audience, kScheduler)) {
+      choose();
+    } else if (told.call != Call::kChoose && includes(audience, kSource)) {
+      set_.source->on_pause(fact.trial, told.call == Call::kPaused);
+    }
+  };
+  std::visit(Overloaded{[&](const fact::Created& created) { add(created.trial, audience); },
+                        on_report, on_told, [](const auto& /*implies_no_call*/) {}},
+             fact.what);
+}
+
+Status Policies::status(TrialId trial) const { return table_.status(trial); }
+std::size_t Policies::count(Status status) const { return table_.count(status); }
+bool Policies::can_start(TrialId trial) const { return workers_.can_start(trial); }
+const std::string& Policies::name(TrialId trial) const { return table_.at(trial).plan.id; }
+const std::string& Policies::tag(TrialId trial) const { return table_.at(trial).plan.tag; }
+const Map& Policies::config(TrialId trial) const { return table_.at(trial).plan.config; }
+
+std::optional<TrialId> Policies::first_startable(Status status) const {
+  for (const TrialId trial : table_.waiting(status)) {
+    if (can_start(trial)) {
+      return trial;
+    }
+  }
+  return std::nullopt;
+}
+
+const Map& Policies::last_result(TrialId trial) const {
+  return trial == judged_trial_ ? *judged_result_ : *table_.at(trial).last_result;
+}
+
+std::optional<std::int64_t> Policies::checkpoint_iteration(TrialId trial) const {
+  bool holds_last_result = false;
+  if (trial == judged_trial_) {
+    const Value* attached = judged_result_->find(keys::kCheckpointName);
+    holds_last_result =
+        settings_.saving == Saving::kOnRequest || (attached != nullptr && attached->is_string());
+  } else {
+    holds_last_result = settings_.saving == Saving::kOnRequest &&
+                        table_.at(trial).state.phase == Phase::kSaving && !workers_.is_saved(trial);
+  }
+  if (holds_last_result) {
+    return counters_of(last_result(trial)).iteration;
+  }
+  const std::optional<CheckpointRef>& latest = table_.at(trial).state.resume;
+  return latest ? std::optional(latest->counters.iteration) : std::nullopt;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "engine/books.h"
+#include "engine/workers.h"
+#include "search/source.h"
+#include "tunewright/scheduler.h"
+
+namespace tunewright {
+
+struct PolicySet {
+  std::shared_ptr<Source> source;
+  std::shared_ptr<Scheduler> scheduler;
+  std::shared_ptr<Stopper> stopper;  // may be null
+};
+
+// Puts questions to the stopper, the scheduler and the source, in the order that users' subclasses
+// rely on, and repeats them from the journal after a resume.
+class Policies final : private TrialView {
+ public:
+  // A set of fact::Reported::Audience.
+  using Audience = std::uint8_t;
+  static constexpr Audience kEveryone = 0xFF;
+
+  struct Judgement {
+    Verdict verdict;
+    EndReason reason = EndReason::kNone;  // why it stops, if it does
+    Audience audience = 0;
+  };
+
+  Policies(PolicySet set, const Settings& settings, const Books& books, const Workers& workers);
+
+  [[nodiscard]] Source& source() const { return *set_.source; }
+  [[nodiscard]] const Scheduler::Traits& traits() const { return traits_; }
+
+  Effects add(const Trial& trial, Audience audience = kEveryone);
+  // The scheduler's annotations are added to the result.
+  Judgement judge(const Trial& trial, Map& result);
+  Effects close(const Trial& trial, const fact::Told& told, Audience audience = kEveryone);
+  Choice choose() { return set_.scheduler->choose(*this); }
+  [[nodiscard]] bool should_stop_all(double now) const;
+
+  [[nodiscard]] Map save() const;
+  // Returns the policies that refused their state, and so need the whole history.
+  Audience load(const Map& state);
+  // Repeats the calls that the fact implies. It comes after fact::Created is applied to the table,
+  // and before any other is.
+  void replay(const Fact& fact, Audience audience);
+
+ private:
+  Verdict ask_scheduler(TrialId trial, const Map& result);
+
+  [[nodiscard]] Status status(TrialId trial) const override;
+  [[nodiscard]] std::size_t count(Status status) const override;
+  [[nodiscard]] std::optional<TrialId> first_startable(Status status) const override;
+  [[nodiscard]] bool can_start(TrialId trial) const override;
+  [[nodiscard]] const std::string& name(TrialId trial) const override;
+  [[nodiscard]] const std::string& tag(TrialId trial) const override;
+  [[nodiscard]] const Map& config(TrialId trial) const override;
+  [[nodiscard]] const Map& last_result(TrialId trial) const override;
+  [[nodiscard]] std::optional<std::int64_t> checkpoint_iteration(TrialId trial) const override;
+
+  PolicySet set_;
+  Scheduler::Traits traits_;
+  const Settings& settings_;
+  const TrialTable& table_;
+  const Workers& workers_;
+  // The result before the scheduler, which the view shows as stored already.
+  TrialId judged_trial_ = kNoTrial;
+  const Map* judged_result_ = nullptr;
+};
+
+// Whether the result itself says that its trial is over: by `done` or by a stop condition.
+bool meets_stop_condition(const Settings& settings, const Map& config, const Map& result);
+
+}  // namespace tunewright

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/record.h"
+#include "exec/executor.h"
+
+namespace tunewright {
+
+// What is free on each node. Amounts are counted in whole units, so fractions never drift.
+class ResourcePool {
+ public:
+  explicit ResourcePool(std::vector<Node> nodes);
+
+  // Throws InvalidArgument, showing what exists, if the request would not fit an idle pool.
+  void require_possible(const Resources& request) const;
+  // Where the request would go now. A fraction of a GPU never straddles devices.
+  [[nodiscard]] std::optional<Placement> find(const Resources& request) const;
+  void take(const Placement& placement);
+  void give_back(const Placement& placement);
+
+ private:
+  struct Free {
+    std::int64_t cpu = 0;
+    std::int64_t memory = 0;
+    std::vector<std::int64_t> gpus;
+    std::map<std::string, std::int64_t> custom;
+  };
+
+  void add(const Placement& placement, std::int64_t sign);
+  static std::optional<std::vector<std::int64_t>> fit(const Free& free, const Resources& request);
+
+  std::vector<Node> nodes_;
+  std::vector<Free> free_;
+  std::int64_t slots_ = 0;  // how many slot numbers have been used
+  std::set<std::int64_t> free_slots_;
+};
+
+}  // namespace tunewright

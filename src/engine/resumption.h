@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "engine/controller.h"
+#include "store/store.h"
+
+namespace tunewright {
+
+// What a resume does with the trials that it finds.
+struct Resumption {
+  enum class Action : std::uint8_t {
+    kResume,   // go on from the latest checkpoint
+    kRestart,  // run from the beginning
+    kSkip,
+  };
+
+  Action unfinished = Action::kResume;  // also those that fail_fast or a time budget cut short
+  Action errored = Action::kSkip;
+};
+
+// Puts a new controller into the state of the one that wrote a store.
+class Restorer {
+ public:
+  using Recall = std::function<void(const Trial&)>;
+
+  Restorer(Controller& controller, const Store& store) : controller_(controller), store_(store) {}
+
+  // Loads the snapshot and repeats the later facts, without deciding anything again. `recall` sees
+  // each trial that finished after the snapshot.
+  void restore(Snapshot snapshot, const Recall& recall = {});
+  // After `restore`: takes the run up again. The workers of the earlier driver count as lost.
+  void resume(const Resumption& resumption, double now);
+
+ private:
+  void replay(Sequence after, Sequence snapshot, Policies::Audience unloaded, const Recall& recall);
+  void restore_checkpoints();
+  void reopen(EndReason reason, Resumption::Action action, std::vector<Trial>& again) const;
+
+  Controller& controller_;
+  const Store& store_;
+  std::vector<StoredCheckpoint> checkpoints_;  // by key
+};
+
+}  // namespace tunewright

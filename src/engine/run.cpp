@@ -1,0 +1,280 @@
+#include "engine/run.h"
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+
+#include "core/values.h"
+#include "engine/definition.h"
+
+namespace tunewright {
+namespace {
+
+// Snapshots take at most about this share of a run's time, however large they grow.
+constexpr double kSnapshotShare = 0.02;
+
+std::uint64_t draw_seed() {
+  std::random_device device;
+  return ((std::uint64_t{device()} << 32U) | device()) >> 1U;
+}
+
+double unix_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Run::Run(RunOptions options) : options_(std::move(options)) {
+  Settings& settings = options_.settings;
+  settings.validate();
+  settings.seed = options_.seed ? *options_.seed : draw_seed();
+  settings.run_id = draw_seed();
+  settings.epoch = unix_time();
+  runs_user_code_ = std::ranges::any_of(options_.observers, &Observer::runs_user_code);
+
+  Map stored;
+  if (options_.resumption) {
+    store_ = std::make_unique<Store>(options_.directory);
+    stored = store_->definition();
+  }
+  is_resumed_ = !stored.empty();
+  if (is_resumed_) {
+    inherit(settings, stored);
+    settings.epoch -= store_->elapsed_s();
+  }
+  prepare_policies();
+  controller_ = std::make_unique<Controller>(settings, options_.executor->nodes(),
+                                             options_.policies, options_.hooks);
+  deep_merge(options_.definition, define_experiment(settings, options_.policies));
+  if (is_resumed_) {
+    require_compatible(stored, options_.definition);
+    options_.definition.set("created", stored["created"]);
+  }
+  if (!store_ && !options_.directory.empty()) {
+    if (Store::exists(options_.directory)) {
+      Store::archive(options_.directory);
+    }
+    store_ = std::make_unique<Store>(options_.directory);
+  }
+}
+
+Run::~Run() = default;
+
+void Run::prepare_policies() {
+  const Settings& settings = options_.settings;
+  Scheduler& scheduler = *options_.policies.scheduler;
+  scheduler.prepare(
+      settings.objectives.empty() ? std::nullopt : std::optional(settings.objectives.front()),
+      settings.seed);
+  Source::Context context{.objectives = settings.objectives,
+                          .num_samples = settings.num_samples,
+                          .seed = settings.seed,
+                          .scheduler = scheduler.traits()};
+  if (options_.searches_in_background) {
+    // The user's searcher, and so this function, may outlive the run.
+    context.wake = [executor = std::weak_ptr(options_.executor)] {
+      if (const auto alive = executor.lock()) {
+        alive->wake();
+      }
+    };
+  }
+  options_.policies.source->prepare(context);
+}
+
+double Run::now() const { return options_.executor->now() + clock_offset_; }
+
+bool Run::step() {
+  if (is_over_) {
+    return false;
+  }
+  try {
+    std::exchange(has_begun_, true) ? turn() : begin();
+    if (controller_->is_over()) {
+      end();
+    }
+  } catch (...) {
+    is_over_ = true;
+    stop_workers();
+    recorder_.reset();
+    store_.reset();
+    throw;
+  }
+  return !is_over_;
+}
+
+void Run::finish() {
+  while (step()) {
+  }
+}
+
+void Run::interrupt() {
+  ++interrupts_;
+  options_.executor->wake();
+}
+
+void Run::begin() {
+  const auto& observers = options_.observers;
+  std::optional<Restorer> restorer;
+  if (is_resumed_) {
+    Snapshot snapshot = store_->load_snapshot();
+    for (const auto& observer : observers) {
+      const Value* state =
+          snapshot.policies.is_map() ? snapshot.policies.as_map().find(observer->name()) : nullptr;
+      if (state != nullptr) {
+        observer->load(*state);
+      }
+    }
+    restorer.emplace(*controller_, *store_).restore(std::move(snapshot), [&](const Trial& trial) {
+      for (const auto& observer : observers) {
+        observer->recall(trial);
+      }
+    });
+  }
+  for (const auto& observer : observers) {
+    observer->on_begin(*controller_);
+  }
+  if (store_) {
+    store_->set_definition(options_.definition);
+    storage_ = local_checkpoint_storage(options_.directory);
+    recorder_ = std::make_unique<Recorder>(*store_, *storage_, options_.log_files);
+    save_snapshot();
+  }
+  const double elapsed = store_ ? store_->elapsed_s() : 0;
+  clock_offset_ = elapsed - options_.executor->now();
+  snapshot_due_ = elapsed + options_.snapshot_s;
+  restorer ? restorer->resume(*options_.resumption, elapsed) : controller_->begin();
+  act();
+}
+
+void Run::turn() {
+  double timeout = options_.tick_s;
+  const std::optional<double>& budget = options_.settings.time_budget_s;
+  if (budget && now() < *budget) {
+    timeout = std::min(timeout, *budget - now());
+  }
+  poll(interrupts_ > interrupts_handled_ ? 0 : timeout);
+  for (const auto& observer : options_.observers) {
+    observer->on_turn_begin();
+  }
+  for (; interrupts_handled_ < interrupts_; ++interrupts_handled_) {
+    controller_->interrupt(now());
+  }
+  for (Event& event : events_) {
+    handle(std::move(event));
+  }
+  if (events_.empty()) {
+    controller_->tick(now());
+  }
+  act();
+  for (const auto& observer : options_.observers) {
+    observer->on_turn_end(now());
+  }
+  keep_house();
+}
+
+void Run::poll(double timeout_s) {
+  events_.clear();
+  options_.executor->poll(timeout_s, events_);
+  for (const Event& event : events_) {
+    if (std::holds_alternative<event::Ended>(event.what)) {
+      started_.erase(event.trial);
+    }
+  }
+}
+
+void Run::handle(Event event) {
+  if (auto* notice = std::get_if<event::Notice>(&event.what)) {
+    controller_->step().warnings.push_back(std::move(notice->text));
+  } else if (const auto* printed = std::get_if<event::Printed>(&event.what)) {
+    for (const auto& observer : options_.observers) {
+      observer->on_output(controller_->trials().find(event.trial), printed->text);
+    }
+  }
+  controller_->handle(now(), std::move(event));
+  if (runs_user_code_) {
+    act();
+  }
+}
+
+void Run::act() {
+  Step& step = controller_->step();
+  if (recorder_ && !step.facts.empty()) {
+    recorder_->record(step.facts);
+    has_unsaved_facts_ = true;
+    if (runs_user_code_) {
+      recorder_->flush();
+    }
+  }
+  for (const auto& observer : options_.observers) {
+    for (const std::string& warning : step.warnings) {
+      observer->on_warning(warning);
+    }
+    for (const News& news : step.news) {
+      observer->on_news(news.kind, controller_->trials().at(news.trial));
+    }
+  }
+  for (const Command& command : step.commands) {
+    options_.executor->execute(command);
+    if (std::holds_alternative<command::Start>(command.what)) {
+      started_.insert(command.trial);
+    }
+  }
+  step.clear();
+  controller_->forget_finished();
+}
+
+void Run::keep_house() {
+  const double start = now();
+  if (!store_ || start < flushed_at_ + options_.tick_s) {
+    return;
+  }
+  recorder_->flush();
+  flushed_at_ = start;
+  if (start >= snapshot_due_) {
+    if (has_unsaved_facts_) {
+      save_snapshot();
+    }
+    store_->save_elapsed(start);
+    snapshot_due_ = now() + std::max(options_.snapshot_s, (now() - start) / kSnapshotShare);
+  }
+}
+
+void Run::save_snapshot() {
+  Map state = controller_->save();
+  for (const auto& observer : options_.observers) {
+    state.set(observer->name(), observer->save());
+  }
+  store_->save_snapshot(std::move(state));
+  has_unsaved_facts_ = false;
+}
+
+void Run::end() {
+  is_over_ = true;
+  if (store_) {
+    recorder_->flush();
+    save_snapshot();
+  }
+  recorder_.reset();
+  store_.reset();
+  for (const auto& observer : options_.observers) {
+    observer->on_end();
+  }
+  if (controller_->error()) {
+    std::rethrow_exception(controller_->error());
+  }
+}
+
+// Without the controller, whose state is in doubt. The store still shows these trials as running.
+void Run::stop_workers() noexcept {
+  try {
+    for (const TrialId trial : started_) {
+      options_.executor->execute({trial, command::Stop{}});
+    }
+    while (!started_.empty() && interrupts_ < 2) {
+      poll(options_.tick_s);
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the executor's destructor ends what is left
+  }
+}
+
+}  // namespace tunewright

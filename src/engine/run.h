@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/controller.h"
+#include "engine/observer.h"
+#include "engine/resumption.h"
+#include "store/recorder.h"
+
+namespace tunewright {
+
+struct RunOptions {
+  Settings settings;                  // run_id and epoch are set by the run
+  std::optional<std::uint64_t> seed;  // drawn if unset; a resume keeps the stored one
+  PolicySet policies;
+  Hooks hooks;
+  std::shared_ptr<Executor> executor;
+  std::vector<std::shared_ptr<Observer>> observers;
+
+  std::string directory;  // absolute; empty keeps no files at all
+  LogFiles log_files;
+  Map definition;  // the door's own keys, such as "name"
+  // Without this, an experiment that the directory holds already is set aside.
+  std::optional<Resumption> resumption;
+
+  bool searches_in_background = true;
+  double tick_s = 0.1;      // the longest wait for an event
+  double snapshot_s = 5.0;  // the shortest time between snapshots
+};
+
+// The loop that connects a controller to its store and its executor. It commits what the controller
+// has decided before any worker or observer hears of it.
+class Run {
+ public:
+  // Checks the options and opens the store. Throws InvalidArgument or StorageError, having changed
+  // no stored experiment and started no trial.
+  explicit Run(RunOptions options);
+  ~Run();
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  // One turn of the loop; false once the run is over. If it throws, the workers have been stopped,
+  // the run is over, and it can be resumed from the store.
+  bool step();
+  void finish();
+  // Asks the run to stop, resumably; a second call kills the workers. Safe from any thread.
+  void interrupt();
+
+  [[nodiscard]] const Controller& controller() const { return *controller_; }
+
+ private:
+  void prepare_policies();
+  void begin();
+  void turn();
+  void poll(double timeout_s);
+  void handle(Event event);
+  void act();
+  void keep_house();
+  void save_snapshot();
+  void end();
+  void stop_workers() noexcept;
+  [[nodiscard]] double now() const;
+
+  RunOptions options_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<CheckpointStorage> storage_;
+  std::unique_ptr<Recorder> recorder_;
+  std::unique_ptr<Controller> controller_;
+  bool is_resumed_ = false;
+  bool runs_user_code_ = false;
+  bool has_begun_ = false;
+  bool is_over_ = false;
+
+  double clock_offset_ = 0;  // experiment time minus the executor's
+  double flushed_at_ = 0;
+  double snapshot_due_ = 0;
+  bool has_unsaved_facts_ = false;
+  std::atomic<int> interrupts_ = 0;
+  int interrupts_handled_ = 0;
+  std::vector<Event> events_;
+  std::set<TrialId> started_;  // whose workers the executor has yet to report as ended
+};
+
+}  // namespace tunewright

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/record.h"
+
+namespace tunewright {
+
+// Which checkpoints are kept, besides those that a live trial needs.
+struct Retention {
+  std::optional<std::int64_t> per_trial;       // the best so many, and the latest
+  std::optional<std::int64_t> per_experiment;  // the best so many, and no others
+  std::optional<Objective> ranking;            // without one, newer is better
+};
+
+// Ends a trial whose result has `key` at or above `threshold`.
+struct StopCondition {
+  std::string key;
+  double threshold = 0;
+};
+
+// How a trainable keeps its state.
+enum class Saving : std::uint8_t {
+  kWithReports,  // a function: it attaches checkpoints when it likes
+  kOnRequest,    // a class with a save hook
+  kNever,        // a class without one
+};
+
+// What the controller needs to know about an experiment.
+struct Settings {
+  std::string trainable = "trial";
+  Saving saving = Saving::kWithReports;
+  std::vector<Objective> objectives;
+  // The run fails early if a trial ends well and no trial has reported one of these.
+  std::vector<std::string> required_metrics;
+  std::optional<std::int64_t> num_samples = 1;  // nothing means no limit
+  std::vector<StopCondition> stop;
+
+  std::optional<Resources> resources = Resources{.cpu = 1};  // nothing if each plan sets its own
+  std::optional<std::int64_t> max_concurrent;
+  std::optional<double> time_budget_s;
+  std::optional<double> trial_timeout_s;         // running time, over all of a trial's attempts
+  std::optional<std::int64_t> max_failures = 0;  // retries per trial; nothing means no limit
+  bool fail_fast = false;
+
+  Retention retention;
+  bool checkpoint_at_end = false;
+  std::optional<CheckpointRef> initial_checkpoint;
+
+  std::uint64_t seed = 0;
+  std::uint64_t run_id = 0;             // keeps trial ids apart between runs with one seed
+  double epoch = 0;                     // the Unix time that experiment time 0 stands for
+  std::size_t longest_directory = 130;  // before the date is added
+
+  // Throws InvalidArgument, naming the setting.
+  void validate() const;
+};
+
+}  // namespace tunewright

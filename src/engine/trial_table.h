@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "core/fact.h"
+
+namespace tunewright {
+
+// The trials in memory. They change only by facts, and a finished one shrinks to its status.
+class TrialTable {
+ public:
+  TrialTable() = default;
+  TrialTable(const std::vector<Status>& statuses, std::vector<Trial> unfinished);
+
+  void apply(const Fact& fact);
+  // Until this is called, `find` still gives the trials that have finished.
+  void forget_finished();
+
+  [[nodiscard]] TrialId size() const { return std::ssize(statuses_); }
+  [[nodiscard]] Status status(TrialId trial) const { return statuses_.at(trial); }
+  [[nodiscard]] std::size_t count(Status status) const;
+  [[nodiscard]] std::size_t live() const;
+  [[nodiscard]] std::size_t unstarted() const { return unstarted_; }
+  [[nodiscard]] std::size_t workers() const { return workers_; }
+
+  // Null if the trial has been forgotten. A reference lasts until then.
+  [[nodiscard]] const Trial* find(TrialId trial) const;
+  [[nodiscard]] const Trial& at(TrialId trial) const;
+  // By rising number.
+  [[nodiscard]] std::vector<TrialId> unfinished() const;
+  [[nodiscard]] const std::set<TrialId>& waiting(Status status) const;
+  // Waiting trials that have had their closing call, and run again only for a last checkpoint.
+  [[nodiscard]] const std::set<TrialId>& owing() const { return owing_; }
+
+ private:
+  void index(const Trial& trial, bool is_added);
+
+  std::vector<Status> statuses_;
+  std::unordered_map<TrialId, Trial> trials_;
+  std::vector<TrialId> finished_;
+  std::array<std::size_t, 5> counts_{};
+  std::size_t unstarted_ = 0;
+  std::size_t workers_ = 0;
+  std::set<TrialId> pending_;
+  std::set<TrialId> paused_;
+  std::set<TrialId> owing_;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,269 @@
+#include "engine/workers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/values.h"
+
+namespace tunewright {
+namespace {
+
+bool is_promise(const std::optional<CheckpointRef>& checkpoint) {
+  return checkpoint && checkpoint->path.empty();
+}
+
+void wind_back(TrialState& state) { state.position = state.resume ? state.resume->position : 0; }
+
+// Parameters that a scheduler adds or changes are shown beside the searched ones.
+Map varied_after(const TrialPlan& plan, const Map& config) {
+  Map varied = plan.varied;
+  for_each_flat(config, [&](std::string_view key, const Value& value) {
+    const Value* before = plan.config.find_flat(key);
+    if (before == nullptr || *before != value) {
+      varied.set(key, value);
+    }
+  });
+  return varied;
+}
+
+}  // namespace
+
+bool Workers::can_start(TrialId trial) const {
+  const Trial& record = books_.trials().at(trial);
+  return is_waiting(record.state.status) && record.state.phase == Phase::kIdle &&
+         !is_promise(record.state.resume) && books_.pool().find(record.plan.resources);
+}
+
+std::optional<double> Workers::time_limit(const TrialState& state) const {
+  std::optional<double> limit;
+  if (settings_.time_budget_s) {
+    limit = *settings_.time_budget_s - books_.now();
+  }
+  if (settings_.trial_timeout_s) {
+    const double left = *settings_.trial_timeout_s - state.run_time_s;
+    limit = std::max(0.0, std::min(limit.value_or(left), left));
+  }
+  return limit;
+}
+
+void Workers::start(TrialId trial) {
+  const Trial& record = books_.trials().at(trial);
+  books_.move(trial, [&](TrialState& state) {
+    state.status = Status::kRunning;
+    state.phase = Phase::kTraining;
+    state.intent = Intent::kContinue;
+    state.placement = books_.pool().find(record.plan.resources).value();
+    state.started_at = books_.now();
+    ++state.attempt;
+    wind_back(state);
+  });
+  books_.announce(News::Kind::kStarted, trial);
+  books_.command(trial, command::Start{.attempt = record.state.attempt,
+                                       .id = record.plan.id,
+                                       .name = record.plan.name,
+                                       .directory = record.plan.directory,
+                                       .config = record.plan.config,
+                                       .placement = record.state.placement,
+                                       .restore = record.state.resume,
+                                       .time_limit_s = time_limit(record.state)});
+}
+
+void Workers::answer(bool must_save) {
+  const TrialId trial = reporter_.value();
+  const Intent intent = books_.state(trial).intent;
+  const bool wants_state = must_save || books_.ledger().is_used(next_checkpoint(trial)) ||
+                           intent == Intent::kPause || intent == Intent::kSwitch ||
+                           (intent == Intent::kEnd && settings_.checkpoint_at_end);
+  const bool saves = settings_.saving == Saving::kOnRequest && wants_state &&
+                     (!is_saved(trial) || books_.ledger().is_used(next_checkpoint(trial)));
+  reporter_.reset();
+  if (saves) {
+    books_.move(trial, [](TrialState& state) { state.phase = Phase::kSaving; });
+    books_.command(trial, command::Save{});
+  } else {
+    settle(trial);
+  }
+}
+
+void Workers::settle(TrialId trial) {
+  switch (books_.state(trial).intent) {
+    case Intent::kContinue:
+      if (books_.state(trial).phase != Phase::kTraining) {
+        books_.move(trial, [](TrialState& state) { state.phase = Phase::kTraining; });
+      }
+      books_.command(trial, command::Continue{});
+      break;
+    case Intent::kSwitch:
+      switch_in_place(trial);
+      break;
+    case Intent::kPause:
+      stop(trial, false);
+      break;
+    case Intent::kEnd:
+      stop(trial, true);
+      break;
+  }
+}
+
+void Workers::switch_in_place(TrialId trial) {
+  const Trial& record = books_.trials().at(trial);
+  if (settings_.saving == Saving::kWithReports) {
+    stop(trial, false);  // a function cannot be handed a config, so it is started again
+  } else if (is_promise(record.state.resume)) {
+    books_.move(trial, [](TrialState& state) { state.phase = Phase::kBlocked; });
+  } else {
+    books_.move(trial, [](TrialState& state) {
+      state.phase = Phase::kTraining;
+      state.intent = Intent::kContinue;
+      wind_back(state);
+    });
+    books_.command(trial, command::Switch{record.plan.config, record.state.resume});
+  }
+}
+
+void Workers::hurry(TrialId trial) {
+  const TrialState& state = books_.state(trial);
+  if (trial != reporter_ && (state.phase == Phase::kTraining || state.phase == Phase::kBlocked)) {
+    stop(trial, state.intent == Intent::kEnd);
+  }
+}
+
+void Workers::stop(TrialId trial, bool is_final) {
+  books_.move(trial, [](TrialState& state) { state.phase = Phase::kStopping; });
+  books_.command(trial, command::Stop{is_final});
+}
+
+CheckpointKey Workers::next_checkpoint(TrialId trial) const {
+  return {trial, books_.state(trial).checkpoints};
+}
+
+std::string Workers::name_for(TrialId trial, const StagedCheckpoint& staged) const {
+  const Trial& record = books_.trials().at(trial);
+  if (staged.name.empty()) {
+    return fmt::format("checkpoint_{:06}", record.state.checkpoints);
+  }
+  // A retry asks for the names of its first attempt again.
+  const bool is_taken = books_.ledger().has_path(trial, record.plan.directory + "/" + staged.name);
+  return is_taken ? fmt::format("{}_{}", staged.name, record.state.checkpoints) : staged.name;
+}
+
+void Workers::accept(TrialId trial, const StagedCheckpoint& staged) {
+  const Trial& record = books_.trials().at(trial);
+  const CheckpointRef checkpoint{
+      .key = next_checkpoint(trial),
+      .path = staged.foreign ? staged.path : record.plan.directory + "/" + name_for(trial, staged),
+      .foreign = staged.foreign,
+      .counters = counters_of(*record.last_result),
+      .position = record.state.position,
+      .note = staged.note};
+  const bool is_promised = books_.ledger().is_used(checkpoint.key);
+  // A trial that was given a donor's checkpoint while it was saving goes on from the donor's.
+  const std::optional<CheckpointRef> donated = is_saved(trial) ? record.state.resume : std::nullopt;
+  books_.record(trial,
+                fact::Saved{checkpoint, books_.ledger().score(*record.last_result, books_.now()),
+                            staged.foreign ? "" : staged.path});
+  books_.announce(News::Kind::kSaved, trial);
+  if (donated) {
+    books_.move(trial, [&](TrialState& state) { state.resume = donated; });
+  }
+  if (is_promised) {
+    fulfil(checkpoint.key, checkpoint);
+  }
+}
+
+void Workers::refuse(const std::optional<StagedCheckpoint>& staged) {
+  if (staged && !staged->foreign) {
+    books_.record(kNoTrial, fact::Discarded{{kNoTrial, -1}, staged->path});
+  }
+}
+
+void Workers::on_saved(TrialId trial, const std::optional<StagedCheckpoint>& staged) {
+  staged ? accept(trial, *staged) : break_promise(trial);
+  if (books_.state(trial).phase == Phase::kSaving) {
+    settle(trial);
+  }
+}
+
+void Workers::break_promise(TrialId trial) {
+  if (const CheckpointKey promise = next_checkpoint(trial); books_.ledger().is_used(promise)) {
+    const std::optional<CheckpointRef> latest = books_.state(trial).resume;
+    fulfil(promise, is_promise(latest) ? std::nullopt : latest);
+  }
+}
+
+void Workers::fulfil(CheckpointKey promise, const std::optional<CheckpointRef>& checkpoint) {
+  const auto replace = [&](std::optional<CheckpointRef>& held) {
+    if (is_promise(held) && held->key == promise) {
+      const std::int64_t position = held->position;
+      held = checkpoint;
+      if (held) {
+        held->position = position;
+      }
+    }
+  };
+  for (const TrialId trial : books_.trials().unfinished()) {
+    books_.move(trial, [&](TrialState& state) {
+      replace(state.resume);
+      replace(state.offer);
+    });
+    if (books_.state(trial).phase == Phase::kBlocked) {
+      settle(trial);
+    }
+  }
+}
+
+bool Workers::is_saved(TrialId trial) const {
+  const TrialState& state = books_.state(trial);
+  return state.resume && state.resume->position == state.position;
+}
+
+bool Workers::can_promise(TrialId trial) const {
+  return settings_.saving == Saving::kOnRequest &&
+         (trial == reporter_ || books_.state(trial).phase == Phase::kSaving);
+}
+
+void Workers::offer(TrialId trial) {
+  const Trial& record = books_.trials().at(trial);
+  books_.move(trial, [&](TrialState& state) {
+    state.offer = is_saved(trial) || !can_promise(trial)
+                      ? state.resume
+                      : CheckpointRef{.key = next_checkpoint(trial),
+                                      .counters = counters_of(*record.last_result),
+                                      .position = state.position};
+  });
+}
+
+void Workers::reconfigure(TrialId trial, Map config, std::string tag,
+                          std::optional<TrialId> donor) {
+  std::optional<CheckpointRef> donated;
+  if (donor) {
+    const Trial* giver = books_.trials().find(*donor);
+    if (giver == nullptr || !giver->state.offer) {
+      return;  // its save failed
+    }
+    donated = giver->state.offer;
+  }
+  TrialPlan plan = books_.trials().at(trial).plan;
+  plan.varied = varied_after(plan, config);
+  plan.config = std::move(config);
+  plan.tag = std::move(tag);
+  books_.record(trial, fact::Reconfigured{std::move(plan), donor});
+  books_.announce(News::Kind::kReconfigured, trial);
+  books_.move(trial, [&](TrialState& state) {
+    if (donated) {
+      // The trial's own history goes on from here, with the donor's counters.
+      state.resume = donated;
+      state.resume->position = state.judged = state.position;
+      state.judged_iteration = donated->counters.iteration;
+    }
+    if (state.status == Status::kRunning && state.intent == Intent::kContinue) {
+      state.intent = Intent::kSwitch;
+    }
+  });
+  if (donated) {
+    hurry(trial);  // what it is working on would be thrown away
+  }
+}
+
+}  // namespace tunewright

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/books.h"
+#include "engine/settings.h"
+
+namespace tunewright {
+
+// Steers each trial's worker to what has been decided for it: starts it, has it save, switches it
+// and stops it. It consults no policy.
+//
+// A checkpoint can be offered and copied while it is still being saved. Until it arrives it is a
+// promise, a CheckpointRef without a path, and the trials that are to load it wait.
+class Workers {
+ public:
+  Workers(Books& books, const Settings& settings) : books_(books), settings_(settings) {}
+
+  // The trial whose report is being handled. Its worker waits for `answer`.
+  [[nodiscard]] std::optional<TrialId> reporter() const { return reporter_; }
+  void hear(TrialId trial) { reporter_ = trial; }
+  void answer(bool must_save);
+
+  [[nodiscard]] bool can_start(TrialId trial) const;
+  void start(TrialId trial);
+  // Carries out an intent to end or to switch now, unless the worker is about to ask for it.
+  void hurry(TrialId trial);
+  void stop(TrialId trial, bool is_final);
+
+  // The folder that a staged checkpoint will get.
+  [[nodiscard]] std::string name_for(TrialId trial, const StagedCheckpoint& staged) const;
+  void accept(TrialId trial, const StagedCheckpoint& staged);
+  void refuse(const std::optional<StagedCheckpoint>& staged);
+  void on_saved(TrialId trial, const std::optional<StagedCheckpoint>& staged);
+  // The trials that wait for this one's next checkpoint get its latest instead.
+  void break_promise(TrialId trial);
+
+  // Whether the trial's checkpoint holds the state that gave its last result.
+  [[nodiscard]] bool is_saved(TrialId trial) const;
+  // Whether a checkpoint of its present state can be had without training further.
+  [[nodiscard]] bool can_promise(TrialId trial) const;
+  void offer(TrialId trial);
+  void reconfigure(TrialId trial, Map config, std::string tag, std::optional<TrialId> donor);
+
+ private:
+  void settle(TrialId trial);
+  void switch_in_place(TrialId trial);
+  void fulfil(CheckpointKey promise, const std::optional<CheckpointRef>& checkpoint);
+  [[nodiscard]] CheckpointKey next_checkpoint(TrialId trial) const;
+  [[nodiscard]] std::optional<double> time_limit(const TrialState& state) const;
+
+  Books& books_;
+  const Settings& settings_;
+  std::optional<TrialId> reporter_;
+};
+
+}  // namespace tunewright

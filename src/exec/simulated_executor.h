@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <queue>
+#include <unordered_map>
+#include <vector>
+
+#include "exec/executor.h"
+
+namespace tunewright {
+
+// What a simulated trainable does next, and how long that takes.
+struct SimulatedStep {
+  enum class Kind : std::uint8_t { kReport, kReturn, kRaise, kLose };
+
+  Kind kind = Kind::kReport;
+  double seconds = 1;
+  Map metrics;
+  bool with_checkpoint = false;
+};
+
+// A learning curve. `iteration` counts from 1, and goes on from a checkpoint's.
+using Curve =
+    std::function<SimulatedStep(TrialId trial, const Map& config, std::int64_t iteration)>;
+
+// Plays workers on a virtual clock. It touches no file and starts no process.
+class SimulatedExecutor final : public Executor {
+ public:
+  struct Options {
+    std::int64_t workers = 1;  // CPUs
+    Curve curve;
+    double save_s = 0;  // how long a checkpoint on request takes
+    double stop_s = 0;  // how long a worker takes to end
+    // Whether a request to save ends the worker instead. Unset means never.
+    std::function<bool(TrialId)> save_fails;
+  };
+
+  explicit SimulatedExecutor(Options options) : options_(std::move(options)) {}
+
+  [[nodiscard]] std::vector<Node> nodes() const override;
+  [[nodiscard]] double now() const override { return now_; }
+  // Throws std::logic_error for a command that a real worker could not take.
+  void execute(const Command& command) override;
+  // Moves the clock to the next event and gives that one alone.
+  void poll(double timeout_s, std::vector<Event>& events) override;
+
+ private:
+  struct Worker {
+    std::int64_t attempt = 0;
+    std::string directory;
+    Map config;
+    Stamper stamper;
+    std::optional<double> deadline;
+    std::optional<Event> next;  // nothing while it waits for a command
+    std::uint64_t ticket = 0;
+  };
+  struct Due {
+    double time;
+    std::uint64_t ticket;
+    TrialId trial;
+
+    auto operator<=>(const Due&) const = default;
+  };
+
+  void start(TrialId trial, const command::Start& start);
+  void train(TrialId trial, Worker& worker);
+  void save(TrialId trial, Worker& worker);
+  void schedule(TrialId trial, Worker& worker, double seconds, decltype(Event::what) what);
+  StagedCheckpoint stage(const Worker& worker) const;
+
+  Options options_;
+  double now_ = 0;
+  std::uint64_t tickets_ = 0;
+  std::unordered_map<TrialId, Worker> workers_;
+  std::priority_queue<Due, std::vector<Due>, std::greater<>> agenda_;
+};
+
+}  // namespace tunewright
