@@ -11,5 +11,6 @@ void bind_records(nanobind::module_& module);
 void bind_analysis(nanobind::module_& module);
 void bind_sources(nanobind::module_& module);
 void bind_spaces(nanobind::module_& module);
+void bind_run(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

@@ -10,4 +10,5 @@ NB_MODULE(_engine, module) {
   bind_analysis(module);
   bind_spaces(module);
   bind_sources(module);
+  bind_run(module);
 }

@@ -6,7 +6,9 @@
 
 #include "areas.h"
 #include "core/codec.h"
+#include "core/keys.h"
 #include "core/record_codec.h"
+#include "core/values.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -33,6 +35,9 @@ void bind_failure(nb::module_& module) {
 }  // namespace
 
 void bind_records(nb::module_& module) {
+  module.def(
+      "flatten", [](nb::handle dict) { return shown(flatten(to_map(dict))); }, nb::arg("dict"));
+  module.def("is_automatic_key", &keys::is_automatic, nb::arg("key"));
   bind_failure(module);
   nb::class_<CheckpointRef>(module, "CheckpointRecord")
       .def_ro("path", &CheckpointRef::path)

@@ -1,1 +1,33 @@
-"""Tunewright: a hyperparameter tuner with a C++ engine and Ray Tune's API."""
+"""Tunewright: a hyperparameter tuner with a C++ engine and Ray Tune's API.
+
+Start from `tunewright.tune`.
+"""
+
+from typing import TYPE_CHECKING
+
+from tunewright._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from tunewright import exceptions, tune
+    from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
+    from tunewright.tune._session import get_gpu_ids
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "cluster_resources",
+    "exceptions",
+    "get_gpu_ids",
+    "init",
+    "is_initialized",
+    "shutdown",
+    "tune",
+]
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    {
+        "tunewright._runtime": "cluster_resources init is_initialized shutdown",
+        "tunewright.tune._session": "get_gpu_ids",
+    },
+)

@@ -165,3 +165,14 @@ class Trial:
         return self._record.name
 
     __repr__ = __str__
+
+    # A callback or scheduler may keep trials in its state, as keys too; after a resume the
+    # unpickled copies must find the live ones.
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Trial) and self.trial_id == other.trial_id)
+
+    def __hash__(self) -> int:
+        return self._number
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trial, (self._number, {self._number: self._record}.__getitem__, self._origin)

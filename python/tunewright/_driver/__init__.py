@@ -1,0 +1,1 @@
+"""The driver's side of a run: it hands the user's objects to the engine."""

@@ -1,0 +1,68 @@
+"""The `Trial` objects of a run, for the hooks that users write in Python."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tunewright import _engine
+from tunewright.tune.experiment.trial import Trial, _Origin
+
+
+class Host:
+    """Gives each trial one object for the whole run, and makes none until a hook asks."""
+
+    def __init__(self, experiment_path: str, trainable_name: str) -> None:
+        self.experiment_path = experiment_path
+        self.origin = _Origin(experiment_path, trainable_name)
+        self.search_alg: Any = None
+        self.run: _engine.Run | None = None
+        self._trials: dict[int, Trial] = {}
+        self._in_order: list[Trial] = []
+        self._numbers: dict[str, int] = {}
+        # Of trials that the engine does not hold: finished ones, and one that is being planned.
+        self._records: dict[int, _engine.TrialRecord] = {}
+        self._stored: list[Trial] = []
+
+    def trial(self, number: int) -> Trial:
+        if number not in self._trials:
+            self._trials[number] = Trial(number, self._record, self.origin)
+        return self._trials[number]
+
+    def trials(self) -> list[Trial]:
+        if self.run is not None:
+            self._in_order += map(self.trial, range(len(self._in_order), self.run.size))
+        return self._in_order
+
+    def live_trials(self) -> list[Trial]:
+        unfinished = map(self.trial, self.run.unfinished() if self.run else ())
+        return [trial for trial in unfinished if not trial.is_finished()]
+
+    def number_of(self, trial_id: str) -> int | None:
+        for trial in self.trials()[len(self._numbers) :]:
+            self._numbers[trial.trial_id] = trial._number
+        return self._numbers.get(trial_id)
+
+    def has_resources(self, resources: dict[str, Any]) -> bool:
+        return self.run is not None and self.run.fits(resources)
+
+    def keep(self, record: _engine.TrialRecord) -> Trial:
+        """Holds on to a record that the engine has yet to take, or is about to drop."""
+        self._records[record.number] = record
+        return self.trial(record.number)
+
+    def detach(self) -> None:
+        """The run is over; the trials that users hold stay readable."""
+        if self.run is not None:
+            for number in self._trials.keys() & self.run.unfinished():
+                self.keep(self._record(number))
+        self.run = None
+
+    def _record(self, number: int) -> _engine.TrialRecord:
+        record = (self.run and self.run.record(number)) or self._records.get(number)
+        if record is not None:
+            return record
+        if number >= len(self._stored):  # it finished before a resume
+            from tunewright.tune.analysis import ExperimentAnalysis
+
+            self._stored = ExperimentAnalysis(self.experiment_path).trials
+        return self._stored[number]._record

@@ -1,0 +1,34 @@
+"""Everything that a run is asked to do, whichever entry point it came through."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tunewright._worker.launch import PreparedTrainable
+    from tunewright.tune._configs import ResumeConfig, RunConfig, TuneConfig
+
+
+@dataclass
+class Job:
+    trainable: PreparedTrainable
+    param_space: dict[str, Any]
+    tune_config: TuneConfig
+    run_config: RunConfig
+    path: str  # the experiment's directory, absolute
+    resume: ResumeConfig | None = None
+    resources: dict[str, Any] | None = None  # in place of the trainable's own request
+    restore: str | None = None  # the checkpoint that every trial starts from
+    export_formats: Sequence[str] = ()
+    saves_at_end: bool = True  # what checkpoint_at_end=None means
+
+
+def as_space(param_space: Any) -> dict[str, Any]:
+    """A search space as a dict of its own."""
+    if hasattr(param_space, "to_dict"):
+        param_space = param_space.to_dict()
+    if param_space is not None and not isinstance(param_space, Mapping):
+        raise ValueError(f"the search space must be a dict, got {type(param_space).__name__}")
+    return dict(param_space or {})

@@ -1,0 +1,171 @@
+"""Runs a job: gathers its parts, hands them to the engine and waits."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tunewright import _engine, _runtime
+from tunewright._driver import saved_job
+from tunewright._driver.console import Display, make_display
+from tunewright._driver.host import Host
+from tunewright._driver.job import Job
+from tunewright._driver.listener import Listener
+from tunewright._driver.planner import Planner
+from tunewright._driver.settings import (
+    EngineSettings,
+    engine_settings,
+    executor_settings,
+    is_switched_on,
+    resources_of,
+)
+from tunewright._driver.signals import forwarded_signals
+from tunewright._worker.launch import make_executor, run_in_process
+from tunewright.exceptions import error_of
+from tunewright.tune._configs import ResumeConfig
+from tunewright.tune.analysis import ExperimentAnalysis
+from tunewright.tune.callback import Callback
+from tunewright.tune.error import TuneError
+from tunewright.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCallback
+from tunewright.tune.schedulers._resolve import make_scheduler
+from tunewright.tune.search._resolve import make_source
+from tunewright.tune.stopper import _make_stop
+
+_LOG_FILES = (JsonLoggerCallback, CSVLoggerCallback, TBXLoggerCallback)
+
+
+@dataclass
+class _Parts:
+    """What `_engine.Run` takes."""
+
+    settings: EngineSettings
+    seed: int | None
+    source: _engine.Source
+    scheduler: _engine.Scheduler
+    stopper: _engine.Stopper | None
+    directory: str
+    definition: dict[str, Any]
+    resume: ResumeConfig | None
+    log_files: tuple[bool, ...]
+    display: Display
+    listener: Listener | None
+    plan: Planner | None
+    amend: Callable[[int, dict[str, Any]], dict[str, Any]] | None
+    executor: _engine.Executor | None = None
+
+
+@dataclass
+class Outcome:
+    analysis: ExperimentAnalysis
+    is_interrupted: bool
+    is_complete: bool  # every trial is TERMINATED
+
+
+def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
+    """Returns once the run is over and none of its processes is left."""
+    job.tune_config.__post_init__()
+    job.run_config.__post_init__()
+    runtime = _runtime.current()
+    host = Host(job.path, job.trainable.name)
+    parts = _gather(job, runtime, host)
+    settings = executor_settings(job, runtime, parts.settings.objectives)
+    with contextlib.ExitStack() as stack:
+        parts.executor = executor = make_executor(job.trainable, settings)
+        stack.callback(executor.close)
+        host.run = run = _engine.Run(parts)
+        stack.callback(run.close)
+        stack.callback(host.detach)
+        saved_job.write(job.path, saved)
+        try:
+            if runtime.local_mode:
+                run_in_process(executor, job.trainable, settings, run.step)
+            else:
+                with forwarded_signals(run.interrupt) as signal_pipe:
+                    run.finish(signal_pipe)
+        except _engine.RunError as error:
+            raise TuneError(str(error)) from None
+        outcome = Outcome(
+            ExperimentAnalysis(job.path), run.is_interrupted, run.num_terminated == run.size
+        )
+    failures = job.run_config.failure_config
+    if failures and str(failures.fail_fast).lower() == "raise" and not outcome.is_complete:
+        for trial in outcome.analysis.trials:
+            if (failure := error_of(trial._record)) is not None:
+                raise failure
+    return outcome
+
+
+def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
+    tuning = job.tune_config
+    search = make_source(
+        tuning.search_alg,
+        job.param_space,
+        metric=tuning.metric,
+        mode=tuning.mode,
+        num_samples=int(tuning.num_samples),
+        max_concurrent_trials=tuning.max_concurrent_trials,
+        experiment_path=job.path,
+        constraints=tuning.constraints,
+        result_constraints=tuning.result_constraints,
+    )
+    host.search_alg = search.searcher
+    scheduling = _scheduler_for(job, search.objectives, host)
+    objectives = search.objectives or ([scheduling.objective] if scheduling.objective else [])
+    conditions, stopper, is_stopper_hosted = _make_stop(job.run_config.stop, host)
+    host.origin = dataclasses.replace(host.origin, stop=conditions)
+
+    given = _checked(job.run_config.callbacks or ())
+    callbacks = [callback for callback in given if type(callback) not in _LOG_FILES]
+    has_defaults = not is_switched_on("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS")
+    resources = resources_of(job)
+    planner = Planner(tuning, resources if callable(resources) else None, host)
+    listener = Listener(job, host, callbacks, objectives)
+    is_hosted = search.is_hosted or scheduling.is_hosted or is_stopper_hosted or planner.is_needed
+    max_concurrent = 1 if runtime.local_mode else search.max_concurrent
+    return _Parts(
+        settings=engine_settings(job, objectives, conditions, max_concurrent),
+        seed=search.seed,
+        source=search.source,
+        scheduler=scheduling.native,
+        stopper=stopper,
+        directory=job.path,
+        definition={"name": os.path.basename(job.path), "door": "python"},
+        resume=job.resume,
+        log_files=tuple(
+            has_defaults or any(isinstance(callback, kind) for callback in given)
+            for kind in _LOG_FILES
+        ),
+        display=_display_for(job, runtime),
+        listener=listener if is_hosted or callbacks or job.run_config.progress_reporter else None,
+        plan=planner if planner.is_needed else None,
+        amend=listener.amend if callbacks else None,
+    )
+
+
+def _scheduler_for(job: Job, objectives: Sequence[tuple[str, str]], host: Host) -> Any:
+    tuning = job.tune_config
+    metric, mode = objectives[0] if objectives and tuning.mode else (tuning.metric, tuning.mode)
+    return make_scheduler(tuning.scheduler, metric=metric, mode=mode, host=host)
+
+
+def _checked(callbacks: Sequence[Any]) -> Sequence[Callback]:
+    for callback in callbacks:
+        if not isinstance(callback, Callback):
+            raise ValueError(f"callbacks must be instances of tune.Callback, got {callback!r}")
+    return callbacks
+
+
+def _display_for(job: Job, runtime: _runtime.Runtime) -> Display:
+    verbose = job.run_config.verbose
+    verbosity = 2 if verbose is None or verbose is True else int(verbose)
+    verb = "Resuming" if job.resume else "Tuning"
+    return make_display(
+        0 if job.run_config.progress_reporter else verbosity,
+        heading=f"{verb} {job.trainable.name} on {runtime.describe()}\nResults: {job.path}",
+        resume_hint=f"Saved. To go on: tune.Tuner.restore({job.path!r}, trainable).fit()",
+        owns_screen=not runtime.local_mode,
+    )

@@ -1,0 +1,75 @@
+"""Applies the user's naming and resource functions to each new trial."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from tunewright import _engine
+from tunewright._driver.host import Host
+from tunewright.tune._configs import TuneConfig
+
+_LONGEST_DIRECTORY = 240  # bytes; leaves room for a suffix within a file system's 255
+
+
+class Planner:
+    """The engine's `Hooks.plan`: takes a trial and returns the parts of its plan that change."""
+
+    def __init__(
+        self,
+        config: TuneConfig,
+        resources: Callable[[dict[str, Any]], dict[str, Any] | None] | None,
+        host: Host,
+    ) -> None:
+        self._name_of = config.trial_name_creator
+        self._directory_of = config.trial_dirname_creator
+        self._resources_of = resources
+        self._host = host
+        self._taken: set[str] | None = None
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._name_of or self._directory_of or self._resources_of)
+
+    def __call__(self, record: _engine.TrialRecord) -> dict[str, Any]:
+        trial = self._host.keep(record)
+        changes: dict[str, Any] = {}
+        if self._name_of:
+            changes["name"] = _text("trial_name_creator", self._name_of(trial))
+        if self._directory_of:
+            name = _text("trial_dirname_creator", self._directory_of(trial))
+            changes["directory"] = self._unused(_checked(name))
+        if trial._config is not None:  # a naming function may have changed it
+            changes["config"] = trial._config
+        if self._resources_of and (resources := self._resources_of(record.config)) is not None:
+            changes["resources"] = resources
+        return changes
+
+    def _unused(self, name: str) -> str:
+        if self._taken is None:
+            # A trial that has not started has no directory yet.
+            self._taken = {os.path.basename(trial.path) for trial in self._host.live_trials()}
+        unused = name
+        while unused in self._taken or os.path.lexists(
+            os.path.join(self._host.experiment_path, unused)
+        ):
+            unused = f"{name}_{os.urandom(2).hex()}"
+        self._taken.add(unused)
+        return unused
+
+
+def _text(creator: str, name: Any) -> str:
+    if not isinstance(name, str):
+        raise ValueError(f"{creator} must return a string, got {name!r}")
+    return name
+
+
+def _checked(name: str) -> str:
+    if name in ("", ".", "..") or "/" in name or "\0" in name:
+        raise ValueError(f"trial_dirname_creator must give one directory's name, got {name!r}")
+    if len(name.encode()) > _LONGEST_DIRECTORY:
+        raise ValueError(
+            f"trial_dirname_creator gave a name of over {_LONGEST_DIRECTORY} bytes: {name!r}"
+        )
+    return name

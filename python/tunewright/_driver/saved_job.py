@@ -1,0 +1,99 @@
+"""The Python objects that `Tuner.restore` needs, kept beside the store.
+
+The file is a pickled dict from a setting's name to its own pickle, so that one object which cannot
+be pickled or loaded costs only that setting.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import pickle
+from typing import Any
+
+import cloudpickle
+
+from tunewright._driver.job import Job
+from tunewright.tune._configs import RunConfig, TuneConfig
+
+_FILE = os.path.join(".tunewright", "tuner.pkl")
+_JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_at_end")
+_PLACE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir")
+# A run goes on without these; without any other setting it would be another experiment.
+_DISPENSABLE = ("callbacks", "progress_reporter", "sync_config")
+
+Saved = dict[str, "bytes | str"]  # a pickle, or why there is none
+
+
+def exists(path: str) -> bool:
+    return os.path.isfile(os.path.join(path, _FILE))
+
+
+def capture(job: Job) -> Saved:
+    """Pickles the job's settings. Call it before a run changes its searcher or scheduler."""
+    settings = {name: getattr(job, name) for name in _JOB_FIELDS}
+    settings |= {**vars(job.tune_config), **vars(job.run_config), "trainable": job.trainable.name}
+    return {name: _dump(value) for name, value in settings.items() if name not in _PLACE_FIELDS}
+
+
+def write(path: str, saved: Saved) -> None:
+    file = os.path.join(path, _FILE)
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    draft = f"{file}.{os.getpid()}"
+    try:
+        with open(draft, "wb") as stream:
+            pickle.dump(saved, stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(draft, file)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise OSError(error.errno, error.strerror, file) from None
+
+
+def read(path: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The trainable's name and the stored settings, with those in `given` in their place."""
+    file = os.path.join(path, _FILE)
+    try:
+        with open(file, "rb") as stream:
+            saved: Saved = pickle.load(stream)
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise OSError(f"{file} is damaged: {error}") from error
+    settings = {name: _load(name, data, path) for name, data in saved.items() if name not in given}
+    settings |= given
+
+    def taken_by(config: type) -> dict[str, Any]:
+        names = [field.name for field in dataclasses.fields(config)]
+        return {name: settings[name] for name in names if name in settings}
+
+    return settings["trainable"], {
+        "tune_config": TuneConfig(**taken_by(TuneConfig)),
+        "run_config": RunConfig(**taken_by(RunConfig)),
+        **{name: settings[name] for name in _JOB_FIELDS},
+    }
+
+
+def _dump(value: Any) -> bytes | str:
+    try:
+        pickled: bytes = cloudpickle.dumps(value)
+    except Exception as error:
+        return f"it cannot be pickled ({error})"
+    return pickled
+
+
+def _load(name: str, data: bytes | str, path: str) -> Any:
+    reason = data
+    if isinstance(data, bytes):
+        try:
+            return pickle.loads(data)
+        except Exception as error:
+            reason = f"it cannot be loaded ({error!r})"
+    message = f"the {name} setting of {path} is not restored: {reason!s}"
+    if name not in _DISPENSABLE:
+        raise ValueError(f"{message}. Give it again, with tune.run(..., resume=True)")
+    import warnings
+
+    warnings.warn(message, stacklevel=2)
+    return None
