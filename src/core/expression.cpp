@@ -149,4 +149,10 @@ std::optional<double> Expression::violation(const Map& values) const {
   });
 }
 
+bool meets_all(std::span<const Expression> conditions, const Map& values) {
+  return std::ranges::all_of(conditions, [&](const Expression& condition) {
+    return condition.violation(values).value_or(0) <= 0;
+  });
+}
+
 }  // namespace tunewright

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -64,5 +65,8 @@ class Expression {
   std::vector<Term> terms_;
   std::size_t root_ = 0;
 };
+
+// Whether every condition holds. One that hangs on an absent value counts as met.
+bool meets_all(std::span<const Expression> conditions, const Map& values);
 
 }  // namespace tunewright

@@ -39,7 +39,7 @@ void Constraints::add_text(const std::string& text) {
   }
   if (reads_function) {
     on_config_.emplace_back([expression = constraint.expression](const Map& config) {
-      return expression.violation(config).value_or(0) <= 0;
+      return meets_all({&expression, 1}, config);
     });
   } else {
     on_point_.push_back(std::move(constraint));

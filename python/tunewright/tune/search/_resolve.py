@@ -41,9 +41,13 @@ def make_source(
     experiment_path: str | os.PathLike[str] | None = None,
     constraints: Any = None,
     result_constraints: Any = None,
+    seed: Any = None,
 ) -> ResolvedSearch:
-    """Checks the arguments against each other, and tells the searcher its task."""
-    searcher = _searcher_of(search_alg)
+    """Checks the arguments against each other, and tells the searcher its task.
+
+    `seed` is used if the searcher has none of its own.
+    """
+    searcher = searcher_of(search_alg)
     layers = list(_layers_of(searcher))
     task = Task(
         copy_containers(as_dict(param_space)),
@@ -61,9 +65,11 @@ def make_source(
     _tell_task(searcher, task, metric, mode, num_samples)
     if max_concurrent is not None:
         searcher.set_max_concurrency(max_concurrent)
+    if isinstance(searcher, NativeSearcher) and searcher._random_state is not None:
+        seed = searcher._random_state
     return ResolvedSearch(
         source=source_of(searcher, task),
-        seed=seed_from(searcher._random_state if isinstance(searcher, NativeSearcher) else None),
+        seed=seed_from(seed),
         objectives=objectives,
         max_concurrent=max_concurrent,
         searcher=searcher,
@@ -87,7 +93,8 @@ def _flat_key(space: Any, path: tuple[Any, ...]) -> str:
     return "/".join(keys)
 
 
-def _searcher_of(search_alg: Any) -> Searcher:
+def searcher_of(search_alg: Any) -> Searcher:
+    """The object that a `search_alg` stands for."""
     if search_alg is None:
         return BasicVariantGenerator()
     if isinstance(search_alg, str):

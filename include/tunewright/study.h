@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tunewright/error.h"
+#include "tunewright/searcher.h"
+#include "tunewright/space.h"
+#include "tunewright/trial.h"
+#include "tunewright/value.h"
+
+namespace tunewright {
+
+class Source;
+
+struct StudyOptions {
+  std::vector<Objective> objectives = {{"value", Mode::kMin}};
+  // "random", which also walks grids, or a built-in searcher's name.
+  std::string searcher = "auto";
+  Map searcher_options;
+  std::optional<std::uint64_t> seed = 0;  // nothing draws one; a reopened study keeps its own
+  // The directory in which it is stored as an experiment, or empty. A study that is there goes on.
+  std::string path;
+  // The most trials, or walks through the grids. It helps "auto" to choose.
+  std::optional<std::int64_t> num_samples;
+  std::vector<Map> points_to_evaluate;          // partial configs, which come first
+  std::vector<std::string> constraints;         // on the config, as "a < b"
+  std::vector<std::string> result_constraints;  // on the result, as "latency <= 20"
+};
+
+struct StudyTrial {
+  TrialId number = 0;
+  Map config;
+  Status status = Status::kRunning;  // later kTerminated or kError
+  std::vector<double> values;        // one per objective, once it has been told
+  bool is_feasible = true;           // its result meets the constraints
+};
+
+// Every config of a finite space has been asked for, or num_samples have.
+class SearchExhausted : public Error {
+ public:
+  using Error::Error;
+};
+
+// Tuning by ask and tell, for objectives that run in the caller's own process.
+//
+//   Study study({{"x", uniform(-5, 5)}});
+//   study.optimize([](const Map& config) { return std::pow(config["x"].as_double(), 2); }, 100);
+//   double x = study.best().config["x"].as_double();
+//
+// With a path, what a call has returned from survives the death of the process, and a reopened study
+// suggests what the first would have. Not thread-safe. References to trials last as long as the study.
+class Study {
+ public:
+  explicit Study(const Space& space, const StudyOptions& options = {});
+  // With a searcher of one's own, in place of the one that the options name.
+  Study(const Space& space, std::unique_ptr<Searcher> searcher, const StudyOptions& options = {});
+  // For the library's own use.
+  Study(std::shared_ptr<Source> source, const StudyOptions& options);
+  ~Study();
+  Study(Study&&) noexcept;
+  Study& operator=(Study&&) noexcept;
+
+  // A new trial. Any number of them may wait to be told. Throws SearchExhausted.
+  const StudyTrial& ask();
+
+  // Each ends a running trial, and throws InvalidArgument for any other.
+  void tell(TrialId trial, double value);
+  // The result holds every objective and all that the constraints read, and may hold more.
+  void tell(TrialId trial, const Map& result);
+  // The config cannot be evaluated: searchers steer away from it.
+  void fail(TrialId trial, const std::string& message = "failed");
+  // It will not be evaluated, for a reason that says nothing about its config.
+  void abandon(TrialId trial);
+
+  // Asks and tells `trials` times, or until the search is exhausted. The objective returns a number
+  // or a result. If it throws, its trial fails and the exception passes on.
+  void optimize(const std::function<Value(const Map& config)>& objective, std::int64_t trials);
+
+  // The feasible trial with the best value other than NaN. Throws InvalidArgument if there is none,
+  // or if there are several objectives.
+  [[nodiscard]] const StudyTrial& best() const;
+  // The numbers of the feasible trials that no other beats.
+  [[nodiscard]] std::vector<TrialId> pareto_front() const;
+  [[nodiscard]] const std::deque<StudyTrial>& trials() const;
+
+  // Releases the directory, as the destructor does. The trials stay readable.
+  void close();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace tunewright
