@@ -85,15 +85,18 @@ void bind_history(nb::module_& module) {
 }
 
 void bind_contents(nb::class_<Experiment>& experiment) {
-  experiment
+  experiment.def_static("exists", &Store::exists, "directory"_a)
       .def_static(
           "open", [](const Path& path) { return detached_if_small(Experiment(path)); }, "path"_a,
           WithoutGil())
       .def_static(
           "of_trial",
           [](const Path& path) {
-            auto [found, number] = Experiment::of_trial(path);
-            return std::pair(detached_if_small(std::move(found)), number);
+            auto found = Experiment::of_trial(path);
+            if (found) {
+              found->first.detach_if_within(kMaxDetachedBytes);
+            }
+            return found;
           },
           "path"_a, WithoutGil())
       .def_static(
@@ -179,6 +182,17 @@ void bind_questions(nb::class_<Experiment>& experiment) {
 
 void bind_analysis(nb::module_& module) {
   bind_history(module);
+  module.def(
+      "columns_of_rows",
+      [](const nb::list& rows) {
+        Table table;
+        for (const nb::handle row : rows) {
+          table.set_all(to_result(row));
+          table.end_row();
+        }
+        return columns_of([&] { return std::move(table); });
+      },
+      "rows"_a);
   module.def("is_automatic_key", &keys::is_automatic, "key"_a);
   nb::class_<Experiment> experiment(module, "ExperimentReader");
   bind_contents(experiment);

@@ -52,11 +52,19 @@ class Result:
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str], storage_filesystem: Any = None) -> Result:
-        """The result of the trial whose directory this is, within its experiment's directory."""
-        from tunewright.tune.analysis._stored import StoredResult, StoredRun, local_path
+        """The result of the trial whose directory this is.
 
-        reader, number = _engine.ExperimentReader.of_trial(local_path(path, storage_filesystem))
-        return StoredResult(StoredRun(reader), number)
+        Outside its experiment's directory, it is read from the trial's log files.
+        """
+        from tunewright.tune.analysis._stored import StoredResult, StoredRun, local_path
+        from tunewright.tune.analysis._trial_files import has_trial_files, read_trial_files
+
+        directory = local_path(path, storage_filesystem)
+        if found := _engine.ExperimentReader.of_trial(directory):
+            return StoredResult(StoredRun(found[0]), found[1])
+        if has_trial_files(directory):
+            return read_trial_files(directory)
+        raise RuntimeError(f"{directory} is not a trial's directory: it has no result.json.")
 
     @property
     def config(self) -> dict[str, Any]:
@@ -102,10 +110,13 @@ class Result:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = (self.metrics, self.checkpoint, self.error, self.path)
+        import cloudpickle
+
+        parts = {name: getattr(self, name) for name in Result.__annotations__}
         # Columns rather than a frame, so that loading needs no pandas.
-        frame = self._frame if self._history is None else None
-        return Result, (*parts, frame, self.best_checkpoints), {"_history": self._history}
+        parts["_frame"] = self._frame if self._history is None else None
+        # A config may hold a lambda, and an error's class may be local to a function.
+        return _load_result, (cloudpickle.dumps(parts),)
 
     def __repr__(self) -> str:
         own = {key: value for key, value in self.metrics.items() if not _is_bookkeeping(key)}
@@ -113,6 +124,14 @@ class Result:
         if self.error is not None:
             lines.insert(0, f"error={type(self.error).__name__!r}")
         return "Result(\n  " + ",\n  ".join(lines) + "\n)"
+
+
+def _load_result(pickled: bytes) -> Result:
+    import pickle
+
+    result = Result.__new__(Result)
+    vars(result).update(pickle.loads(pickled))
+    return result
 
 
 def _is_bookkeeping(key: object) -> bool:

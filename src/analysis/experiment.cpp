@@ -180,7 +180,7 @@ Experiment::~Experiment() = default;
 Experiment::Experiment(Experiment&&) noexcept = default;
 Experiment& Experiment::operator=(Experiment&&) noexcept = default;
 
-std::pair<Experiment, TrialId> Experiment::of_trial(const Path& trial_directory) {
+std::optional<std::pair<Experiment, TrialId>> Experiment::of_trial(const Path& trial_directory) {
   const Path folder = layout::normalise(trial_directory);
   const Path directory = folder.parent_path();
   std::vector<Path> stores;
@@ -193,11 +193,10 @@ std::pair<Experiment, TrialId> Experiment::of_trial(const Path& trial_directory)
   for (; !stores.empty(); stores.pop_back()) {
     Experiment experiment(stores.back());
     if (const std::optional<TrialId> number = experiment.find(folder.filename().native())) {
-      return {std::move(experiment), *number};
+      return std::pair(std::move(experiment), *number);
     }
   }
-  throw StorageError(fmt::format("{} is not the directory of a trial of an experiment in {}",
-                                 folder.native(), directory.native()));
+  return std::nullopt;
 }
 
 bool Experiment::refresh() {

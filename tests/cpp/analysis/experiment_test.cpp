@@ -149,7 +149,7 @@ TEST_P(ExperimentTest, AnArchivedRunStaysWithItsReadersAndItsStateFile) {
   EXPECT_THAT(Experiment(state_files()[0]).latest("loss"), ElementsAre(1, 2));
   EXPECT_THAT(Experiment(state_files()[1]).latest("loss"), ElementsAre(9));
   EXPECT_THAT(Experiment(directory).latest("loss"), ElementsAre(9));
-  EXPECT_EQ(Experiment::of_trial(directory / "t1").first.size(), 2);
+  EXPECT_EQ(Experiment::of_trial(directory / "t1").value().first.size(), 2);
 }
 
 TEST_P(ExperimentTest, OutlivesItsDirectory) {

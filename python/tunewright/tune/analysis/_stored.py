@@ -57,6 +57,9 @@ class StoredTrial(Trial):
         super().__init__(number, run, run.origin)
         self._run = run
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredTrial, (self._run, self._number)
+
     @functools.cached_property
     def metric_analysis(self) -> dict[str, dict[str, float]]:
         """For each metric: its `min`, `max`, `avg`, `last`, `last-5-avg` and `last-10-avg`."""

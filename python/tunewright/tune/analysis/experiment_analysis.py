@@ -67,6 +67,8 @@ class ExperimentAnalysis:
     ) -> None:
         _check_mode(default_mode)
         path = local_path(experiment_checkpoint_path, storage_filesystem)
+        if not os.path.isfile(path) and not _engine.ExperimentReader.exists(path):
+            raise ValueError(f"{path} is not the directory of a Tunewright experiment.")
         self._run = StoredRun(_engine.ExperimentReader.open(path))
         self._numbers: Sequence[int] = range(len(self._run.reader))
         if trials is not None:
