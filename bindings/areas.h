@@ -12,5 +12,7 @@ void bind_analysis(nanobind::module_& module);
 void bind_sources(nanobind::module_& module);
 void bind_spaces(nanobind::module_& module);
 void bind_run(nanobind::module_& module);
+void bind_schedulers(nanobind::module_& module);
+void bind_hosted_schedulers(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

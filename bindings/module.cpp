@@ -11,4 +11,6 @@ NB_MODULE(_engine, module) {
   bind_spaces(module);
   bind_sources(module);
   bind_run(module);
+  bind_schedulers(module);
+  bind_hosted_schedulers(module);
 }

@@ -1,0 +1,22 @@
+"""Schedulers decide, result by result, whether a trial goes on, waits or ends."""
+
+from tunewright.tune.schedulers._factory import create_scheduler
+from tunewright.tune.schedulers.async_hyperband import ASHAScheduler, AsyncHyperBandScheduler
+from tunewright.tune.schedulers.hb_bohb import HyperBandForBOHB
+from tunewright.tune.schedulers.hyperband import HyperBandScheduler
+from tunewright.tune.schedulers.median_stopping_rule import MedianStoppingRule
+from tunewright.tune.schedulers.pbt import PopulationBasedTraining, PopulationBasedTrainingReplay
+from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
+
+__all__ = [
+    "ASHAScheduler",
+    "AsyncHyperBandScheduler",
+    "FIFOScheduler",
+    "HyperBandForBOHB",
+    "HyperBandScheduler",
+    "MedianStoppingRule",
+    "PopulationBasedTraining",
+    "PopulationBasedTrainingReplay",
+    "TrialScheduler",
+    "create_scheduler",
+]

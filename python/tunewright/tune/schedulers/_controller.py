@@ -1,0 +1,225 @@
+"""The controller that hooks written in Python are given during a run.
+
+Their requests wait in a list until the hook returns, but show at once in what they read.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from tunewright.tune.experiment.trial import Trial
+from tunewright.tune.schedulers._ports import ITERATION, Effect, Port
+
+if TYPE_CHECKING:
+    from tunewright import _engine
+    from tunewright.tune._policy_state import Host
+
+# For each effect that moves a trial: the statuses from which it does, and the one it leads to.
+_MOVES = {
+    "stop": ((Trial.PENDING, Trial.RUNNING, Trial.PAUSED), Trial.TERMINATED),
+    "pause": ((Trial.RUNNING,), Trial.PAUSED),
+    "release": ((Trial.PAUSED,), Trial.PENDING),
+}
+
+
+def _skeleton(value: Any) -> Any:
+    """A copy of the dicts and lists, which shares all other objects."""
+    if type(value) is dict:
+        return {key: _skeleton(item) for key, item in value.items()}
+    return [_skeleton(item) for item in value] if type(value) is list else value
+
+
+def _differ(first: Any, second: Any) -> bool:
+    """Whether a dict or list was edited. An object that is still there is not compared."""
+    try:
+        return bool(first != second)
+    except Exception:  # an array was replaced, and cannot say
+        return True
+
+
+class RunPort(Port):
+    """The engine's view, with the queued requests laid over it."""
+
+    view: _engine.TrialView
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.run = object()
+        self.run_seed = 0
+        self._effects: list[Effect] = []
+        self._moved: dict[int, str] = {}
+        self._changes: dict[int, tuple[str, int | None]] = {}  # the new tag, and the donor
+        self._configs: dict[int, tuple[dict[str, Any], Any]] = {}  # each with its skeleton
+        self._judged: tuple[int, dict[str, Any]] | None = None
+
+    @contextlib.contextmanager
+    def hook(
+        self, view: _engine.TrialView, judged: tuple[int, dict[str, Any]] | None = None
+    ) -> Iterator[list[Effect]]:
+        """Spans one hook. The list holds its effects once the block has ended."""
+        self.view, self._judged = view, judged
+        self._watch_configs()
+        effects: list[Effect] = []
+        result_before = _skeleton(judged[1]) if judged else {}
+        try:
+            yield effects
+            self._queue_edited_configs()
+            effects += self._effects
+            for key, value in judged[1].items() if judged else ():
+                if key not in result_before or _differ([value], [result_before[key]]):
+                    effects.append(("annotate", key, value))
+        finally:
+            for number in self._moved:
+                self.trial(number)._status_override = None
+            self._effects, self._moved, self._changes = [], {}, {}
+
+    def _watch_configs(self) -> None:
+        known, self._configs = self._configs, {}
+        for trial in self.host.live_trials():
+            config, watched = trial.config, known.get(trial._number)
+            is_current = watched is not None and watched[0] is config
+            self._configs[trial._number] = watched if watched and is_current else (config, _skeleton(config))
+
+    def _queue_edited_configs(self) -> None:
+        # A change of config takes its place in the list, but with the config as the hook left it.
+        for number, (_, before) in self._configs.items():
+            if number not in self._changes and _differ(self.config(number), before):
+                self.queue(("reconfigure", number, self.config(number), self.tag(number), None))
+        for place, (name, *fields) in enumerate(self._effects):
+            if name == "reconfigure" and len(fields) == 1:
+                number = fields[0]
+                self._effects[place] = (name, number, self.config(number), *self._changes[number])
+                self._configs.pop(number, None)
+
+    def queue(self, effect: Effect) -> None:
+        name, *fields = effect
+        if name in _MOVES:
+            sources, target = _MOVES[name]
+            if self.status(fields[0]) not in sources:
+                return
+            self._moved[fields[0]] = self.trial(fields[0])._status_override = target
+        elif name == "reconfigure":
+            number, config, tag, donor = fields
+            self.trial(number).config = config
+            earlier = self._changes.get(number)
+            self._changes[number] = (tag, earlier[1] if earlier and donor is None else donor)
+            if earlier:
+                return
+            effect = (name, number)
+        self._effects.append(effect)
+
+    def apply(self, effects: Iterable[Effect], logger: logging.Logger) -> None:
+        for effect in effects:
+            # An annotation is in the result already, and is found there when the hook ends.
+            if effect[0] != "annotate":
+                self.queue(effect)
+
+    def seed(self) -> int:
+        return self.run_seed
+
+    def number(self, trial: Trial) -> int:
+        return trial._number
+
+    def trial(self, number: int) -> Trial:
+        return self.host.trial(number)
+
+    def status(self, number: int) -> str:
+        return self._moved.get(number) or self.view.status(number)
+
+    def count(self, status: str) -> int:
+        return self.view.count(status) + sum(
+            (moved == status) - (self.view.status(number) == status)
+            for number, moved in self._moved.items()
+        )
+
+    def first_startable(self, status: str) -> int | None:
+        if not self._moved:
+            return self.view.first_startable(status)
+        numbers = (trial._number for trial in self.host.live_trials())
+        return next((n for n in numbers if self.status(n) == status and self.can_start(n)), None)
+
+    def can_start(self, number: int) -> bool:
+        return self.view.can_start(number)
+
+    def tag(self, number: int) -> str:
+        return self._changes[number][0] if number in self._changes else super().tag(number)
+
+    def last_result(self, number: int) -> dict[str, Any]:
+        if self._judged and self._judged[0] == number:
+            return {ITERATION: self._judged[1].get(ITERATION)}
+        return super().last_result(number)
+
+    def checkpoint_iteration(self, number: int) -> int | None:
+        return self.view.checkpoint_iteration(number)
+
+
+class TuneController:
+    """What a scheduler's hook may ask of the experiment, and request."""
+
+    def __init__(self, port: RunPort, scheduler: Any) -> None:
+        self._port = port
+        self.scheduler_alg = scheduler
+
+    @property
+    def search_alg(self) -> Any:
+        """The experiment's searcher."""
+        return self._port.host.search_alg
+
+    @property
+    def experiment_path(self) -> str:
+        """The experiment's directory."""
+        return self._port.host.experiment_path
+
+    @property
+    def trial_executor(self) -> TuneController:
+        """The controller itself, for code that reaches its methods this way."""
+        return self
+
+    def get_trials(self) -> list[Trial]:
+        """All trials, in the order of their creation."""
+        return self._port.host.trials()
+
+    def get_live_trials(self) -> list[Trial]:
+        """The pending, running and paused trials, in the order of their creation."""
+        return [trial for trial in self._port.host.live_trials() if not trial.is_finished()]
+
+    def get_trial(self, trial_id: str) -> Trial | None:
+        """The trial with this id, or None."""
+        number = self._port.host.number_of(trial_id)
+        return None if number is None else self._port.trial(number)
+
+    def pause_trial(self, trial: Trial, should_checkpoint: bool = True) -> None:
+        """Pauses a running trial at its present or next result. A pause always saves."""
+        self._port.queue(("pause", trial._number))
+
+    def unpause_trial(self, trial: Trial) -> None:
+        """Makes a paused trial pending."""
+        self._port.queue(("release", trial._number))
+
+    def stop_trial(self, trial: Trial) -> None:
+        """Ends a trial. Its closing call comes after the hook has returned."""
+        self._port.queue(("stop", trial._number))
+
+    request_stop_trial = stop_trial
+
+    def request_stop_experiment(self) -> None:
+        """Ends all trials and the run."""
+        self._port.queue(("stop_experiment",))
+
+    def save(self, trial: Trial, *args: Any, **kwargs: Any) -> Any:
+        """Has the trial's present state saved and kept. Returns its latest checkpoint so far."""
+        self._port.queue(("offer", trial._number))
+        return trial.checkpoint
+
+    def has_resources(self, resources: Any) -> bool:
+        """Whether a trial that asks for these would fit now."""
+        return self._port.host.has_resources(RESOURCES(resources))
+
+    def has_resources_for_trial(self, trial: Trial) -> bool:
+        """Whether the trial could start now."""
+        if self._port.view.status(trial._number) in (Trial.PENDING, Trial.PAUSED):
+            return self._port.can_start(trial._number)
+        return self.has_resources(trial.resources)
