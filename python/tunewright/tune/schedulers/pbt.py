@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
 from tunewright.tune.schedulers._builtin import BuiltinScheduler, ByName
+from tunewright.tune.search._space import _is_native, to_space
+from tunewright.tune.search.sample import Domain
 
 if TYPE_CHECKING:
     from tunewright.tune.experiment.trial import Trial
@@ -219,10 +221,9 @@ def _native_mutations(mutations: Mapping[str, Any]) -> _Config:
 
 
 def _native_mutation(key: str, rule: Any) -> Any:
-    from tunewright.tune.search.sample import Domain
-
     if isinstance(rule, Domain):
-        return NATIVE(rule)
+        # A user's own kind of domain draws in Python, like a function.
+        return to_space(rule) if _is_native(rule) or rule.is_function() else rule.sample
     if isinstance(rule, Mapping):
         if list(rule) == ["grid_search"]:
             raise TypeError(f"hyperparam_mutations: give '{key}' a list, not a grid_search")
