@@ -11,31 +11,34 @@ namespace tunewright::bindings {
 namespace {
 
 nb::tuple to_tuple(const Effect& effect) {
-  using nb::make_tuple;
   return std::visit(
       Overloaded{
-          [](const effect::Stop& e) -> nb::tuple { return make_tuple("stop", e.trial); },
-          [](const effect::Pause& e) -> nb::tuple { return make_tuple("pause", e.trial); },
-          [](const effect::Release& e) -> nb::tuple { return make_tuple("release", e.trial); },
-          [](const effect::Offer& e) -> nb::tuple { return make_tuple("offer", e.trial); },
-          [](const effect::Withdraw& e) -> nb::tuple { return make_tuple("withdraw", e.trial); },
+          [](const effect::Stop& e) -> nb::tuple { return nb::make_tuple("stop", e.trial); },
+          [](const effect::Pause& e) -> nb::tuple { return nb::make_tuple("pause", e.trial); },
+          [](const effect::Release& e) -> nb::tuple { return nb::make_tuple("release", e.trial); },
+          [](const effect::Offer& e) -> nb::tuple { return nb::make_tuple("offer", e.trial); },
+          [](const effect::Withdraw& e) -> nb::tuple {
+            return nb::make_tuple("withdraw", e.trial);
+          },
           [](const effect::Reconfigure& e) -> nb::tuple {
-            return make_tuple("reconfigure", e.trial, to_python(e.config), e.tag, e.donor);
+            return nb::make_tuple("reconfigure", e.trial, to_python(e.config), e.tag, e.donor);
           },
           [](const effect::Resize& e) -> nb::tuple {
-            return make_tuple("resize", e.trial, to_python(e.resources));
+            return nb::make_tuple("resize", e.trial, to_python(e.resources));
           },
           [](const effect::Annotate& e) -> nb::tuple {
-            return make_tuple("annotate", e.key, to_python(e.value));
+            return nb::make_tuple("annotate", e.key, to_python(e.value));
           },
           [](const effect::TellSearcher& e) -> nb::tuple {
-            return make_tuple("tell_searcher", e.trial, e.paused);
+            return nb::make_tuple("tell_searcher", e.trial, e.paused);
           },
           [](const effect::Log& e) -> nb::tuple {
-            return make_tuple("log", e.file, e.line, e.copy_from);
+            return nb::make_tuple("log", e.file, e.line, e.copy_from);
           },
-          [](const effect::Warn& e) -> nb::tuple { return make_tuple("warn", e.message); },
-          [](const effect::StopExperiment&) -> nb::tuple { return make_tuple("stop_experiment"); }},
+          [](const effect::Warn& e) -> nb::tuple { return nb::make_tuple("warn", e.message); },
+          [](const effect::StopExperiment&) -> nb::tuple {
+            return nb::make_tuple("stop_experiment");
+          }},
       effect);
 }
 

@@ -216,7 +216,9 @@ class TuneController:
 
     def has_resources(self, resources: Any) -> bool:
         """Whether a trial that asks for these would fit now."""
-        return self._port.host.has_resources(RESOURCES(resources))
+        from tunewright._worker.launch import parse_resources
+
+        return self._port.host.has_resources(parse_resources(resources))
 
     def has_resources_for_trial(self, trial: Trial) -> bool:
         """Whether the trial could start now."""
