@@ -3,6 +3,7 @@ project(tunewright VERSION 0.1.0 LANGUAGES CXX)
 
 option(TUNEWRIGHT_PYTHON "Build the Python module" OFF)
 option(TUNEWRIGHT_TESTS "Build the tests and benchmarks" OFF)
+option(TUNEWRIGHT_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(TUNEWRIGHT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -33,6 +34,10 @@ tunewright_warnings(tunewright-supervisor)
 
 if(TUNEWRIGHT_PYTHON)
   add_subdirectory(bindings)
+endif()
+
+if(TUNEWRIGHT_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(TUNEWRIGHT_TESTS)

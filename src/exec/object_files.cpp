@@ -15,13 +15,8 @@ namespace fs = std::filesystem;
 
 void write_new_file(const std::string& path, std::string_view bytes) {
   fs::remove(path);
-  const Descriptor file = open_log(path);
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) {
-      throw fs::filesystem_error("write", path, {errno, std::generic_category()});
-    }
-    bytes.remove_prefix(written < 0 ? 0 : static_cast<std::size_t>(written));
+  if (const Descriptor file = open_log(path); !write_all(file, bytes)) {
+    throw fs::filesystem_error("write", path, {errno, std::generic_category()});
   }
 }
 

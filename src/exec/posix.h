@@ -38,6 +38,8 @@ Descriptor make_memory_file(const char* label);
 // For appending. It creates the file, and its folder too if need be.
 Descriptor open_log(const std::string& path);
 
+// False, with errno set, if not all could be written.
+[[nodiscard]] bool write_all(const Descriptor& file, std::string_view bytes);
 // Empty if the file cannot be read.
 std::string read_small_file(const std::string& path);
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "exec/executor.h"
@@ -15,6 +15,8 @@ namespace tunewright {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr off_t kChunkBytes = 262144;
 
 [[noreturn]] void fail(const fs::path& path) {
   throw fs::filesystem_error("", path, {errno, std::generic_category()});
@@ -33,15 +35,16 @@ void copy_contents(const fs::path& source, const fs::path& target) {
     fail(target);
   }
   // A file that grows meanwhile, such as a log, is copied as far as it had come.
-  for (off_t offset = 0; offset < status.st_size;) {
-    const auto rest = static_cast<std::size_t>(status.st_size - offset);
-    const ssize_t sent = sendfile(output.get(), input.get(), &offset, rest);
-    if (sent == 0) {
-      return;
+  std::string chunk(static_cast<std::size_t>(std::min(status.st_size, kChunkBytes)), '\0');
+  for (off_t rest = status.st_size; rest > 0;) {
+    const ssize_t size = read(input.get(), chunk.data(), chunk.size());
+    if (size < 0) {
+      fail(source);
     }
-    if (sent < 0 && errno != EINTR) {
+    if (!write_all(output, {chunk.data(), static_cast<std::size_t>(size)})) {
       fail(target);
     }
+    rest = size == 0 ? 0 : rest - size;
   }
 }
 

@@ -15,3 +15,11 @@ foreach(area core search schedule store exec analysis engine)
   tunewright_warnings(${area}_test)
   add_test(NAME ${area} COMMAND ${area}_test --gtest_brief=1)
 endforeach()
+
+add_executable(exec_test_worker exec/programs/test_worker.cpp)
+target_link_libraries(exec_test_worker PRIVATE tunewright_exec)
+target_compile_options(exec_test_worker PRIVATE -O0)
+tunewright_warnings(exec_test_worker)
+add_dependencies(exec_test exec_test_worker tunewright-supervisor)
+target_compile_definitions(exec_test PRIVATE TEST_WORKER="$<TARGET_FILE:exec_test_worker>"
+                                             SUPERVISOR="$<TARGET_FILE:tunewright-supervisor>")

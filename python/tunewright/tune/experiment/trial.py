@@ -106,12 +106,12 @@ class Trial:
     @property
     def checkpoint(self) -> Checkpoint | None:
         """The latest checkpoint."""
-        from tunewright._checkpoint import Checkpoint
+        from tunewright._checkpoint import CheckpointPath
 
         saved = self._record.checkpoint
         if saved is None or not saved.path:
             return None
-        return Checkpoint(os.path.join(self._origin.experiment_path, saved.path))
+        return CheckpointPath(os.path.join(self._origin.experiment_path, saved.path))
 
     def has_checkpoint(self) -> bool:
         """Whether there is a checkpoint to resume from."""
