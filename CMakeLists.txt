@@ -21,7 +21,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 tunewright_library(core PRIVATE msgpack-cxx nlohmann_json::nlohmann_json Boost::headers xxhash)
-tunewright_library(search PUBLIC tunewright_core PRIVATE Eigen3::Eigen Boost::headers hwy::hwy)
+tunewright_library(search PUBLIC tunewright_core PRIVATE Eigen3::Eigen Boost::headers hwy::hwy lbfgspp)
 tunewright_library(schedule PUBLIC tunewright_search PRIVATE Eigen3::Eigen Boost::headers)
 tunewright_library(store PUBLIC tunewright_core PRIVATE SQLite3::SQLite3 protozero Boost::headers)
 tunewright_library(exec PUBLIC tunewright_core)

@@ -16,6 +16,7 @@ function(tunewright_header_library name header)
   target_compile_definitions(${name} INTERFACE ${ARGN})
 endfunction()
 
+tunewright_header_library(lbfgspp LBFGSB.h)
 tunewright_header_library(msgpack-cxx msgpack.hpp MSGPACK_NO_BOOST)
 tunewright_header_library(protozero protozero/pbf_writer.hpp)
 tunewright_header_library(xxhash xxhash.h XXH_INLINE_ALL)

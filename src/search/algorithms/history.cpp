@@ -74,6 +74,8 @@ std::tuple<bool, double, double> standing(const Row& row) {
 
 }  // namespace
 
+bool Row::ties_with(const Row& other) const { return standing(*this) == standing(other); }
+
 std::size_t History::record(const Observation& observation, const Problem& problem,
                             const Domain& domain) {
   check_fit(observation, problem);

@@ -34,6 +34,8 @@ struct Row {
 
   [[nodiscard]] bool has_outcome() const { return use == Use::kScored || use == Use::kFailed; }
   [[nodiscard]] bool is_feasible() const { return use == Use::kScored && violation == 0; }
+  // With one objective, whether neither of two rows with outcomes is better.
+  [[nodiscard]] bool ties_with(const Row& other) const;
 };
 
 // The latest observation of every trial. It keeps no trace of the observations between a trial's

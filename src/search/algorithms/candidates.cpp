@@ -1,0 +1,66 @@
+#include "search/algorithms/candidates.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tunewright {
+namespace {
+
+// The deviations of a step, as shares of the box, are log-uniform between these.
+constexpr double kShortestStep = 0.01;
+constexpr double kLongestStep = 0.4;
+// In many dimensions a step along all of them is rarely an improvement.
+constexpr double kAxesPerStep = 8;
+
+double draw_inside(const Domain& domain, const Box& box, std::size_t axis, Rng& rng) {
+  return domain[axis].choices > 0 ? domain.draw(axis, rng)
+                                  : rng.uniform(box.low[axis], box.high[axis]);
+}
+
+void perturb(Place& place, const Domain& domain, const Box& box, Rng& rng) {
+  const auto size = static_cast<double>(place.size());
+  const double step = kShortestStep * std::pow(kLongestStep / kShortestStep, rng.uniform());
+  for (std::size_t axis = 0; axis < place.size(); ++axis) {
+    const bool is_choice = domain[axis].choices > 0;
+    if (std::isnan(place[axis]) || !rng.chance((is_choice ? 1 : kAxesPerStep) / size)) {
+      continue;
+    }
+    const double low = box.low[axis];
+    const double high = box.high[axis];
+    place[axis] = is_choice
+                      ? domain.draw(axis, rng)
+                      : std::clamp(place[axis] + (step * (high - low) * rng.normal()), low, high);
+  }
+}
+
+}  // namespace
+
+Box whole_box(const Domain& domain) {
+  Box box;
+  for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+    box.low.push_back(domain[axis].low);
+    box.high.push_back(domain[axis].high);
+  }
+  return box;
+}
+
+std::vector<Place> draw_candidates(const Domain& domain, const History& history,
+                                   std::span<const std::size_t> leaders, const Box& box,
+                                   std::size_t even, std::size_t near, Rng& rng) {
+  std::vector<Place> places(even + near, Place(domain.size()));
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    Place& place = places[index];
+    if (index < even || leaders.empty()) {
+      for (std::size_t axis = 0; axis < place.size(); ++axis) {
+        place[axis] = draw_inside(domain, box, axis, rng);
+      }
+    } else {
+      place = history[leaders[rng.below(leaders.size())]].place;
+      perturb(place, domain, box, rng);
+    }
+    domain.snap(place, rng);
+  }
+  return places;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,133 @@
+// Bayesian optimisation with Gaussian processes. With one objective, global steps alternate with
+// local ones, which model only the best trial's neighbourhood, as in TREGO (Diouane et al. 2023).
+// One stationary model cannot both survey a landscape and resolve the floor of its best valley.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/algorithms/algorithms.h"
+#include "search/algorithms/candidates.h"
+#include "search/algorithms/gp_maximise.h"
+#include "search/algorithms/history_searcher.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+constexpr std::size_t kMostObjectives = 4;
+// A suggestion costs the cube of this.
+constexpr std::size_t kMostRows = 400;
+// Kernel parameters are fitted again when the outcomes have grown by this factor.
+constexpr double kRefitGrowth = 1.08;
+constexpr double kCycle = 2;
+// A local model has this many rows, and takes over once there are more.
+constexpr double kNeighboursPerAxis = 5;
+constexpr double kLeastNeighbours = 10;
+// Half its box's width, in root mean square offsets of those rows from the best.
+constexpr double kLocalReach = 1;
+constexpr double kLeastReach = 1e-7;
+
+class Gp final : public HistorySearcher {
+ public:
+  explicit Gp(std::int64_t startup_trials) : startup_trials_(startup_trials) {}
+
+  [[nodiscard]] Map describe() const override {
+    return {{"name", "gp"}, {"startup_trials", startup_trials_}};
+  }
+
+ private:
+  void on_prepared() override {
+    if (problem().objectives > kMostObjectives) {
+      throw InvalidArgument(
+          fmt::format("the searcher 'gp' takes up to {} objectives, not {}: use 'tpe' or 'nsga2'",
+                      kMostObjectives, problem().objectives));
+    }
+  }
+
+  std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
+    const std::size_t outcomes = history().outcome_count();
+    if (outcomes < static_cast<std::size_t>(startup_trials_)) {
+      return space_filling(trial);
+    }
+    GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
+                whole_box(domain())};
+    GpFit fit = GpFit::latest(history(), problem());
+    if (trial % static_cast<int>(kCycle) != 0 && problem().objectives == 1 && !fit.parameters.empty() &&
+        data.rows.size() > neighbour_count()) {
+      GpFit local_fit;
+      if (auto suggestion = best_point(around_best(data, fit), local_fit, true, rng)) {
+        return suggestion;
+      }
+    }
+    const bool refit =
+        static_cast<double>(outcomes) >= kRefitGrowth * static_cast<double>(fit.outcomes);
+    std::optional<Suggestion> suggestion = best_point(data, fit, refit, rng);
+    if (suggestion && refit) {
+      fit.outcomes = outcomes;
+      suggestion->memo = fit.to_memo();
+    }
+    return suggestion;
+  }
+
+  std::optional<Suggestion> best_point(const GpData& data, GpFit& fit, bool refit, Rng& rng) const {
+    const Acquisition acquisition(data, build_models(data, fit, refit));
+    const auto is_admissible = [this](const Place& place) { return admit(place).has_value(); };
+    const std::optional<Place> best = maximise(acquisition, data, fit, is_admissible, rng);
+    return best ? admit(*best) : std::nullopt;
+  }
+
+  [[nodiscard]] std::size_t neighbour_count() const {
+    return kLeastNeighbours + (kNeighboursPerAxis * domain().size());
+  }
+
+  // The rows nearest to the best by the global model's length scales, and a box that they fill.
+  [[nodiscard]] GpData around_best(GpData data, const GpFit& fit) const {
+    Points inputs(domain().size());
+    for (const std::size_t row : data.rows) {
+      inputs.add(gp_input(domain(), history()[row].place));
+    }
+    std::vector<double> weights(domain().size());
+    for (std::size_t axis = 0; axis < weights.size(); ++axis) {
+      weights[axis] = std::exp(-2 * fit.parameters[0][axis]);
+    }
+    std::vector<double> distances(inputs.size());
+    simd::squared_distances(inputs.columns(), inputs[0], weights, distances);
+    std::vector<double> sorted = distances;
+    std::ranges::sort(sorted);
+
+    std::vector<std::size_t> near;
+    std::vector<double> is_near(inputs.size());
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      if (distances[input] <= sorted[neighbour_count() - 1]) {
+        near.push_back(data.rows[input]);
+        is_near[input] = 1;
+      }
+    }
+    std::vector<double> squares(domain().size());
+    simd::sum_squared_gaps(inputs.columns(), inputs[0], is_near, squares);
+    for (std::size_t axis = 0; axis < squares.size(); ++axis) {
+      const double centre = std::clamp(inputs[0][axis], data.box.low[axis], data.box.high[axis]);
+      const double reach =
+          std::max({kLocalReach * std::sqrt(squares[axis] / static_cast<double>(near.size())),
+                    domain().cell_width(axis, centre), kLeastReach});
+      data.box.low[axis] = std::max(data.box.low[axis], centre - reach);
+      data.box.high[axis] = std::min(data.box.high[axis], centre + reach);
+    }
+    data.rows = std::move(near);
+    return data;
+  }
+
+  std::int64_t startup_trials_;
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_gp(OptionReader& options) {
+  std::int64_t startup_trials = 10;
+  options.read("startup_trials", startup_trials);
+  check_option("gp", "startup_trials", startup_trials, 1);
+  return std::make_unique<Gp>(startup_trials);
+}
+
+}  // namespace tunewright

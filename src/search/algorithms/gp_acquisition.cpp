@@ -1,0 +1,134 @@
+#include "search/algorithms/gp_acquisition.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "search/numerics/pareto.h"
+
+namespace tunewright {
+namespace {
+
+using Outcomes = std::vector<std::vector<double>>;
+
+constexpr std::size_t kMostPending = 256;
+// The cells of a region grow with a power of the front's size.
+constexpr std::size_t kLargestFrontOfTwo = 100;
+constexpr std::size_t kLargestFront = 24;
+// The reference lies this far past the front or the mean, in standard deviations of the losses.
+constexpr double kReferenceMargin = 1;
+
+ImprovementRegion region_beyond(const Outcomes& outcomes) {
+  const std::size_t objectives = outcomes[0].size();
+  if (objectives == 1) {
+    return {{}, std::ranges::min(outcomes)};
+  }
+  const std::vector<Losses> points(outcomes.begin(), outcomes.end());
+  const std::vector<std::size_t> order = crowded_order(points);
+  const std::size_t size = std::min(pareto_fronts(points, 1)[0].size(),
+                                    objectives == 2 ? kLargestFrontOfTwo : kLargestFront);
+  Outcomes front;
+  std::vector<double> reference(objectives, kReferenceMargin);
+  for (const std::size_t index : std::span(order).first(size)) {
+    front.push_back(outcomes[index]);
+    for (std::size_t objective = 0; objective < objectives; ++objective) {
+      reference[objective] =
+          std::max(reference[objective], outcomes[index][objective] + kReferenceMargin);
+    }
+  }
+  return {std::move(front), reference};
+}
+
+}  // namespace
+
+Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models)
+    : objectives_(data.problem.objectives), models_(std::move(models)) {
+  if (const Outcomes outcomes = believe_trials(data); !outcomes.empty()) {
+    region_ = region_beyond(outcomes);
+  }
+}
+
+Outcomes Acquisition::believe_trials(const GpData& data) {
+  Outcomes outcomes;
+  for (std::size_t input = 0; input < data.rows.size(); ++input) {
+    // Without constraints even failures set a level, so that a run of them still explores.
+    if (models_.size() == objectives_ || data.history[data.rows[input]].is_feasible()) {
+      outcomes.emplace_back();
+      for (const GaussianProcess& model : std::span(models_).first(objectives_)) {
+        outcomes.back().push_back(model.fitted(input));
+      }
+    }
+  }
+  std::size_t pending = 0;
+  for (const std::size_t row : std::views::reverse(data.history.running())) {
+    if (data.history[row].use != Row::Use::kPending || ++pending > kMostPending) {
+      continue;
+    }
+    const std::vector<double> input = gp_input(data.domain, data.history[row].place);
+    std::vector<double> means;
+    for (GaussianProcess& model : models_) {
+      means.push_back(model.predict(input).mean);
+      model.add_pending(input);
+    }
+    if (std::ranges::all_of(std::span(means).subspan(objectives_), [](double x) { return x <= 0; })) {
+      means.resize(objectives_);
+      outcomes.push_back(std::move(means));
+    }
+  }
+  return outcomes;
+}
+
+double Acquisition::combine(std::span<const Prediction> predictions,
+                            std::span<Sloped> slopes) const {
+  double value = region_ ? region_->log_expected_gain(predictions.first(objectives_),
+                                                      slopes.first(objectives_))
+                         : 0;
+  for (std::size_t model = objectives_; model < models_.size(); ++model) {
+    slopes[model] = log_probability_below(predictions[model], 0);
+    value += slopes[model].value;
+  }
+  return value;
+}
+
+std::vector<double> Acquisition::at(const Points& inputs) const {
+  std::vector<std::vector<Prediction>> by_model;
+  by_model.reserve(models_.size());
+  for (const GaussianProcess& model : models_) {
+    by_model.push_back(model.predict(inputs));
+  }
+  std::vector<double> values(inputs.size());
+  std::vector<Prediction> predictions(models_.size());
+  std::vector<Sloped> slopes(models_.size());
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    for (std::size_t model = 0; model < models_.size(); ++model) {
+      predictions[model] = by_model[model][input];
+    }
+    values[input] = combine(predictions, slopes);
+  }
+  return values;
+}
+
+double Acquisition::at(std::span<const double> input, std::span<double> gradient) const {
+  const std::size_t size = input.size();
+  std::vector<double> storage(2 * size * models_.size());
+  const auto of_mean = [&](std::size_t model) { return std::span(&storage[2 * model * size], size); };
+  const auto of_variance = [&](std::size_t model) {
+    return std::span(&storage[((2 * model) + 1) * size], size);
+  };
+  std::vector<Prediction> predictions(models_.size());
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    predictions[model] = models_[model].predict(input, of_mean(model), of_variance(model));
+  }
+  std::vector<Sloped> slopes(models_.size());
+  const double value = combine(predictions, slopes);
+  std::ranges::fill(gradient, 0.0);
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    for (std::size_t axis = 0; axis < size; ++axis) {
+      gradient[axis] += (slopes[model].by_mean * of_mean(model)[axis]) +
+                        (slopes[model].by_variance * of_variance(model)[axis]);
+    }
+  }
+  return value;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,155 @@
+#include "search/algorithms/gp_models.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <string_view>
+
+#include "search/numerics/warping.h"
+
+namespace tunewright {
+namespace {
+
+// Distances grow with the root of the dimension, and so do length scales (Hvarfner et al. 2024).
+constexpr double kLengthPerRootDimension = 0.3;
+constexpr double kLengthDeviation = 1;
+constexpr double kVarianceDeviation = 2;
+constexpr double kTypicalNoise = 1e-4;
+constexpr double kNoiseDeviation = 3;
+constexpr double kLeastNoise = 1e-8;
+constexpr double kSoftest = 0.1;
+constexpr double kSoftnessRatio = 5;
+constexpr double kWarpings = 4;
+constexpr double kKnee = 2;
+
+constexpr std::string_view kParametersKey = "gp_parameters";
+constexpr std::string_view kOutcomesKey = "gp_outcomes";
+
+std::vector<Prior> priors_for(const GpData& data) {
+  const double root = std::sqrt(static_cast<double>(data.domain.size()));
+  std::vector<Prior> priors;
+  for (std::size_t axis = 0; axis < data.domain.size(); ++axis) {
+    const double extent =
+        data.domain[axis].choices > 0 ? 1 : data.box.high[axis] - data.box.low[axis];
+    const double centre = std::log(kLengthPerRootDimension * root * extent);
+    priors.push_back({centre, kLengthDeviation, centre - 5, centre + 6});
+  }
+  priors.push_back({0, kVarianceDeviation, -5, 9});
+  priors.push_back({std::log(kTypicalNoise), kNoiseDeviation, std::log(kLeastNoise), 0.5});
+  return priors;
+}
+
+// An objective's losses or a constraint's violations. Failures count as infinite.
+std::vector<double> outputs_of(const GpData& data, std::size_t model) {
+  const std::size_t objectives = data.problem.objectives;
+  std::vector<double> outputs;
+  for (const std::size_t index : data.rows) {
+    const Row& row = data.history[index];
+    if (row.use == Row::Use::kFailed) {
+      outputs.push_back(std::numeric_limits<double>::infinity());
+    } else {
+      outputs.push_back(model < objectives ? row.losses[model] : row.violations[model - objectives]);
+    }
+  }
+  return outputs;
+}
+
+// The warping under which the losses are most likely, at the signal variance that suits each.
+std::vector<double> likeliest_warping(GaussianProcess& process, std::span<const double> losses) {
+  std::vector<double> best;
+  double best_likelihood = 0;
+  for (int step = 0; step < kWarpings; ++step) {
+    Warped warped = warp_losses(losses, kSoftest * std::pow(kSoftnessRatio, step));
+    process.set_targets(warped.targets);
+    const double likelihood =
+        warped.log_slopes - (static_cast<double>(losses.size()) * std::log(process.misfit()) / 2);
+    if (best.empty() || likelihood > best_likelihood) {
+      best = std::move(warped.targets);
+      best_likelihood = likelihood;
+    }
+  }
+  return best;
+}
+
+GaussianProcess build_model(const GpData& data, const Points& inputs, std::size_t model,
+                            std::vector<double>& parameters, bool refit) {
+  const std::vector<Prior> priors = priors_for(data);
+  if (parameters.empty()) {
+    std::ranges::transform(priors, std::back_inserter(parameters), &Prior::centre);
+  }
+  const std::vector<double> outputs = outputs_of(data, model);
+  // Hypervolume depends on the scale, so several objectives are bent only far from the front.
+  std::vector<double> targets = model < data.problem.objectives
+                                    ? warp_losses(outputs, 1, kKnee).targets
+                                    : warp_violations(outputs);
+  GaussianProcess process(make_matern, parameters, inputs, targets);
+  if (model == 0 && data.problem.objectives == 1) {
+    targets = likeliest_warping(process, outputs);
+    process.set_targets(targets);
+  }
+  if (!refit) {
+    return process;
+  }
+  parameters = fit_parameters(make_matern, inputs, targets, priors, parameters);
+  return {make_matern, parameters, inputs, targets};
+}
+
+// Nothing unless the memo is of this kind and shape: it may come from another searcher or space.
+std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
+  const Value* list = memo.is_map() ? memo.as_map().find(kParametersKey) : nullptr;
+  const std::size_t each = problem.parameters.size() + 2;
+  const std::size_t models = problem.objectives + problem.result_constraints;
+  if (list == nullptr || !list->is_list() || list->as_list().items.size() != models * each) {
+    return std::nullopt;
+  }
+  GpFit fit{.parameters = std::vector<std::vector<double>>(models),
+            .outcomes = static_cast<std::size_t>(memo.as_map().at(kOutcomesKey).as_int())};
+  for (std::size_t index = 0; index < models * each; ++index) {
+    fit.parameters[index / each].push_back(list->as_list().items[index].as_double());
+  }
+  return fit;
+}
+
+}  // namespace
+
+std::vector<double> gp_input(const Domain& domain, Place place) {
+  for (std::size_t axis = 0; axis < place.size(); ++axis) {
+    if (std::isnan(place[axis])) {
+      place[axis] = domain[axis].choices > 0 ? -1 : 0.5;
+    }
+  }
+  return place;
+}
+
+Value GpFit::to_memo() const {
+  List list;
+  for (const std::vector<double>& model : parameters) {
+    list.items.insert(list.items.end(), model.begin(), model.end());
+  }
+  return Map{{std::string(kParametersKey), std::move(list)}, {std::string(kOutcomesKey), outcomes}};
+}
+
+GpFit GpFit::latest(const History& history, const Problem& problem) {
+  for (std::size_t row = history.size(); row-- > 0;) {
+    if (std::optional<GpFit> fit = fit_in(history[row].memo, problem)) {
+      return std::move(*fit);
+    }
+  }
+  return {};
+}
+
+std::vector<GaussianProcess> build_models(const GpData& data, GpFit& fit, bool refit) {
+  Points inputs(data.domain.size());
+  for (const std::size_t row : data.rows) {
+    inputs.add(gp_input(data.domain, data.history[row].place));
+  }
+  fit.parameters.resize(data.problem.objectives + data.problem.result_constraints);
+  std::vector<GaussianProcess> models;
+  for (std::vector<double>& parameters : fit.parameters) {
+    models.push_back(build_model(data, inputs, models.size(), parameters, refit));
+  }
+  return models;
+}
+
+}  // namespace tunewright

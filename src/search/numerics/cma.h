@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/random.h"
+
+namespace tunewright {
+
+// The Gaussian of CMA-ES with its active update (Hansen 2016, arXiv:1604.00772). It may be told of
+// points that it did not draw: steps that are too long for it are shortened (Hansen 2011).
+class Cma {
+ public:
+  using Sample = std::span<const double>;
+
+  // Starts with independent coordinates. There is at least one, and at least four in a population.
+  Cma(const std::vector<double>& mean, const std::vector<double>& deviations,
+      std::size_t population);
+  Cma(Cma&& other) noexcept;
+  Cma& operator=(Cma&& other) noexcept;
+  ~Cma();
+
+  [[nodiscard]] std::vector<double> draw(Rng& rng) const;
+  // Learns from one population, best first. Afterwards no coordinate's deviation is below its floor.
+  void update(std::span<const Sample> ranked, std::span<const double> floors);
+
+  [[nodiscard]] std::vector<double> mean() const;
+  // Whether it has shrunk, grown or flattened beyond what doubles and the unit cube can use.
+  [[nodiscard]] bool is_degenerate() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tunewright
