@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <random>
 
 #include "core/record_codec.h"
 #include "core/values.h"
@@ -10,6 +12,15 @@
 
 namespace tunewright {
 namespace {
+
+std::uint64_t draw_seed() {
+  std::random_device device;
+  return ((std::uint64_t{device()} << 32U) | device()) >> 1U;
+}
+
+double unix_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 template <typename T>
 Value or_null(const std::optional<T>& value) {
@@ -40,6 +51,12 @@ void require_same(const Map& stored, const Map& wanted, const std::string& key) 
 }
 
 }  // namespace
+
+void begin_experiment(Settings& settings, std::optional<std::uint64_t> seed) {
+  settings.seed = seed ? *seed : draw_seed();
+  settings.run_id = draw_seed();
+  settings.epoch = unix_time();
+}
 
 Map define_experiment(const Settings& settings, const PolicySet& policies) {
   List objectives;

@@ -6,6 +6,9 @@
 // What an experiment is, as the store keeps it. docs/store-format.md lists the keys.
 namespace tunewright {
 
+// Gives a new experiment its id, its time of birth and its seed, which is drawn if there is none.
+void begin_experiment(Settings& settings, std::optional<std::uint64_t> seed);
+
 Map define_experiment(const Settings& settings, const PolicySet& policies);
 
 // Takes over what a resumed run must share with the stored one: the seed and the run's id.

@@ -1,8 +1,6 @@
 #include "engine/run.h"
 
 #include <algorithm>
-#include <chrono>
-#include <random>
 
 #include "core/values.h"
 #include "engine/definition.h"
@@ -13,23 +11,12 @@ namespace {
 // Snapshots take at most about this share of a run's time, however large they grow.
 constexpr double kSnapshotShare = 0.02;
 
-std::uint64_t draw_seed() {
-  std::random_device device;
-  return ((std::uint64_t{device()} << 32U) | device()) >> 1U;
-}
-
-double unix_time() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 }  // namespace
 
 Run::Run(RunOptions options) : options_(std::move(options)) {
   Settings& settings = options_.settings;
   settings.validate();
-  settings.seed = options_.seed ? *options_.seed : draw_seed();
-  settings.run_id = draw_seed();
-  settings.epoch = unix_time();
+  begin_experiment(settings, options_.seed);
   runs_user_code_ = std::ranges::any_of(options_.observers, &Observer::runs_user_code);
 
   Map stored;
