@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "What the benchmarks measure")
 project(tunewright VERSION 0.1.0 LANGUAGES CXX)
 
 option(TUNEWRIGHT_PYTHON "Build the Python module" OFF)
@@ -31,6 +32,10 @@ tunewright_library(engine PUBLIC tunewright_schedule tunewright_analysis tunewri
 add_executable(tunewright-supervisor src/exec/supervisor_main.cpp)
 target_link_libraries(tunewright-supervisor PRIVATE tunewright_exec)
 tunewright_warnings(tunewright-supervisor)
+
+# All that users run, without tests and benchmarks.
+add_custom_target(product)
+add_dependencies(product tunewright-supervisor)
 
 if(TUNEWRIGHT_PYTHON)
   add_subdirectory(bindings)

@@ -12,6 +12,9 @@ add_dependencies(_engine tunewright-supervisor)
 if(SKBUILD)
   install(TARGETS _engine LIBRARY DESTINATION tunewright)
   install(TARGETS tunewright-supervisor RUNTIME DESTINATION tunewright)
+  nanobind_add_stub(engine_stub MODULE _engine OUTPUT _engine.pyi
+                    PYTHON_PATH $<TARGET_FILE_DIR:_engine> DEPENDS _engine)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_engine.pyi DESTINATION tunewright)
 else()
   # Next to the Python sources, so that a checkout runs without being installed.
   set(package ${PROJECT_SOURCE_DIR}/python/tunewright)
@@ -20,3 +23,4 @@ else()
   nanobind_add_stub(engine_stub MODULE tunewright._engine OUTPUT ${package}/_engine.pyi
                     PYTHON_PATH ${PROJECT_SOURCE_DIR}/python DEPENDS _engine)
 endif()
+add_dependencies(product engine_stub)

@@ -1,5 +1,3 @@
-find_package(GTest CONFIG REQUIRED)
-
 # One program per folder. Tests compile without optimisation: the libraries do the work.
 foreach(area core search schedule store exec analysis engine)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)

@@ -1,0 +1,78 @@
+# Every target installs what it needs: Debian's packages with apt, Python's into build/envs.
+PYTHON ?= python3
+ENVS := $(CURDIR)/build/envs
+JOBS := $(shell nproc)
+CXX_FOLDERS := include src bindings tests benchmarks examples
+CXX_FILES = $(shell find $(CXX_FOLDERS) -name '*.cpp' -o -name '*.h')
+PYTEST := -m pytest -q -n $(JOBS)
+
+export PATH := $(ENVS)/main/bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/python
+export CCACHE_BASEDIR := $(CURDIR)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+
+.PHONY: demo build test test-integration lint format sanitize wheel clean
+.NOTPARALLEL:
+
+demo: build $(ENVS)/main/demo.done
+	TUNE_RESULT_DIR=build/results python examples/digits_asha.py
+
+build: build/dev/build.ninja
+	cmake --build --preset dev --target product
+
+test: build/dev/build.ninja $(ENVS)/main/test.done
+	cmake --build --preset dev
+	ctest --preset dev -j $(JOBS)
+	python $(PYTEST) tests/python
+
+test-integration: build build/debian-packages-integration.done $(ENVS)/integration/integration.done
+	scripts/loopback-only $(ENVS)/integration/bin/python $(PYTEST) --dist loadfile tests/integration
+
+lint: build $(ENVS)/main/lint.done
+	ruff check
+	ruff format --check
+	mypy
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/dev
+
+format: $(ENVS)/main/lint.done
+	ruff format
+	@clang-format -i $(CXX_FILES)
+
+sanitize: $(ENVS)/main/build.done
+	cmake --preset sanitize
+	cmake --build --preset sanitize
+	ctest --preset sanitize -j $(JOBS)
+
+# With the development build's flags, so that ccache serves it.
+wheel: $(ENVS)/main/build.done $(ENVS)/main/wheel.done
+	rm -rf dist build/unrepaired
+	pip wheel -q --no-deps --no-build-isolation -w build/unrepaired \
+	  -C build-dir=build/wheel -C cmake.define.TUNEWRIGHT_WERROR=ON .
+	auditwheel repair -w dist build/unrepaired/*.whl
+	scripts/check-wheel dist/*.whl
+
+clean:
+	rm -rf build dist python/tunewright/_engine.* python/tunewright/tunewright-*
+
+build/dev/build.ninja: $(ENVS)/main/build.done
+	cmake --preset dev
+
+build/%.done: scripts/%.txt
+	scripts/install-debian-packages $<
+	@mkdir -p build && touch $@
+
+.PRECIOUS: $(ENVS)/%/bin/uv
+$(ENVS)/%/bin/uv: | build/debian-packages.done
+	$(PYTHON) -m venv $(ENVS)/$*
+	$(ENVS)/$*/bin/python -m pip install -q uv
+
+install = $(@D)/bin/uv pip install -q --python $(@D)/bin/python -r $< && touch $@
+
+$(ENVS)/main/%.done: requirements/%.txt | $(ENVS)/main/bin/uv
+	$(install)
+
+# pip, unlike uv, follows pip's own settings, with which a machine can choose PyTorch's CPU build.
+$(ENVS)/integration/%.done: requirements/%.txt | $(ENVS)/integration/bin/uv
+	$(@D)/bin/python -m pip install -q --no-compile -r requirements/torch.txt
+	$(install)
