@@ -133,6 +133,26 @@ double GaussianProcess::log_likelihood() const {
   return -sum / 2;
 }
 
+// The factor of a leading block of K is the leading block of its factor.
+std::vector<double> GaussianProcess::leading_log_likelihoods() const {
+  std::vector<double> targets = targets_;
+  std::vector<double> ones(targets.size(), 1);
+  simd::solve_lower(lower_.data(), targets);
+  simd::solve_lower(lower_.data(), ones);
+  std::vector<double> likelihoods;
+  double sum = 0;
+  double overlap = 0;
+  double weight = 0;
+  for (std::size_t input = 0; input < targets.size(); ++input) {
+    sum += (targets[input] * targets[input]) + std::log(2 * std::numbers::pi) +
+           (2 * std::log(lower_[row_start(input) + input]));
+    overlap += ones[input] * targets[input];
+    weight += ones[input] * ones[input];
+    likelihoods.push_back(((overlap * overlap / weight) - sum) / 2);
+  }
+  return likelihoods;
+}
+
 // K^-1 is symmetric, so each panel of its columns is solved for from the diagonal down only.
 std::vector<double> GaussianProcess::packed_inverse() const {
   const std::size_t size = inputs_.size();

@@ -45,6 +45,8 @@ class GaussianProcess {
   // The log marginal likelihood, and its gradient by the parameters.
   [[nodiscard]] double log_likelihood() const;
   [[nodiscard]] std::vector<double> log_likelihood_gradient() const;
+  // Element i is the log marginal likelihood of the inputs up to i alone. O(n^2).
+  [[nodiscard]] std::vector<double> leading_log_likelihoods() const;
   // r' K^-1 r for the targets' residuals r: the part of the likelihood that depends on them.
   [[nodiscard]] double misfit() const { return misfit_; }
 
