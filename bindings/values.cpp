@@ -183,11 +183,11 @@ nb::dict to_python(const Map& map, Unloadable unloadable) {
 
 Resources to_resources(nb::handle dict) {
   const auto amount = [&](const char* key) { return nb::cast<double>(dict.attr("get")(key, 0)); };
-  return {
-      .cpu = amount("cpu"),
-      .gpu = amount("gpu"),
-      .memory = amount("memory"),
-      .custom = nb::cast<std::map<std::string, double>>(dict.attr("get")("custom", nb::dict()))};
+  return {.cpu = amount("cpu"),
+          .gpu = amount("gpu"),
+          .memory = amount("memory"),
+          .custom = nb::cast<std::map<std::string, double>>(dict.attr("get")("custom", nb::dict())),
+          .workers = nb::cast<std::int64_t>(dict.attr("get")("workers", 0))};
 }
 
 nb::dict to_python(const Resources& resources) {
@@ -196,6 +196,9 @@ nb::dict to_python(const Resources& resources) {
   dict["gpu"] = resources.gpu;
   dict["memory"] = resources.memory;
   dict["custom"] = resources.custom;
+  if (resources.workers > 0) {
+    dict["workers"] = resources.workers;
+  }
   return dict;
 }
 

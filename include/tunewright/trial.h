@@ -48,6 +48,8 @@ struct Resources {
   double gpu = 0;
   double memory = 0;  // bytes
   std::map<std::string, double> custom;
+  // Above 0, the trial is a group of so many workers, each of which reserves the amounts above.
+  std::int64_t workers = 0;
 
   bool operator==(const Resources&) const = default;
 };

@@ -96,6 +96,7 @@ struct Placement {
   std::int64_t slot = 0;           // the lowest number that no other running trial has
   std::vector<std::int64_t> gpus;  // indices into the node's devices
   Resources resources;
+  std::vector<Placement> peers;  // of a group's workers from rank 1 on; this one is rank 0's
 
   bool operator==(const Placement&) const = default;
 };

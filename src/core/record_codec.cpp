@@ -19,6 +19,7 @@ void fields(Is<Resources> auto& record, auto& field) {
   field("gpu", record.gpu);
   field("memory", record.memory);
   field("custom", record.custom);
+  field("workers", record.workers);
 }
 
 void fields(Is<Counters> auto& record, auto& field) {
@@ -61,6 +62,7 @@ void fields(Is<Placement> auto& record, auto& field) {
   field("slot", record.slot);
   field("gpus", record.gpus);
   field("resources", record.resources);
+  field("peers", record.peers);
 }
 
 void fields(Is<TrialState> auto& record, auto& field) {
@@ -200,6 +202,15 @@ class Writer {
       add(name, List{{field.begin(), field.end()}});
     }
   }
+  void operator()(const char* name, const std::vector<Placement>& field) {
+    List records;
+    for (const Placement& placement : field) {
+      records.items.emplace_back(write(placement));
+    }
+    if (!field.empty()) {
+      add(name, std::move(records));
+    }
+  }
   void operator()(const char* name, const Amounts& field) {
     Map amounts;
     for (const auto& [key, amount] : field) {
@@ -264,9 +275,10 @@ class Reader {
   static void assign(const Value& value, std::shared_ptr<const Map>& field) {
     field = std::make_shared<const Map>(value.as_map());
   }
-  static void assign(const Value& value, std::vector<std::int64_t>& field) {
+  template <typename T>
+  static void assign(const Value& value, std::vector<T>& field) {
     for (const Value& item : value.as_list().items) {
-      field.push_back(item.as_int());
+      assign(item, field.emplace_back());
     }
   }
   static void assign(const Value& value, Amounts& field) {

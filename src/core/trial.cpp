@@ -33,6 +33,9 @@ std::string to_string(const Resources& resources) {
   for (const auto& [name, amount] : resources.custom) {
     parts.push_back(fmt::format("{:g} {}", amount, name));
   }
+  if (resources.workers > 0) {
+    return fmt::format("{} x ({})", resources.workers, fmt::join(parts, ", "));
+  }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -46,6 +46,7 @@ void ResourcePool::require_possible(const Resources& request) const {
   for (const auto& [name, amount] : request.custom) {
     require_amount(name, amount);
   }
+  require_amount("workers", static_cast<double>(request.workers));
   if (request.gpu > 1 && std::trunc(request.gpu) != request.gpu) {
     throw InvalidArgument(fmt::format(
         "a trial may ask for a fraction of one GPU or for whole GPUs, not {}", request.gpu));
@@ -90,6 +91,24 @@ std::optional<std::vector<std::int64_t>> ResourcePool::fit(const Free& free,
 }
 
 std::optional<Placement> ResourcePool::find(const Resources& request) const {
+  std::optional<Placement> first = find_one(request);
+  if (!first || request.workers <= 1) {
+    return first;
+  }
+  ResourcePool rest = *this;
+  rest.add(*first, -1);
+  while (std::ssize(first->peers) + 1 < request.workers) {
+    std::optional<Placement> peer = rest.find_one(request);
+    if (!peer) {
+      return std::nullopt;
+    }
+    rest.add(*peer, -1);
+    first->peers.push_back(*std::move(peer));
+  }
+  return first;
+}
+
+std::optional<Placement> ResourcePool::find_one(const Resources& request) const {
   for (std::size_t node = 0; node < free_.size(); ++node) {
     if (auto gpus = fit(free_[node], request)) {
       return Placement{.node = static_cast<std::int64_t>(node),
@@ -116,6 +135,9 @@ void ResourcePool::give_back(const Placement& placement) {
 
 // After a resume, a placement may name a node or a device that this pool lacks.
 void ResourcePool::add(const Placement& placement, std::int64_t sign) {
+  for (const Placement& peer : placement.peers) {
+    add(peer, sign);
+  }
   if (static_cast<std::size_t>(placement.node) >= free_.size()) {
     return;
   }

@@ -19,7 +19,8 @@ class ResourcePool {
 
   // Throws InvalidArgument, showing what exists, if the request would not fit an idle pool.
   void require_possible(const Resources& request) const;
-  // Where the request would go now. A fraction of a GPU never straddles devices.
+  // Where the request would go now. A fraction of a GPU never straddles devices. A group gets a
+  // place for every worker, or none.
   [[nodiscard]] std::optional<Placement> find(const Resources& request) const;
   void take(const Placement& placement);
   void give_back(const Placement& placement);
@@ -32,6 +33,7 @@ class ResourcePool {
     std::map<std::string, std::int64_t> custom;
   };
 
+  [[nodiscard]] std::optional<Placement> find_one(const Resources& request) const;
   void add(const Placement& placement, std::int64_t sign);
   static std::optional<std::vector<std::int64_t>> fit(const Free& free, const Resources& request);
 

@@ -66,7 +66,8 @@ void Workers::start(TrialId trial) {
                                        .config = record.plan.config,
                                        .placement = record.state.placement,
                                        .restore = record.state.resume,
-                                       .time_limit_s = time_limit(record.state)});
+                                       .time_limit_s = time_limit(record.state),
+                                       .checkpoints = record.state.checkpoints});
 }
 
 void Workers::answer(bool must_save) {

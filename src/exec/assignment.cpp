@@ -29,7 +29,8 @@ wire::Assign make_assignment(const command::Start& start, const Node& node) {
           .config = start.config,
           .resources = start.placement.resources,
           .gpus = allotment_of(start.placement, node).gpus,
-          .restore = start.restore};
+          .restore = start.restore,
+          .group = start.group};
 }
 
 Allotment allotment_of(const Placement& placement, const Node& node) {

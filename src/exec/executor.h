@@ -15,6 +15,17 @@ struct Node {
   std::string name;
   Resources resources;            // resources.gpu is gpus.size()
   std::vector<std::string> gpus;  // as CUDA_VISIBLE_DEVICES names them
+  std::string address;            // at which other nodes reach it; empty if there are none
+};
+
+// One worker's part in a trial of several.
+struct Membership {
+  std::int64_t rank = 0;
+  std::int64_t size = 1;
+  std::string address;  // where rank 0 may listen, and the others find it
+  std::int64_t port = 0;
+
+  bool operator==(const Membership&) const = default;
 };
 
 // A worker that has sent a report or a checkpoint waits for the next command.
@@ -30,6 +41,8 @@ struct Start {
   std::optional<CheckpointRef> restore;
   // Once this has passed, the worker is stopped even if the driver is busy.
   std::optional<double> time_limit_s;
+  std::int64_t checkpoints = 0;     // how many the trial has saved
+  std::optional<Membership> group;  // set by with_groups
 
   bool operator==(const Start&) const = default;
 };

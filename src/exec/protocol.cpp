@@ -34,6 +34,13 @@ void list_fields(Setup& message, auto& field) {
   field("options", message.options);
 }
 
+void list_fields(Membership& group, auto& field) {
+  field("rank", group.rank);
+  field("size", group.size);
+  field("address", group.address);
+  field("port", group.port);
+}
+
 void list_fields(Assign& message, auto& field) {
   field("attempt", message.attempt);
   field("id", message.id);
@@ -45,6 +52,7 @@ void list_fields(Assign& message, auto& field) {
   field("restore", message.restore);
   field("output", message.output);
   field("errors", message.errors);
+  field("group", message.group);
 }
 
 void list_fields(command::Switch& message, auto& field) {

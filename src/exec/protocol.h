@@ -52,6 +52,7 @@ struct Assign {
   std::optional<CheckpointRef> restore;
   std::string output;  // the absolute paths for descriptors 1 and 2
   std::string errors;
+  std::optional<Membership> group;
 };
 // From a worker whose attempt is over, or a worker program that cannot load the trainable.
 struct Done {

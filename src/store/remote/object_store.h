@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tunewright {
+
+// A bucket, or any other file system, below one root. It only moves bytes: it orders nothing,
+// retries nothing, and a call that fails may have been carried out in part. What a finished call
+// did shows in later ones. Keys are relative, with '/'. Failures are StorageError. Thread-safe.
+class ObjectStore {
+ public:
+  struct Transfer {
+    std::filesystem::path file;
+    std::string key;
+  };
+  struct Object {
+    std::string key;
+    std::int64_t size = 0;
+  };
+
+  virtual ~ObjectStore() = default;
+
+  // The root, for messages. It holds no credentials.
+  [[nodiscard]] virtual std::string name() const = 0;
+  virtual void upload(std::span<const Transfer> transfers) = 0;
+  // The files' folders exist.
+  virtual void download(std::span<const Transfer> transfers) = 0;
+  // The objects at any depth below a folder, which is empty for the root. None if it is missing.
+  [[nodiscard]] virtual std::vector<Object> list(const std::string& folder) = 0;
+  // A missing object is not an error.
+  virtual void remove(std::span<const std::string> keys) = 0;
+  // Makes running and later calls fail soon.
+  virtual void cancel() = 0;
+};
+
+}  // namespace tunewright
