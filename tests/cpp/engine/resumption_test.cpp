@@ -1,0 +1,107 @@
+#include "engine/resumption.h"
+
+#include <gtest/gtest.h>
+
+#include "core/random.h"
+#include "engine/rig.h"
+#include "exec/scratch.h"
+
+namespace tunewright::testing {
+namespace {
+
+std::vector<Node> nodes_of(const Scenario& scenario) {
+  return SimulatedExecutor(scenario.workers).nodes();
+}
+
+// Rebuilds a controller from the store and feeds it the turns from `next` on.
+void expect_same_commands(const Scenario& scenario, const Store& store,
+                          const std::vector<Rig::Turn>& turns, std::size_t next) {
+  Controller rebuilt(scenario.settings, nodes_of(scenario), scenario.policies());
+  Restorer(rebuilt, store).restore(store.load_snapshot());
+  for (std::size_t i = next; i < turns.size(); ++i) {
+    const Rig::Turn& turn = turns[i];
+    turn.event ? rebuilt.handle(turn.time, *turn.event) : rebuilt.tick(turn.time);
+    ASSERT_TRUE(rebuilt.step().commands == turn.step.commands)
+        << "rebuilt before turn " << next << ", differs at turn " << i;
+    rebuilt.step().clear();
+    rebuilt.forget_finished();
+  }
+  EXPECT_TRUE(rebuilt.is_over());
+}
+
+class Resumed : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(Resumed, AfterAnyEventGivesTheSameCommands) {
+  for (std::uint64_t seed = 0; seed < 6 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const Scenario scenario = random_scenario(GetParam(), seed);
+    Rig whole(scenario);
+    const std::vector<Rig::Turn>& turns = whole.finish().turns();
+
+    const Scratch directory;
+    Store store(directory.path());
+    Rig writer(scenario);
+    Rng rng(seed);
+    for (std::size_t next = 1; next <= turns.size() && !HasFailure(); ++next) {
+      writer.advance();
+      store.commit(writer.turns().back().step.facts);
+      if (rng.chance(0.05)) {
+        store.save_snapshot(writer.controller().save());
+      }
+      expect_same_commands(scenario, store, turns, next);
+    }
+  }
+}
+
+// Runs a restored controller on new workers for some events, as a driver that is then killed.
+bool drive(const Scenario& scenario, Store& store, std::int64_t events, Rng& rng) {
+  SimulatedExecutor executor(scenario.workers);
+  Controller controller(scenario.settings, executor.nodes(), scenario.policies());
+  Restorer restorer(controller, store);
+  restorer.restore(store.load_snapshot());
+  const double start = store.elapsed_s();
+  restorer.resume({}, start);
+  for (std::vector<Event> ready;; ready.clear()) {
+    store.commit(controller.step().facts);
+    if (rng.chance(0.05)) {
+      store.save_snapshot(controller.save());
+    }
+    if (controller.is_over() || events-- == 0) {
+      EXPECT_FALSE(controller.error()) << controller.stage().message;
+      return controller.is_over();
+    }
+    for (const Command& command : std::exchange(controller.step(), {}).commands) {
+      executor.execute(command);
+    }
+    executor.poll(1, ready);
+    const double now = start + executor.now();
+    ready.empty() ? controller.tick(now) : controller.handle(now, ready[0]);
+  }
+}
+
+TEST_P(Resumed, AfterEveryKillTheRunStillEnds) {
+  for (std::uint64_t seed = 0; seed < 25 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Scenario scenario = random_scenario(GetParam(), seed);
+    scenario.settings.fail_fast = false;
+    scenario.settings.time_budget_s.reset();
+    const Scratch directory;
+    Store store(directory.path());
+    Rng rng(seed);
+    std::int64_t kills = 0;
+    // Ever longer lives, since a trial without checkpoints has to redo all of its work.
+    while (!drive(scenario, store, kills + static_cast<std::int64_t>(rng.below(20)), rng)) {
+      ASSERT_LT(++kills, 500);
+    }
+    store.save_snapshot({});
+    const Snapshot snapshot = store.load_snapshot();
+    EXPECT_EQ(std::ssize(snapshot.statuses), scenario.settings.num_samples);
+    EXPECT_TRUE(snapshot.unfinished.empty());
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Simulated, Resumed, ::testing::ValuesIn(every_scheduler()),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace tunewright::testing
