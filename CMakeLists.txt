@@ -26,7 +26,7 @@ tunewright_library(search PUBLIC tunewright_core PRIVATE Eigen3::Eigen Boost::he
 tunewright_library(schedule PUBLIC tunewright_search PRIVATE Eigen3::Eigen Boost::headers)
 tunewright_library(store PUBLIC tunewright_core PRIVATE SQLite3::SQLite3 protozero Boost::headers)
 tunewright_library(exec PUBLIC tunewright_core)
-tunewright_library(analysis PUBLIC tunewright_store)
+tunewright_library(analysis PUBLIC tunewright_store PRIVATE Boost::headers)
 tunewright_library(engine PUBLIC tunewright_schedule tunewright_analysis tunewright_exec)
 
 add_executable(tunewright-supervisor src/exec/supervisor_main.cpp)

@@ -143,6 +143,11 @@ class Experiment::Impl {
     return entry == roster.unfinished.end() ? nullptr : &entry->second;
   }
 
+  [[nodiscard]] Sequence last_fact(TrialId number) const {
+    const TrackedTrial* open = unfinished(number);
+    return open != nullptr ? open->last : roster.outcomes[number].last;
+  }
+
   [[nodiscard]] Status shown(Status status) const {
     return status == Status::kRunning && !has_driver ? Status::kPending : status;
   }
@@ -243,6 +248,11 @@ bool Experiment::has_driver() const {
   return impl_->has_driver;
 }
 
+bool Experiment::is_latest() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->reader.is_latest();
+}
+
 std::optional<fact::Stage> Experiment::stage() const {
   const std::lock_guard hold(impl_->mutex);
   std::optional<fact::Stage> stage = impl_->stage;
@@ -282,14 +292,47 @@ Trial Experiment::trial(TrialId number) const {
 
 History Experiment::history(TrialId number) const {
   const std::lock_guard hold(impl_->mutex);
-  const TrackedTrial* open = impl_->unfinished(number);
-  const Sequence last = open != nullptr ? open->last : impl_->roster.outcomes[number].last;
+  const Sequence last = impl_->last_fact(number);
   return impl_->read([&](const Journal& journal) {
     HistoryBuilder builder(journal.checkpoints(number));
     journal.visit_trial(last,
                         [&](Sequence sequence, const Fact& fact) { builder.add(sequence, fact); });
     return builder.take();
   });
+}
+
+std::vector<Trial> Experiment::trials(std::span<const TrialId> numbers) const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->read([&](const Journal& journal) {
+    std::vector<Trial> found;
+    found.reserve(numbers.size());
+    for (const TrialId number : numbers) {
+      found.push_back(impl_->trial(journal, number));
+    }
+    return found;
+  });
+}
+
+std::vector<std::pair<Sequence, Fact>> Experiment::skim(TrialId number, Sequence after,
+                                                        std::span<const std::string> keys) const {
+  const std::lock_guard hold(impl_->mutex);
+  const Sequence last = impl_->last_fact(number);
+  return impl_->read([&](const Journal& journal) {
+    std::vector<std::pair<Sequence, Fact>> facts;
+    journal.skim_trial(after, last, keys, [&](Sequence sequence, const Fact& fact) {
+      facts.emplace_back(sequence, fact);
+    });
+    return facts;
+  });
+}
+
+std::vector<Sequence> Experiment::revisions() const {
+  const std::lock_guard hold(impl_->mutex);
+  std::vector<Sequence> revisions(impl_->size());
+  for (TrialId number = 0; number < impl_->size(); ++number) {
+    revisions[number] = impl_->last_fact(number);
+  }
+  return revisions;
 }
 
 std::optional<TrialId> Experiment::find(std::string_view name) const {

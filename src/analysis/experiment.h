@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,6 +65,8 @@ class Experiment {
   [[nodiscard]] std::vector<Objective> objectives() const;
   // Whether a living driver has it open. Without one, neither it nor any trial shows as running.
   [[nodiscard]] bool has_driver() const;
+  // False once the directory holds a later run, or none.
+  [[nodiscard]] bool is_latest() const;
   // Nothing until a run has started.
   [[nodiscard]] std::optional<fact::Stage> stage() const;
   [[nodiscard]] double elapsed_s() const;
@@ -74,6 +77,13 @@ class Experiment {
   [[nodiscard]] EndReason reason(TrialId number) const;
   [[nodiscard]] Trial trial(TrialId number) const;
   [[nodiscard]] History history(TrialId number) const;
+  // As `trial` for each, in one reading.
+  [[nodiscard]] std::vector<Trial> trials(std::span<const TrialId> numbers) const;
+  // A trial's facts after the one at `after`. Results hold only the numbers at these flat keys.
+  [[nodiscard]] std::vector<std::pair<Sequence, Fact>> skim(
+      TrialId number, Sequence after, std::span<const std::string> keys) const;
+  // By trial number, its latest fact. This grows whenever the trial changes.
+  [[nodiscard]] std::vector<Sequence> revisions() const;
   // By its id or the name of its directory.
   [[nodiscard]] std::optional<TrialId> find(std::string_view name) const;
 

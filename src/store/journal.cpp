@@ -272,6 +272,37 @@ void Journal::visit_trial(Sequence last, const FactVisitor& visit) const {
              visit);
 }
 
+void Journal::skim_trial(Sequence after, Sequence last, std::span<const std::string> keys,
+                         const FactVisitor& visit) const {
+  auto rows = database_.query(
+      "WITH RECURSIVE chain (link) AS (VALUES (?2) UNION ALL"
+      "  SELECT previous FROM chain JOIN journal ON sequence = link"
+      "  WHERE previous < link AND previous > ?1) "
+      "SELECT " FACT_COLUMNS " FROM journal WHERE sequence IN chain AND sequence > ?1 "
+      "ORDER BY sequence",
+      after, last);
+  const std::int64_t reported = kind_of<fact::Reported>();
+  while (rows.next()) {
+    if (rows.integer(kKind) != reported) {
+      visit(rows.integer(kSequence), fact_in(rows));
+      continue;
+    }
+    auto result = std::make_shared<Map>();
+    const double position = decoded([&] {
+      for (const std::string& key : keys) {
+        if (const std::optional<double> number = peek_number(rows.blob(kResult), key)) {
+          result->set(key, *number);
+        }
+      }
+      return peek_number(rows.blob(kBody), "position").value_or(0);
+    });
+    visit(rows.integer(kSequence),
+          {rows.integer(kTrial), rows.real(kTime),
+           fact::Reported{.result = std::move(result),
+                          .position = static_cast<std::int64_t>(position)}});
+  }
+}
+
 void Journal::visit_logged(const FactVisitor& visit) const {
   if (!meta(meta::kHasLogs).is_null()) {
     visit_rows(database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE kind = ?",

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -82,6 +83,10 @@ class Journal {
   void visit_range(Sequence after, Sequence last, const FactVisitor& visit) const;
   void visit_trial(Sequence last, const FactVisitor& visit) const;
   void visit_logged(const FactVisitor& visit) const;
+  // One trial's facts in (after, last]. Its results hold only the numbers at these flat keys, which
+  // is many times quicker than decoding them.
+  void skim_trial(Sequence after, Sequence last, std::span<const std::string> keys,
+                  const FactVisitor& visit) const;
   // Every report up to `last`, with its result still packed.
   void visit_reports(Sequence last,
                      const std::function<void(TrialId, std::int64_t position,

@@ -64,10 +64,12 @@ void JournalReader::catch_up() {
 }
 
 bool JournalReader::has_writer() const {
-  const std::filesystem::path experiment = layout::experiment_of(file_);
+  return is_latest() && WriterLock::is_held(layout::experiment_of(file_));
+}
+
+bool JournalReader::is_latest() const {
   return isolation_ != Isolation::kDetached &&
-         version_of(layout::store_file(experiment)).inode == version_.inode &&
-         WriterLock::is_held(experiment);
+         version_of(layout::store_file(layout::experiment_of(file_))).inode == version_.inode;
 }
 
 JournalReader::Version JournalReader::version_of(const std::filesystem::path& file) const {

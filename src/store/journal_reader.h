@@ -29,6 +29,8 @@ class JournalReader {
   void catch_up();
   // Whether a living driver has this store open.
   [[nodiscard]] bool has_writer() const;
+  // Whether this is still the store of its directory's latest run.
+  [[nodiscard]] bool is_latest() const;
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
 
