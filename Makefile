@@ -26,6 +26,7 @@ test: build/dev/build.ninja $(ENVS)/main/test.done
 	python $(PYTEST) tests/python
 
 test-integration: build build/debian-packages-integration.done $(ENVS)/integration/integration.done
+	scripts/install-seaweedfs
 	scripts/loopback-only $(ENVS)/integration/bin/python $(PYTEST) --dist loadfile tests/integration
 
 lint: build $(ENVS)/main/lint.done
