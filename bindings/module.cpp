@@ -6,6 +6,7 @@ NB_MODULE(_engine, module) {
   bind_errors(module);
   bind_executors(module);
   bind_worker(module);
+  bind_log_formats(module);
   bind_records(module);
   bind_analysis(module);
   bind_spaces(module);

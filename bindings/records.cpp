@@ -49,8 +49,12 @@ void bind_records(nb::module_& module) {
       .def_ro("number", &Trial::number)
       .def_prop_ro("id", [](const Trial& trial) { return trial.plan.id; })
       .def_prop_ro("name", [](const Trial& trial) { return trial.plan.name; })
-      .def_prop_ro("directory", [](const Trial& trial) { return trial.plan.directory; })
-      .def_prop_ro("tag", [](const Trial& trial) { return trial.plan.tag; })
+      .def_prop_rw(
+          "directory", [](const Trial& trial) { return trial.plan.directory; },
+          [](Trial& trial, std::string directory) { trial.plan.directory = std::move(directory); })
+      .def_prop_rw(
+          "tag", [](const Trial& trial) { return trial.plan.tag; },
+          [](Trial& trial, std::string tag) { trial.plan.tag = std::move(tag); })
       .def_prop_ro("config", [](const Trial& trial) { return shown(trial.plan.config); })
       .def_prop_ro("varied", [](const Trial& trial) { return shown(trial.plan.varied); })
       .def_prop_ro("resources", [](const Trial& trial) { return to_python(trial.plan.resources); })

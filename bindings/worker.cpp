@@ -158,22 +158,24 @@ void drive_in_process(Worker* self, Executor& executor, nb::callable step) {
   new (self) Worker(link);
 }
 
-Order report(Worker& self, nb::handle metrics, const std::optional<std::string>& copy_from) {
+Order report(Worker& self, nb::handle metrics, const std::optional<std::string>& copy_from,
+             const std::string& name) {
   Map result = to_result(metrics);
   const nb::gil_scoped_release released;
   return to_order(self.report(std::move(result), [&] {
-    return copy_from ? std::optional(self.stage_copy(*copy_from)) : std::nullopt;
+    return copy_from ? std::optional(self.stage_copy(*copy_from, name)) : std::nullopt;
   }));
 }
 
-Order report_saved(Worker& self, nb::handle metrics, const std::string& saved) {
+Order report_saved(Worker& self, nb::handle metrics, const std::string& saved,
+                   const std::string& name) {
   Map result = to_result(metrics);
   const nb::gil_scoped_release released;
-  return to_order(self.report(std::move(result), [&] { return self.seal(saved); }));
+  return to_order(self.report(std::move(result), [&] { return self.seal(saved, name); }));
 }
 
-Order answer_save(Worker& self, const std::optional<std::string>& saved) {
-  return to_order(self.saved(saved ? std::optional(self.seal(*saved)) : std::nullopt));
+Order answer_save(Worker& self, const std::optional<std::string>& saved, const std::string& name) {
+  return to_order(self.saved(saved ? std::optional(self.seal(*saved, name)) : std::nullopt));
 }
 
 void bind_trial_facts(nb::class_<Worker>& worker) {
@@ -232,9 +234,15 @@ void bind_worker(nb::module_& module) {
           "totals"_a)
       .def("open_staging", &Worker::open_staging)
       .def("find_latest_checkpoint", &Worker::find_latest_checkpoint)
-      .def("report", &report, "metrics"_a, "copy_from"_a.none())
-      .def("report_saved", &report_saved, "metrics"_a, "saved"_a)
-      .def("answer_save", &answer_save, "saved"_a.none(), Unlocked())
+      .def("report", &report, "metrics"_a, "copy_from"_a.none(), "name"_a = "")
+      .def("report_saved", &report_saved, "metrics"_a, "saved"_a, "name"_a = "")
+      .def("answer_save", &answer_save, "saved"_a.none(), "name"_a = "", Unlocked())
+      .def(
+          "leave_checkpoint",
+          [](Worker& self, const std::string& saved, const std::string& name) {
+            self.leave(self.seal(saved, name));
+          },
+          "saved"_a, "name"_a, Unlocked())
       .def(
           "finish",
           [](Worker& self, nb::handle failure, bool is_reusable) {

@@ -3,18 +3,21 @@
 Start from `tunewright.tune`.
 """
 
+import sys
 from typing import TYPE_CHECKING
 
-from tunewright._lazy import lazy_exports
+from tunewright._lazy import OldPathFinder, lazy_exports
 
 if TYPE_CHECKING:
     from tunewright import exceptions, tune
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
+    from tunewright.compat.alias import alias_ray
     from tunewright.tune._session import get_gpu_ids
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "alias_ray",
     "cluster_resources",
     "exceptions",
     "get_gpu_ids",
@@ -28,6 +31,8 @@ __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "tunewright._runtime": "cluster_resources init is_initialized shutdown",
+        "tunewright.compat.alias": "alias_ray",
         "tunewright.tune._session": "get_gpu_ids",
     },
 )
+sys.meta_path.append(OldPathFinder())

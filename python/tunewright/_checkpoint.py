@@ -60,6 +60,10 @@ class Checkpoint:
         """The dict that `from_dict` was given, or that a class's `save_checkpoint` returned."""
         file = os.path.join(self._existing_path(), DICT_FILE)
         if not os.path.exists(file):
+            file = find_entry(self.path)
+            mark = file + COUNTERS_SUFFIX
+            if os.path.exists(mark) and read_pickled_dict(mark).get("saved_as_dict"):
+                return read_pickled_dict(file)
             raise ValueError(
                 f"The checkpoint {self.path} holds files, not a dict: use as_directory()."
             )

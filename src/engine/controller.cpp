@@ -67,8 +67,11 @@ void Controller::handle(double now, Event event) {
                                            : workers_.refuse(report.checkpoint);
                  },
                  [&](const event::Saved& saved) {
-                   is_in(Phase::kSaving) ? workers_.on_saved(event.trial, saved.checkpoint)
-                                         : workers_.refuse(saved.checkpoint);
+                   // A function is never asked: it leaves one as it returns.
+                   const bool is_function = settings_.saving == Saving::kWithReports;
+                   is_in(is_function ? Phase::kTraining : Phase::kSaving)
+                       ? workers_.on_saved(event.trial, saved.checkpoint)
+                       : workers_.refuse(saved.checkpoint);
                  },
                  [&](const event::Ended& ended) {
                    if (is_current) {

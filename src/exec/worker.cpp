@@ -117,10 +117,10 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
           .note = entry->empty() ? Value() : Map{{"entry", *entry}}};
 }
 
-StagedCheckpoint Worker::stage_copy(const std::string& source) {
+StagedCheckpoint Worker::stage_copy(const std::string& source, std::string name) {
   const std::string folder = open_staging();
   copy_to_staging(source, folder);
-  return seal(folder);
+  return seal(folder, std::move(name));
 }
 
 // The engine chooses the final name, and publishes by renaming.
@@ -165,6 +165,8 @@ Worker::Order Worker::saved(std::optional<StagedCheckpoint> checkpoint) {
   const bool carries_staging = checkpoint && !checkpoint->foreign;
   return exchange(event::Saved{std::move(checkpoint)}, carries_staging);
 }
+
+void Worker::leave(StagedCheckpoint checkpoint) { link_.send(event::Saved{std::move(checkpoint)}); }
 
 Worker::Order Worker::exchange(wire::Message message, bool carries_staging) {
   link_.send(std::move(message));

@@ -49,7 +49,7 @@ class Worker {
   // Syncs what a trainable saved at `saved`, which may or may not lie in that folder.
   StagedCheckpoint seal(const std::string& saved, std::string name = {});
   // Opens, fills and seals.
-  StagedCheckpoint stage_copy(const std::string& source);
+  StagedCheckpoint stage_copy(const std::string& source, std::string name = {});
   // Where the checkpoint that this attempt staged last now lies. Empty if there is none.
   [[nodiscard]] std::string find_latest_checkpoint() const;
 
@@ -59,6 +59,8 @@ class Worker {
   Order report(Map result, const Stager& stage = nullptr);
   // The answer to command::Save.
   Order saved(std::optional<StagedCheckpoint> checkpoint);
+  // Hands over a checkpoint that a function saved after its last report. Only finish may follow.
+  void leave(StagedCheckpoint checkpoint);
   void finish(std::optional<Failure> failure, bool is_reusable);
 
  private:

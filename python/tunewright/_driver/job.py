@@ -23,6 +23,8 @@ class Job:
     restore: str | None = None  # the checkpoint that every trial starts from
     export_formats: Sequence[str] = ()
     saves_at_end: bool = True  # what checkpoint_at_end=None means
+    # "tuner"; "run", for tune.run; or "legacy", for a tune.run with signs of an old dialect.
+    dialect: str = "tuner"
 
 
 def as_space(param_space: Any) -> dict[str, Any]:

@@ -30,12 +30,10 @@ from tunewright.tune._configs import ResumeConfig
 from tunewright.tune.analysis import ExperimentAnalysis
 from tunewright.tune.callback import Callback
 from tunewright.tune.error import TuneError
-from tunewright.tune.logger import CSVLoggerCallback, JsonLoggerCallback, TBXLoggerCallback
+from tunewright.tune.logger.logger import _divide_logging
 from tunewright.tune.schedulers._resolve import make_scheduler
 from tunewright.tune.search._resolve import make_source
 from tunewright.tune.stopper import _make_stop
-
-_LOG_FILES = (JsonLoggerCallback, CSVLoggerCallback, TBXLoggerCallback)
 
 
 @dataclass
@@ -118,11 +116,12 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
     conditions, stopper, is_stopper_hosted = _make_stop(job.run_config.stop, host)
     host.origin = dataclasses.replace(host.origin, stop=conditions)
 
-    given = _checked(job.run_config.callbacks or ())
-    callbacks = [callback for callback in given if type(callback) not in _LOG_FILES]
     has_defaults = not is_switched_on("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS")
+    callbacks, log_files = _divide_logging(_checked(job.run_config.callbacks or ()), has_defaults)
     resources = resources_of(job)
-    planner = Planner(tuning, resources if callable(resources) else None, host)
+    planner = Planner(
+        tuning, resources if callable(resources) else None, host, job.dialect == "legacy"
+    )
     listener = Listener(job, host, callbacks, objectives)
     is_hosted = search.is_hosted or scheduling.is_hosted or is_stopper_hosted or planner.is_needed
     max_concurrent = 1 if runtime.local_mode else search.max_concurrent
@@ -133,12 +132,9 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
         scheduler=scheduling.native,
         stopper=stopper,
         directory=job.path,
-        definition={"name": os.path.basename(job.path), "door": "python"},
+        definition={"name": os.path.basename(job.path), "door": "python", "dialect": job.dialect},
         resume=job.resume,
-        log_files=tuple(
-            has_defaults or any(isinstance(callback, kind) for callback in given)
-            for kind in _LOG_FILES
-        ),
+        log_files=log_files,
         display=_display_for(job, runtime),
         listener=listener if is_hosted or callbacks or job.run_config.progress_reporter else None,
         plan=planner if planner.is_needed else None,

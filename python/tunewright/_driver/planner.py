@@ -8,6 +8,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._driver.host import Host
+from tunewright._driver.settings import longest_directory
 from tunewright.tune._configs import TuneConfig
 
 _LONGEST_DIRECTORY = 240  # bytes; leaves room for a suffix within a file system's 255
@@ -21,7 +22,9 @@ class Planner:
         config: TuneConfig,
         resources: Callable[[dict[str, Any]], dict[str, Any] | None] | None,
         host: Host,
+        is_legacy: bool = False,
     ) -> None:
+        self._is_legacy = is_legacy
         self._name_of = config.trial_name_creator
         self._directory_of = config.trial_dirname_creator
         self._resources_of = resources
@@ -30,11 +33,16 @@ class Planner:
 
     @property
     def is_needed(self) -> bool:
-        return bool(self._name_of or self._directory_of or self._resources_of)
+        return bool(self._name_of or self._directory_of or self._resources_of or self._is_legacy)
 
     def __call__(self, record: _engine.TrialRecord) -> dict[str, Any]:
         trial = self._host.keep(record)
         changes: dict[str, Any] = {}
+        if self._is_legacy:
+            from tunewright.compat.naming import rename
+
+            rename(record, longest_directory())
+            changes |= {"tag": record.tag, "directory": record.directory}
         if self._name_of:
             changes["name"] = _text("trial_name_creator", self._name_of(trial))
         if self._directory_of:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,7 +78,7 @@ def engine_settings(
         checkpoint_ranking=_ranking(saving, objectives),
         checkpoint_at_end=_saves_at_end(job, saving),
         initial_checkpoint=job.restore,
-        longest_directory=int(os.environ.get("TUNE_MAX_LEN_IDENTIFIER") or 130),
+        longest_directory=longest_directory(),
     )
 
 
@@ -103,7 +103,24 @@ def executor_settings(
         extra_sys_path=runtime.import_paths,
         in_process=runtime.local_mode,
         objectives=tuple(metric for metric, _ in objectives),
+        dialect=job.dialect,
+        negates_loss="neg_mean_loss" in _named_metrics(job, objectives),
     )
+
+
+def longest_directory() -> int:
+    return int(os.environ.get("TUNE_MAX_LEN_IDENTIFIER") or 130)
+
+
+def _named_metrics(job: Job, objectives: Sequence[Objective]) -> list[Any]:
+    stop = job.run_config.stop
+    return [
+        *(metric for metric, _ in objectives),
+        *(stop if isinstance(stop, Mapping) else ()),
+        *_as_list(job.tune_config.metric),
+        getattr(job.tune_config.scheduler, "_metric", None),
+        getattr(job.run_config.checkpoint_config, "checkpoint_score_attribute", None),
+    ]
 
 
 def _unless_unlimited(count: int | None) -> int | None:

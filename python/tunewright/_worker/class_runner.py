@@ -56,6 +56,7 @@ class ClassRunner:
             if order is Order.SWITCH:
                 self._configure(session)
                 self._restore(session)
+                session.instance = self._instance
             order = self._step(session)
         session.is_stopping = True
         formats = session.options.export_formats
@@ -97,7 +98,9 @@ class ClassRunner:
     def _step(self, session: Session) -> Order:
         result = self._instance.train()
         if not isinstance(result, Mapping):
-            raise TypeError(f"train() must return a dict, not a {type(result).__name__}.")
+            from tunewright.compat.values import as_result
+
+            result = as_result(result, "train")
         # The engine knows the config, and adds it wherever results are shown.
         result = {key: value for key, value in result.items() if key != "config"}
         if result.get("should_checkpoint") or _is_checkpoint_due(session, result):
@@ -108,7 +111,7 @@ class ClassRunner:
         instance = self._instance
         session.saving_to = staging = session.worker.open_staging()
         if self._is_own:
-            instance._requested_save = (staging, session.options.counters_in_checkpoints)
+            instance._requested_save = (staging, session.options.dialect)
         saved = instance.save(staging) if self._save_takes_directory else instance.save()
         if self._is_own:
             instance._requested_save = None

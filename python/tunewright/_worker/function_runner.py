@@ -19,15 +19,22 @@ class FunctionRunner:
     def run(self, session: Session) -> None:
         config = session.load_config()
         session.worker.restart_clock()
-        outcome = self._function(config)
-        if type(outcome) is GeneratorType:
-            with contextlib.closing(outcome):
-                _report_all(session, outcome)
-        elif outcome is not None:
-            _report(session, outcome)
+        call(self._function, config, session)
+        if session.on_return is not None and not session.is_stopping:
+            session.on_return()
 
     def retire(self) -> None:
         """A function leaves nothing to clean up."""
+
+
+def call(function: Callable[..., Any], config: dict[str, Any], session: Session) -> None:
+    """Also reports what the function returns or yields."""
+    outcome = function(config)
+    if type(outcome) is GeneratorType:
+        with contextlib.closing(outcome):
+            _report_all(session, outcome)
+    elif outcome is not None:
+        _report(session, outcome)
 
 
 def _report_all(session: Session, generator: GeneratorType[Any, Any, Any]) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._worker import loading, session, shipping
+from tunewright.compat.trainables import adapt_trainable
 from tunewright.tune.execution.placement_groups import _as_factory
 from tunewright.tune.trainable import Trainable
 from tunewright.tune.trainable.util import _RESOURCES, _BoundFunction, _name_of
@@ -37,11 +38,13 @@ class PreparedTrainable:
         resources: What each trial reserves, or a function from its config to that; None for the
             default.
         has_default_resource_request: `resources` comes from the class's own hook.
+        is_old: It has a form that only Ray's old dialects knew.
     """
 
-    def __init__(self, trainable: Any) -> None:
+    def __init__(self, trainable: Any, name: str | None = None, is_old: bool = False) -> None:
         self.trainable = trainable
-        self.name = _name_of(trainable)
+        self.name = name or _name_of(trainable)
+        self.is_old = is_old
         self.is_class = isinstance(trainable, type)
         self.can_save = self.is_class and _overrides(trainable, "save", "save_checkpoint")
         request = getattr(trainable, _RESOURCES, None)
@@ -64,7 +67,8 @@ class ExecutorSettings:
         log_to_file: False for output.log, True for stdout and stderr, one name or two.
         objectives: The metrics that `report` refuses unless they are numbers.
         expected_resources: What the first trial will reserve, if the trainable does not say.
-        counters_in_checkpoints: Class checkpoints get a file with their counters.
+        dialect: As `Job.dialect`.
+        negates_loss: Results with `mean_loss` get `neg_mean_loss`.
     """
 
     experiment_path: str | os.PathLike[str]
@@ -82,11 +86,14 @@ class ExecutorSettings:
     in_process: bool = False
     objectives: Sequence[str] = ()
     expected_resources: Resources | None = None
-    counters_in_checkpoints: bool = False
+    dialect: str = "tuner"
+    negates_loss: bool = False
 
 
 def prepare_trainable(trainable: Any) -> PreparedTrainable:
     """Raises TypeError or ValueError for what cannot be a trainable."""
+    name = trainable if isinstance(trainable, str) else None
+    trainable, is_old = adapt_trainable(trainable)
     if isinstance(trainable, type):
         _check_class(trainable)
     elif callable(trainable):
@@ -96,7 +103,7 @@ def prepare_trainable(trainable: Any) -> PreparedTrainable:
         raise TypeError(
             f"A trainable is a function or a class, not a {type(trainable).__name__}.{hint}"
         )
-    return PreparedTrainable(trainable)
+    return PreparedTrainable(trainable, name, is_old)
 
 
 def parse_resources(request: Any) -> Resources:
@@ -259,7 +266,8 @@ def _make_options(prepared: PreparedTrainable, settings: ExecutorSettings) -> se
         can_save=prepared.can_save,
         reuse_actors=bool(settings.reuse_actors),
         checkpoint_frequency=settings.checkpoint_frequency or 0,
-        counters_in_checkpoints=settings.counters_in_checkpoints,
+        dialect=settings.dialect,
+        negates_loss=settings.negates_loss,
         export_formats=[formats] if isinstance(formats, str) else list(formats),
         chdir_to_trial_dir=settings.chdir_to_trial_dir
         and os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") != "0",

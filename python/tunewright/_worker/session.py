@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tunewright import _engine, _objects
@@ -27,7 +27,8 @@ class Options(NamedTuple):
     can_save: bool
     reuse_actors: bool
     checkpoint_frequency: int
-    counters_in_checkpoints: bool
+    dialect: str  # "tuner", "run" or "legacy"
+    negates_loss: bool
     export_formats: list[str]
     chdir_to_trial_dir: bool
     in_process: bool
@@ -52,6 +53,10 @@ class Session:
     is_stopping = False
     # Where a class is writing a checkpoint, while it is.
     saving_to: str | None = None
+    # A class trainable's instance.
+    instance: Any = None
+    # Called if a function returns without having been stopped.
+    on_return: Callable[[], None] | None = None
 
     def __init__(self, worker: _engine.Worker, options: Options) -> None:
         self.worker = worker
@@ -59,6 +64,10 @@ class Session:
         self.pid = os.getpid()
         # Reentrant, since a signal handler may report.
         self._lock = _thread.RLock()
+        if options.negates_loss or options.dialect == "legacy":
+            from tunewright.compat.old_worker import OldWorker
+
+            OldWorker.of(self)
 
     def identity(self) -> Identity:
         worker = self.worker

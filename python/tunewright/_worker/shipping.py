@@ -14,9 +14,10 @@ from typing import IO, Any
 import cloudpickle
 
 from tunewright import _engine
+from tunewright.compat.alias import is_aliased
 
 _DEEPEST_SEARCH = 12
-_PACKAGE = __name__.partition(".")[0]
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -40,6 +41,7 @@ def ship(trainable: Any, name: str) -> IO[bytes]:
     with contextlib.ExitStack() as on_error, _by_value_if_importing(modules):
         file = on_error.enter_context(open(_engine.make_memory_file(), "wb"))
         pickle.dump({name: path for name, (_, path) in modules.items()}, file)
+        pickle.dump(is_aliased() and not getattr(trainable, "_needs_real_ray", False), file)
         pickler = _Pickler(file)
         try:
             # The dict has been filled by the time that it is reached.
@@ -59,7 +61,8 @@ def _list_own_modules() -> dict[str, tuple[ModuleType, str]]:
         # Not by getattr, which would wake modules that load lazily.
         path = vars(module).get("__file__") if type(module) is ModuleType else None
         is_own = isinstance(path, str) and path.endswith(".py") and not path.startswith(installed)
-        if is_own and name.partition(".")[0] not in ("__main__", "__mp_main__", _PACKAGE):
+        is_own = is_own and not str(path).startswith(_PACKAGE_FOLDER)
+        if is_own and name.partition(".")[0] not in ("__main__", "__mp_main__"):
             found[name] = (module, os.path.abspath(str(path)))
     return found
 

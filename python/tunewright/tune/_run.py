@@ -6,6 +6,7 @@ import dataclasses
 import datetime
 import os
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
@@ -79,13 +80,15 @@ def run(
     raise_on_failed_trial: bool = True,
     callbacks: Sequence[Callback] | None = None,
     max_concurrent_trials: int | None = None,
+    **older: Any,
 ) -> ExperimentAnalysis:
     """Runs a trainable with many configs, and returns the results.
 
     Most arguments are the fields of `TuneConfig`, `RunConfig` and `FailureConfig`. The others:
 
     Args:
-        run_or_experiment: a function of the config, or a `Trainable` class.
+        run_or_experiment: a function of the config, a `Trainable` class, a registered name, an
+            `Experiment` or a list of experiments.
         config: the search space.
         resources_per_trial: what each trial reserves, as in `with_resources`.
         checkpoint_freq: `CheckpointConfig.checkpoint_frequency`.
@@ -99,83 +102,85 @@ def run(
             restarts them; with "_ONLY" after either, unfinished trials are ended.
         resume_config: the same choices as an object.
         raise_on_failed_trial: whether trials that did not complete raise `TuneError` at the end.
+        older: the arguments of Ray's older releases, such as `loggers` and `upload_dir`.
     """
-    tune_config = TuneConfig(
-        mode=mode,
-        metric=metric,
-        search_alg=search_alg,
-        scheduler=scheduler,
-        num_samples=num_samples,
-        max_concurrent_trials=max_concurrent_trials,
-        time_budget_s=time_budget_s,
-        reuse_actors=bool(reuse_actors),
-        trial_name_creator=trial_name_creator,
-        trial_dirname_creator=trial_dirname_creator,
-        chdir_to_trial_dir=chdir_to_trial_dir,
-    )
+    arguments = dict(locals())
+    del arguments["older"]
+    if older or not callable(run_or_experiment):
+        from tunewright.compat.experiments import run_old
+
+        return run_old(arguments, older)
+    return run_jobs([plan_job(arguments)], raise_on_failed_trial)[0]
+
+
+def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
+    """Checks all arguments of `run`, given by name."""
+    given = SimpleNamespace(**arguments)
+    tune_config = TuneConfig(**_fields_of(TuneConfig, arguments))
     run_config = RunConfig(
-        name=name,
-        storage_path=storage_path,
-        storage_filesystem=storage_filesystem,
-        failure_config=FailureConfig(max_failures, fail_fast),
-        checkpoint_config=_checkpointing(
-            checkpoint_config,
-            checkpoint_freq,
-            checkpoint_at_end,
-            keep_checkpoints_num,
-            checkpoint_score_attr,
-        ),
-        sync_config=sync_config,
-        verbose=verbose,
-        stop=stop,
-        callbacks=callbacks,
-        progress_reporter=progress_reporter,
-        log_to_file=log_to_file,
-        local_dir=local_dir,
+        **_fields_of(RunConfig, arguments)
+        | {
+            "failure_config": FailureConfig(given.max_failures, given.fail_fast),
+            "checkpoint_config": _checkpointing(given),
+        }
     )
-    trainable = prepare_trainable(run_or_experiment)
-    if resources_per_trial and trainable.has_default_resource_request:
+    trainable = prepare_trainable(given.run_or_experiment)
+    resources = given.resources_per_trial
+    if resources and trainable.has_default_resource_request:
         raise TuneError(
             f"{trainable.name} has a default_resource_request, so leave out resources_per_trial"
         )
+    is_legacy = is_legacy or trainable.is_old or given.local_dir is not None
+    if is_legacy and not given.name and isinstance(given.run_or_experiment, str):
+        run_config.name = given.run_or_experiment
     path = paths.experiment_path(run_config, trainable.name)
-    job = Job(
+    return Job(
         trainable,
-        as_space(config),
+        as_space(given.config),
         tune_config,
         run_config,
         path,
-        resume=_resumption(path, resume, resume_config),
-        resources=parse_resources(resources_per_trial) if resources_per_trial else None,
-        restore=None if restore is None else _checkpoint_path(restore),
-        export_formats=_as_list(export_formats),
+        resume=_resumption(path, given.resume, given.resume_config),
+        resources=parse_resources(resources) if resources else None,
+        restore=None if given.restore is None else _checkpoint_path(given.restore),
+        export_formats=_as_list(given.export_formats),
         saves_at_end=False,
+        dialect="legacy" if is_legacy else "run",
     )
-    outcome = run_job(job, saved_job.capture(job))
-    if raise_on_failed_trial and not outcome.is_complete and not outcome.is_interrupted:
-        incomplete = [
-            trial for trial in outcome.analysis.trials if trial.status != Trial.TERMINATED
-        ]
+
+
+def run_jobs(jobs: Sequence[Job], raise_on_failed_trial: bool) -> list[ExperimentAnalysis]:
+    """Runs one after another. Ctrl-C skips those that are left."""
+    analyses: list[ExperimentAnalysis] = []
+    incomplete: list[Trial] = []
+    for job in jobs:
+        outcome = run_job(job, saved_job.capture(job))
+        analyses.append(outcome.analysis)
+        if outcome.is_interrupted:
+            return analyses
+        if raise_on_failed_trial and not outcome.is_complete:
+            incomplete += [each for each in analyses[-1].trials if each.status != Trial.TERMINATED]
+    if incomplete:
         raise TuneError("Trials did not complete", incomplete)
-    return outcome.analysis
+    return analyses
 
 
-def _checkpointing(
-    config: CheckpointConfig | None,
-    frequency: int,
-    at_end: bool,
-    keep: int | None,
-    score: str | None,
-) -> CheckpointConfig:
+def _fields_of(config: type, arguments: dict[str, Any]) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(config))
+    return {name: arguments[name] for name in names if name in arguments}
+
+
+def _checkpointing(given: SimpleNamespace) -> CheckpointConfig:
+    score = given.checkpoint_score_attr
     changes: dict[str, Any] = {
-        "checkpoint_frequency": frequency,
-        "checkpoint_at_end": at_end,
-        "num_to_keep": keep,
+        "checkpoint_frequency": given.checkpoint_freq,
+        "checkpoint_at_end": given.checkpoint_at_end,
+        "num_to_keep": given.keep_checkpoints_num,
         "checkpoint_score_attribute": score and score.removeprefix("min-"),
         "checkpoint_score_order": score and ("min" if score.startswith("min-") else "max"),
     }
-    given = {field: value for field, value in changes.items() if value}
-    return dataclasses.replace(config or CheckpointConfig(), **given)
+    changes = {field: value for field, value in changes.items() if value}
+    return dataclasses.replace(given.checkpoint_config or CheckpointConfig(), **changes)
 
 
 def _checkpoint_path(restore: str | os.PathLike[str] | Checkpoint) -> str:

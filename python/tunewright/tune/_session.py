@@ -12,25 +12,36 @@ if TYPE_CHECKING:
     from tunewright.tune.execution.placement_groups import PlacementGroupFactory
 
 
-def report(metrics: Mapping[str, Any], *, checkpoint: Checkpoint | None = None) -> None:
+def report(
+    metrics: Mapping[str, Any] | float | None = None,
+    /,
+    *,
+    checkpoint: Checkpoint | None = None,
+    **keywords: Any,
+) -> None:
     """Records a result, and waits for the decision on it. Outside a trial it does nothing.
 
     Args:
-        metrics: Captured at the call. Arrays and tensors become lists and numbers.
+        metrics: Captured at the call. Arrays and tensors become lists and numbers. A lone
+            number is reported as `_metric`.
         checkpoint: Its directory is copied and synced before the call returns.
+        keywords: Metrics too, as in `report(loss=0.3)`.
 
     Raises:
         SystemExit: The trial is to stop or pause. Let it pass; `finally` blocks run.
     """
-    if type(metrics) is not dict and not isinstance(metrics, Mapping):
-        raise TypeError(f"report takes a dict of metrics, not a {type(metrics).__name__}.")
+    result: Any = metrics
+    if keywords or type(metrics) is not dict:
+        from tunewright.compat.session import read_report
+
+        result, checkpoint = read_report(metrics, checkpoint, keywords)
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
         raise TypeError(
             f"checkpoint must be a Checkpoint, not a {type(checkpoint).__name__}: "
             "use Checkpoint.from_directory(path)."
         )
     if session.current is not None:
-        session.current.report(metrics, checkpoint)
+        session.current.report(result, checkpoint)
 
 
 def get_checkpoint() -> Checkpoint | None:
@@ -39,7 +50,7 @@ def get_checkpoint() -> Checkpoint | None:
 
 
 class TuneContext:
-    """Facts about the running trial. Outside a trial, each is None."""
+    """Facts about the running trial. Outside a trial, those about its identity are None."""
 
     def get_experiment_name(self) -> str | None:
         """The name of the experiment's directory."""
@@ -60,6 +71,26 @@ class TuneContext:
     def get_trial_resources(self) -> PlacementGroupFactory | None:
         """What the trial has reserved, as one bundle."""
         return session.current and session.current.identity().request()
+
+    def get_world_rank(self) -> int:
+        """This worker's place among the trial's workers."""
+        return 0
+
+    def get_world_size(self) -> int:
+        """How many workers the trial has."""
+        return 1
+
+    def get_local_rank(self) -> int:
+        """This worker's place among the trial's workers on this machine."""
+        return 0
+
+    def get_local_world_size(self) -> int:
+        """How many of the trial's workers are on this machine."""
+        return 1
+
+    def get_node_rank(self) -> int:
+        """This machine's place among the trial's machines."""
+        return 0
 
 
 def get_context() -> TuneContext:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,17 +20,19 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _ITERATION = "training_iteration"
 _BARE_METRIC = "_metric"
+_TRIALS_THAT_TELL = 8
 
 
 class _ByTrial(dict[str, _T]):
-    """A dict by trial id, in which a trial's directory finds its entry too."""
+    """A dict by trial id or by directory, in which the other of the two finds the entry too."""
 
-    def __init__(self, entries: Iterable[tuple[Trial, _T]] = ()) -> None:
+    def __init__(self, entries: Iterable[tuple[Trial, _T]] = (), by_path: bool = False) -> None:
         super().__init__()
         self._ids: dict[object, str] = {}
         for trial, value in entries:
-            self[trial.trial_id] = value
-            self._ids[trial.path] = trial.trial_id
+            key, other = (trial.path, trial.trial_id) if by_path else (trial.trial_id, trial.path)
+            self[key] = value
+            self._ids[other] = key
 
     def __missing__(self, key: str) -> _T:
         return self[self._ids[key]]
@@ -105,11 +108,23 @@ class ExperimentAnalysis:
     @functools.cached_property
     def trial_dataframes(self) -> dict[str, pd.DataFrame]:
         """Each trial's results as a frame, by trial id. Its directory works as a key too."""
-        return _ByTrial((trial, self._history_of(trial)) for trial in self.trials)
+        return _ByTrial(((each, self._history_of(each)) for each in self.trials), self._is_legacy)
+
+    def fetch_trial_dataframes(self) -> dict[str, pd.DataFrame]:
+        """The same as `trial_dataframes`."""
+        return self.trial_dataframes
+
+    def stats(self) -> dict[str, float]:
+        """The Unix times of the run's start, as `start_time`, and last result, as `timestamp`."""
+        started = float(self._run.reader.setting("created"))
+        stamps = (trial.last_result.get("timestamp", started) for trial in self.trials)
+        return {"start_time": started, "timestamp": max([started, *stamps])}
 
     def dataframe(self, metric: str | None = None, mode: str | None = None) -> pd.DataFrame:
         """A row per trial that has reported: its last result, or its best if both are given."""
         _check_mode(mode)
+        if self._is_legacy and (metric := metric or self.default_metric):
+            mode = mode or self.default_mode
         if mode is not None and metric is None:
             raise ValueError(f"mode={mode!r} needs a metric to pick each trial's best result by.")
         best_by = None if metric is None or mode is None else (metric, mode)
@@ -117,9 +132,10 @@ class ExperimentAnalysis:
 
     def get_all_configs(self, prefix: bool = False) -> dict[str, dict[str, Any]]:
         """Each trial's config, by trial id. With `prefix`, each is nested under "config"."""
-        return _ByTrial(
-            (trial, {"config": trial.config} if prefix else trial.config) for trial in self.trials
+        configs = (
+            (each, {"config": each.config} if prefix else each.config) for each in self.trials
         )
+        return _ByTrial(configs, self._is_legacy)
 
     @property
     def best_trial(self) -> Trial:
@@ -235,6 +251,20 @@ class ExperimentAnalysis:
     def __repr__(self) -> str:
         return f"<ExperimentAnalysis of {len(self._numbers)} trials in {self.experiment_path}>"
 
+    @functools.cached_property
+    def _is_legacy(self) -> bool:
+        """Whether the frames take their old shape."""
+        dialect = self._run.reader.setting("dialect")
+        if dialect != "run":
+            return bool(dialect == "legacy")
+        from tunewright.compat.old_worker import KEYWORD_MARK
+
+        reported = (trial for trial in map(self._trial, self._numbers) if trial._record.last_result)
+        return any(
+            os.path.exists(os.path.join(trial.path, KEYWORD_MARK))
+            for trial in itertools.islice(reported, _TRIALS_THAT_TELL)
+        )
+
     def _trial(self, number: int) -> Trial:
         if number not in self._trials:
             self._trials[number] = StoredTrial(self._run, number)
@@ -299,6 +329,9 @@ class ExperimentAnalysis:
 
     def _last_results(self, numbers: Sequence[int]) -> pd.DataFrame:
         columns = self._run.reader.final_columns(numbers) or {"trial_id": []}
+        chosen = os.environ.get("TUNE_RESULT_DELIM")
+        delimiters = [chosen] if chosen else ["/", "."] if self._is_legacy else ["/"]
+        columns = {key.replace("/", each): columns[key] for each in delimiters for key in columns}
         return data_frame(columns).set_index("trial_id")
 
 

@@ -5,12 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+from tunewright._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from tunewright._checkpoint import Checkpoint
     from tunewright._engine import TrialRecord
+    from tunewright.compat.values import Resources
     from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+
+__getattr__, __dir__ = lazy_exports(__name__, {})
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,11 @@ class Trial:
             return None
         return CheckpointPath(os.path.join(self._origin.experiment_path, saved.path))
 
+    @property
+    def _checkpoint(self) -> Any:
+        """As old adapters read it: its `value` is the path, or None."""
+        return self.checkpoint or SimpleNamespace(value=None)
+
     def has_checkpoint(self) -> bool:
         """Whether there is a checkpoint to resume from."""
         return self._record.checkpoint is not None
@@ -159,7 +170,15 @@ class Trial:
         bundle = {"CPU": amounts["cpu"], "GPU": amounts["gpu"], "memory": amounts["memory"]}
         return PlacementGroupFactory([{**bundle, **amounts["custom"]}])
 
-    resources = placement_group_factory
+    @property
+    def resources(self) -> Resources:
+        """The same amounts, as the attributes `cpu`, `gpu`, `memory` and `custom_resources`."""
+        from tunewright.compat.values import Resources
+
+        amounts = self._record.resources
+        return Resources(
+            amounts["cpu"], amounts["gpu"], amounts["memory"], custom_resources=amounts["custom"]
+        )
 
     def __str__(self) -> str:
         return self._record.name

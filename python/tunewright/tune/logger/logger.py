@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tunewright.tune.callback import Callback
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
 
 class LoggerCallback(Callback):
     """A callback with one hook for each thing that a logger records."""
+
+    # Those of the engine's log files that it writes in the engine's place.
+    _log_files: tuple[str, ...] = ()
 
     def log_trial_start(self, trial: Trial) -> None:
         """A trial starts, or starts again."""
@@ -57,13 +62,55 @@ class LoggerCallback(Callback):
         self.log_trial_end(trial, failed=True)
 
 
-class JsonLoggerCallback(LoggerCallback):
-    """Has the engine write `params.json` and `result.json`, even with the defaults switched off."""
+class _FileLoggerCallback(LoggerCallback):
+    """The engine writes this file. A subclass replaces that, and writes through `super()`."""
+
+    _logger_name: str
+
+    def log_trial_start(self, trial: Trial) -> None:
+        self._writer.log_trial_start(trial)
+
+    def log_trial_result(self, iteration: int, trial: Trial, result: dict[str, Any]) -> None:
+        self._writer.log_trial_result(iteration, trial, result)
+
+    def log_trial_end(self, trial: Trial, failed: bool = False) -> None:
+        self._writer.log_trial_end(trial, failed)
+
+    @functools.cached_property
+    def _writer(self) -> LoggerCallback:
+        from tunewright.compat import loggers
+
+        return loggers.LegacyLoggerCallback([getattr(loggers, self._logger_name)])
 
 
-class CSVLoggerCallback(LoggerCallback):
-    """Has the engine write `progress.csv`, even with the defaults switched off."""
+class JsonLoggerCallback(_FileLoggerCallback):
+    """Writes `params.json` and `result.json`, even with the defaults switched off."""
+
+    _log_files, _logger_name = ("json",), "JsonLogger"
 
 
-class TBXLoggerCallback(LoggerCallback):
-    """Has the engine write TensorBoard event files, even with the defaults switched off."""
+class CSVLoggerCallback(_FileLoggerCallback):
+    """Writes `progress.csv`, even with the defaults switched off."""
+
+    _log_files, _logger_name = ("csv",), "CSVLogger"
+
+
+class TBXLoggerCallback(_FileLoggerCallback):
+    """Writes TensorBoard event files, even with the defaults switched off."""
+
+    _log_files, _logger_name = ("tensorboard",), "TBXLogger"
+
+
+def _divide_logging(
+    callbacks: Sequence[Callback], has_defaults: bool
+) -> tuple[list[Callback], tuple[bool, ...]]:
+    """The callbacks that run in Python, and whether the engine writes JSON, CSV and TensorBoard."""
+    kinds = (JsonLoggerCallback, CSVLoggerCallback, TBXLoggerCallback)
+    hosted = [each for each in callbacks if type(each) not in kinds]
+    replaced = {
+        name for each in hosted if isinstance(each, LoggerCallback) for name in each._log_files
+    }
+    asked = {type(each) for each in callbacks}
+    return hosted, tuple(
+        (has_defaults or kind in asked) and kind._log_files[0] not in replaced for kind in kinds
+    )

@@ -29,6 +29,7 @@ _COUNTED_KEYS = (
     "episodes_this_iter",
     "episodes_total",
 )
+_OLD_HOOKS = ("_setup", "_train", "_save", "_restore", "_stop", "_log_result")
 
 
 class Trainable:
@@ -45,8 +46,9 @@ class Trainable:
 
     # In a run, the worker sets this before it calls the constructor.
     _identity: Identity | None = None
-    # While the engine asks for a checkpoint: the directory, and whether it gets the counters.
-    _requested_save: tuple[str, bool] | None = None
+    # While the engine asks for a checkpoint: the directory, and the run's dialect.
+    _requested_save: tuple[str, str] | None = None
+    _has_old_hooks = False
     _logdir: str | None = None
     _result_logger: Any = None
     _last_result: dict[str, Any] | None = None
@@ -56,6 +58,13 @@ class Trainable:
     _time_total: float = 0.0
     _timesteps_total: Any = None
     _episodes_total: Any = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if any(getattr(cls, name, None) is not vars(Trainable).get(name) for name in _OLD_HOOKS):
+            from tunewright.compat.classes import forward_old_hooks
+
+            forward_old_hooks(cls, Trainable)
 
     def __init__(
         self,
@@ -112,6 +121,15 @@ class Trainable:
         """Override this to write the model in the given formats."""
         return {}
 
+    # Subclasses with the old hook names may call these through super().
+    def _setup(self, config: dict[str, Any] | None = None) -> None:
+        pass
+
+    def _stop(self) -> None:
+        pass
+
+    _log_result = log_result
+
     def get_config(self) -> dict[str, Any]:
         """The config."""
         return self.config
@@ -161,7 +179,9 @@ class Trainable:
         metrics = self.step()
         seconds = time.monotonic() - started
         if not isinstance(metrics, Mapping):
-            raise TypeError(f"step() must return a dict, not a {type(metrics).__name__}.")
+            from tunewright.compat.values import as_result
+
+            metrics = as_result(metrics, "step")
         given = {key: metrics[key] for key in _COUNTED_KEYS if key in metrics}
         stamped, totals, self._since_restore = _engine.stamp(
             given, seconds, self.trial_id, self._get_counters(), self._since_restore
@@ -177,15 +197,22 @@ class Trainable:
         Returns a `Checkpoint` that is also a path, for `restore`.
         """
         if checkpoint_dir is not None:
-            directory, with_counters = os.path.abspath(checkpoint_dir), True
+            directory, dialect = os.path.abspath(checkpoint_dir), "run"
         elif self._requested_save is not None:
-            directory, with_counters = self._requested_save
+            directory, dialect = self._requested_save
         else:
-            directory, with_counters = f"{self.logdir}/checkpoint_{self._iteration}", True
+            directory, dialect = f"{self.logdir}/checkpoint_{self._iteration}", "legacy"
         os.makedirs(directory, exist_ok=True)
-        entry = _files.store_returned(directory, self.save_checkpoint(directory))
-        if with_counters or entry != directory:
-            _files.write_counters(directory, entry, self._describe_counters())
+        returned = self.save_checkpoint(directory)
+        entry = _files.store_returned(directory, returned)
+        counters = self._describe_counters()
+        if dialect == "legacy":
+            from tunewright.compat.classes import use_old_layout
+
+            counters["saved_as_dict"] = isinstance(returned, Mapping)
+            entry = use_old_layout(directory, entry, counters["saved_as_dict"])
+        if dialect != "tuner" or entry != directory:
+            _files.write_counters(directory, entry, counters)
         return CheckpointPath(directory, entry, self._last_result)
 
     def restore(self, checkpoint_path: str | os.PathLike[str] | Checkpoint) -> None:

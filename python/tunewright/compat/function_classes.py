@@ -1,0 +1,146 @@
+"""Function trainables in the shape of a class."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import queue
+import threading
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from tunewright._checkpoint import Checkpoint
+from tunewright._worker import function_runner, session
+from tunewright.compat.functions import adapt_function
+from tunewright.tune.trainable.trainable import Trainable
+from tunewright.tune.trainable.util import _RESOURCES, _name_of
+
+
+class FunctionTrainable(Trainable):
+    """Override `_trainable_func`: it is the function, or takes no argument and returns it.
+
+    In a run, this is a function trial like any other. On its own, each `train` lets the function
+    go on to its next report.
+    """
+
+    _stepper: _Stepper | None = None
+
+    def _trainable_func(self, *arguments: Any, **keywords: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define _trainable_func().")
+
+    def step(self) -> dict[str, Any]:
+        if self._stepper is None:
+            self._stepper = _Stepper(self)
+        return self._stepper.advance()
+
+    def stop(self) -> None:
+        if self._stepper is not None:
+            self._stepper.stop()
+        super().stop()
+
+    def _as_function(self) -> Callable[..., Any]:
+        is_factory = not inspect.signature(self._trainable_func).parameters
+        return adapt_function(self._trainable_func() if is_factory else self._trainable_func)
+
+
+FunctionRunner = FunctionTrainable
+
+
+def wrap_function(train_func: Callable[..., Any], name: str | None = None) -> type:
+    """A `FunctionTrainable` class that runs this function."""
+    request = getattr(train_func, _RESOURCES, None)
+    members = {
+        "_trainable_func": lambda self: train_func,
+        _RESOURCES: staticmethod(request) if callable(request) else request,
+    }
+    return type(name or _name_of(train_func), (FunctionTrainable,), members)
+
+
+class ClassAsFunction:
+    """The function trial of a `FunctionTrainable` class."""
+
+    def __init__(self, cls: type[FunctionTrainable]) -> None:
+        self._class = cls
+        self.__name__ = cls.__name__
+        request = getattr(cls, _RESOURCES, None)
+        has_hook = inspect.getattr_static(cls, "default_resource_request") is not (
+            inspect.getattr_static(Trainable, "default_resource_request")
+        )
+        vars(self)[_RESOURCES] = request or (cls.default_resource_request if has_hook else None)
+
+    def __call__(self, config: dict[str, Any]) -> None:
+        assert session.current is not None
+        instance: Any = self._class.__new__(self._class)
+        instance._identity = session.current.identity()
+        instance.__init__(config)
+        try:
+            function_runner.call(instance._as_function(), copy.deepcopy(config), session.current)
+        finally:
+            instance.stop()
+
+
+class _Stepper:
+    """Runs the function on a thread, one report at a time. Meanwhile it acts as the session."""
+
+    def __init__(self, trainable: FunctionTrainable) -> None:
+        self.options = SimpleNamespace(is_class=True, dialect="", experiment_name="default")
+        self.worker = SimpleNamespace(restore_path=None, counters=(0, 0.0, None, None), gpus=[])
+        self._trainable = trainable
+        self._outcomes: queue.SimpleQueue[Mapping[str, Any] | BaseException] = queue.SimpleQueue()
+        self._may_go_on: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._last: dict[str, Any] = {}
+        self._is_over = False
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def advance(self) -> dict[str, Any]:
+        outcome = self._resume(may_go_on=True)
+        if isinstance(outcome, SystemExit):
+            return {**self._last, "done": True}
+        if isinstance(outcome, BaseException):
+            raise outcome
+        self._last = dict(outcome)
+        return self._last
+
+    def stop(self) -> None:
+        while not self._is_over:
+            self._resume(may_go_on=False)
+
+    def identity(self) -> session.Identity:
+        own = self._trainable
+        return session.Identity(own.trial_id, own.trial_name, own.logdir, {"cpu": 1})
+
+    def latest_checkpoint(self) -> None:
+        return None
+
+    def report(self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None) -> None:
+        self._outcomes.put(metrics)
+        self._wait()
+
+    def _resume(self, *, may_go_on: bool) -> Mapping[str, Any] | BaseException:
+        if self._is_over:
+            return SystemExit()
+        stand_in: Any = self
+        outer, session.current = session.current, stand_in
+        try:
+            self._may_go_on.put(may_go_on)
+            outcome = self._outcomes.get()
+        finally:
+            session.current = outer
+        self._is_over = isinstance(outcome, BaseException)
+        return outcome
+
+    def _wait(self) -> None:
+        if not self._may_go_on.get():
+            raise SystemExit(0)
+
+    def _run(self) -> None:
+        stand_in: Any = self
+        try:
+            self._wait()
+            config = copy.deepcopy(self._trainable.config)
+            function_runner.call(self._trainable._as_function(), config, stand_in)
+        except BaseException as error:
+            self._outcomes.put(error)
+        else:
+            self._outcomes.put(SystemExit())

@@ -1,0 +1,83 @@
+"""The old calls inside a trial."""
+
+from __future__ import annotations
+
+import contextlib
+import numbers
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tunewright import _objects
+from tunewright._checkpoint import Checkpoint
+from tunewright._worker import session
+from tunewright.compat.old_worker import OldWorker
+from tunewright.tune._session import TuneContext
+
+__all__ = [
+    "checkpoint_dir",
+    "get_experiment_name",
+    "get_local_rank",
+    "get_local_world_size",
+    "get_node_rank",
+    "get_trial_dir",
+    "get_trial_id",
+    "get_trial_name",
+    "get_trial_resources",
+    "get_world_rank",
+    "get_world_size",
+    "is_session_enabled",
+]
+
+_context = TuneContext()
+get_experiment_name = _context.get_experiment_name
+get_local_rank = _context.get_local_rank
+get_local_world_size = _context.get_local_world_size
+get_node_rank = _context.get_node_rank
+get_trial_dir = _context.get_trial_dir
+get_trial_id = _context.get_trial_id
+get_trial_name = _context.get_trial_name
+get_trial_resources = _context.get_trial_resources
+get_world_rank = _context.get_world_rank
+get_world_size = _context.get_world_size
+
+
+def is_session_enabled() -> bool:
+    """Whether this is called inside a trial."""
+    return session.current is not None
+
+
+@contextlib.contextmanager
+def checkpoint_dir(step: Any) -> Iterator[str]:
+    """Gives `checkpoint_<step>` to save into. It becomes the checkpoint of the next report.
+
+    Outside a function trial, it gives the current directory.
+    """
+    if step is None:
+        raise ValueError("checkpoint_dir(step) needs a step, such as the epoch.")
+    trial = session.current
+    if trial is None or trial.options.is_class:
+        yield os.path.abspath(".")
+    else:
+        with OldWorker.of(trial).saving(step) as directory:
+            yield directory
+
+
+def read_report(metrics: Any, checkpoint: Any, keywords: dict[str, Any]) -> tuple[Any, Any]:
+    """The metrics and the checkpoint of a `report` whose arguments are not a lone dict."""
+    if metrics is None and len(keywords) == 1 and isinstance(keywords.get("metrics"), Mapping):
+        return keywords["metrics"], checkpoint
+    if isinstance(metrics, Mapping):
+        return {**metrics, **keywords}, checkpoint
+    if metrics is not None:
+        number = _objects.plain_result(metrics)
+        if not isinstance(number, numbers.Real):
+            raise TypeError(
+                f"report takes a dict of metrics, or a number, not a {type(metrics).__name__}."
+            )
+        keywords = {**keywords, "_metric": number}
+    if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
+        keywords, checkpoint = {**keywords, "checkpoint": checkpoint}, None
+    if session.current is not None and session.current.options.dialect == "run":
+        OldWorker.of(session.current).note_keyword_report()
+    return keywords, checkpoint
