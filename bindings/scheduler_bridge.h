@@ -36,4 +36,7 @@ class PythonView final : public TrialView {
   mutable std::deque<Map> maps_;
 };
 
+// A part of bind_schedulers.
+void bind_resource_growth(nb::module_& module);
+
 }  // namespace tunewright::bindings

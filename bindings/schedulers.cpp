@@ -10,6 +10,7 @@
 #include "schedule/asha.h"
 #include "schedule/hyperband.h"
 #include "schedule/median_stopping.h"
+#include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
 #include "schedule/registry.h"
@@ -109,6 +110,13 @@ std::shared_ptr<PopulationScheduler> make_pbt(nb::handle options, nb::handle mut
       read_into(Pbt::Options{{.to_loggable = to_loggable_config},
                              explorer_options(mutations, explore_function)},
                 "PopulationBasedTraining", options));
+}
+
+std::shared_ptr<PopulationScheduler> make_pb2(nb::handle options, nb::handle explore_function) {
+  return std::make_shared<Pb2>(
+      read_into(Pb2::Options{.population = {.to_loggable = to_loggable_config},
+                             .custom_explore_fn = to_explore_function(explore_function)},
+                "PB2", options));
 }
 
 nb::dict explore(nb::handle config, nb::handle options, nb::handle mutations,
@@ -218,11 +226,13 @@ void bind_schedulers(nb::module_& module) {
   bind_calls(nb::class_<Scheduler>(module, "Scheduler"));
   bind_kinds(module);
   bind_stoppers(module);
+  bind_resource_growth(module);
   module.def("make_scheduler",
              [](std::string_view name, nb::handle options) -> std::shared_ptr<Scheduler> {
                return make_scheduler(name, to_map(options));
              });
   module.def("make_pbt", &make_pbt, "options"_a, "mutations"_a, "explore_function"_a.none());
+  module.def("make_pb2", &make_pb2, "options"_a, "explore_function"_a.none());
   module.def("explore", &explore, "config"_a, "options"_a, "mutations"_a,
              "explore_function"_a.none(), "seed"_a);
 }

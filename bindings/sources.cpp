@@ -63,12 +63,8 @@ nb::list from_evaluated(const std::vector<Evaluated>& trials) {
 }
 
 std::shared_ptr<ModelSource> model_source(const SearchPlan& plan, std::string_view name,
-                                          nb::handle options, nb::handle warm_start,
-                                          bool allow_repeats, nb::object on_missing_budget) {
+                                          nb::handle options, bool allow_repeats, nb::object on_missing_budget) {
   ModelOptions settings{.allow_repeats = allow_repeats};
-  for (const nb::handle trial : warm_start) {
-    settings.warm_start.push_back(to_evaluated(trial));
-  }
   if (!on_missing_budget.is_none()) {
     settings.on_missing_budget = [function = share(std::move(on_missing_budget))] {
       const nb::gil_scoped_acquire gil;
@@ -153,7 +149,7 @@ void bind_sources(nb::module_& module) {
         return make_variant_source(plan, constant);
       },
       "plan"_a, "constant_grid_search"_a = false);
-  module.def("model_source", &model_source, "plan"_a, "name"_a, "options"_a, "warm_start"_a,
+  module.def("model_source", &model_source, "plan"_a, "name"_a, "options"_a,
              "allow_repeats"_a, "on_missing_budget"_a.none());
   module.def(
       "hosted_source",

@@ -29,6 +29,7 @@ struct StudyOptions {
   // The most trials, or walks through the grids. It helps "auto" to choose.
   std::optional<std::int64_t> num_samples;
   std::vector<Map> points_to_evaluate;          // partial configs, which come first
+  std::vector<std::string> warm_start;          // directories of experiments to learn from
   std::vector<std::string> constraints;         // on the config, as "a < b"
   std::vector<std::string> result_constraints;  // on the result, as "latency <= 20"
 };

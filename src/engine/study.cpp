@@ -9,6 +9,7 @@
 #include "engine/definition.h"
 #include "engine/naming.h"
 #include "engine/study_journal.h"
+#include "engine/warm_start.h"
 #include "search/numerics/pareto.h"
 #include "search/outcome.h"
 #include "search/registry.h"
@@ -29,10 +30,21 @@ SearchPlan plan_of(const Space& space, const StudyOptions& options) {
   return plan;
 }
 
+std::shared_ptr<Source> model_source(const Space& space, std::unique_ptr<Searcher> searcher,
+                                     const StudyOptions& options) {
+  ModelOptions model;
+  for (const std::string& path : options.warm_start) {
+    std::ranges::move(read_evaluated(path), std::back_inserter(model.warm_start));
+  }
+  return make_model_source(std::move(searcher), plan_of(space, options), std::move(model));
+}
+
 std::shared_ptr<Source> named_source(const Space& space, const StudyOptions& options) {
   if (options.searcher != "random") {
-    return make_model_source(make_searcher(options.searcher, options.searcher_options),
-                             plan_of(space, options));
+    return model_source(space, make_searcher(options.searcher, options.searcher_options), options);
+  }
+  if (!options.warm_start.empty()) {
+    throw InvalidArgument("random search learns nothing from a warm start: use 'auto' or 'tpe'");
   }
   bool constant_grid_search = false;
   OptionReader reader(options.searcher, options.searcher_options);
@@ -261,7 +273,7 @@ Study::Study(const Space& space, const StudyOptions& options)
     : Study(named_source(space, options), options) {}
 
 Study::Study(const Space& space, std::unique_ptr<Searcher> searcher, const StudyOptions& options)
-    : Study(make_model_source(std::move(searcher), plan_of(space, options)), options) {}
+    : Study(model_source(space, std::move(searcher), options), options) {}
 
 Study::Study(std::shared_ptr<Source> source, const StudyOptions& options)
     : impl_(std::make_unique<Impl>(std::move(source), options)) {}

@@ -11,6 +11,7 @@
 #include "schedule/checks.h"
 #include "schedule/hyperband.h"
 #include "schedule/median_stopping.h"
+#include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
 #include "schedule/stoppers.h"
@@ -79,6 +80,7 @@ constexpr auto kSchedulers = std::to_array<Maker<Scheduler>>({
     {"hyperband", from_options<Scheduler, HyperBand>},
     {"hb_bohb", make_bohb},
     {"pbt", from_options<Scheduler, Pbt>},
+    {"pb2", from_options<Scheduler, Pb2>},
     {"pbt_replay", from_options<Scheduler, PbtReplay>},
 });
 

@@ -5,10 +5,13 @@ from tunewright.tune.schedulers.async_hyperband import ASHAScheduler, AsyncHyper
 from tunewright.tune.schedulers.hb_bohb import HyperBandForBOHB
 from tunewright.tune.schedulers.hyperband import HyperBandScheduler
 from tunewright.tune.schedulers.median_stopping_rule import MedianStoppingRule
+from tunewright.tune.schedulers.pb2 import PB2
 from tunewright.tune.schedulers.pbt import PopulationBasedTraining, PopulationBasedTrainingReplay
+from tunewright.tune.schedulers.resource_changing_scheduler import ResourceChangingScheduler
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 __all__ = [
+    "PB2",
     "ASHAScheduler",
     "AsyncHyperBandScheduler",
     "FIFOScheduler",
@@ -17,6 +20,7 @@ __all__ = [
     "MedianStoppingRule",
     "PopulationBasedTraining",
     "PopulationBasedTrainingReplay",
+    "ResourceChangingScheduler",
     "TrialScheduler",
     "create_scheduler",
 ]

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import types
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from tunewright import _runtime
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import ITERATION, Effect, Port
 
@@ -23,6 +25,9 @@ _MOVES = {
     "pause": ((Trial.RUNNING,), Trial.PAUSED),
     "release": ((Trial.PAUSED,), Trial.PENDING),
 }
+_RESIZE_NEEDS_CHECKPOINT = (
+    "A trial that has no checkpoint keeps its resources, since it would have to start over."
+)
 
 
 def _skeleton(value: Any) -> Any:
@@ -54,6 +59,7 @@ class RunPort(Port):
         self._changes: dict[int, tuple[str, int | None]] = {}  # the new tag, and the donor
         self._configs: dict[int, tuple[dict[str, Any], Any]] = {}  # each with its skeleton
         self._judged: tuple[int, dict[str, Any]] | None = None
+        self._unsettled: set[int] = set()  # whose change the engine may have yet to make
 
     @contextlib.contextmanager
     def hook(
@@ -61,6 +67,9 @@ class RunPort(Port):
     ) -> Iterator[list[Effect]]:
         """Spans one hook. The list holds its effects once the block has ended."""
         self.view, self._judged = view, judged
+        self._reread_configs()
+        if judged:  # no effect is left waiting when a result is judged
+            self._unsettled.clear()
         self._watch_configs()
         effects: list[Effect] = []
         result_before = _skeleton(judged[1]) if judged else {}
@@ -74,7 +83,14 @@ class RunPort(Port):
         finally:
             for number in self._moved:
                 self.trial(number)._status_override = None
+            self._unsettled.update(self._changes)
+            self._reread_configs()
             self._effects, self._moved, self._changes = [], {}, {}
+
+    def _reread_configs(self) -> None:
+        """Between hooks a config is the engine's, which may refuse a change or replay another."""
+        for number in self._unsettled:
+            self.trial(number)._config = None
 
     def _watch_configs(self) -> None:
         known, self._configs = self._configs, {}
@@ -213,6 +229,35 @@ class TuneController:
         """Has the trial's present state saved and kept. Returns its latest checkpoint so far."""
         self._port.queue(("offer", trial._number))
         return trial.checkpoint
+
+    def resize_trial(self, trial: Trial, resources: Any, restart: bool = True) -> None:
+        """Gives a trial another request from its next start on.
+
+        With `restart`, a running trial is started again from a checkpoint as soon as the request
+        fits. One that has no checkpoint is left as it is, with a warning.
+        """
+        from tunewright._worker.launch import parse_resources
+
+        port, number = self._port, trial._number
+        if restart and port.status(number) == Trial.RUNNING:
+            if port.checkpoint_iteration(number) is None:
+                port.queue(("warn", _RESIZE_NEEDS_CHECKPOINT))
+                return
+            port.queue(("pause", number))
+            port.queue(("release", number))
+        port.queue(("resize", number, parse_resources(resources)))
+
+    def total_resources(self) -> dict[str, float]:
+        """What all trials may use together, as `cluster_resources` gives it."""
+        return _runtime.cluster_resources()
+
+    @property
+    def _resource_updater(self) -> Any:
+        """The name under which Ray Tune's example of resizing reads the totals."""
+        totals = self.total_resources()
+        return types.SimpleNamespace(
+            get_num_cpus=lambda: totals.get("CPU", 0), get_num_gpus=lambda: totals.get("GPU", 0)
+        )
 
     def has_resources(self, resources: Any) -> bool:
         """Whether a trial that asks for these would fit now."""

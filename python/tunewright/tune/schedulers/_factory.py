@@ -19,6 +19,8 @@ _CLASSES = {
     "hb_bohb": "hb_bohb.HyperBandForBOHB",
     "pbt": "pbt.PopulationBasedTraining",
     "pbt_replay": "pbt.PopulationBasedTrainingReplay",
+    "pb2": "pb2.PB2",
+    "resource_changing": "resource_changing_scheduler.ResourceChangingScheduler",
 }
 
 

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from tunewright._engine import TrialView
 
 
+def layers_of(scheduler: Any) -> list[Any]:
+    """The scheduler, then those that it wraps."""
+    base = getattr(scheduler, "_base_scheduler", None)
+    return [scheduler, *(layers_of(base) if isinstance(base, TrialScheduler) else ())]
+
+
 def _add_flat(result: dict[str, Any], prefix: str, config: Mapping[Any, Any]) -> None:
     for key, value in config.items():
         if isinstance(value, dict):
@@ -36,8 +42,9 @@ class HostedScheduler:
 
     def prepare(self, seed: int) -> None:
         self._port.run_seed = seed
-        if isinstance(self._scheduler, BuiltinScheduler) and hasattr(self._scheduler, "_native"):
-            self._scheduler._connect(self._controller)
+        for layer in layers_of(self._scheduler):
+            if isinstance(layer, BuiltinScheduler) and hasattr(layer, "_native"):
+                layer._connect(self._controller)
 
     def notify(self, view: TrialView, hook: str, number: int) -> list[Effect]:
         with self._port.hook(view) as effects:

@@ -10,7 +10,7 @@ from tunewright import _engine
 from tunewright.tune._policy_state import Host
 from tunewright.tune.schedulers._builtin import BuiltinScheduler
 from tunewright.tune.schedulers._factory import create_scheduler
-from tunewright.tune.schedulers._hosted import HostedScheduler
+from tunewright.tune.schedulers._hosted import HostedScheduler, layers_of
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 _HOOKS = (
@@ -48,7 +48,7 @@ def make_scheduler(
     resolved = _as_object(scheduler)
     _give_objective(resolved, metric, mode)
     # The innermost scheduler tells the engine how trials will be treated.
-    *_, innermost = _layers(resolved)
+    *_, innermost = layers_of(resolved)
     natives = getattr(innermost, "_native", None) if isinstance(innermost, BuiltinScheduler) else None
     native = innermost._start_over().scheduler if natives else _engine.make_scheduler("fifo", {})
     is_hosted = _has_own_hooks(resolved)
@@ -72,11 +72,6 @@ def _as_object(scheduler: Any) -> Any:
     return scheduler
 
 
-def _layers(scheduler: Any) -> list[Any]:
-    base = getattr(scheduler, "_base_scheduler", None)
-    return [scheduler, *(_layers(base) if isinstance(base, TrialScheduler) else ())]
-
-
 def _has_own_hooks(scheduler: Any) -> bool:
     hooks = [getattr(getattr(scheduler, hook), "__func__", None) for hook in _HOOKS]
     return hooks not in _OWN_HOOKS.values()
@@ -94,7 +89,7 @@ def _objective_of(scheduler: Any) -> tuple[str, str] | None:
 def _give_objective(scheduler: Any, metric: Any, mode: Any) -> None:
     if not hasattr(scheduler, "set_search_properties"):
         return
-    layers = _layers(scheduler)
+    layers = layers_of(scheduler)
     for layer in layers:
         # What an earlier experiment supplied must not contradict this one.
         own, supplied = getattr(layer, "_objective_loan", (None, None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,6 +11,7 @@ from tunewright import _engine
 from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._space import as_dict, has_domains, merge, to_space
 from tunewright.tune.search._task import BARE_METRIC, Task, as_tuple, objectives_of
+from tunewright.tune.search.searcher import _NO_VALUE, _value_of
 
 
 class _Evaluated(NamedTuple):
@@ -143,8 +145,21 @@ class ModelSearcher(NativeSearcher):
             _engine.Plan(space, self._points_to_evaluate, task.constraints, task.result_constraints),
             self._name,
             self._options,
-            [self._with_names(trial) for trial in self._earlier],
             bool(self._allow_repeats),
             on_missing_budget,
         )
+        self._start_warm(self._source)
         return self._source
+
+    def _start_warm(self, source: _engine.ModelSource) -> None:
+        metrics = as_tuple(self.metric or BARE_METRIC)
+        useful = 0
+        for trial in map(self._with_names, self._earlier):
+            teaches = trial.outcome == "failed" or _value_of(trial.result, metrics) is not _NO_VALUE
+            useful += source.add_evaluated(trial) and teaches
+        if self._earlier and not useful:
+            warnings.warn(
+                f"{type(self).__name__} learns from none of the {len(self._earlier)} trials of its "
+                f"warm start: each lies outside the search space or lacks {', '.join(metrics)}",
+                stacklevel=1,
+            )

@@ -1,0 +1,154 @@
+"""Tuning by ask and tell."""
+
+import concurrent.futures
+import math
+
+import numpy as np
+import pytest
+
+import tunewright
+from tunewright import Study, tune
+from tunewright.tune.search import ConcurrencyLimiter, TPESearch
+
+PLANE = {"x": tune.uniform(-5, 5), "y": tune.uniform(-5, 5)}
+
+
+def bowl(config):
+    return (config["x"] - 1) ** 2 + (config["y"] + 2) ** 2
+
+
+def configs(study):
+    return [trial.config for trial in study.trials]
+
+
+def test_the_default_study_finds_the_minimum():
+    study = Study(PLANE)
+    for number in range(30):
+        trial = study.ask()
+        assert (trial.number, trial.status, trial.value) == (number, "RUNNING", None)
+        study.tell(trial, bowl(trial.config))
+    assert study.best.value == min(trial.value for trial in study.trials) < 0.05
+
+
+def test_values_of_any_numeric_type_and_dicts_are_taken():
+    study = Study(PLANE, "max", "random", metric="a/b")
+    for value in (1, np.float32(2), np.array(3.0), [4], {"a": {"b": 5}, "note": "text"}):
+        study.tell(study.ask().number, value)
+    assert [trial.value for trial in study.trials] == [1, 2, 3, 4, 5]
+    assert study.best == study.trials[4]
+
+
+def test_a_wrong_tell_is_named_and_loses_nothing():
+    study = Study(PLANE, searcher="random")
+    trial = study.ask()
+    for value in (None, "text", {"other": 1}, (1, 2)):
+        with pytest.raises(ValueError, match="value"):
+            study.tell(trial, value)
+    with pytest.raises(ValueError, match="no trial 7"):
+        study.tell(7, 1.0)
+    with pytest.raises(ValueError, match="another study"):
+        study.tell(Study(PLANE).ask(), 1.0)
+    study.tell(trial, 1.0)
+    with pytest.raises(ValueError, match="already ended"):
+        study.tell(trial, 2.0)
+    assert study.best.value == 1
+
+
+def test_optimize_passes_exceptions_on_unless_they_are_caught():
+    study = Study(PLANE, searcher="random")
+    with pytest.raises(ZeroDivisionError):
+        study.optimize(lambda config: 1 / 0, 5)
+    study.optimize(lambda config: 1 / 0, 2, catch=ArithmeticError)
+    assert [trial.status for trial in study.trials] == ["ERROR"] * 3
+
+
+def test_a_grid_and_a_finite_space_come_to_an_end():
+    study = Study({"a": tune.grid_search([1, 2, 3])}, searcher="random", num_samples=1)
+    study.optimize(lambda config: config["a"], 10)
+    assert configs(study) == [{"a": 1}, {"a": 2}, {"a": 3}]
+    study = Study({"a": tune.choice([1])})
+    study.ask()
+    with pytest.raises(tunewright.SearchExhaustedError, match="exhausted"):
+        study.ask()
+    study.abandon(0)
+    assert study.ask().config == {"a": 1}
+
+
+def test_a_limiter_makes_ask_wait_for_a_tell():
+    study = Study(PLANE, searcher=ConcurrencyLimiter(TPESearch(), 1))
+    trial = study.ask()
+    with pytest.raises(RuntimeError, match="until a running trial is told"):
+        study.ask()
+    study.tell(trial, 0.0)
+    assert study.ask().number == 1
+
+
+def test_threads_share_a_study():
+    study = Study(PLANE, searcher="tpe")
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: study.optimize(bowl, 50), range(4)))
+    assert [trial.value for trial in study.trials] == [bowl(config) for config in configs(study)]
+    assert len(study.trials) == 200
+
+
+def test_constraints_on_results_decide_the_best_and_steer():
+    study = Study(PLANE, searcher="gp", result_constraints="cost <= 0")
+    study.optimize(lambda config: {"value": bowl(config), "cost": config["x"]}, 35)
+    assert -0.2 < study.best.config["x"] <= 0
+    with pytest.raises(ValueError, match="cost <= 0"):
+        study.tell(study.ask(), 1.0)
+
+
+def test_a_stored_study_is_an_ordinary_experiment(tmp_path):
+    with Study(PLANE, searcher="tpe", path=tmp_path) as study:
+        study.optimize(bowl, 12)
+        study.fail(study.ask(), "out of memory")
+        with pytest.raises(OSError, match=str(tmp_path)):
+            Study(PLANE, searcher="tpe", path=tmp_path)
+    results = tune.ResultGrid(tune.ExperimentAnalysis(tmp_path))
+    assert (len(results), results.num_errors) == (13, 1)
+    assert "out of memory" in str(results[12].error)
+    assert results.get_best_result().config == study.best.config
+    assert list(results.get_dataframe()["value"]) == [trial.value for trial in study.trials[:12]]
+
+
+def test_a_killed_study_keeps_what_it_was_told_and_its_open_trial(script):
+    killed = script(
+        """
+        import os, signal, tunewright
+        study = tunewright.Study({"x": tunewright.tune.uniform(0, 1)}, searcher="tpe", path="study")
+        study.optimize(lambda config: config["x"], 15)
+        study.ask()
+        os.kill(os.getpid(), signal.SIGKILL)
+        """,
+        check=False,
+    )
+    assert killed.returncode == -9, killed.stderr
+    space = {"x": tune.uniform(0, 1)}
+    with Study(space, searcher="tpe", path=script.folder / "study", seed=99) as study:
+        study.tell(15, study.trials[15].config["x"])
+        study.optimize(lambda config: config["x"], 4)
+    straight = Study(space, searcher="tpe")
+    straight.optimize(lambda config: config["x"], 20)
+    assert configs(study) == configs(straight)
+
+
+def test_a_study_does_not_take_over_a_tuners_experiment(fit, experiment):
+    fit(bowl, PLANE, mode="min")
+    with pytest.raises(ValueError, match="trainable"):
+        Study(PLANE, searcher="random", metric="_metric", path=experiment)
+    assert len(tune.Tuner.restore(experiment, bowl).fit()) == 1
+
+
+@pytest.mark.parametrize("mode", ["min", "max"])
+def test_p36_nan_is_never_the_best_and_survives_storage(mode, tmp_path):
+    with Study(PLANE, mode, "random", path=tmp_path) as study:
+        study.tell(study.ask(), math.nan)
+        with pytest.raises(ValueError, match="no trial has a number"):
+            _ = study.best
+        for value in (0.3, math.inf, 0.2):
+            study.tell(study.ask(), value)
+        study.abandon(study.ask())
+    with Study(PLANE, mode, "random", path=tmp_path) as study:
+        assert str([trial.value for trial in study.trials]) == "[nan, 0.3, inf, 0.2, None]"
+        assert study.best.value == (0.2 if mode == "min" else math.inf)
