@@ -6,6 +6,7 @@ The clock counts training time alone: a searcher's own time is free.
 from __future__ import annotations
 
 import datetime
+import functools
 import heapq
 import itertools
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ STEPS = len(EPOCHS)
 REDUCTION_FACTOR = 3
 # Each worker has the time to train this many median configs to their end.
 FULL_TRAININGS = 10
+_CONTINUE = 0
 
 
 class Policy(Protocol):
@@ -27,6 +29,35 @@ class Policy(Protocol):
 
     def report(self, trial: int, step: int, error: float) -> bool:
         """Whether the trial goes on."""
+
+
+class TunewrightAsha:
+    """The source and the scheduler that a Tuner would build, called as its controller calls them."""
+
+    def __init__(self, searcher: str, space: Sequence[Dimension], seed: int) -> None:
+        from tunewright import _engine
+        from tunewright.tune.search._resolve import make_source
+
+        objective = {"metric": "error", "mode": "min"}
+        search = make_source(searcher, contenders.tune_space(space), num_samples=None, **objective)
+        self._source = search.source
+        self._source.prepare(search.objectives, None, seed, stops_early=True)
+        rules = {"max_t": STEPS, "reduction_factor": REDUCTION_FACTOR}
+        self._scheduler = _engine.make_scheduler("async_hyperband", {**objective, **rules})
+        self._scheduler.prepare(seed)
+
+    def start(self, trial: int) -> Config:
+        self._scheduler.on_add(None, trial)
+        return self._source.take(trial, str(trial))[0]
+
+    def report(self, trial: int, step: int, error: float) -> bool:
+        result = {"training_iteration": step, "error": error}
+        decision, _ = self._scheduler.on_result(None, trial, result)
+        self._source.on_result(trial, result)
+        if decision != _CONTINUE:
+            self._scheduler.on_complete(None, trial, result)
+            self._source.on_end(trial, "stopped", result)
+        return decision == _CONTINUE
 
 
 class OptunaHyperband:
@@ -88,7 +119,7 @@ class SyneTuneAsha:
 def run(contender: str, surrogate: Surrogate, task_id: str, seed: int) -> list[list[float]]:
     """Returns each new least error that was reported, after its share of the time allowed."""
     library, _, searcher = contender.partition("/")
-    policies = {"optuna": OptunaHyperband, "syne-tune": SyneTuneAsha}
+    policies = {"tunewright": TunewrightAsha, "optuna": OptunaHyperband, "syne-tune": SyneTuneAsha}
     policy: Policy = policies[library](searcher, surrogate.space, seed)
     allowed = FULL_TRAININGS * _median_seconds(surrogate, task_id)
     reports: list[tuple[float, int, int]] = []  # when, trial, step
@@ -116,6 +147,7 @@ def run(contender: str, surrogate: Surrogate, task_id: str, seed: int) -> list[l
     return records
 
 
+@functools.cache
 def _median_seconds(surrogate: Surrogate, task_id: str) -> float:
     units = np.random.default_rng(0).random((200, len(surrogate.space)))
     configs = [config_at(surrogate.space, unit) for unit in units]

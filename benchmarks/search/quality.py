@@ -2,7 +2,8 @@
 
     scripts/loopback-only python benchmarks/search/quality.py YAHPO_FOLDER RESULTS_FOLDER
 
-It can be interrupted and started again. After changing a searcher, delete RESULTS_FOLDER/tunewright.
+It can be interrupted and started again. After changing a searcher, delete its folder in
+RESULTS_FOLDER/tunewright.
 """
 
 from __future__ import annotations
@@ -12,7 +13,10 @@ import fnmatch
 import time
 from pathlib import Path
 
-from suites import SEEDS, SLOW, Cache, Cell, Suite, suites
+import one_thread  # noqa: F401
+
+# isort: split
+from suites import SEEDS, SLOW, Cache, suites
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,32 +26,25 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--half", choices=["tuning", "reporting"], default="reporting")
     parser.add_argument("--suites", default="*", help="a pattern, such as 'bbob-*'")
     parser.add_argument("--contenders", default="*", help="a pattern, such as 'optuna/*'")
-    parser.add_argument(
-        "--sample",
-        choices=["none", "slow", "all"],
-        default="slow",
-        help="the contenders that run on a diagonal of the tasks and seeds only",
-    )
+    parser.add_argument("--passes", type=int, default=SEEDS, help="seeds for each task")
+    parser.add_argument("--slow-passes", type=int, default=1, help=f"the same for {SLOW}")
     return parser.parse_args()
-
-
-def cells(suite: Suite, contender: str, sample: str) -> list[Cell]:
-    sampled = sample == "all" or (sample == "slow" and contender in SLOW)
-    return suite.sample() if sampled else suite.grid()
 
 
 def main() -> None:
     arguments = parse_arguments()
     cache = Cache(arguments.results)
     runs = [
-        (suite, contender, cell)
+        (turn, suite, contender, cell)
         for suite in suites(arguments.yahpo, arguments.half)
         if fnmatch.fnmatch(suite.name, arguments.suites)
         for contender in fnmatch.filter(suite.contenders, arguments.contenders)
-        for cell in cells(suite, contender, arguments.sample)
+        for turn, cell in enumerate(
+            suite.cells(arguments.slow_passes if contender in SLOW else arguments.passes)
+        )
     ]
-    # Seed by seed, so that an interrupted benchmark has covered every suite.
-    for suite, contender, cell in sorted(runs, key=lambda run: SEEDS.index(run[2][1])):
+    # Turn by turn, so that an interrupted benchmark has covered every suite.
+    for _, suite, contender, cell in sorted(runs, key=lambda run: run[0]):
         if not cache.path(suite, contender, cell).exists():
             start = time.process_time()
             history = suite.run(contender, *cell)

@@ -12,8 +12,8 @@ import contenders
 import early_stopping
 import tasks
 
-SEEDS = range(10)
-# These take 10 to 60 seconds a run, where the others take under one.
+SEEDS = 10
+# These take 10 to 60 seconds a run, where the others take a second or two.
 SLOW = ("optuna/gp", "syne-tune/cqr")
 
 Cell = tuple[str, int]  # a task and a seed
@@ -25,15 +25,22 @@ class Suite:
     tasks: Sequence[str]
     contenders: Sequence[str]
     run: Callable[[str, str, int], list[list[float]]]  # contender, task, seed
-    sample_size: int
 
-    def grid(self) -> list[Cell]:
-        return [(task, seed) for seed in SEEDS for task in self.tasks]
+    def cells(self, passes: int) -> list[Cell]:
+        """Passes over the tasks, each task with the next seed, until ten seeds have been used.
 
-    def sample(self) -> list[Cell]:
-        """A diagonal of the grid: the tasks in turn, each with the next seed."""
-        count = len(self.tasks)
-        return [(self.tasks[k % count], k % len(SEEDS)) for k in range(self.sample_size)]
+        Ten passes give every task every seed. Fewer give a prefix, so that results pair up.
+        """
+        order = [
+            (task, (turn + index * self._stride) % SEEDS)
+            for turn in range(SEEDS)
+            for index, task in enumerate(self.tasks)
+        ]
+        return order[: max(passes * len(self.tasks), SEEDS)]
+
+    @property
+    def _stride(self) -> int:
+        return max(SEEDS // len(self.tasks), 1)
 
 
 def suites(yahpo: Path, half: str) -> list[Suite]:
@@ -64,13 +71,13 @@ def suites(yahpo: Path, half: str) -> list[Suite]:
     on_zdt = searching(100, lambda task, _: tasks.zdt(int(task)))
     on_two = searching(100, lambda task, _: lcbench.two_objective_task(task))
     return [
-        Suite("lcbench", networks, [*one, "optuna/tpe-independent"], on_lcbench, 12),
-        Suite("rbv2_rpart", rpart.task_ids[part][::4], one, on_rpart, 12),
-        Suite("bbob-5", functions, one, bbob(5), 12),
-        Suite("bbob-10", functions, one, bbob(10), 12),
-        Suite("lcbench-asha", networks, asha, stopping, 10),
-        Suite("zdt", ["1", "2", "3", "6"][part], two, on_zdt, 10),
-        Suite("lcbench-two", networks, two, on_two, 10),
+        Suite("lcbench", networks, [*one, "optuna/tpe-independent"], on_lcbench),
+        Suite("rbv2_rpart", rpart.task_ids[part][::4], one, on_rpart),
+        Suite("bbob-5", functions, one, bbob(5)),
+        Suite("bbob-10", functions, one, bbob(10)),
+        Suite("lcbench-asha", networks, asha, stopping),
+        Suite("zdt", ["1", "2", "3", "6"][part], two, on_zdt),
+        Suite("lcbench-two", networks, two, on_two),
     ]
 
 

@@ -117,14 +117,13 @@ class Surrogate:
     def task(self, task_id: str) -> Task:
         return Task(self.space, lambda c: self.errors(self.predict(task_id, [c])).tolist())
 
-    def two_objective_task(self, task_id: str) -> Task:
+    def two_losses(self, task_id: str, configs: Sequence[Config]) -> np.ndarray:
         """lcbench's validation error and cross-entropy."""
+        outputs = self.predict(task_id, configs)
+        return np.column_stack([self.errors(outputs), outputs[:, 2]])
 
-        def evaluate(config: Config) -> list[float]:
-            outputs = self.predict(task_id, [config])
-            return [float(self.errors(outputs)[0]), float(outputs[0, 2])]
-
-        return Task(self.space, evaluate, objectives=2)
+    def two_objective_task(self, task_id: str) -> Task:
+        return Task(self.space, lambda c: self.two_losses(task_id, [c])[0].tolist(), objectives=2)
 
     def curve(self, task_id: str, config: Config) -> tuple[list[float], list[float]]:
         """lcbench's seconds since the start, and error, after each epoch."""
@@ -132,17 +131,36 @@ class Surrogate:
         return np.maximum.accumulate(outputs[:, 0]).tolist(), self.errors(outputs).tolist()
 
     def least_error(self, task_id: str) -> float:
-        """The best of 30,000 evaluations by differential evolution: regret is measured from it."""
+        """The best that a long search finds: regret is measured from it."""
+        return self._evolve(lambda configs: self.errors(self.predict(task_id, configs)), 100)
+
+    def best_trade_offs(self, task_id: str) -> np.ndarray:
+        """Both losses at every point of long searches on several blends of the two."""
+        seen: list[np.ndarray] = []
+
+        def blend(share: float, configs: list[Config]) -> np.ndarray:
+            seen.append(self.two_losses(task_id, configs))
+            return seen[-1] / seen[0].std(axis=0) @ [share, 1 - share]
+
+        for share in (0, 0.5, 1):
+            self._evolve(functools.partial(blend, share), 50)
+        return np.concatenate(seen)
+
+    def _evolve(self, losses: Callable[[list[Config]], np.ndarray], generations: int) -> float:
+        """The least loss in so many generations of differential evolution, each of 100."""
         from scipy.optimize import differential_evolution
 
-        def errors(units: np.ndarray) -> np.ndarray:
-            configs = [config_at(self.space, unit) for unit in units.T]
-            return self.errors(self.predict(task_id, configs))
-
-        start = np.random.default_rng(0).random((200, len(self.space)))
-        bounds = [(-0.1, 1.1)] * len(self.space)  # clipped, so that corners are reached
-        options = {"vectorized": True, "updating": "deferred", "polish": False, "tol": 0}
-        return differential_evolution(errors, bounds, init=start, maxiter=149, rng=0, **options).fun
+        return differential_evolution(
+            lambda units: losses([config_at(self.space, unit) for unit in units.T]),
+            [(-0.1, 1.1)] * len(self.space),  # clipped, so that corners are reached
+            init=np.random.default_rng(0).random((100, len(self.space))),
+            maxiter=generations - 1,
+            rng=0,
+            tol=0,
+            polish=False,
+            vectorized=True,
+            updating="deferred",
+        ).fun
 
 
 @functools.cache

@@ -21,6 +21,8 @@ constexpr std::size_t kMostRows = 400;
 // Kernel parameters are fitted again when the outcomes have grown by this factor.
 constexpr double kRefitGrowth = 1.08;
 constexpr double kCycle = 2;
+constexpr double kStartup = 10;
+constexpr double kCentre = 0;
 // A local model has this many rows, and takes over once there are more.
 constexpr double kNeighboursPerAxis = 5;
 constexpr double kLeastNeighbours = 10;
@@ -48,6 +50,11 @@ class Gp final : public HistorySearcher {
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
     const std::size_t outcomes = history().outcome_count();
     if (outcomes < static_cast<std::size_t>(startup_trials_)) {
+      if (kCentre > 0 && trial == 0) {
+        if (auto middle = admit(domain().from_cube(Place(domain().size(), 0.5)))) {
+          return middle;
+        }
+      }
       return space_filling(trial);
     }
     GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
@@ -124,7 +131,7 @@ class Gp final : public HistorySearcher {
 }  // namespace
 
 std::unique_ptr<Searcher> make_gp(OptionReader& options) {
-  std::int64_t startup_trials = 10;
+  std::int64_t startup_trials = kStartup;
   options.read("startup_trials", startup_trials);
   check_option("gp", "startup_trials", startup_trials, 1);
   return std::make_unique<Gp>(startup_trials);

@@ -1,0 +1,119 @@
+"""Times ask and tell from Python beside Optuna and Rustuna, and prints a table of the ratios.
+
+    scripts/loopback-only python benchmarks/search/speed.py
+
+Every library has one thread and minimises the same cheap function. Times are CPU times, except on
+disk, where waiting for the disk is part of the cost.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import one_thread  # noqa: F401
+
+# isort: split
+import contenders
+from tasks import Config, Task, box
+
+
+class Measure(NamedTuple):
+    trials_per_second: float
+    regret: float | None = None
+
+
+class Case(NamedTuple):
+    searcher: str
+    parameters: int
+    trials: int
+    targets: dict[str, int]  # the ratio to aim for, by peer
+
+
+CASES = [
+    Case("tpe", 10, 1_000, {"optuna": 50, "rustuna": 2}),
+    Case("tpe", 40, 1_000, {"optuna": 50, "rustuna": 2}),
+    Case("tpe", 10, 10_000, {"rustuna": 2}),
+    Case("tpe", 40, 10_000, {"rustuna": 2}),
+    Case("gp", 10, 200, {"optuna": 10}),
+]
+STORED_TARGET = 200
+STORED_PARAMETERS = 10
+
+
+def sphere(parameters: int) -> Task:
+    """A bowl whose floor, 0, is neither in the middle nor on a bound."""
+    space = box(parameters, -5, 5)
+    floor = {d.name: (index % 7) - 2.75 for index, d in enumerate(space)}
+
+    def evaluate(config: Config) -> list[float]:
+        return [sum((config[name] - best) ** 2 for name, best in floor.items())]
+
+    return Task(space, evaluate)
+
+
+def in_memory(library: str, case: Case) -> Measure:
+    contender, task = f"{library}/{case.searcher}", sphere(case.parameters)
+    contenders.minimise(contender, task, 12, seed=0)  # past the start-up, so that all is imported
+    start = time.process_time()
+    history = contenders.minimise(contender, task, case.trials, seed=0)
+    return Measure(case.trials / (time.process_time() - start), min(history)[0])
+
+
+def on_disk(folder: Path | None) -> tuple[Measure, Measure]:
+    tunewright = importlib.import_module("tunewright")
+    task = sphere(STORED_PARAMETERS)
+
+    def rate(optimize: Callable[[int], object], trials: int) -> Measure:
+        start = time.perf_counter()
+        optimize(trials)
+        return Measure(trials / (time.perf_counter() - start))
+
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        space = contenders.tune_space(task.space)
+        with tunewright.Study(space, searcher="random", path=f"{scratch}/ours") as study:
+            ours = rate(lambda n: study.optimize(lambda c: task.evaluate(c)[0], n), 10_000)
+        peer = contenders.optuna_study("random", 0, storage=f"sqlite:///{scratch}/peer.db")
+        theirs = rate(
+            lambda n: peer.optimize(lambda t: task.evaluate(contenders.suggest(t, task.space)), n),
+            100,
+        )
+    return ours, theirs
+
+
+def print_row(work: str, peer: str, ours: Measure, theirs: Measure, target: int) -> None:
+    ratio = ours.trials_per_second / theirs.trials_per_second
+    cells = [
+        work,
+        f"{peer.capitalize()} {contenders.version(peer)}",
+        f"{ours.trials_per_second:,.0f}",
+        f"{theirs.trials_per_second:,.1f}",
+        f"{ratio:,.1f}",
+        f"{target}" + ("" if ratio >= target else " (missed)"),
+        "" if ours.regret is None else f"{ours.regret:.2g} / {theirs.regret:.2g}",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--folder", type=Path, help="on the disk to store studies on")
+    arguments = parser.parse_args()
+    print("| Work | Peer | Our trials/s | Its trials/s | Ratio | Target | Regret, ours / its |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
+    for case in CASES:
+        work = f"`{case.searcher}`, {case.parameters} parameters, {case.trials:,} trials"
+        ours = in_memory("tunewright", case)
+        for peer, target in case.targets.items():
+            print_row(work, peer, ours, in_memory(peer, case), target)
+    work = f"random, {STORED_PARAMETERS} parameters, on disk"
+    print_row(work, "optuna", *on_disk(arguments.folder), STORED_TARGET)
+
+
+if __name__ == "__main__":
+    main()
