@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tunewright import _engine
+from tunewright._worker import session
 
 # They steer parts of Ray that have no counterpart.
 _IGNORED = (
@@ -20,6 +21,16 @@ _IGNORED = (
     "logging_level",
     "logging_format",
     "namespace",
+    "driver_mode",
+    "memory",
+    "num_redis_shards",
+    "num_workers",
+    "plasma_directory",
+    "redirect_output",
+    "redirect_worker_output",
+    "redis_max_memory",
+    "temp_dir",
+    "webui_host",
 )
 
 
@@ -94,9 +105,16 @@ def is_initialized() -> bool:
 
 def cluster_resources() -> dict[str, float]:
     """What trials may use, under the keys "CPU", "GPU", "memory" and the custom ones."""
-    node = current().node
+    if session.current is not None:
+        return dict(session.current.options.cluster_resources)
+    return amounts_of(current().node)
+
+
+def amounts_of(node: Mapping[str, Any]) -> dict[str, float]:
     amounts = {"CPU": node["cpu"], "GPU": len(node["gpus"]), "memory": node["memory"]}
-    return {name: float(amount) for name, amount in {**amounts, **node["custom"]}.items() if amount}
+    return {
+        name: float(amount) for name, amount in (amounts | node.get("custom", {})).items() if amount
+    }
 
 
 def current() -> Runtime:

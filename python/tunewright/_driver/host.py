@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import weakref
+from typing import Any, ClassVar
 
 from tunewright import _engine
 from tunewright.tune.experiment.trial import Trial, _Origin
@@ -11,7 +12,10 @@ from tunewright.tune.experiment.trial import Trial, _Origin
 class Host:
     """Gives each trial one object for the whole run, and makes none until a hook asks."""
 
+    instances: ClassVar[weakref.WeakSet[Host]] = weakref.WeakSet()
+
     def __init__(self, experiment_path: str, trainable_name: str) -> None:
+        Host.instances.add(self)
         self.experiment_path = experiment_path
         self.origin = _Origin(experiment_path, trainable_name)
         self.search_alg: Any = None

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tunewright import _engine
+from tunewright import _engine, _runtime
 from tunewright._worker import loading, session, shipping
 from tunewright.compat.trainables import adapt_trainable
 from tunewright.tune.execution.placement_groups import _as_factory
@@ -272,6 +272,7 @@ def _make_options(prepared: PreparedTrainable, settings: ExecutorSettings) -> se
         chdir_to_trial_dir=settings.chdir_to_trial_dir
         and os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") != "0",
         in_process=settings.in_process,
+        cluster_resources=_runtime.amounts_of(settings.node),
     )
 
 

@@ -32,6 +32,7 @@ class Options(NamedTuple):
     export_formats: list[str]
     chdir_to_trial_dir: bool
     in_process: bool
+    cluster_resources: dict[str, float]
 
 
 class Identity(NamedTuple):
@@ -62,6 +63,8 @@ class Session:
         self.worker = worker
         self.options = options
         self.pid = os.getpid()
+        # Called with whether the attempt failed, once the trainable has ended in any way.
+        self.closers: list[Callable[[bool], None]] = []
         # Reentrant, since a signal handler may report.
         self._lock = _thread.RLock()
         if options.negates_loss or options.dialect == "legacy":

@@ -29,13 +29,22 @@ _CONTROLLER: Row = {"tune.schedulers._controller": "TuneController TrialRunner=T
 
 _OLD_SCHEDULER_MODULES = "async_hyperband hyperband median_stopping_rule pbt trial_scheduler"
 _OLD_SEARCH_MODULES = (
-    "ax basic_variant bayesopt bohb dragonfly hyperopt nevergrad optuna repeater sigopt skopt "
-    "variant_generator zoopt"
+    "ax basic_variant bayesopt bohb dragonfly hebo hyperopt nevergrad optuna repeater sigopt "
+    "skopt variant_generator zoopt"
 )
+_UNWRAPPED_SEARCHERS = (
+    "AxSearch BayesOptSearch DragonflySearch HEBOSearch NevergradSearch SigOptSearch SkOptSearch "
+    "ZOOptSearch"
+)
+_INTEGRATIONS = "keras lightgbm mlflow mxnet wandb xgboost"
 
 # The names that today's packages have besides their own.
 ADDED: dict[str, Row] = {
-    "": {"compat.objects": "ObjectRef get put", "compat.values": "logger"},
+    "": {
+        "compat.objects": "ObjectRef get put",
+        "compat.resources": "available_resources",
+        "compat.values": "logger",
+    },
     "tune": {
         "compat.analysis": "Analysis",
         "compat.arguments": "SyncConfig",
@@ -76,6 +85,7 @@ MODULES: dict[str, Row] = {
     "tune.experiment.experiment": {"compat.experiments": "Experiment"},
     "tune.function_runner": _FUNCTIONS,
     "tune.integration": {},
+    "tune.integration.pytorch_lightning": {"integration.lightning": "*"},
     "tune.logger.csv": {"tune.logger": "CSVLogger CSVLoggerCallback"},
     "tune.logger.json": {"tune.logger": "JsonLogger JsonLoggerCallback"},
     "tune.logger.tensorboardx": {"tune.logger": "TBXLogger TBXLoggerCallback"},
@@ -102,6 +112,15 @@ MODULES: dict[str, Row] = {
     "tune.utils.util": _UTILITIES,
     "tune.variant_generator": {"tune.search.variant_generator": "*", "compat.values": "function"},
     "util": {},
+    **{f"tune.integration.{name}": {f"integration.{name}": "*"} for name in _INTEGRATIONS.split()},
+    **{
+        f"air.integrations.{name}": {f"integration.{name}": "*"}
+        for name in ("keras", "mlflow", "wandb")
+    },
+    **{
+        f"tune.search.{name.removesuffix('Search').lower()}": {"tune.search._refused": name}
+        for name in _UNWRAPPED_SEARCHERS.split()
+    },
     **{f"tune.{name}": {f"tune.schedulers.{name}": "*"} for name in _OLD_SCHEDULER_MODULES.split()},
     **{
         f"tune.suggest.{name}": {f"tune.search.{name}": "*"} for name in _OLD_SEARCH_MODULES.split()
@@ -137,6 +156,7 @@ REFUSED: dict[str, str] = {
     **_each("tune.", "automl search.SearchAlgorithm search.SearchGenerator", _USE_SEARCHER),
     **_each("tune.suggest.", "SearchAlgorithm SearchGenerator SuggestionAlgorithm", _USE_SEARCHER),
     **_each("tune.", "ray_trial_executor trial_executor", "use init(address=...) for a cluster"),
+    "air.integrations.comet": "log to Comet from a subclass of tune.logger.LoggerCallback",
     "tune.sklearn": "call scikit-learn's cross_val_score in a function, and tune that",
     "tune.web_server": "watch a run with `tunewright dashboard`",
 }
