@@ -25,6 +25,8 @@ test: build/dev/build.ninja $(ENVS)/main/test.done
 	ctest --preset dev -j $(JOBS)
 	python $(PYTEST) tests/python
 
+test-integration: export TUNEWRIGHT_MXNET_PYTHON := $(ENVS)/mxnet/bin/python
+test-integration: $(ENVS)/mxnet/mxnet.done
 test-integration: build build/debian-packages-integration.done $(ENVS)/integration/integration.done
 	scripts/install-seaweedfs
 	scripts/loopback-only $(ENVS)/integration/bin/python $(PYTEST) --dist loadfile tests/integration
@@ -72,6 +74,11 @@ install = $(@D)/bin/uv pip install -q --python $(@D)/bin/python -r $< && touch $
 
 $(ENVS)/main/%.done: requirements/%.txt | $(ENVS)/main/bin/uv
 	$(install)
+
+# MXNet needs an old NumPy, and so an environment of its own.
+$(ENVS)/mxnet/%.done: requirements/%.txt | $(ENVS)/main/bin/uv
+	uv venv -q --allow-existing --python $(ENVS)/main/bin/python $(@D)
+	uv pip install -q --python $(@D)/bin/python -r $< && touch $@
 
 # pip, unlike uv, follows pip's own settings, with which a machine can choose PyTorch's CPU build.
 $(ENVS)/integration/%.done: requirements/%.txt | $(ENVS)/integration/bin/uv

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+from tunewright._driver.credentials import withhold
 
 if TYPE_CHECKING:
     from tunewright._worker.launch import PreparedTrainable
@@ -25,6 +27,12 @@ class Job:
     saves_at_end: bool = True  # what checkpoint_at_end=None means
     # "tuner"; "run", for tune.run; or "legacy", for a tune.run with signs of an old dialect.
     dialect: str = "tuner"
+    # Variables with the keys that were taken out of the space, which are never stored.
+    credentials: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.param_space, credentials = withhold(self.param_space)
+        self.credentials = {**self.credentials, **credentials}
 
 
 def as_space(param_space: Any) -> dict[str, Any]:

@@ -67,6 +67,7 @@ def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
     """Returns once the run is over and none of its processes is left."""
     job.tune_config.__post_init__()
     job.run_config.__post_init__()
+    os.environ.update(job.credentials)
     runtime = _runtime.current()
     host = Host(job.path, job.trainable.name)
     parts = _gather(job, runtime, host)

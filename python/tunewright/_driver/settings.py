@@ -99,7 +99,7 @@ def executor_settings(
         log_to_file=job.run_config.log_to_file,
         echo_output=runtime.log_to_driver,
         grace_s=_seconds("stop_grace_s", tuning.stop_grace_s) or 0.0,
-        env_vars=runtime.env_vars,
+        env_vars={**runtime.env_vars, **job.credentials},
         extra_sys_path=runtime.import_paths,
         in_process=runtime.local_mode,
         objectives=tuple(metric for metric, _ in objectives),

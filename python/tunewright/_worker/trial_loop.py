@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import traceback
 from typing import Any, Protocol
 
 from tunewright import _engine
@@ -57,6 +58,11 @@ def _run_trial(trial: session.Session, runner: Runner) -> failures.Failure | Non
         flush_streams()
         os._exit(0 if failure is None else 1)
     trial.close()
+    for close in reversed(trial.closers):
+        try:
+            close(failure is not None)
+        except Exception:
+            traceback.print_exc()
     return failure
 
 
