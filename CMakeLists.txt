@@ -14,6 +14,11 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Most of a file's time goes to its headers, so files compile in batches. Names in anonymous
+# namespaces must therefore differ within a library.
+option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 13)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -23,19 +28,29 @@ include(cmake/Targets.cmake)
 
 tunewright_library(core PRIVATE msgpack-cxx nlohmann_json::nlohmann_json Boost::headers xxhash)
 tunewright_library(search PUBLIC tunewright_core PRIVATE Eigen3::Eigen Boost::headers hwy::hwy lbfgspp)
+# Highway includes each of these once for every instruction set.
+set_source_files_properties(src/search/numerics/simd_gp.cpp src/search/numerics/simd_parzen.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tunewright_library(schedule PUBLIC tunewright_search PRIVATE Eigen3::Eigen Boost::headers)
 tunewright_library(store PUBLIC tunewright_core PRIVATE SQLite3::SQLite3 protozero Boost::headers)
 tunewright_library(exec PUBLIC tunewright_core)
 tunewright_library(analysis PUBLIC tunewright_store PRIVATE Boost::headers)
 tunewright_library(engine PUBLIC tunewright_schedule tunewright_analysis tunewright_exec)
+tunewright_library(api PUBLIC tunewright_engine)
 
 add_executable(tunewright-supervisor src/exec/supervisor_main.cpp)
 target_link_libraries(tunewright-supervisor PRIVATE tunewright_exec)
 tunewright_warnings(tunewright-supervisor)
+add_executable(tunewright-agent src/exec/cluster/agent_main.cpp)
+target_link_libraries(tunewright-agent PRIVATE tunewright_exec)
+tunewright_warnings(tunewright-agent)
+
+include(cmake/Program.cmake)
+include(cmake/Install.cmake)
 
 # All that users run, without tests and benchmarks.
 add_custom_target(product)
-add_dependencies(product tunewright-supervisor)
+add_dependencies(product tunewright tunewright-supervisor tunewright-agent)
 
 if(TUNEWRIGHT_PYTHON)
   add_subdirectory(bindings)

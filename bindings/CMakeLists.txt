@@ -7,11 +7,11 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_engine NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
 target_link_libraries(_engine PRIVATE tunewright_engine)
 tunewright_warnings(_engine)
-add_dependencies(_engine tunewright-supervisor)
+add_dependencies(_engine tunewright-supervisor tunewright-agent)
 
 if(SKBUILD)
   install(TARGETS _engine LIBRARY DESTINATION tunewright)
-  install(TARGETS tunewright-supervisor RUNTIME DESTINATION tunewright)
+  install(TARGETS tunewright-supervisor tunewright-agent RUNTIME DESTINATION tunewright)
   nanobind_add_stub(engine_stub MODULE _engine OUTPUT _engine.pyi
                     PYTHON_PATH $<TARGET_FILE_DIR:_engine> DEPENDS _engine)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_engine.pyi DESTINATION tunewright)
@@ -19,7 +19,8 @@ else()
   # Next to the Python sources, so that a checkout runs without being installed.
   set(package ${PROJECT_SOURCE_DIR}/python/tunewright)
   set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-  set_target_properties(tunewright-supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${package})
+  set_target_properties(tunewright-supervisor tunewright-agent
+                        PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${package})
   nanobind_add_stub(engine_stub MODULE tunewright._engine OUTPUT ${package}/_engine.pyi
                     PYTHON_PATH ${PROJECT_SOURCE_DIR}/python DEPENDS _engine)
 endif()

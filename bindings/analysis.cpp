@@ -36,8 +36,6 @@ Objective objective_of(const NamedObjective& named) {
   return {named.first, parse_mode(named.second)};
 }
 
-nb::dict shown(const Map& map) { return to_python(map, Unloadable::kText); }
-
 template <typename Build>
 nb::dict columns_of(const Build& build) {
   const Table table = [&] {

@@ -12,6 +12,7 @@ void bind_records(nanobind::module_& module);
 void bind_analysis(nanobind::module_& module);
 void bind_sources(nanobind::module_& module);
 void bind_spaces(nanobind::module_& module);
+void bind_storage(nanobind::module_& module);
 void bind_run(nanobind::module_& module);
 void bind_schedulers(nanobind::module_& module);
 void bind_hosted_schedulers(nanobind::module_& module);

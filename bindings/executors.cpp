@@ -1,8 +1,10 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "areas.h"
+#include "exec/cluster/cluster_executor.h"
 #include "exec/in_process_executor.h"
 #include "exec/local_executor.h"
 #include "exec/machine.h"
@@ -42,11 +44,11 @@ nb::dict describe_machine() {
   return machine;
 }
 
-std::shared_ptr<Executor> make_local(WorkerOptions worker, const nb::str& supervisor,
-                                     const nb::list& arguments, const nb::dict& environment,
-                                     int trainable, const nb::dict& expected, bool reuses_workers,
-                                     const nb::str& output_file, const nb::str& errors_file,
-                                     bool echoes_output, double grace_s) {
+LocalOptions to_local_options(WorkerOptions worker, const nb::str& supervisor,
+                              const nb::list& arguments, const nb::dict& environment, int trainable,
+                              const nb::dict& expected, bool reuses_workers,
+                              const nb::str& output_file, const nb::str& errors_file,
+                              bool echoes_output, double grace_s) {
   LocalOptions options{.worker = std::move(worker),
                        .supervisor = to_os_string(supervisor),
                        .trainable = trainable,
@@ -64,7 +66,29 @@ std::shared_ptr<Executor> make_local(WorkerOptions worker, const nb::str& superv
   if (expected.size() != 0) {
     options.expected = to_resources(expected);
   }
-  return make_local_executor(std::move(options));
+  return options;
+}
+
+// `cluster` has a "backend" and that one's options.
+std::unique_ptr<Backend> to_backend(const nb::dict& cluster) {
+  if (nb::cast<std::string>(cluster["backend"]) == "ray") {
+    return make_ray_backend({to_os_string(cluster["python"]), to_os_string(cluster["address"]),
+                             nb::cast<std::optional<bool>>(cluster["wait_for_nodes"])});
+  }
+  return make_slurm_backend({to_os_string(cluster["agent"]), to_os_string(cluster["partition"]),
+                             nb::cast<std::int64_t>(cluster["max_jobs"]),
+                             nb::cast<std::vector<std::string>>(cluster["srun_args"])});
+}
+
+std::shared_ptr<Executor> make_on_cluster(LocalOptions job, const nb::dict& cluster,
+                                          const nb::dict& code, bool allows_private_disks) {
+  ClusterOptions options{.job = std::move(job), .allows_private_disks = allows_private_disks};
+  for (const auto [path, source] : code) {
+    options.code.emplace_back(to_os_string(source), to_os_string(path));
+  }
+  std::unique_ptr<Backend> backend = to_backend(cluster);
+  const nb::gil_scoped_release released;
+  return make_cluster_executor(std::move(backend), std::move(options));
 }
 
 }  // namespace
@@ -89,9 +113,18 @@ void bind_executors(nb::module_& module) {
           },
           "experiment"_a, "node"_a, "objectives"_a, "language_options"_a);
 
-  module.def("make_local_executor", &make_local, "worker"_a, nb::kw_only(), "supervisor"_a,
-             "arguments"_a, "environment"_a, "trainable"_a, "expected"_a, "reuses_workers"_a,
-             "output_file"_a, "errors_file"_a, "echoes_output"_a, "grace_s"_a);
+  nb::class_<LocalOptions>(module, "LocalOptions")
+      .def(nb::new_(&to_local_options), "worker"_a, nb::kw_only(), "supervisor"_a, "arguments"_a,
+           "environment"_a, "trainable"_a, "expected"_a, "reuses_workers"_a, "output_file"_a,
+           "errors_file"_a, "echoes_output"_a, "grace_s"_a);
+  module.def(
+      "make_local_executor",
+      [](LocalOptions options) -> std::shared_ptr<Executor> {
+        return make_local_executor(std::move(options));
+      },
+      "options"_a);
+  module.def("make_cluster_executor", &make_on_cluster, "job"_a, "cluster"_a, "code"_a,
+             "allows_private_disks"_a);
   module.def(
       "make_in_process_executor",
       [](const WorkerOptions& worker) -> std::shared_ptr<Executor> {

@@ -25,9 +25,9 @@ struct LentView {
 };
 
 // A Python object whose save() gives bytes or None, and whose load() takes them back.
-class Hooks {
+class PolicyHooks {
  public:
-  explicit Hooks(nb::object hooks) : hooks_(share(std::move(hooks))) {}
+  explicit PolicyHooks(nb::object hooks) : hooks_(share(std::move(hooks))) {}
 
   template <typename... Arguments>
   nb::object call(const char* name, Arguments&&... arguments) const {
@@ -115,7 +115,7 @@ class HostedScheduler final : public Scheduler {
     return to_effects(hooks_.call_with(view, "notify", hook, trial));
   }
 
-  Hooks hooks_;
+  PolicyHooks hooks_;
   Traits traits_;
   Map description_;
 };
@@ -142,7 +142,7 @@ class HostedStopper final : public Stopper {
   bool load(const Value& state) override { return hooks_.load(state); }
 
  private:
-  Hooks hooks_;
+  PolicyHooks hooks_;
   bool is_polled_;
 };
 

@@ -11,6 +11,7 @@ NB_MODULE(_engine, module) {
   bind_analysis(module);
   bind_spaces(module);
   bind_sources(module);
+  bind_storage(module);
   bind_run(module);
   bind_schedulers(module);
   bind_hosted_schedulers(module);

@@ -14,8 +14,6 @@
 namespace tunewright::bindings {
 namespace {
 
-nb::dict shown(const Map& map) { return to_python(map, Unloadable::kText); }
-
 std::string_view kind_of(const Failure& failure) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"raised", "crashed", "timed_out", "lost", "setup", "storage"});

@@ -9,6 +9,7 @@
 
 #include "areas.h"
 #include "engine/progress_table.h"
+#include "held_mirror.h"
 #include "run_options.h"
 
 namespace tunewright::bindings {
@@ -86,6 +87,9 @@ RunOptions to_run_options(nb::handle parts) {
   options.observers.push_back(to_progress(parts.attr("display"), options.settings));
   if (const nb::object resume = parts.attr("resume"); !resume.is_none()) {
     options.resumption = to_resumption(resume);
+  }
+  if (const nb::object mirror = parts.attr("mirror"); !mirror.is_none()) {
+    options.mirror = nb::cast<HeldMirror&>(mirror).mirror;
   }
   LogFiles& files = options.log_files;
   std::tie(files.json, files.csv, files.tensorboard) =

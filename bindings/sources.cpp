@@ -98,7 +98,7 @@ nb::object take(Source& source, TrialId trial, const std::string& trial_id) {
       source.propose(trial, trial_id));
 }
 
-nb::bytes save(const Source& source) {
+nb::bytes save_source(const Source& source) {
   std::string bytes;
   pack(bytes, source.save());
   return nb::bytes(bytes.data(), bytes.size());
@@ -123,7 +123,7 @@ void bind_source_classes(nb::module_& module) {
              source.on_end(trial, parse_outcome(outcome), to_result(result));
            })
       .def("describe", [](const Source& source) { return to_python(source.describe()); })
-      .def("save", &save)
+      .def("save", &save_source)
       .def("load", [](Source& source, const nb::bytes& state) {
         return source.load(unpack({state.c_str(), state.size()}));
       });

@@ -28,6 +28,9 @@ enum class Unloadable : std::uint8_t { kRaise, kText };
 nb::object to_python(const Value& value, Unloadable unloadable = Unloadable::kRaise);
 nb::dict to_python(const Map& map, Unloadable unloadable = Unloadable::kRaise);
 
+// For what users only look at.
+inline nb::dict shown(const Map& map) { return to_python(map, Unloadable::kText); }
+
 // Takes and gives {"cpu": ..., "gpu": ..., "memory": ..., "custom": {...}}.
 Resources to_resources(nb::handle dict);
 nb::dict to_python(const Resources& resources);

@@ -14,6 +14,7 @@
 #include "core/overloaded.h"
 #include "exec/in_process_executor.h"
 #include "exec/machine.h"
+#include "exec/signal_watch.h"
 #include "exec/worker_program.h"
 #include "values.h"
 
@@ -125,9 +126,7 @@ void supervise(WorkerProgram& program) {
 [[noreturn]] void exit_now(int code, int signal) {
   std::fflush(nullptr);
   if (signal != 0) {
-    std::signal(signal, SIG_DFL);
-    unblock_signals();
-    std::raise(signal);
+    die_of(signal);
   }
   _exit(code);
 }
@@ -184,6 +183,8 @@ void bind_trial_facts(nb::class_<Worker>& worker) {
       .def_prop_ro("directory", &Worker::directory)
       .def_prop_ro("resources", [](Worker& self) { return to_python(self.trial().resources); })
       .def_prop_ro("gpus", [](Worker& self) { return self.trial().gpus; })
+      .def_prop_ro(
+          "group", [](Worker& self) { return self.trial().group; }, nb::rv_policy::move)
       .def_prop_ro("counters", [](Worker& self) { return from_counters(self.counters()); })
       .def_prop_ro("restore_path",
                    [](Worker& self) {
@@ -215,6 +216,15 @@ void bind_worker(nb::module_& module) {
       .value("SWITCH", Order::kSwitch)
       .value("STOP", Order::kStop)
       .value("FINAL_STOP", Order::kFinalStop);
+
+  nb::class_<Membership>(module, "Membership")
+      .def_ro("rank", &Membership::rank)
+      .def_ro("size", &Membership::size)
+      .def_ro("address", &Membership::address)
+      .def_ro("port", &Membership::port)
+      .def_ro("local_rank", &Membership::local_rank)
+      .def_ro("local_size", &Membership::local_size)
+      .def_ro("node_rank", &Membership::node_rank);
 
   nb::class_<Worker> worker(module, "Worker");
   worker

@@ -11,12 +11,14 @@ from tunewright._lazy import OldPathFinder, lazy_exports
 if TYPE_CHECKING:
     from tunewright import exceptions, tune
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
+    from tunewright._study import Study
     from tunewright.compat.alias import alias_ray
     from tunewright.tune._session import get_gpu_ids
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Study",
     "alias_ray",
     "cluster_resources",
     "exceptions",
@@ -31,6 +33,7 @@ __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "tunewright._runtime": "cluster_resources init is_initialized shutdown",
+        "tunewright._study": "Study",
         "tunewright.compat.alias": "alias_ray",
         "tunewright.tune._session": "get_gpu_ids",
     },

@@ -85,12 +85,12 @@ bool is_completed(const Experiment& experiment, TrialId trial, const std::vector
           (reason == EndReason::kScheduler && reached[trial]));
 }
 
-struct Point {
+struct Contender {
   std::vector<double> scores;
   std::size_t index = 0;  // among the candidates
 };
 
-bool dominates(const Point& winner, const Point& loser) {
+bool dominates(const Contender& winner, const Contender& loser) {
   return winner.scores != loser.scores &&
          std::ranges::equal(winner.scores, loser.scores, std::greater_equal());
 }
@@ -190,7 +190,7 @@ std::optional<BestStep> best_step(const Experiment& experiment, std::span<const 
 std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const TrialId> candidates,
                                   std::span<const Objective> objectives) {
   const std::vector<bool> reached = reached_the_end(experiment);
-  std::vector<Point> points;
+  std::vector<Contender> points;
   for (std::size_t index = 0; index < candidates.size(); ++index) {
     if (is_completed(experiment, candidates[index], reached)) {
       points.push_back({.index = index});
@@ -198,27 +198,27 @@ std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const 
   }
   for (const Objective& objective : objectives) {
     const std::vector<std::optional<double>> values = experiment.latest(objective.metric);
-    for (Point& point : points) {
+    for (Contender& point : points) {
       point.scores.push_back(
           score_of(values[candidates[point.index]].value_or(NAN), objective.mode));
     }
-    std::erase_if(points, [](const Point& point) { return std::isnan(point.scores.back()); });
+    std::erase_if(points, [](const Contender& point) { return std::isnan(point.scores.back()); });
   }
   // In this order a point can be beaten only by an earlier one, and then by one on the front. With
   // two objectives the latest of those is the only one to check.
-  std::ranges::sort(points, std::greater(), &Point::scores);
-  std::vector<Point> front;
-  for (Point& point : points) {
+  std::ranges::sort(points, std::greater(), &Contender::scores);
+  std::vector<Contender> front;
+  for (Contender& point : points) {
     const auto rivals = objectives.size() <= 2 && !front.empty() ? front.end() - 1 : front.begin();
     if (std::none_of(rivals, front.end(),
-                     [&](const Point& rival) { return dominates(rival, point); })) {
+                     [&](const Contender& rival) { return dominates(rival, point); })) {
       front.push_back(std::move(point));
     }
   }
-  std::ranges::sort(front, {}, &Point::index);
+  std::ranges::sort(front, {}, &Contender::index);
   std::vector<TrialId> trials(front.size());
   std::ranges::transform(front, trials.begin(),
-                         [&](const Point& point) { return candidates[point.index]; });
+                         [&](const Contender& point) { return candidates[point.index]; });
   return trials;
 }
 

@@ -16,4 +16,12 @@ std::optional<double> Trial::latest(std::string_view metric) const {
   return value ? value : earlier_values.number(metric);
 }
 
+Map Trial::latest_metrics() const {
+  Map metrics = *last_result;
+  for (const Entry& earlier : earlier_values) {
+    metrics.set(earlier.key, earlier.value);
+  }
+  return metrics;
+}
+
 }  // namespace tunewright

@@ -140,6 +140,8 @@ struct Trial {
   }
   // The latest value of a metric, even if later results lack it.
   [[nodiscard]] std::optional<double> latest(std::string_view metric) const;
+  // The last result, and the latest of each number that it lacks.
+  [[nodiscard]] Map latest_metrics() const;
 };
 
 }  // namespace tunewright

@@ -155,11 +155,11 @@ concept Scalar = std::same_as<T, bool> || std::same_as<T, std::int64_t> ||
                  std::same_as<T, double> || std::same_as<T, std::string>;
 using Amounts = std::map<std::string, double>;
 
-class Writer {
+class RecordWriter {
  public:
   template <typename Record>
   static Map write(const Record& record) {
-    Writer writer;
+    RecordWriter writer;
     fields(record, writer);
     return std::move(writer.map_);
   }
@@ -303,11 +303,11 @@ void read_fact(std::size_t kind, const Map& body, Fact& fact) {
 
 }  // namespace
 
-Map to_map(const Resources& resources) { return Writer::write(resources); }
-Map to_map(const Counters& counters) { return Writer::write(counters); }
-Map to_map(const CheckpointRef& checkpoint) { return Writer::write(checkpoint); }
-Map to_map(const Failure& failure) { return Writer::write(failure); }
-Map to_map(const Trial& trial) { return Writer::write(trial); }
+Map to_map(const Resources& resources) { return RecordWriter::write(resources); }
+Map to_map(const Counters& counters) { return RecordWriter::write(counters); }
+Map to_map(const CheckpointRef& checkpoint) { return RecordWriter::write(checkpoint); }
+Map to_map(const Failure& failure) { return RecordWriter::write(failure); }
+Map to_map(const Trial& trial) { return RecordWriter::write(trial); }
 
 void from_map(const Map& map, Resources& resources) { Reader::read(map, resources = {}); }
 void from_map(const Map& map, Counters& counters) { Reader::read(map, counters = {}); }
@@ -316,7 +316,7 @@ void from_map(const Map& map, Failure& failure) { Reader::read(map, failure = {}
 void from_map(const Map& map, Trial& trial) { Reader::read(map, trial = {}); }
 
 Map body_of(const Fact& fact) {
-  return std::visit([](const auto& what) { return Writer::write(what); }, fact.what);
+  return std::visit([](const auto& what) { return RecordWriter::write(what); }, fact.what);
 }
 
 Fact fact_from(std::size_t kind, const Map& body) {

@@ -11,10 +11,10 @@ using Slot = Layout::Slot;
 
 // Builds one config in place: first the constants and the point's values, then the functions, each
 // when its turn comes or when another reads it.
-class Builder final : public PartialConfig {
+class ConfigBuilder final : public PartialConfig {
  public:
   // `outer` is the config around a space that a function returned.
-  Builder(const Layout& layout, const Point& point, Rng& rng, const Map& given,
+  ConfigBuilder(const Layout& layout, const Point& point, Rng& rng, const Map& given,
           PartialConfig* outer = nullptr)
       : layout_(layout), point_(point), rng_(rng), given_(given), outer_(outer) {}
 
@@ -168,7 +168,7 @@ class Builder final : public PartialConfig {
     const Layout layout(result);
     const Point point = layout.draw(rng_);
     const Map nothing_given;
-    return Builder(layout, point, rng_, nothing_given, &config).run().value;
+    return ConfigBuilder(layout, point, rng_, nothing_given, &config).run().value;
   }
 
   const Layout& layout_;
@@ -185,7 +185,7 @@ class Builder final : public PartialConfig {
 }  // namespace
 
 Sample Layout::build(const Point& point, Rng& rng, const Map& given) const {
-  return Builder(*this, point, rng, given).run();
+  return ConfigBuilder(*this, point, rng, given).run();
 }
 
 }  // namespace tunewright

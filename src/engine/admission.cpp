@@ -39,6 +39,50 @@ bool Controller::is_over() const {
   return stage_.kind == StageKind::kFinished || stage_.kind == StageKind::kInterrupted;
 }
 
+void Controller::require_possible(const Resources& request) const {
+  settings_.has_elastic_pool ? ResourcePool::require_valid(request)
+                             : books_.pool().require_possible(request);
+}
+
+std::vector<Demand> Controller::demands() const {
+  constexpr std::int64_t kUnlimited = 1'000'000;
+  std::vector<Demand> demands;
+  std::int64_t room = settings_.max_concurrent.value_or(kUnlimited);
+  const auto add = [&](const Resources& request, std::int64_t count) {
+    if (count = std::min(count, room); count > 0) {
+      const auto known = std::ranges::find(demands, request, &Demand::request);
+      (known == demands.end() ? demands.emplace_back(Demand{request}) : *known).count += count;
+      room -= count;
+    }
+  };
+  std::vector<TrialId> unfinished = trials().unfinished();
+  const auto has_worker = [&](TrialId trial) { return books_.state(trial).phase != Phase::kIdle; };
+  std::ranges::stable_partition(unfinished, has_worker);
+  const bool is_running = stage_.kind == StageKind::kRunning;
+  for (const TrialId trial : unfinished) {
+    add(trials().at(trial).plan.resources, is_running || has_worker(trial) ? 1 : 0);
+  }
+  if (is_running && !is_source_exhausted_ && !unfinished.empty()) {
+    // The trials to come are taken to ask for what the latest does.
+    const std::optional<std::int64_t> total = source().total();
+    add(trials().at(std::ranges::max(unfinished)).plan.resources,
+        total ? *total - trials().size() : kUnlimited);
+  }
+  return demands;
+}
+
+std::optional<Resources> Controller::awaited() const {
+  if (!settings_.has_elastic_pool || trials().workers() > 0) {
+    return std::nullopt;
+  }
+  for (const TrialId trial : trials().unfinished()) {
+    if (const Resources& request = trials().at(trial).plan.resources; !pool().find(request)) {
+      return request;
+    }
+  }
+  return std::nullopt;
+}
+
 void Controller::settle() {
   carry_out_effects();
   check_limits();
@@ -80,8 +124,11 @@ bool Controller::wants_trial() const {
       (!traits.limits_running_only && !is_under(trials().live(), settings_.max_concurrent))) {
     return false;
   }
+  // Without a node there is no room, but only a proposal tells whether one is needed.
+  const bool may_wait =
+      settings_.has_elastic_pool && trials().live() == 0 && trials().workers() == 0;
   return traits.wants_queue ? trials().unstarted() == 0
-                            : trials().count(Status::kPending) == 0 && has_room();
+                            : trials().count(Status::kPending) == 0 && (has_room() || may_wait);
 }
 
 bool Controller::create_trial() {
@@ -114,7 +161,7 @@ bool Controller::create_trial() {
 
 void Controller::admit(Trial trial) {
   if (trial.plan.resources != settings_.resources) {
-    books_.pool().require_possible(trial.plan.resources);
+    require_possible(trial.plan.resources);
     requests_differ_ = true;
   }
   const TrialId number = trial.number;
@@ -158,7 +205,8 @@ void Controller::conclude() {
   if (trials().workers() > 0 || is_over()) {
     return;
   }
-  if (stage_.kind == StageKind::kRunning && trials().live() > 0 && !is_source_working_) {
+  if (stage_.kind == StageKind::kRunning && trials().live() > 0 && !is_source_working_ &&
+      !awaited()) {
     const std::string message = describe_stall(trials());
     abort(std::make_exception_ptr(RunError(message)), message);
   }

@@ -23,9 +23,10 @@ class Books {
   [[nodiscard]] const ResourcePool& pool() const { return pool_; }
   [[nodiscard]] const CheckpointLedger& ledger() const { return ledger_; }
   [[nodiscard]] double now() const { return now_; }
-  [[nodiscard]] Step& step() { return step_; }
+  [[nodiscard]] Decisions& step() { return step_; }
 
   void advance_to(double now) { now_ = std::max(now_, now); }
+  void set_node(std::size_t index, Node node) { pool_.set_node(index, std::move(node)); }
   void record(TrialId trial, decltype(Fact::what) what);
 
   // The one way in which a trial changes state.
@@ -58,7 +59,7 @@ class Books {
   ResourcePool pool_;
   CheckpointLedger ledger_;
   double now_ = 0;
-  Step step_;
+  Decisions step_;
   std::set<std::string> warned_;
 };
 

@@ -32,7 +32,7 @@ Controller::Controller(Settings settings, std::vector<Node> nodes, PolicySet pol
       required_metrics_(settings_.required_metrics),
       requests_differ_(!settings_.resources) {
   if (settings_.resources) {
-    books_.pool().require_possible(*settings_.resources);
+    require_possible(*settings_.resources);
   }
 }
 
@@ -49,7 +49,7 @@ void Controller::open(double now) {
       on_ended(trial, Failure{.kind = Failure::Kind::kLost});
     }
     if (!trials().at(trial).is_finished()) {
-      books_.pool().require_possible(trials().at(trial).plan.resources);
+      require_possible(trials().at(trial).plan.resources);
     }
   }
 }
@@ -78,6 +78,9 @@ void Controller::handle(double now, Event event) {
                      check_limits();  // a worker that the time budget ended has not failed
                      on_ended(event.trial, ended.failure);
                    }
+                 },
+                 [&](event::NodeChanged& change) {
+                   books_.set_node(static_cast<std::size_t>(change.index), std::move(change.node));
                  },
                  [](const auto& /*for_the_console*/) {},
              },
@@ -131,7 +134,7 @@ void Controller::on_report(TrialId trial, event::Reported report) {
 }
 
 void Controller::warn_of_absent_stop_keys(const Map& result) {
-  if (std::exchange(has_checked_stop_keys_, true)) {
+  if (std::exchange(has_heard_report_, true)) {
     return;
   }
   for (const StopCondition& condition : settings_.stop) {
@@ -200,6 +203,8 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
 
   if (status == Status::kError && settings_.fail_fast) {
     end_experiment(EndReason::kFailFast);
+  } else if (status == Status::kError) {
+    check_silence(record);
   } else if (reason == EndReason::kReturned || reason == EndReason::kCondition) {
     check_metrics(record);
   } else if (before.intent == Intent::kSwitch && was_asked && !is_lost &&
@@ -252,6 +257,17 @@ void Controller::tell_closed(TrialId trial, EndReason reason) {
 void Controller::check_metrics(const Trial& trial) {
   if (const std::optional<std::string> complaint = required_metrics_.complaint(trial)) {
     abort(std::make_exception_ptr(InvalidArgument(*complaint)), *complaint);
+  }
+}
+
+void Controller::check_silence(const Trial& failed) {
+  const bool is_silent = !has_heard_report_ && trials().count(Status::kTerminated) == 0;
+  if (is_silent && ++silent_failures_ == settings_.most_silent_failures) {
+    const std::string message =
+        fmt::format("{} trials have failed and none has reported. The last, {}: {}\n{}",
+                    silent_failures_, failed.plan.name, failed.failure->message,
+                    failed.failure->details);
+    abort(std::make_exception_ptr(RunError(message)), message);
   }
 }
 

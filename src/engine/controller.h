@@ -48,7 +48,7 @@ class Controller {
   void interrupt(double now);
 
   // What has been decided since the caller last cleared it.
-  [[nodiscard]] Step& step() { return books_.step(); }
+  [[nodiscard]] Decisions& step() { return books_.step(); }
   void forget_finished() { books_.forget_finished(); }
   [[nodiscard]] const TrialTable& trials() const { return books_.trials(); }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -56,6 +56,10 @@ class Controller {
   [[nodiscard]] const ResourcePool& pool() const { return books_.pool(); }
   [[nodiscard]] const fact::Stage& stage() const { return stage_; }
   [[nodiscard]] bool is_over() const;
+  // What the run could use, if there were room. Its cost grows with the unfinished trials.
+  [[nodiscard]] std::vector<Demand> demands() const;
+  // The request of a trial that cannot start until an elastic pool has grown, if none is running.
+  [[nodiscard]] std::optional<Resources> awaited() const;
   // Why the run was interrupted, if it was not at the user's request.
   [[nodiscard]] std::exception_ptr error() const { return error_; }
 
@@ -75,6 +79,7 @@ class Controller {
   Status status_once_closed(TrialId trial, const std::optional<Failure>& failure, bool is_lost);
   void tell_closed(TrialId trial, EndReason reason);
   void check_metrics(const Trial& trial);
+  void check_silence(const Trial& failed);
 
   // effects.cpp: what schedulers ask for.
   void queue(Effects effects);
@@ -84,6 +89,7 @@ class Controller {
   void terminate(TrialId trial, EndReason reason);
 
   // admission.cpp: the run as a whole.
+  void require_possible(const Resources& request) const;
   void settle();
   void check_limits();
   void fill_slots();
@@ -106,7 +112,8 @@ class Controller {
   std::deque<Effect> effects_;
   fact::Stage stage_;
   std::exception_ptr error_;
-  bool has_checked_stop_keys_ = false;
+  std::int64_t silent_failures_ = 0;
+  bool has_heard_report_ = false;
   bool requests_differ_ = false;
   bool is_source_exhausted_ = false;
   bool is_source_working_ = false;

@@ -1,4 +1,5 @@
 #include "engine/policies.h"
+#include "search/outcome.h"
 
 #include <algorithm>
 
@@ -15,21 +16,6 @@ constexpr Policies::Audience kSource = fact::Reported::kSource;
 
 bool includes(Policies::Audience audience, Policies::Audience member) {
   return (audience & member) != 0;
-}
-
-Observation::State observed_as(EndReason reason) {
-  switch (reason) {
-    case EndReason::kReturned:
-    case EndReason::kCondition:
-      return Observation::State::kCompleted;
-    case EndReason::kScheduler:
-      return Observation::State::kStopped;
-    case EndReason::kFailed:
-    case EndReason::kTimedOut:
-      return Observation::State::kFailed;
-    default:
-      return Observation::State::kAbandoned;
-  }
 }
 
 // Moves the annotations out of the effects and into the result. Returns whether there were any.

@@ -196,6 +196,9 @@ std::string Progress::status_line() const {
     }
   }
   line += " in " + format_duration(now_);
+  if (const std::optional<Resources> request = controller_->awaited()) {
+    line += ", waiting for a node with " + to_string(*request);
+  }
   if (const std::optional<double> left = seconds_left(); left > 0 && !controller_->is_over()) {
     line += fmt::format(", about {} left", format_duration(*left));
   }

@@ -27,19 +27,35 @@ void require_amount(std::string_view name, double amount) {
 
 }  // namespace
 
-ResourcePool::ResourcePool(std::vector<Node> nodes) : nodes_(std::move(nodes)) {
-  for (const Node& node : nodes_) {
-    Free& free = free_.emplace_back();
-    free.cpu = units(node.resources.cpu);
-    free.memory = units(node.resources.memory);
-    free.gpus.assign(node.gpus.size(), kUnitsPerWhole);
-    for (const auto& [name, amount] : node.resources.custom) {
-      free.custom[name] = units(amount);
-    }
+ResourcePool::ResourcePool(std::vector<Node> nodes) {
+  for (Node& node : nodes) {
+    set_node(nodes_.size(), std::move(node));
   }
 }
 
-void ResourcePool::require_possible(const Resources& request) const {
+void ResourcePool::set_node(std::size_t index, Node node) {
+  if (index >= nodes_.size()) {
+    nodes_.resize(index + 1, Node{.is_gone = true});
+    free_.resize(index + 1);
+  }
+  add_capacity(free_[index], nodes_[index], -1);
+  add_capacity(free_[index], node, 1);
+  nodes_[index] = std::move(node);
+}
+
+void ResourcePool::add_capacity(Free& free, const Node& node, std::int64_t sign) {
+  free.cpu += sign * units(node.resources.cpu);
+  free.memory += sign * units(node.resources.memory);
+  free.gpus.resize(std::max(free.gpus.size(), node.gpus.size()));
+  for (std::size_t device = 0; device < node.gpus.size(); ++device) {
+    free.gpus[device] += sign * units(node.gpu_shares.empty() ? 1 : node.gpu_shares.at(device));
+  }
+  for (const auto& [name, amount] : node.resources.custom) {
+    free.custom[name] += sign * units(amount);
+  }
+}
+
+void ResourcePool::require_valid(const Resources& request) {
   require_amount("CPU", request.cpu);
   require_amount("GPU", request.gpu);
   require_amount("bytes of memory", request.memory);
@@ -51,6 +67,10 @@ void ResourcePool::require_possible(const Resources& request) const {
     throw InvalidArgument(fmt::format(
         "a trial may ask for a fraction of one GPU or for whole GPUs, not {}", request.gpu));
   }
+}
+
+void ResourcePool::require_possible(const Resources& request) const {
+  require_valid(request);
   if (ResourcePool(nodes_).find(request)) {
     return;
   }
@@ -110,7 +130,7 @@ std::optional<Placement> ResourcePool::find(const Resources& request) const {
 
 std::optional<Placement> ResourcePool::find_one(const Resources& request) const {
   for (std::size_t node = 0; node < free_.size(); ++node) {
-    if (auto gpus = fit(free_[node], request)) {
+    if (auto gpus = nodes_[node].is_gone ? std::nullopt : fit(free_[node], request)) {
       return Placement{.node = static_cast<std::int64_t>(node),
                        .slot = free_slots_.empty() ? slots_ : *free_slots_.begin(),
                        .gpus = std::move(*gpus),

@@ -17,6 +17,11 @@ class ResourcePool {
  public:
   explicit ResourcePool(std::vector<Node> nodes);
 
+  // Adds a node or changes what it offers. What has been taken from it stays taken.
+  void set_node(std::size_t index, Node node);
+
+  // Throws InvalidArgument for a request that no pool could meet.
+  static void require_valid(const Resources& request);
   // Throws InvalidArgument, showing what exists, if the request would not fit an idle pool.
   void require_possible(const Resources& request) const;
   // Where the request would go now. A fraction of a GPU never straddles devices. A group gets a
@@ -34,6 +39,7 @@ class ResourcePool {
   };
 
   [[nodiscard]] std::optional<Placement> find_one(const Resources& request) const;
+  static void add_capacity(Free& free, const Node& node, std::int64_t sign);
   void add(const Placement& placement, std::int64_t sign);
   static std::optional<std::vector<std::int64_t>> fit(const Free& free, const Resources& request);
 

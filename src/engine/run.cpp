@@ -1,9 +1,13 @@
 #include "engine/run.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/values.h"
 #include "engine/definition.h"
+#include "exec/group_executor.h"
+#include "store/remote/mirror.h"
 
 namespace tunewright {
 namespace {
@@ -16,6 +20,8 @@ constexpr double kSnapshotShare = 0.02;
 Run::Run(RunOptions options) : options_(std::move(options)) {
   Settings& settings = options_.settings;
   settings.validate();
+  options_.executor = with_groups(std::move(options_.executor), options_.directory);
+  settings.has_elastic_pool = options_.executor->is_elastic();
   begin_experiment(settings, options_.seed);
   runs_user_code_ = std::ranges::any_of(options_.observers, &Observer::runs_user_code);
 
@@ -123,17 +129,37 @@ void Run::begin() {
   if (store_) {
     store_->set_definition(options_.definition);
     storage_ = local_checkpoint_storage(options_.directory);
-    recorder_ = std::make_unique<Recorder>(*store_, *storage_, options_.log_files);
+    recorder_ = std::make_unique<Recorder>(
+        *store_, options_.mirror ? options_.mirror->checkpoints() : *storage_, options_.log_files);
     save_snapshot();
   }
   const double elapsed = store_ ? store_->elapsed_s() : 0;
   clock_offset_ = elapsed - options_.executor->now();
   snapshot_due_ = elapsed + options_.snapshot_s;
   restorer ? restorer->resume(*options_.resumption, elapsed) : controller_->begin();
+  if (options_.mirror) {
+    start_mirror();
+  }
   act();
 }
 
+// All that a resume needs is downloaded before any trial starts, so that no report waits for it.
+void Run::start_mirror() {
+  options_.mirror->start(*store_);
+  for (const TrialId trial : controller_->trials().unfinished()) {
+    options_.mirror->fetch(controller_->trials().at(trial));
+  }
+}
+
+void Run::tell_demands() {
+  if (options_.settings.has_elastic_pool && now() >= demands_due_) {
+    options_.executor->want(controller_->demands());
+    demands_due_ = now() + options_.tick_s;
+  }
+}
+
 void Run::turn() {
+  tell_demands();
   double timeout = options_.tick_s;
   const std::optional<double>& budget = options_.settings.time_budget_s;
   if (budget && now() < *budget) {
@@ -177,14 +203,32 @@ void Run::handle(Event event) {
       observer->on_output(controller_->trials().find(event.trial), printed->text);
     }
   }
+  if (options_.mirror) {
+    avoid_mirrored_names(event);
+  }
   controller_->handle(now(), std::move(event));
   if (runs_user_code_) {
     act();
   }
 }
 
+// The remote copy lags, and may still need a checkpoint whose name is free again here.
+void Run::avoid_mirrored_names(Event& event) const {
+  const Trial* trial = controller_->trials().find(event.trial);
+  std::visit(
+      [&](auto& what) {
+        if constexpr (requires { what.checkpoint; }) {
+          if (trial != nullptr && what.checkpoint && !what.checkpoint->name.empty() &&
+              options_.mirror->is_taken(trial->plan.directory + "/" + what.checkpoint->name)) {
+            what.checkpoint->name += fmt::format("_{}", trial->state.checkpoints);
+          }
+        }
+      },
+      event.what);
+}
+
 void Run::act() {
-  Step& step = controller_->step();
+  Decisions& step = controller_->step();
   if (recorder_ && !step.facts.empty()) {
     recorder_->record(step.facts);
     has_unsaved_facts_ = true;
@@ -217,6 +261,10 @@ void Run::keep_house() {
   }
   recorder_->flush();
   flushed_at_ = start;
+  if (options_.mirror) {
+    std::ranges::move(options_.mirror->take_warnings(),
+                      std::back_inserter(controller_->step().warnings));
+  }
   if (start >= snapshot_due_) {
     if (has_unsaved_facts_) {
       save_snapshot();

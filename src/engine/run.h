@@ -14,6 +14,8 @@
 
 namespace tunewright {
 
+class Mirror;
+
 struct RunOptions {
   Settings settings;                  // run_id and epoch are set by the run
   std::optional<std::uint64_t> seed;  // drawn if unset; a resume keeps the stored one
@@ -23,6 +25,8 @@ struct RunOptions {
   std::vector<std::shared_ptr<Observer>> observers;
 
   std::string directory;  // absolute; empty keeps no files at all
+  // Keeps a remote copy of `directory`, which must be its own. Finish it once the run is over.
+  std::shared_ptr<Mirror> mirror;
   LogFiles log_files;
   Map definition;  // the door's own keys, such as "name"
   // Without this, an experiment that the directory holds already is set aside.
@@ -56,10 +60,13 @@ class Run {
  private:
   void prepare_policies();
   void begin();
+  void start_mirror();
   void turn();
   void poll(double timeout_s);
   void handle(Event event);
+  void avoid_mirrored_names(Event& event) const;
   void act();
+  void tell_demands();
   void keep_house();
   void save_snapshot();
   void end();
@@ -78,6 +85,7 @@ class Run {
 
   double clock_offset_ = 0;  // experiment time minus the executor's
   double flushed_at_ = 0;
+  double demands_due_ = 0;
   double snapshot_due_ = 0;
   bool has_unsaved_facts_ = false;
   std::atomic<int> interrupts_ = 0;

@@ -40,11 +40,14 @@ struct Settings {
   std::vector<StopCondition> stop;
 
   std::optional<Resources> resources = Resources{.cpu = 1};  // nothing if each plan sets its own
+  bool has_elastic_pool = false;  // a request that fits no node waits for one
   std::optional<std::int64_t> max_concurrent;
   std::optional<double> time_budget_s;
   std::optional<double> trial_timeout_s;         // running time, over all of a trial's attempts
   std::optional<std::int64_t> max_failures = 0;  // retries per trial; nothing means no limit
   bool fail_fast = false;
+  // The run fails once so many trials have failed, if no trial has ever reported.
+  std::optional<std::int64_t> most_silent_failures;
 
   Retention retention;
   bool checkpoint_at_end = false;

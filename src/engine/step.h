@@ -26,7 +26,7 @@ struct News {
 };
 
 // The controller's output. The facts must be committed before any of the rest is acted on.
-struct Step {
+struct Decisions {
   std::vector<Fact> facts;
   std::vector<News> news;
   std::vector<std::string> warnings;

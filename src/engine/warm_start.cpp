@@ -14,10 +14,7 @@ std::vector<Evaluated> read_evaluated(const std::string& experiment_path) {
       continue;
     }
     Trial trial = experiment.trial(number);
-    Map result = *trial.last_result;
-    for (const Entry& earlier : trial.earlier_values) {
-      result.set(earlier.key, earlier.value);
-    }
+    Map result = trial.latest_metrics();
     trials.push_back({std::move(trial.plan.config), std::move(result), state});
   }
   return trials;

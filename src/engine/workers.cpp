@@ -66,8 +66,7 @@ void Workers::start(TrialId trial) {
                                        .config = record.plan.config,
                                        .placement = record.state.placement,
                                        .restore = record.state.resume,
-                                       .time_limit_s = time_limit(record.state),
-                                       .checkpoints = record.state.checkpoints});
+                                       .time_limit_s = time_limit(record.state)});
 }
 
 void Workers::answer(bool must_save) {

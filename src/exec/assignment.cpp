@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "exec/machine.h"
+#include "exec/spawn.h"
 
 namespace tunewright {
 
@@ -28,7 +29,7 @@ wire::Assign make_assignment(const command::Start& start, const Node& node) {
           .directory = start.directory,
           .config = start.config,
           .resources = start.placement.resources,
-          .gpus = allotment_of(start.placement, node).gpus,
+          .gpus = allotment_of(start, node).gpus,
           .restore = start.restore,
           .group = start.group};
 }
@@ -38,6 +39,15 @@ Allotment allotment_of(const Placement& placement, const Node& node) {
   for (const std::int64_t index : placement.gpus) {
     allotment.gpus.push_back(node.gpus.at(static_cast<std::size_t>(index)));
   }
+  return allotment;
+}
+
+Allotment allotment_of(const command::Start& start, const Node& node) {
+  if (start.devices.empty()) {
+    return allotment_of(start.placement, node);
+  }
+  Allotment allotment = allotment_of(Placement{.resources = start.placement.resources}, node);
+  allotment.gpus = start.devices;
   return allotment;
 }
 
@@ -53,13 +63,7 @@ std::vector<std::string> make_environment(std::map<std::string, std::string> bas
     base.try_emplace(name, threads);
   }
   base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(allotment.gpus, ","));
-
-  std::vector<std::string> environment;
-  environment.reserve(base.size());
-  for (const auto& [name, value] : base) {
-    environment.push_back(fmt::format("{}={}", name, value));
-  }
-  return environment;
+  return to_assignments(base);
 }
 
 }  // namespace tunewright

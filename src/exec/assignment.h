@@ -22,6 +22,7 @@ struct Allotment {
 };
 
 Allotment allotment_of(const Placement& placement, const Node& node);
+Allotment allotment_of(const command::Start& start, const Node& node);
 // As NAME=value. A thread count that `base` sets wins over the allotment's.
 std::vector<std::string> make_environment(std::map<std::string, std::string> base,
                                           const Allotment& allotment);

@@ -13,9 +13,21 @@ namespace tunewright {
 // What one machine offers.
 struct Node {
   std::string name;
-  Resources resources;            // resources.gpu is gpus.size()
-  std::vector<std::string> gpus;  // as CUDA_VISIBLE_DEVICES names them
-  std::string address;            // at which other nodes reach it; empty if there are none
+  Resources resources;             // resources.gpu is gpus.size()
+  std::vector<std::string> gpus;   // as CUDA_VISIBLE_DEVICES names them
+  std::string address;             // at which other nodes reach it; empty if there are none
+  std::vector<double> gpu_shares;  // how much of each GPU may be used; empty if all of each
+  bool is_gone = false;
+
+  bool operator==(const Node&) const = default;
+};
+
+// How many trials with one request the run could have at once, those that run included.
+struct Demand {
+  Resources request;
+  std::int64_t count = 0;
+
+  bool operator==(const Demand&) const = default;
 };
 
 // One worker's part in a trial of several.
@@ -24,6 +36,9 @@ struct Membership {
   std::int64_t size = 1;
   std::string address;  // where rank 0 may listen, and the others find it
   std::int64_t port = 0;
+  std::int64_t local_rank = 0;  // among the workers on its node
+  std::int64_t local_size = 1;
+  std::int64_t node_rank = 0;  // of its node among the trial's
 
   bool operator==(const Membership&) const = default;
 };
@@ -41,8 +56,9 @@ struct Start {
   std::optional<CheckpointRef> restore;
   // Once this has passed, the worker is stopped even if the driver is busy.
   std::optional<double> time_limit_s;
-  std::int64_t checkpoints = 0;     // how many the trial has saved
   std::optional<Membership> group;  // set by with_groups
+  // The names of placement.gpus, for an executor whose node does not list them.
+  std::vector<std::string> devices;
 
   bool operator==(const Start&) const = default;
 };
@@ -114,13 +130,21 @@ struct Printed {
 struct Notice {
   std::string text;
 };
+// A node has joined, grown or gone. It concerns no trial, and comes before the Ended of those that
+// were lost with the node. A node keeps its index, and its GPUs keep theirs.
+struct NodeChanged {
+  std::int64_t index = 0;
+  Node node;
+};
 
 }  // namespace event
 
 struct Event {
   TrialId trial = 0;
   std::int64_t attempt = 0;
-  std::variant<event::Reported, event::Saved, event::Ended, event::Printed, event::Notice> what;
+  std::variant<event::Reported, event::Saved, event::Ended, event::Printed, event::Notice,
+               event::NodeChanged>
+      what;
 };
 
 // Runs trials somewhere. Called from one thread, except for wake. Its destructor leaves no process.
@@ -129,6 +153,10 @@ class Executor {
   virtual ~Executor() = default;
 
   [[nodiscard]] virtual std::vector<Node> nodes() const = 0;
+  // Whether nodes come and go, so that a request which fits none may fit later.
+  [[nodiscard]] virtual bool is_elastic() const { return false; }
+  // Tells an elastic executor what to get nodes for. If that can never be had, poll throws.
+  virtual void want(const std::vector<Demand>& /*demands*/) {}
   // Seconds on a clock that never runs backwards.
   [[nodiscard]] virtual double now() const = 0;
   // Does not wait for the worker. A command to a worker that has died is dropped. Every Start leads

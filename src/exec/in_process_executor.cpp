@@ -66,14 +66,9 @@ void InProcessExecutor::send(wire::Message message) {
   if (!current_) {
     return;
   }
-  message = copy_by_wire(std::move(message));
   Event event = *current_;
-  if (auto* report = std::get_if<event::Reported>(&message)) {
-    event.what = std::move(*report);
-  } else if (auto* saved = std::get_if<event::Saved>(&message)) {
-    event.what = std::move(*saved);
-  } else {
-    event.what = event::Ended{std::get<wire::Done>(std::move(message)).failure};
+  event.what = wire::event_of(copy_by_wire(std::move(message)));
+  if (std::holds_alternative<event::Ended>(event.what)) {
     current_.reset();
     answer_.reset();
   }

@@ -1,7 +1,5 @@
 #include "exec/launcher.h"
 
-#include <fmt/format.h>
-
 #include "exec/attempt.h"
 #include "exec/output_tail.h"
 #include "tunewright/error.h"
@@ -11,7 +9,7 @@ namespace tunewright {
 Host::Host(LocalOptions given)
     : options(std::move(given)),
       setup(make_setup(options.worker)),
-      trainable(duplicate(options.trainable)),
+      trainable(options.trainable < 0 ? make_memory_file("nothing") : duplicate(options.trainable)),
       objects(options.worker.experiment),
       programs(options.supervisor) {}
 
@@ -20,7 +18,7 @@ Launcher::Launcher(Host& host, const Allotment& allotment, std::function<void()>
       environment_(make_environment(host.options.environment, allotment)),
       on_change_(std::move(on_change)),
       output_(make_memory_file("tunewright-server-output")),
-      tail_(fmt::format("/proc/self/fd/{}", output_.get()), 0) {
+      tail_(path_of(output_), 0) {
   auto [ours, theirs] = make_socket_pair();
   supervisor_.emplace(host_.poller, Channel(host_.programs.start()),
                       [this] { notify_of_change(&Launcher::read_supervisor); });

@@ -25,7 +25,7 @@ class LocalExecutor final : public Executor {
  public:
   explicit LocalExecutor(LocalOptions options) : host_(std::move(options)) {
     if (const std::optional<Resources>& expected = host_.options.expected) {
-      launcher_for(first_placement(*expected));
+      launcher_for(allotment_of(first_placement(*expected), node()));
     }
   }
   ~LocalExecutor() override { LocalExecutor::close(); }
@@ -54,7 +54,7 @@ class LocalExecutor final : public Executor {
 
   [[nodiscard]] const Node& node() const { return host_.options.worker.node; }
   [[nodiscard]] Placement first_placement(const Resources& resources) const;
-  std::shared_ptr<Launcher> launcher_for(const Placement& placement);
+  std::shared_ptr<Launcher> launcher_for(const Allotment& allotment);
   void end_unused_launchers();
   void start(TrialId trial, const command::Start& start);
   void dispatch(Queued queued);
@@ -86,8 +86,7 @@ Placement LocalExecutor::first_placement(const Resources& resources) const {
   return placement;
 }
 
-std::shared_ptr<Launcher> LocalExecutor::launcher_for(const Placement& placement) {
-  const Allotment allotment = allotment_of(placement, node());
+std::shared_ptr<Launcher> LocalExecutor::launcher_for(const Allotment& allotment) {
   const auto found = launchers_.find(allotment);
   if (found != launchers_.end() && found->second->state() != Launcher::State::kDead) {
     return found->second;
@@ -140,7 +139,7 @@ void LocalExecutor::start(TrialId trial, const command::Start& start) {
   try {
     queued.assignment = make_assignment(start, node());
     kind = Failure::Kind::kSetup;
-    queued.launcher = launcher_for(start.placement);
+    queued.launcher = launcher_for(allotment_of(start, node()));
   } catch (const Error& error) {
     end(std::move(queued.attempt), Failure{.kind = kind, .message = error.what()}, false);
     return;

@@ -25,6 +25,8 @@ class Poller {
   void wake();
   void unwatch_all();
 
+  // Readable whenever a wait would return at once.
+  [[nodiscard]] int descriptor() const { return epoll_.get(); }
   // Waits once. True if wake, a watched descriptor or a signal ended the wait.
   bool wait(double timeout_s);
 

@@ -33,8 +33,15 @@ Descriptor opened(int result, std::string_view action);
 
 Descriptor duplicate(int descriptor);
 std::pair<Descriptor, Descriptor> make_socket_pair();
+// The end to read, then the end to write.
+std::pair<Descriptor, Descriptor> make_pipe();
+void make_nonblocking(const Descriptor& descriptor);
 // A file that lives in memory and has no name.
 Descriptor make_memory_file(const char* label);
+// A path at which this process can open the same file again.
+inline std::string path_of(const Descriptor& file) {
+  return "/proc/self/fd/" + std::to_string(file.get());
+}
 // For appending. It creates the file, and its folder too if need be.
 Descriptor open_log(const std::string& path);
 

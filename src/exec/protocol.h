@@ -94,9 +94,13 @@ using Message = std::variant<Setup, Ready, Fork, Assign, command::Continue, comm
                              Launch, Limit, Expire, Release, command::Kill, Exited>;
 
 std::string_view kind_of(const Message& message);
+// What a report, a checkpoint or a Done from a worker in the driver's own process stands for.
+decltype(Event::what) event_of(Message message);
 
 // Appends one frame. Throws InvalidArgument, leaving `out` as it was, if it would be too large.
 void encode(std::string& out, Message message, ObjectFolder* folder = nullptr);
+// The same for the list of a version, a kind and fields, which need not be a Message's.
+void append_frame(std::string& out, const Value& frame, ObjectFolder* folder = nullptr);
 
 // Cuts a byte stream into messages. Safe on any bytes.
 class Decoder {
@@ -108,6 +112,8 @@ class Decoder {
   // Nothing until a whole frame has come. Throws InvalidArgument for a malformed frame, one of
   // another version, and an oversized one as soon as its length is known.
   std::optional<Message> next();
+  // The same, as append_frame takes it.
+  std::optional<Value> next_frame();
 
  private:
   std::string object_folder_;

@@ -12,7 +12,7 @@
 namespace tunewright {
 namespace {
 
-constexpr OptionCheck kCheck("PopulationBasedTraining");
+constexpr OptionCheck kPbtCheck("PopulationBasedTraining");
 
 bool is_number(const Value& value) { return value.is_int() || value.is_float(); }
 
@@ -91,12 +91,12 @@ Mutations mutations_from(const Map& description) {
 
 void Explorer::Options::read(OptionReader& reader) {
   if (const Value* given = reader.take("hyperparam_mutations")) {
-    kCheck(given->is_map(), "hyperparam_mutations", "a map", *given);
+    kPbtCheck(given->is_map(), "hyperparam_mutations", "a map", *given);
     mutations = mutations_from(given->as_map());
   }
   reader.read("resample_probability", resample_probability);
   if (const Value* given = reader.take("perturbation_factors")) {
-    kCheck(given->is_list() && std::ranges::all_of(given->as_list().items, is_number),
+    kPbtCheck(given->is_list() && std::ranges::all_of(given->as_list().items, is_number),
            "perturbation_factors", "a list of numbers", *given);
     perturbation_factors.clear();
     for (const Value& factor : given->as_list().items) {
@@ -108,12 +108,12 @@ void Explorer::Options::read(OptionReader& reader) {
 
 Explorer::Explorer(Options options) : options_(std::move(options)) {
   check_mutations(options_.mutations);
-  kCheck(options_.resample_probability >= 0 && options_.resample_probability <= 1,
+  kPbtCheck(options_.resample_probability >= 0 && options_.resample_probability <= 1,
          "resample_probability", "from 0 to 1", options_.resample_probability);
-  kCheck(!options_.perturbation_factors.empty(), "perturbation_factors", "one or more numbers",
+  kPbtCheck(!options_.perturbation_factors.empty(), "perturbation_factors", "one or more numbers",
          List());
   for (const double factor : options_.perturbation_factors) {
-    kCheck(std::isfinite(factor), "perturbation_factors", "finite", factor);
+    kPbtCheck(std::isfinite(factor), "perturbation_factors", "finite", factor);
   }
 }
 

@@ -10,7 +10,7 @@
 namespace tunewright {
 namespace {
 
-constexpr OptionCheck kCheck("PB2");
+constexpr OptionCheck kPb2Check("PB2");
 
 bool is_finite_number(const Value& value) {
   return (value.is_int() || value.is_float()) && std::isfinite(value.as_double());
@@ -40,7 +40,7 @@ void for_each_bounded(const Map& bounds, Map& config, const std::function<void(V
     if (value.is_null()) {
       value = Map();
     }
-    kCheck(value.is_map(), "the config's " + bound.key, "a map, as its bounds are", value);
+    kPb2Check(value.is_map(), "the config's " + bound.key, "a map, as its bounds are", value);
     for_each_bounded(bound.value.as_map(), value.as_map(), visit);
   }
 }
@@ -58,7 +58,7 @@ Value like(const Value& old, double number, double low, double high) {
 void Pb2::Options::read(OptionReader& reader) {
   population.read(reader);
   if (const Value* given = reader.take("hyperparam_bounds")) {
-    kCheck(given->is_map(), "hyperparam_bounds", "a map", *given);
+    kPb2Check(given->is_map(), "hyperparam_bounds", "a map", *given);
     bounds = given->as_map();
   }
   read_explore_function(reader, custom_explore_fn);
@@ -69,12 +69,12 @@ Pb2::Pb2(Options options)
       bounds_(std::move(options.bounds)),
       custom_explore_fn_(std::move(options.custom_explore_fn)) {
   for_each_flat(bounds_, [&](std::string_view path, const Value& ends) {
-    kCheck(is_range(ends), "hyperparam_bounds of '" + std::string(path) + "'",
+    kPb2Check(is_range(ends), "hyperparam_bounds of '" + std::string(path) + "'",
            "[low, high], finite and with low <= high", ends);
     const std::vector<Value>& items = ends.as_list().items;
     ranges_.push_back({std::string(path), items[0].as_double(), items[1].as_double()});
   });
-  kCheck(!ranges_.empty(), "hyperparam_bounds", "a map from each key to its [low, high]", bounds_);
+  kPb2Check(!ranges_.empty(), "hyperparam_bounds", "a map from each key to its [low, high]", bounds_);
 }
 
 void Pb2::fill(Map& config, Rng& rng) {
@@ -83,7 +83,7 @@ void Pb2::fill(Map& config, Rng& rng) {
     if (value.is_null()) {
       value = rng.uniform(range->low, range->high);
     }
-    kCheck(is_finite_number(value), "the config's " + range->path, "a number", value);
+    kPb2Check(is_finite_number(value), "the config's " + range->path, "a number", value);
     ++range;
   });
 }

@@ -7,7 +7,7 @@ namespace tunewright {
 namespace {
 
 // Most suggestions take less, and then cost no turn of the caller's event loop.
-constexpr std::chrono::milliseconds kPatience{1};
+constexpr std::chrono::milliseconds kInlineWait{1};
 
 }  // namespace
 
@@ -40,7 +40,7 @@ void Suggester::start(TrialId trial) {
     thread_ = std::thread([this] { serve(); });
   }
   changed_.notify_all();
-  changed_.wait_for(lock, kPatience, [&] { return !busy_; });
+  changed_.wait_for(lock, kInlineWait, [&] { return !busy_; });
 }
 
 bool Suggester::is_ready() {

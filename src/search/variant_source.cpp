@@ -9,7 +9,7 @@
 namespace tunewright {
 namespace {
 
-constexpr std::int64_t kStateVersion = 1;
+constexpr std::int64_t kVariantStateVersion = 1;
 constexpr std::int64_t kMaxSkippedCells = 10'000'000;
 
 const Value* memo_field(const Proposal& proposal, std::string_view key) {
@@ -112,7 +112,7 @@ class VariantSource final : public Source {
     for (const auto& [place, count] : credits_) {
       credits.items.emplace_back(List{{place.first, place.second, count}});
     }
-    return Map{{"variants", kStateVersion}, {"space", fingerprint_},
+    return Map{{"variants", kVariantStateVersion}, {"space", fingerprint_},
                {"adopted", adopted_},       {"walk", cursor_.walk},
                {"cell", cursor_.cell},      {"passed", cursor_.passed},
                {"steady", steady_},         {"steady_walk", steady_walk_},
@@ -122,7 +122,7 @@ class VariantSource final : public Source {
   bool load(const Value& state) override {
     const Value* space = find_path(state, "space");
     if (space == nullptr || *space != Value(fingerprint_) ||
-        state.as_map().number("variants") != kStateVersion) {
+        state.as_map().number("variants") != kVariantStateVersion) {
       return false;
     }
     const Map& map = state.as_map();

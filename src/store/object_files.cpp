@@ -8,7 +8,7 @@
 
 namespace tunewright {
 
-void ObjectFiles::keep(const Opaque& object) {
+void StoredObjects::keep(const Opaque& object) {
   if (!files::is_plain_name(object.digest)) {
     throw StorageError(fmt::format("cannot keep an object in {}: '{}' is not a digest",
                                    path_.native(), object.digest));

@@ -10,9 +10,9 @@
 namespace tunewright {
 
 // Large opaque values as files named by their digests. The folder is made when it is first needed.
-class ObjectFiles final : public ObjectFolder {
+class StoredObjects final : public ObjectFolder {
  public:
-  explicit ObjectFiles(std::filesystem::path folder) : path_(std::move(folder)) {}
+  explicit StoredObjects(std::filesystem::path folder) : path_(std::move(folder)) {}
 
   void keep(const Opaque& object) override;
 

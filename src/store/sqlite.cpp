@@ -182,6 +182,25 @@ std::string Database::image() const {
   return image;
 }
 
+void Database::copy_to(const std::filesystem::path& target) const {
+  sqlite3* opened = nullptr;
+  int code = sqlite3_open(target.c_str(), &opened);
+  const std::unique_ptr<sqlite3, Close> copy(opened);
+  if (code == SQLITE_OK) {
+    code = sqlite3_exec(opened, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", nullptr,
+                        nullptr, nullptr);
+  }
+  if (code == SQLITE_OK) {
+    sqlite3_backup* backup = sqlite3_backup_init(opened, "main", handle_.get(), "main");
+    code = backup == nullptr ? sqlite3_errcode(opened) : sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+  }
+  if (code != SQLITE_DONE) {
+    throw StorageError(fmt::format("cannot copy {} to {}: {}", file_.native(), target.native(),
+                                   sqlite3_errstr(code)));
+  }
+}
+
 void Database::fold_log_on_close() const {
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }

@@ -91,6 +91,8 @@ class Database {
   [[nodiscard]] std::int64_t size() const;
   // The bytes of a file with the same content, in write-ahead mode.
   [[nodiscard]] std::string image() const;
+  // Writes a file with the same content, within the current transaction if there is one.
+  void copy_to(const std::filesystem::path& target) const;
   // Lets the last connection move the log into the file when it closes.
   void fold_log_on_close() const;
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }

@@ -176,7 +176,7 @@ class Store::Impl {
   const Path directory;
   const WriterLock lock;
   const Journal journal;
-  ObjectFiles objects;
+  StoredObjects objects;
 
  private:
   void append(State& now, const Fact& fact) {

@@ -54,6 +54,7 @@ class _Parts:
     plan: Planner | None
     amend: Callable[[int, dict[str, Any]], dict[str, Any]] | None
     executor: _engine.Executor | None = None
+    mirror: _engine.Mirror | None = None
 
 
 @dataclass

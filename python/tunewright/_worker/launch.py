@@ -134,7 +134,7 @@ def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _e
     if settings.in_process:
         return _engine.make_in_process_executor(worker)
     expected = settings.expected_resources or prepared.resources or parse_resources(None)
-    return _engine.make_local_executor(
+    options = _engine.LocalOptions(
         worker,
         supervisor=os.path.join(os.path.dirname(_engine.__file__), "tunewright-supervisor"),
         arguments=_make_command(settings),
@@ -147,6 +147,7 @@ def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _e
         echoes_output=bool(settings.echo_output),
         grace_s=float(settings.grace_s),
     )
+    return _engine.make_local_executor(options)
 
 
 def run_in_process(

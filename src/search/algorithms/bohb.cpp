@@ -13,7 +13,6 @@
 namespace tunewright {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // The names are those of TuneBOHB's `bohb_config`.
 struct BohbOptions {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kFirstDeviation = 0.2;
 // A stepped number keeps a deviation of this many cells, or it would freeze on one value.
-constexpr double kLeastCells = 0.3;
+constexpr double kLeastDeviationInCells = 0.3;
 // The chance that a point has at least one choice drawn evenly, for the same reason.
 constexpr double kChoiceMargin = 0.3;
 constexpr double kChoiceLearningRate = 0.25;
@@ -126,7 +126,7 @@ class CmaEs final : public HistorySearcher {
       mean.push_back(spread.mean);
       deviations.push_back(std::max(
           spread.count > 0 ? std::hypot(spread.deviation, kWarmWidening) : kFirstDeviation,
-          kLeastCells * domain().cell_width(axis, spread.mean)));
+          kLeastDeviationInCells * domain().cell_width(axis, spread.mean)));
     }
     begin_run(mean, deviations);
     learn_choices(warm_rows_, 1 - kChoiceMargin);
@@ -191,7 +191,7 @@ class CmaEs final : public HistorySearcher {
     std::vector<double> floors;
     const std::vector<double> mean = gaussian_->mean();
     for (const std::size_t axis : number_axes_) {
-      floors.push_back(kLeastCells * domain().cell_width(axis, mean[floors.size()]));
+      floors.push_back(kLeastDeviationInCells * domain().cell_width(axis, mean[floors.size()]));
       for (std::size_t rank = 0; rank < generation_.size(); ++rank) {
         numbers[rank].push_back(history()[generation_[rank]].place[axis]);
       }

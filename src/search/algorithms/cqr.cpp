@@ -14,7 +14,7 @@ namespace tunewright {
 namespace {
 
 constexpr std::size_t kQuantiles = 5;
-constexpr std::size_t kMostRows = 500;
+constexpr std::size_t kMostTreeRows = 500;
 constexpr double kEvenDraws = 1000;
 constexpr double kNearDraws = 500;
 constexpr std::size_t kLeaders = 5;
@@ -97,7 +97,7 @@ class Cqr final : public HistorySearcher {
     if (history().outcome_count() < static_cast<std::size_t>(startup_trials_)) {
       return space_filling(trial);
     }
-    const std::vector<std::size_t> rows = history().ranked_sample(kMostRows);
+    const std::vector<std::size_t> rows = history().ranked_sample(kMostTreeRows);
     const CalibratedQuantiles model(examples_from(rows), rng);
     const auto leaders = std::span(rows).first(std::min(rows.size(), kLeaders));
     std::vector<double> candidates;

@@ -14,7 +14,7 @@ constexpr double kNearCandidates = 128;
 // Ascents start from the best of each kind, or those near the leaders would crowd out the others.
 constexpr double kEvenStarts = 2;
 constexpr double kNearStarts = 2;
-constexpr std::size_t kLeaders = 5;
+constexpr std::size_t kIncumbents = 5;
 constexpr std::size_t kLeadersOfAFront = 20;
 constexpr int kDiscreteMoves = 8;
 constexpr std::size_t kChoicesTried = 32;
@@ -198,7 +198,7 @@ class Maximiser {
 std::optional<Place> maximise(const Acquisition& acquisition, const GpData& data, const GpFit& fit,
                               const Admissible& is_admissible, Rng& rng) {
   const std::size_t leaders =
-      std::min(data.rows.size(), data.problem.objectives == 1 ? kLeaders : kLeadersOfAFront);
+      std::min(data.rows.size(), data.problem.objectives == 1 ? kIncumbents : kLeadersOfAFront);
   const std::vector<Place> candidates =
       draw_candidates(data.domain, data.history, std::span(data.rows).first(leaders), data.box,
                       kEvenCandidates, kNearCandidates, rng);

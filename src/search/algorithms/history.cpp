@@ -14,7 +14,6 @@ namespace tunewright {
 namespace {
 
 using State = Observation::State;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 void check_count(TrialId trial, std::string_view what, std::size_t given, std::size_t expected) {
   if (given != expected) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <cstdint>
 #include <set>
 #include <span>
@@ -11,6 +12,8 @@
 #include "tunewright/searcher.h"
 
 namespace tunewright {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // One trial as models use it. A trial that was stopped early counts with its latest losses: stopped
 // trials then look bad and survivors good, without a model of learning curves (Salinas 2023).

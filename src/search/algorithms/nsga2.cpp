@@ -14,7 +14,7 @@ constexpr double kCrossoverChance = 0.9;
 // The higher these distribution indices, the nearer a child stays to its parents.
 constexpr double kCrossoverIndex = 2;
 constexpr double kMutationIndex = 5;
-constexpr int kAttempts = 100;
+constexpr int kBreedingAttempts = 100;
 
 // Simulated binary crossover (Deb and Agrawal 1995).
 double cross(double first, double second, Rng& rng) {
@@ -51,7 +51,7 @@ class Nsga2 final : public HistorySearcher {
       const std::uint64_t first = rng.below(parents.size());
       return history()[parents[std::min(first, rng.below(parents.size()))]].place;
     };
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    for (int attempt = 0; attempt < kBreedingAttempts; ++attempt) {
       Place child = choose();
       if (rng.chance(kCrossoverChance)) {
         recombine(child, choose(), rng);

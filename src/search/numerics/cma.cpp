@@ -22,9 +22,11 @@ double effective_size(const Vector& weights) {
   return weights.sum() * weights.sum() / weights.squaredNorm();
 }
 
+}  // namespace
+
 // The tutorial's table 1, under its names.
-struct Rates {
-  Rates(double n, Eigen::Index lambda) : mu(lambda / 2), weights(lambda) {
+struct CmaRates {
+  CmaRates(double n, Eigen::Index lambda) : mu(lambda / 2), weights(lambda) {
     for (Eigen::Index rank = 0; rank < lambda; ++rank) {
       weights[rank] = std::log(static_cast<double>(lambda + 1) / static_cast<double>(2 * rank + 2));
     }
@@ -47,8 +49,6 @@ struct Rates {
   Vector weights;
   double mu_eff, c_sigma, d_sigma, c_c, c_1, c_mu, expected_norm;
 };
-
-}  // namespace
 
 class Cma::State {
  public:
@@ -144,7 +144,7 @@ class Cma::State {
   }
 
   double n_;
-  Rates rates_;
+  CmaRates rates_;
   Vector mean_;
   double sigma_;
   Matrix covariance_;

@@ -12,7 +12,7 @@ namespace {
 
 using Vector = Eigen::VectorXd;
 
-constexpr int kAttempts = 2;
+constexpr int kDescents = 2;
 constexpr std::size_t kPatience = 3;
 
 // Shows a function to LBFGS++, and keeps the best point, which the solver loses when it throws.
@@ -71,7 +71,7 @@ double minimise(const Differentiable& function, std::vector<double>& x, const Bo
   settings.max_linesearch = 8;
   LBFGSpp::LBFGSBSolver<double> solver(settings);
   Tracker tracker(function, x, options.progress_tolerance);
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kDescents; ++attempt) {
     try {
       Vector position = to_eigen(x);
       double value = 0;

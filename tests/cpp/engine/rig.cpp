@@ -169,7 +169,7 @@ void Rig::interrupt() {
 }
 
 void Rig::act(std::optional<Event> event) {
-  const Step& step =
+  const Decisions& step =
       turns_.emplace_back(Turn{executor_.now(), std::move(event), std::exchange(controller_.step(), {})}).step;
   controller_.forget_finished();
   for (const Fact& fact : step.facts) {

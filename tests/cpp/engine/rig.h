@@ -35,7 +35,7 @@ class Rig {
   struct Turn {
     double time = 0;
     std::optional<Event> event;  // nothing for the beginning, and for the passing of time
-    Step step;
+    Decisions step;
   };
 
   explicit Rig(const Scenario& scenario);

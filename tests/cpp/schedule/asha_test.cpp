@@ -12,9 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr TrialId kA = 0;
-constexpr TrialId kB = 1;
-constexpr TrialId kC = 2;
 
 Bench asha(const Map& options, int trials = 3) {
   Bench bench("async_hyperband", options);

@@ -15,6 +15,10 @@
 
 namespace tunewright {
 
+inline constexpr TrialId kA = 0;
+inline constexpr TrialId kB = 1;
+inline constexpr TrialId kC = 2;
+
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
 inline constexpr Decision kContinue = Decision::kContinue;

@@ -127,14 +127,14 @@ TEST(HyperBand, HB_10_ALateJoinerRunsToTheCurrentMilestone) {
   EXPECT_EQ(bench.report(6, 108, 12), kPause);
 }
 
-void expect_other_keys_to_work(const char* metric, const char* mode, double sign) {
+void expect_brackets_on_other_keys(const char* metric, const char* mode, double sign) {
   Bench bench = running(143, {{"time_attr", "time_total_s"}, {"metric", metric}, {"mode", mode}});
   EXPECT_EQ(report_rising(bench, 4, 1, sign), kContinue);
   EXPECT_EQ(members(bench, 4).size(), 27);
 }
 
-TEST(HyperBand, HB_11_OtherKeys) { expect_other_keys_to_work("neg_mean_loss", "max", 1); }
-TEST(HyperBand, HB_12_Minimising) { expect_other_keys_to_work("mean_loss", "min", -1); }
+TEST(HyperBand, HB_11_OtherKeys) { expect_brackets_on_other_keys("neg_mean_loss", "max", 1); }
+TEST(HyperBand, HB_12_Minimising) { expect_brackets_on_other_keys("mean_loss", "min", -1); }
 
 TEST(HyperBand, HB_13_AThinBracketLosesNobody) {
   Bench bench = running(81);

@@ -11,9 +11,6 @@
 namespace tunewright {
 namespace {
 
-constexpr TrialId kA = 0;
-constexpr TrialId kB = 1;
-constexpr TrialId kC = 2;
 
 // Running trials that were never added.
 Bench median(const Map& changes = {}, int trials = 3) {
@@ -26,7 +23,7 @@ Bench median(const Map& changes = {}, int trials = 3) {
   return bench;
 }
 
-Bench with_two_ended(const Map& changes = {}) {
+Bench with_two_finished(const Map& changes = {}) {
   Bench bench = median(changes);
   warm_up(bench);
   bench.complete(kA, 10, 1000);
@@ -52,7 +49,7 @@ TEST(Median, MED_2_PeersMustHaveComeAsFar) {
 }
 
 TEST(Median, MED_3_GracePeriod) {
-  Bench bench = with_two_ended({{"grace_period", 2.5}});
+  Bench bench = with_two_finished({{"grace_period", 2.5}});
   EXPECT_EQ(bench.report(kC, 1, 10), kContinue);
   EXPECT_EQ(bench.report(kC, 2, 10), kContinue);
   EXPECT_EQ(bench.report(kC, 3, 10), kStop);
@@ -68,20 +65,20 @@ TEST(Median, MED_4_NeedsEnoughPeers) {
 }
 
 TEST(Median, MED_5_EvenCountTakesTheMeanOfTheMiddleTwo) {
-  Bench bench = with_two_ended();
+  Bench bench = with_two_finished();
   EXPECT_EQ(bench.report(kC, 1, 260), kContinue);
   EXPECT_EQ(bench.report(kC, 2, 260), kStop);
 }
 
 TEST(Median, MED_6_SoftStopPausesOnce) {
-  Bench bench = with_two_ended({{"hard_stop", false}});
+  Bench bench = with_two_finished({{"hard_stop", false}});
   EXPECT_EQ(bench.report(kC, 1, 260), kContinue);
   EXPECT_EQ(bench.report(kC, 2, 260), kPause);
   EXPECT_EQ(bench.choose(), kC);
   EXPECT_EQ(bench.report(kC, 3, 0), kContinue);
 }
 
-void expect_other_keys_to_work(const char* metric, const char* mode, double sign) {
+void expect_medians_on_other_keys(const char* metric, const char* mode, double sign) {
   Bench bench = median({{"time_attr", "training_iteration"}, {"metric", metric}, {"mode", mode}});
   warm_up(bench, sign);
   bench.complete(kA, 10, sign * 1000);
@@ -90,8 +87,8 @@ void expect_other_keys_to_work(const char* metric, const char* mode, double sign
   EXPECT_EQ(bench.report(kB, 10, 0), kStop);
 }
 
-TEST(Median, MED_7_OtherKeys) { expect_other_keys_to_work("neg_mean_loss", "max", 1); }
-TEST(Median, MED_8_Minimising) { expect_other_keys_to_work("mean_loss", "min", -1); }
+TEST(Median, MED_7_OtherKeys) { expect_medians_on_other_keys("neg_mean_loss", "max", 1); }
+TEST(Median, MED_8_Minimising) { expect_medians_on_other_keys("mean_loss", "min", -1); }
 
 TEST(Median, NAN_1_OddValues) {
   Bench bench("median_stopping_rule");

@@ -282,7 +282,7 @@ TEST(Registry, RefusesUnknownNamesAndOptionsOutOfRange) {
                                      {"nsga2", "population"},
                                      {"bohb", "top_n_percent"}}) {
     const Map options{{option, 0}};
-    EXPECT_THAT([&, name = name] { make_searcher(name, options); },
+    EXPECT_THAT(([&, name = name] { make_searcher(name, options); }),
                 ThrowsMessage<InvalidArgument>(HasSubstr(option)));
   }
 }

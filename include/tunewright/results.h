@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tunewright/error.h"
+#include "tunewright/trial.h"
+#include "tunewright/value.h"
+
+namespace tunewright {
+
+class Experiment;
+
+struct TrialResult {
+  TrialId number = 0;
+  std::string id;    // "1f2e3_00007"
+  std::string name;  // "train_1f2e3_00007"
+  Status status = Status::kPending;
+  Map config;
+  Map metrics;             // its last result, and the latest of each number that this lacks
+  std::string directory;   // absolute; empty if it has none
+  std::string checkpoint;  // the absolute path of its latest; empty if it has none
+  std::string error;       // why it failed; empty unless its status is kError
+};
+
+// An experiment's trials as they stood when it was opened, whichever language ran them. Cheap to
+// copy and safe to share between threads. What cannot be read gives StorageError.
+class Results {
+ public:
+  // The experiment may still be running.
+  explicit Results(const std::string& directory);
+  // For the library's own use.
+  explicit Results(std::shared_ptr<const Experiment> experiment);
+
+  [[nodiscard]] std::string directory() const;
+  [[nodiscard]] std::vector<Objective> objectives() const;
+  // Whether the run came to its end, rather than being interrupted or still going on.
+  [[nodiscard]] bool is_finished() const;
+
+  [[nodiscard]] TrialId size() const;
+  [[nodiscard]] TrialId count(Status status) const;
+  [[nodiscard]] std::vector<TrialResult> trials() const;
+  // Both throw InvalidArgument for a number that no trial has.
+  [[nodiscard]] TrialResult trial(TrialId number) const;
+  [[nodiscard]] std::vector<Map> history(TrialId number) const;
+
+  // Of the trials that meet the constraints on results, the one with the best latest finite value
+  // of this objective, or else of the experiment's first. Throws Error if there is none.
+  [[nodiscard]] TrialResult best(const std::optional<Objective>& objective = std::nullopt) const;
+  // The completed trials that meet those constraints and that no other beats in every objective.
+  [[nodiscard]] std::vector<TrialResult> pareto_front() const;
+
+ private:
+  std::shared_ptr<const Experiment> experiment_;
+};
+
+}  // namespace tunewright

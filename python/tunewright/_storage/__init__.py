@@ -1,0 +1,1 @@
+"""Remote storage: finds file systems and moves bytes. The engine decides what moves when."""

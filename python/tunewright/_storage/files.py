@@ -1,0 +1,120 @@
+"""The engine's object store: see src/store/remote/object_store.h for the contract."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import posixpath
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tunewright._storage.location import Location, _arrow
+
+_CHUNK_BYTES = 8 << 20
+_THREADS = 8
+
+Transfers = Sequence[Sequence[str]]  # each a local file and a key
+
+
+class Files:
+    """The files below one location."""
+
+    def __init__(self, location: Location) -> None:
+        self.name = location.name
+        self._location = location
+        self._system = location.filesystem
+        self._is_cancelled = False
+
+    def call(self, method: str, argument: Any) -> Any:
+        """Calls a method. Whatever it raises becomes an OSError that names the place."""
+        if method == "cancel":
+            self._is_cancelled = True
+            return None
+        try:
+            self._require_live()
+            return getattr(self, method)(argument)
+        except Exception as error:
+            action = {"upload": "write to", "download": "read from"}.get(method, "use")
+            kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+            raise kind(f"cannot {action} {self.name}: {error}") from None
+
+    def check(self, _: None) -> str:
+        """Gives the name. Some servers would make a missing bucket at the first write."""
+        bucket = self._location.bucket
+        try:
+            is_missing = bucket and not self._exists(bucket)
+        except OSError as error:
+            raise OSError(f"{error} Check the credentials and the endpoint.") from None
+        if is_missing:
+            raise FileNotFoundError(f"the bucket {bucket!r} does not exist")
+        return self.name
+
+    def upload(self, transfers: Transfers) -> None:
+        self._each(self._put, transfers)
+
+    def download(self, transfers: Transfers) -> None:
+        self._each(self._get, transfers)
+
+    def list(self, folder: str) -> builtins.list[tuple[str, int]]:
+        selector = _arrow().FileSelector(self._path(folder), allow_not_found=True, recursive=True)
+        # File systems differ in whether they keep a leading slash.
+        root = self._location.path.strip("/")
+        return [
+            (info.path.lstrip("/").removeprefix(root).lstrip("/"), info.size)
+            for info in self._system.get_file_info(selector)
+            if info.is_file
+        ]
+
+    def remove(self, key: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self._system.delete_file(self._path(key))
+
+    def remove_folder(self, folder: str) -> None:
+        if self._exists(self._path(folder)):
+            self._system.delete_dir(self._path(folder))
+
+    def _path(self, key: str) -> str:
+        return posixpath.join(self._location.path, key) if key else self._location.path
+
+    def _exists(self, path: str) -> bool:
+        return bool(self._system.get_file_info(path).type != _arrow().FileType.NotFound)
+
+    def _each(self, move: Callable[[str, str], None], transfers: Transfers) -> None:
+        # Only the clients of object stores are known to be safe in several threads.
+        if len(transfers) == 1 or not self._location.bucket:
+            for file, key in transfers:
+                move(file, self._path(key))
+            return
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            for moved in [pool.submit(move, file, self._path(key)) for file, key in transfers]:
+                moved.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _put(self, file: str, path: str) -> None:
+        with open(file, "rb") as source:
+            try:
+                target = self._system.open_output_stream(path, compression=None)
+            except OSError:
+                if self._location.bucket:
+                    raise
+                self._system.create_dir(posixpath.dirname(path), recursive=True)
+                target = self._system.open_output_stream(path, compression=None)
+            with target:
+                self._copy(source, target)
+
+    def _get(self, file: str, path: str) -> None:
+        with self._system.open_input_stream(path, compression=None) as source:  # noqa: SIM117
+            with open(file, "wb") as target:
+                self._copy(source, target)
+
+    def _copy(self, source: Any, target: Any) -> None:
+        while chunk := source.read(_CHUNK_BYTES):
+            self._require_live()
+            target.write(chunk)
+
+    def _require_live(self) -> None:
+        if self._is_cancelled:
+            raise OSError("the transfer was cancelled")

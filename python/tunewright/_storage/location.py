@@ -1,0 +1,154 @@
+"""A folder on a file system other than the local one."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tunewright._storage.files import Files
+
+_LOCAL_SCHEMES = ("file://", "local://")
+_BUCKET_STORES = ("s3", "gcs", "abfs")
+
+
+@dataclass(frozen=True)
+class Location:
+    """Its pickle holds no credentials.
+
+    Attributes:
+        filesystem: An Arrow file system.
+        path: The folder, as that file system names it.
+        uri: The URI that it was found by, without credentials; None if it was not.
+    """
+
+    filesystem: Any = field(compare=False)
+    path: str
+    uri: str | None = field(compare=False)
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return self.uri or f"{self.filesystem.type_name}://{self.path}"
+
+    def join(self, relative: str) -> Location:
+        """A place in the folder or, with "..", beside it."""
+        from tunewright._storage.credentials import split_uri
+
+        if not relative:
+            return self
+        uri = None
+        if self.uri is not None:
+            from urllib.parse import quote
+
+            base, query = split_uri(self.uri)
+            scheme, _, rest = base.partition("://")
+            # Arrow's URIs are percent-encoded, and fsspec's are not.
+            is_fsspec = self.filesystem.type_name.startswith("py::")
+            step = relative if is_fsspec else quote(relative, safe="/=,+")
+            uri = f"{scheme}://{posixpath.normpath(posixpath.join(rest, step))}{query}"
+        path = posixpath.normpath(posixpath.join(self.path, relative))
+        return Location(self.filesystem, path, uri)
+
+    def files(self) -> Files:
+        """What the engine takes as an object store. Raises OSError if the bucket is out of reach."""
+        from tunewright._storage.files import Files
+
+        files = Files(self)
+        files.call("check", None)
+        return files
+
+    @property
+    def bucket(self) -> str | None:
+        """The part of the path that must exist beforehand, if the file system has such a thing."""
+        protocols = getattr(getattr(self.filesystem, "handler", None), "fs", None)
+        protocol = getattr(protocols, "protocol", self.filesystem.type_name)
+        names = {protocol} if isinstance(protocol, str) else set(protocol)
+        return self.path.partition("/")[0] if names.intersection(_BUCKET_STORES) else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from tunewright._storage.credentials import pickle_without_secrets
+
+        return _unpickle, (pickle_without_secrets(self.filesystem), self.path, self.uri)
+
+
+def _unpickle(filesystem: bytes, path: str, uri: str | None) -> Location:
+    import pickle
+
+    return Location(pickle.loads(filesystem), path, uri)
+
+
+def locate(path: str | os.PathLike[str], filesystem: Any = None) -> str | Location:
+    """An absolute path on this machine, or else a `Location`.
+
+    Args:
+        path: A local path, a URI, or a path within `filesystem`.
+        filesystem: None, or a file system of Arrow or fsspec.
+    """
+    text = os.fspath(path)
+    if filesystem is None or type(filesystem).__name__ == "LocalFileSystem":
+        for scheme in _LOCAL_SCHEMES:
+            text = text.removeprefix(scheme)
+        if "://" not in text:
+            return os.path.abspath(os.path.expanduser(text))
+        if filesystem is not None:
+            raise ValueError("a URI cannot be on the local file system: leave the file system out")
+        return _from_uri(text)
+    from tunewright._storage.credentials import public_uri, split_uri
+
+    if "://" in text:
+        text = split_uri(public_uri(text))[0].partition("://")[2]
+    return Location(_as_arrow(filesystem), text.rstrip("/") or text, None)
+
+
+def _arrow() -> Any:
+    import importlib
+
+    try:
+        return importlib.import_module("pyarrow.fs")
+    except ImportError as error:
+        raise ImportError(
+            "remote storage needs PyArrow: pip install 'tunewright[storage]'"
+        ) from error
+
+
+def _as_arrow(filesystem: Any) -> Any:
+    arrow = _arrow()
+    if isinstance(filesystem, arrow.FileSystem):
+        return filesystem
+    if not hasattr(filesystem, "storage_options"):
+        raise ValueError(f"a {type(filesystem).__name__} is not a file system of Arrow or fsspec")
+    return arrow.PyFileSystem(arrow.FSSpecHandler(filesystem))
+
+
+def _from_uri(uri: str) -> Location:
+    from tunewright._storage.credentials import public_uri, split_uri
+
+    arrow = _arrow()
+    base, query = split_uri(uri)
+    public = public_uri(base.rstrip("/") + query)
+    try:
+        try:
+            filesystem, path = arrow.FileSystem.from_uri(uri.replace(" ", "%20"))
+        except ValueError as error:
+            if "Unrecognized filesystem" not in str(error):
+                raise
+            filesystem, path = _from_fsspec(uri)
+    except (ValueError, OSError, ImportError, NotImplementedError) as error:
+        cause = str(error).replace(uri, public).replace(uri.replace(" ", "%20"), public)
+        kind = OSError if isinstance(error, OSError) else ValueError
+        raise kind(f"cannot open {public}: {cause}") from None
+    return Location(filesystem, path.rstrip("/") or path, public)
+
+
+def _from_fsspec(uri: str) -> tuple[Any, str]:
+    import importlib
+
+    try:
+        fsspec = importlib.import_module("fsspec")
+    except ImportError:
+        raise ValueError("Arrow does not know its scheme, and fsspec is not installed") from None
+    filesystem, path = fsspec.core.url_to_fs(uri)
+    return _as_arrow(filesystem), path

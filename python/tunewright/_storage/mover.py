@@ -1,0 +1,32 @@
+"""Moves bytes for a native program, which talks on descriptor 0: see python_store.cpp."""
+
+from __future__ import annotations
+
+import json
+import socket
+from typing import Any
+
+from tunewright._storage.files import Files
+from tunewright._storage.location import Location, locate
+
+
+def main() -> None:
+    """Answers each line until the program hangs up. The first names the location."""
+    files: Files | None = None
+    with socket.socket(fileno=0) as channel, channel.makefile("rb") as requests:
+        for line in requests:
+            method, argument = json.loads(line)
+            answer: dict[str, Any] = {"result": None}
+            try:
+                if files is not None:
+                    answer["result"] = files.call(method, argument)
+                elif isinstance(location := locate(argument), Location):
+                    files = Files(location)
+                else:
+                    raise ValueError(f"{location} is a local path: give it without a scheme")
+            except Exception as error:
+                answer = {"error": str(error)}
+            try:
+                channel.sendall(json.dumps(answer).encode() + b"\n")
+            except OSError:
+                return

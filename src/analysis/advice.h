@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tunewright::analysis {
+
+class Survey;
+
+// Something in an experiment that calls for a change, and that chance is unlikely to explain.
+struct Advice {
+  enum class Kind : std::uint8_t { kEdge, kFailures, kGracePeriod };
+
+  Kind kind = Kind::kEdge;
+  std::string text;  // whole sentences, which hold users' names and values
+};
+
+// No advice rests on fewer trials.
+inline constexpr std::size_t kFewestForAdvice = 12;
+
+// Both look at the same bounded sample of the trials. The second throws StorageError.
+std::vector<Advice> advise(const Survey& survey);
+std::vector<Advice> advise(const std::filesystem::path& experiment);
+
+}  // namespace tunewright::analysis

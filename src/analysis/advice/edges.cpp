@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/advice.h"
+#include "analysis/advice/checks.h"
+#include "analysis/forest.h"
+#include "analysis/scores.h"
+#include "analysis/statistics.h"
+#include "analysis/text.h"
+
+// An end of a range is in the way if the best trials gather there and the objective still improves
+// towards it. The first alone proves nothing: a searcher gathers trials wherever its luck began.
+namespace tunewright::analysis {
+namespace {
+
+constexpr double kEdge = 0.8;        // where the edge begins, as a share of the range
+constexpr double kApproach = 0.6;    // and where the trend is measured from
+constexpr double kGathered = 2. / 3;  // the share of the best trials that must be at the edge
+constexpr double kWeakestTrend = 0.2;
+constexpr std::size_t kFewestBest = 4;
+constexpr std::size_t kMostBest = 20;
+constexpr std::size_t kFewestInApproach = 8;
+constexpr std::size_t kMostTests = 6;
+constexpr std::size_t kMostFindings = 3;
+constexpr std::size_t kEdgeTrees = 24;
+
+// One end of an axis.
+struct End {
+  std::size_t axis = 0;
+  bool is_upper = false;
+  std::vector<double> nearness;  // of each trial: 1 at this end, 0 at the other, or NaN
+  double approach = kApproach;
+  std::size_t best_present = 0;
+  std::size_t best_at_edge = 0;
+};
+
+End end_of(std::span<const Axis> axes, std::size_t index, bool is_upper,
+           std::span<const std::size_t> best) {
+  const Axis& axis = axes[index];
+  const auto nearness = [&](double value) {
+    return is_upper ? axis.to_unit(value) : 1 - axis.to_unit(value);
+  };
+  End end{index, is_upper};
+  for (const double value : axis.values) {
+    end.nearness.push_back(nearness(value));
+  }
+  double edge = kEdge;
+  if (const std::size_t count = axis.levels.size(); count > 0) {
+    // Among few values, the edge is the last and the trend must hold from the one before.
+    const double previous = nearness(axis.levels[is_upper ? count - 2 : 1]);
+    end.approach = std::min(kApproach, previous);
+    edge = std::max(kEdge, std::nextafter(previous, 1));
+  }
+  for (const std::size_t trial : best) {
+    end.best_present += std::isnan(end.nearness[trial]) ? 0 : 1;
+    end.best_at_edge += end.nearness[trial] >= edge ? 1 : 0;
+  }
+  return end;
+}
+
+// What the controls do not predict.
+std::vector<double> residuals(std::span<const Axis> controls, std::vector<double> values) {
+  const std::vector<double> predicted = Forest(controls, values, kEdgeTrees).held_out();
+  std::ranges::transform(values, predicted, values.begin(), std::minus());
+  return values;
+}
+
+// The chance of so strong a trend towards the end if the parameter had no effect. The other
+// parameters and the trials' order are taken out of both sides (Shah and Peters 2020).
+double chance_of_trend(const End& end, std::span<const Axis> axes, const Scores& scores) {
+  std::vector<Axis> controls(axes.begin(), axes.end());
+  controls[end.axis] = {.high = static_cast<double>(scores.size())};
+  for (Axis& control : controls) {
+    control.values.clear();
+  }
+  std::vector<double> nearness;
+  std::vector<double> merits;
+  for (std::size_t trial = 0; trial < scores.size(); ++trial) {
+    if (end.nearness[trial] >= end.approach) {
+      nearness.push_back(end.nearness[trial]);
+      merits.push_back(score_of(scores.values[trial], scores.objective.mode));
+      for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+        controls[axis].values.push_back(axis == end.axis ? static_cast<double>(trial)
+                                                         : axes[axis].values[trial]);
+      }
+    }
+  }
+  if (nearness.size() < kFewestInApproach || rank_correlation(nearness, merits) < kWeakestTrend) {
+    return 1;
+  }
+  const double trend =
+      correlation(residuals(controls, ranks(nearness)), residuals(controls, ranks(merits)));
+  if (trend < kWeakestTrend) {
+    return 1;
+  }
+  return normal_tail(std::atanh(trend) * std::sqrt(static_cast<double>(nearness.size() - 3)));
+}
+
+std::string describe(const End& end, const Axis& axis, const Objective& objective) {
+  return fmt::format(
+      "The best values of {0} sit at the {1} end of its range: {2} of the {3} best trials are {4} "
+      "{5}, and {6} still improves towards it. If {0} can go {7}, widen the range.",
+      axis.name, end.is_upper ? "upper" : "lower", end.best_at_edge, end.best_present,
+      axis.levels.empty() ? "near" : "at", brief(end.is_upper ? axis.high : axis.low),
+      objective.metric, end.is_upper ? "higher" : "lower");
+}
+
+}  // namespace
+
+std::vector<std::string> check_edges(const Survey& survey, const Rows& rows,
+                                     const Objective& objective) {
+  Scores scores{objective};
+  for (const std::size_t row : rows) {
+    const double value = survey.metric(objective.metric)->cells[row].value_or(NAN);
+    if (std::isfinite(value) && survey.rows()[row].fate != Fate::kFailed) {
+      scores.rows.push_back(row);
+      scores.values.push_back(value);
+    }
+  }
+  if (scores.size() < kFewestForAdvice) {
+    return {};
+  }
+  const std::vector<Axis> axes = axes_of(survey, scores.rows);
+  const auto best = scores.best(std::clamp(scores.size() / 10, kFewestBest, kMostBest));
+
+  std::vector<End> ends;
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const Axis& axis = axes[index];
+    // With two values, the best is always at an end.
+    const bool has_ends = axis.levels.empty() ? axis.is_declared : axis.levels.size() > 2;
+    for (const bool is_upper : {false, true}) {
+      End end = has_ends && !axis.is_categorical() ? end_of(axes, index, is_upper, best) : End();
+      if (end.best_present >= kFewestBest && static_cast<double>(end.best_at_edge) >=
+                                                 kGathered * static_cast<double>(end.best_present)) {
+        ends.push_back(std::move(end));
+      }
+    }
+  }
+  std::ranges::stable_sort(ends, std::greater(), &End::best_at_edge);
+  ends.resize(std::min(ends.size(), kMostTests));
+
+  std::vector<std::string> findings;
+  for (const End& end : ends) {
+    if (findings.size() < kMostFindings &&
+        chance_of_trend(end, axes, scores) < kSignificance / static_cast<double>(axes.size())) {
+      findings.push_back(describe(end, axes[end.axis], objective));
+    }
+  }
+  return findings;
+}
+
+}  // namespace tunewright::analysis

@@ -1,0 +1,202 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "analysis/advice/checks.h"
+#include "analysis/axis.h"
+#include "analysis/statistics.h"
+#include "analysis/text.h"
+
+// Looks for the box of one or two conditions in which failures are least likely to be chance, and
+// allows for the number of boxes that it tried.
+namespace tunewright::analysis {
+namespace {
+
+constexpr std::size_t kFewestFailures = 3;
+constexpr std::size_t kMostConditions = 2;
+constexpr double kLeastRisk = 3;  // how many times as often trials must fail inside
+
+struct Condition {
+  enum class Test : std::uint8_t { kAtMost, kAtLeast, kEqual };
+
+  const Axis* axis = nullptr;
+  Test test = Test::kEqual;
+  double value = 0;
+
+  [[nodiscard]] bool holds(std::size_t trial) const {
+    const double own = axis->values[trial];
+    return test == Test::kEqual ? own == value : test == Test::kAtMost ? own <= value : own >= value;
+  }
+  [[nodiscard]] std::string text() const {
+    return fmt::format("{} is {}{}", axis->name,
+                       test == Test::kEqual    ? ""
+                       : test == Test::kAtMost ? "at most "
+                                               : "at least ",
+                       axis->is_categorical() ? axis->text_of(value) : brief(value, 3));
+  }
+};
+
+struct Region {
+  std::vector<Condition> conditions;
+  std::size_t trials = 0;
+  std::size_t failures = 0;
+  double log_chance = 0;
+  double log_tries = 0;  // of how many regions it is the best
+
+  [[nodiscard]] double evidence() const { return log_chance + log_tries; }
+};
+
+class RegionSearch {
+ public:
+  explicit RegionSearch(const std::vector<bool>& failed)
+      : failed_(failed), failures_(std::ranges::count(failed, true)) {}
+
+  [[nodiscard]] Region best(std::span<const Axis> axes) const {
+    Region best;
+    Region region;
+    while (region.conditions.size() < kMostConditions) {
+      Region narrower = narrow(region, axes);
+      if (narrower.conditions.size() == region.conditions.size()) {
+        break;
+      }
+      region = std::move(narrower);
+      if (region.evidence() < best.evidence()) {
+        best = region;
+      }
+    }
+    return best;
+  }
+
+ private:
+  struct Tally {
+    std::size_t trials = 0;
+    std::size_t failures = 0;
+  };
+
+  // By value of the axis, within the region.
+  [[nodiscard]] std::map<double, Tally> tally(const Region& region, const Axis& axis) const {
+    std::map<double, Tally> tallies;
+    for (std::size_t trial = 0; trial < failed_.size(); ++trial) {
+      const auto holds = [&](const Condition& condition) { return condition.holds(trial); };
+      if (!std::isnan(axis.values[trial]) && std::ranges::all_of(region.conditions, holds)) {
+        Tally& tally = tallies[axis.values[trial]];
+        ++tally.trials;
+        tally.failures += failed_[trial] ? 1 : 0;
+      }
+    }
+    return tallies;
+  }
+
+  [[nodiscard]] Region narrow(const Region& region, std::span<const Axis> axes) const {
+    using Test = Condition::Test;
+    Region best = region;
+    double tries = 1;
+    const auto consider = [&](const Condition& condition, Tally inside) {
+      ++tries;
+      const double log_chance =
+          log_chance_of_at_least(inside.failures, inside.trials, failures_, failed_.size());
+      if (log_chance < best.log_chance) {
+        best = {region.conditions, inside.trials, inside.failures, log_chance};
+        best.conditions.push_back(condition);
+      }
+    };
+    const auto sweep = [&](const Axis& axis, Test test, auto first, auto end) {
+      for (Tally sum; first != end; ++first) {
+        const auto& [value, own] = *first;
+        sum = test == Test::kEqual ? own
+                                   : Tally{sum.trials + own.trials, sum.failures + own.failures};
+        if (own.failures > 0) {
+          consider({&axis, test, value}, sum);
+        }
+      }
+    };
+    for (const Axis& axis : axes) {
+      const std::map<double, Tally> tallies = tally(region, axis);
+      if (!axis.levels.empty()) {
+        sweep(axis, Test::kEqual, tallies.begin(), tallies.end());
+      }
+      if (!axis.is_categorical()) {
+        sweep(axis, Test::kAtMost, tallies.begin(), tallies.end());
+        sweep(axis, Test::kAtLeast, tallies.rbegin(), tallies.rend());
+      }
+    }
+    best.log_tries = region.log_tries + std::log(tries);
+    return best;
+  }
+
+  const std::vector<bool>& failed_;
+  std::size_t failures_;
+};
+
+// An outage fails whatever runs at the time, and a searcher's trials resemble their neighbours.
+bool is_an_episode(const RegionSearch& search, const Region& region, std::size_t trials) {
+  Axis order{.values = std::vector<double>(trials)};
+  std::iota(order.values.begin(), order.values.end(), 0.0);
+  const Region episode = search.best({&order, 1});
+  return !episode.conditions.empty() && episode.log_chance < region.log_chance;
+}
+
+std::string commonest(const std::map<std::string, std::size_t>& counts) {
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+}  // namespace
+
+std::optional<std::string> check_failures(const Survey& survey, const Rows& rows,
+                                          std::span<const Objective> objectives) {
+  Rows judged;
+  std::vector<bool> failed;
+  std::vector<std::string> causes;
+  for (const std::size_t row : rows) {
+    const TrialRow& trial = survey.rows()[row];
+    if (trial.is_blameless || trial.fate == Fate::kCutShort) {
+      continue;
+    }
+    std::string cause = trial.error;
+    for (const Objective& objective : objectives) {
+      const double value = survey.metric(objective.metric)->cells[row].value_or(0);
+      if (cause.empty() && !std::isfinite(value)) {
+        cause = fmt::format("{} ended as {}", objective.metric, brief(value));
+      }
+    }
+    judged.push_back(row);
+    failed.push_back(trial.fate == Fate::kFailed || !cause.empty());
+    causes.push_back(std::move(cause));
+  }
+  const auto failures = static_cast<std::size_t>(std::ranges::count(failed, true));
+  if (failures < kFewestFailures) {
+    return std::nullopt;
+  }
+
+  const std::vector<Axis> axes = axes_of(survey, judged);
+  const RegionSearch search(failed);
+  const Region region = search.best(axes);
+  const std::size_t others = judged.size() - region.trials;
+  const std::size_t other_failures = failures - region.failures;
+  if (region.evidence() > std::log(kSignificance) ||
+      static_cast<double>(region.failures * others) <
+          kLeastRisk * static_cast<double>(other_failures * region.trials) ||
+      is_an_episode(search, region, judged.size())) {
+    return std::nullopt;
+  }
+
+  std::vector<std::string> conditions;
+  std::ranges::transform(region.conditions, std::back_inserter(conditions), &Condition::text);
+  std::map<std::string, std::size_t> counts;
+  for (std::size_t trial = 0; trial < judged.size(); ++trial) {
+    const auto holds = [&](const Condition& condition) { return condition.holds(trial); };
+    if (failed[trial] && std::ranges::all_of(region.conditions, holds)) {
+      ++counts[causes[trial]];
+    }
+  }
+  return fmt::format(
+      "Failures cluster where {}: {} of the {} trials there failed, against {} of the other {}. The "
+      "commonest cause there is \"{}\". Fix that, or keep the search out of the region.",
+      fmt::join(conditions, " and "), region.failures, region.trials,
+      other_failures == 0 ? "none" : std::to_string(other_failures), others, commonest(counts));
+}
+
+}  // namespace tunewright::analysis

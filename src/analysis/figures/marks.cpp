@@ -1,0 +1,205 @@
+#include "analysis/figures/marks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "analysis/figures/plotly.h"
+#include "analysis/importance.h"
+#include "analysis/statistics.h"
+#include "analysis/text.h"
+#include "tunewright/error.h"
+
+namespace tunewright::analysis {
+namespace {
+
+constexpr std::size_t kMostCaptionLines = 10;
+constexpr std::size_t kLongestCaptionText = 60;
+
+}  // namespace
+
+std::string_view colour_of(Fate fate) {
+  // The page's style sheet has the same.
+  constexpr std::array<std::string_view, kFates> kColours = {
+      kPlainColour, "#94a3b8", "#a8896c", "#ef4444", "#10b981", "#38bdf8", "#cbd5e1"};
+  return kColours.at(static_cast<std::size_t>(fate));
+}
+
+void Dots::add(double at_x, double at_y, TrialId trial, std::string text) {
+  x.push_back(at_x);
+  y.push_back(at_y);
+  trials.push_back(trial);
+  texts.push_back(std::move(text));
+}
+
+Map Dots::trace(std::string_view name, std::string_view colour, std::size_t crowd) const {
+  return attributes({{"type", "scatter"},
+                     {"mode", "markers"},
+                     {"name", name},
+                     {"legendgroup", name},
+                     {"x", list_of(x)},
+                     {"y", list_of(y)},
+                     {"customdata", list_of(trials)},
+                     {"hovertext", list_of(texts)},
+                     {"hoverinfo", "text"},
+                     {"marker.color", colour},
+                     {"marker.size", crowd > 600 ? 5 : crowd > 120 ? 7 : 9},
+                     {"marker.opacity", crowd > 600 ? 0.6 : 0.8}});
+}
+
+Map Dots::star() const {
+  Map map = trace("best", kBestColour, 1);
+  put(map, {{"cliponaxis", false},
+            {"marker", Map{{"symbol", "star"}, {"size", 16}, {"opacity", 1}}},
+            {"marker.line", Map{{"color", "#78350f"}, {"width", 1}}}});
+  return map;
+}
+
+Map Dots::rug() const {
+  Map map = trace("failed, no value", colour_of(Fate::kFailed), 1);
+  put(map, {{"marker.symbol", "line-ns-open"}, {"marker.line.width", 2}});
+  return map;
+}
+
+std::string caption_line(std::string_view name, std::string_view value) {
+  return fmt::format("<br>{}: {}", escaped(shortened(std::string(name), kLongestCaptionText)),
+                     escaped(shortened(std::string(value), kLongestCaptionText)));
+}
+
+std::string caption(const Survey& survey, std::size_t row, std::string_view metric) {
+  const TrialRow& trial = survey.rows()[row];
+  std::string text = fmt::format("<b>{}</b> · {}", escaped(trial.id), to_string(trial.fate));
+  if (const MetricColumn* column = survey.metric(metric); column != nullptr && column->cells[row]) {
+    text += "<b>" + caption_line(metric, brief(*column->cells[row])) + "</b>";
+  }
+  return trial.error.empty() ? text : text + caption_line("error", trial.error);
+}
+
+std::string full_caption(const Survey& survey, std::size_t row, std::string_view metric) {
+  std::string text = caption(survey, row, metric);
+  std::size_t lines = 0;
+  for (const ParameterColumn& column : survey.parameters()) {
+    if (column.cells[row] && ++lines <= kMostCaptionLines) {
+      text += caption_line(column.name, brief(*column.cells[row]));
+    }
+  }
+  return text;
+}
+
+Axis value_axis(std::string name, std::span<const double> values) {
+  Axis axis{std::move(name), {values.begin(), values.end()}};
+  std::vector<double> sorted = axis.values;
+  std::erase_if(sorted, [](double value) { return !std::isfinite(value); });
+  std::ranges::sort(sorted);
+  if (!sorted.empty()) {
+    const double slack = sorted.front() < sorted.back() ? 0 : std::max(1.0, std::abs(sorted.back()));
+    axis.low = sorted.front() - slack;
+    axis.high = sorted.back() + slack;
+    axis.is_log = suits_log_scale(sorted);
+  }
+  return axis;
+}
+
+double rug_level(const Axis& values, Mode mode) {
+  constexpr double kBeyond = 0.09;
+  return values.from_unit(mode == Mode::kMin ? 1 + kBeyond : -kBeyond);
+}
+
+Rows valueless(const Subject& subject, std::size_t count) {
+  const MetricColumn& column = *subject.survey.metric(subject.objective().metric);
+  Rows rows;
+  for (std::size_t row = 0; row < column.cells.size(); ++row) {
+    const Fate fate = subject.survey.rows()[row].fate;
+    const std::optional<double>& value = column.cells[row];
+    if (value ? has_ended(fate) && !std::isfinite(*value) : fate == Fate::kFailed) {
+      rows.push_back(row);
+    }
+  }
+  std::erase_if(rows, [count, total = rows.size()](std::size_t row) {
+    return !is_sampled(static_cast<TrialId>(row), count, total);
+  });
+  return rows;
+}
+
+std::vector<double> merits_of(const Scores& scores) {
+  std::vector<double> merits = scores.standings();
+  for (double& merit : merits) {
+    merit = std::round((1 - merit) * 1e4) / 1e4;
+  }
+  return merits;
+}
+
+Map merit_scale(const Scores& scores) {
+  std::vector<double> sorted = scores.values;
+  std::ranges::sort(sorted);
+  const std::array<double, 5> places = {0, 0.25, 0.5, 0.75, 1};
+  List texts;
+  for (const double place : places) {
+    texts.items.emplace_back(
+        brief(quantile(sorted, scores.objective.mode == Mode::kMax ? place : 1 - place), 3));
+  }
+  const List colours{{List{{0, "#8fb4cf"}}, List{{0.4, "#6d7be8"}}, List{{0.68, "#a855d8"}},
+                      List{{0.86, "#ec5a8a"}}, List{{1, "#fba918"}}}};
+  return attributes({{"cmin", 0},
+                     {"cmax", 1},
+                     {"colorscale", colours},
+                     {"showscale", true},
+                     {"colorbar", Map{{"tickvals", list_of(places)},
+                                      {"ticktext", std::move(texts)},
+                                      {"thickness", 10},
+                                      {"outlinewidth", 0},
+                                      {"lenmode", "pixels"},
+                                      {"len", 260}}},
+                     {"colorbar.title.text", escaped(scores.objective.metric)},
+                     {"colorbar.title.side", "right"}});
+}
+
+std::vector<Axis> chosen_axes(const Subject& subject, const Rows& rows, std::size_t count) {
+  std::vector<Axis> axes = axes_of(subject.survey, rows);
+  std::vector<std::string> names = subject.request.parameters;
+  if (!names.empty()) {
+    std::ranges::stable_sort(axes, {}, [&](const Axis& axis) {
+      return std::ranges::find(names, axis.name) - names.begin();
+    });
+  } else if (axes.size() > count) {
+    if (const auto importance = importance_of(subject.survey, subject.objective())) {
+      for (std::size_t rank = 0; rank < std::min(count, importance->shares.size()); ++rank) {
+        names.push_back(importance->shares[rank].parameter);
+      }
+    } else {
+      axes.resize(count);
+    }
+  }
+  std::erase_if(axes, [&](const Axis& axis) {
+    return !names.empty() && std::ranges::count(names, axis.name) == 0;
+  });
+  return axes;
+}
+
+std::size_t choose(Figure& figure, std::string field, const std::optional<std::string>& wanted,
+                   std::vector<std::string> options, std::size_t usual) {
+  const auto index =
+      wanted ? static_cast<std::size_t>(std::ranges::find(options, *wanted) - options.begin())
+             : usual;
+  if (index >= options.size()) {
+    throw InvalidArgument(fmt::format("{} cannot be '{}'; it is one of {}", field,
+                                      wanted.value_or(""), fmt::join(options, ", ")));
+  }
+  figure.choices.push_back({std::move(field), options[index], std::move(options)});
+  return index;
+}
+
+std::string rival_name(const Subject& subject) {
+  const std::string name = subject.request.other->name();
+  return name == subject.survey.name() ? name + " (other)" : name;
+}
+
+std::string sampling_note(std::size_t shown, std::size_t total) {
+  return shown >= total ? ""
+                        : fmt::format(" Showing {} of {} trials: the best, and a sample of the rest.",
+                                      with_commas(shown), with_commas(total));
+}
+
+}  // namespace tunewright::analysis

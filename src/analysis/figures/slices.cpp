@@ -1,0 +1,167 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/figures/marks.h"
+#include "analysis/figures/plotly.h"
+#include "core/random.h"
+#include "tunewright/error.h"
+
+// The metric against each parameter alone.
+namespace tunewright::analysis {
+namespace {
+
+constexpr std::size_t kMostSliceDots = 5000;  // in all panels
+constexpr std::size_t kMostSlices = 12;
+constexpr std::size_t kSliceLeaders = 20;
+constexpr std::size_t kMostFailures = 150;
+
+Scores sample_for_panels(const Survey& survey, const Scores& scores, std::size_t dots) {
+  return scores.sample(dots / std::clamp<std::size_t>(survey.parameters().size(), 3, kMostSlices),
+                       kSliceLeaders);
+}
+
+// Trials with one of a few values are spread sideways, so that they do not hide each other.
+double place_of(const Axis& axis, std::size_t index, TrialId trial) {
+  constexpr double kSpread = 0.16;  // of the narrowest gap, to either side
+  double gap = axis.levels.empty() ? 0 : 1;
+  for (std::size_t level = 1; level < axis.levels.size(); ++level) {
+    gap = std::min(gap, axis.to_unit(axis.levels[level]) - axis.to_unit(axis.levels[level - 1]));
+  }
+  const double value = axis.values[index];
+  return gap == 0 ? value
+                  : axis.from_unit(axis.to_unit(value) +
+                                   (gap * Rng(1, trial).uniform(-kSpread, kSpread)));
+}
+
+Map shared_axis(const Axis& values) {
+  Map axis = metric_axis(values.name, values.is_log);
+  axis.set("matches", "y");
+  return axis;
+}
+
+// One side of a comparison. Categories go by their text, since the two sides' indices differ.
+Map compared_dots(const Survey& survey, const Scores& scores, const Axis& axis,
+                  const std::string& name, std::string_view colour, bool as_text) {
+  Dots dots;
+  List labels;
+  for (std::size_t index = 0; index < scores.size(); ++index) {
+    if (const double value = axis.values[index]; !std::isnan(value)) {
+      dots.add(value, scores.values[index], 0,
+               caption(survey, scores.rows[index], scores.objective.metric) +
+                   caption_line(axis.name, axis.text_of(value)));
+      labels.items.emplace_back(escaped(axis.text_of(value)));
+    }
+  }
+  Map trace = dots.trace(escaped(name), colour, 2 * scores.size());
+  trace.erase("customdata");
+  put(trace, {{"marker.opacity", 0.55}});
+  if (as_text) {
+    put(trace, {{"x", std::move(labels)}, {"offsetgroup", colour}});
+  }
+  return trace;
+}
+
+}  // namespace
+
+Figure draw_slices(const Subject& subject) {
+  const Survey& survey = subject.survey;
+  const Scores shown = sample_for_panels(survey, subject.scores, kMostSliceDots);
+  Rows rows = shown.rows;
+  std::ranges::copy(valueless(subject, kMostFailures), std::back_inserter(rows));
+  const std::vector<Axis> axes = chosen_axes(subject, rows, kMostSlices);
+  if (axes.empty()) {
+    return {.note = std::string(kNoAxes)};
+  }
+  const Axis values = value_axis(subject.objective().metric, shown.values);
+  const std::vector<double> merits = merits_of(shown);
+  const std::size_t winner = shown.best(1).front();
+  const Panels panels(axes.size(), 3);
+  Figure figure{.note = fmt::format("{} against each parameter; warmer dots are better.{}",
+                                    values.name, sampling_note(shown.size(), subject.scores.size())),
+                .layout = panels.layout()};
+  Map scale = merit_scale(shown);
+  scale.set("showscale", false);
+  figure.layout.set("coloraxis", std::move(scale));
+
+  for (std::size_t panel = 0; panel < axes.size(); ++panel) {
+    const Axis& axis = axes[panel];
+    Dots dots;
+    Dots failed;
+    Dots best;
+    List colours;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (std::isnan(axis.values[index])) {
+        continue;
+      }
+      const TrialId trial = survey.rows()[rows[index]].number;
+      const bool has_value = index < shown.size();
+      Dots& group = !has_value ? failed : index == winner ? best : dots;
+      group.add(place_of(axis, index, trial),
+                has_value ? shown.values[index] : rug_level(values, subject.objective().mode), trial,
+                caption(survey, rows[index], values.name) +
+                    caption_line(axis.name, axis.text_of(axis.values[index])));
+      if (&group == &dots) {
+        colours.items.emplace_back(merits[index]);
+      }
+    }
+    Map trace = dots.trace("trials", kPlainColour, 2 * shown.size());
+    put(trace, {{"marker.color", std::move(colours)},
+                {"marker.coloraxis", "coloraxis"},
+                {"showlegend", false}});
+    figure.data.items.emplace_back(Panels::in(panel, std::move(trace)));
+    figure.data.items.emplace_back(Panels::in(panel, failed.rug()));
+    figure.data.items.emplace_back(Panels::in(panel, best.star()));
+    figure.value_axes.push_back(
+        panels.frame(figure.layout, panel, parameter_axis(axis), shared_axis(values)));
+  }
+  return figure;
+}
+
+Figure draw_compared_slices(const Subject& subject) {
+  const Survey* other = subject.request.other;
+  if (other == nullptr) {
+    throw InvalidArgument("a comparison needs another experiment");
+  }
+  const Scores own = sample_for_panels(subject.survey, subject.scores, kMostSliceDots / 2);
+  const Scores rival =
+      sample_for_panels(*other, scores_of(*other, subject.objective()), kMostSliceDots / 2);
+  const std::vector<Axis> rival_axes = axes_of(*other, rival.rows);
+  std::vector<Axis> axes = chosen_axes(subject, own.rows, kMostSlices);
+  std::erase_if(axes, [&](const Axis& axis) {
+    return std::ranges::count(rival_axes, axis.name, &Axis::name) == 0;
+  });
+  if (axes.empty()) {
+    return {.note = "No parameter varies in both experiments, among the trials with a value."};
+  }
+  std::vector<double> all = own.values;
+  all.insert(all.end(), rival.values.begin(), rival.values.end());
+  const Axis values = value_axis(subject.objective().metric, all);
+  const Panels panels(axes.size(), 3);
+  Figure figure{.note = fmt::format("{} against each parameter that both searched.", values.name),
+                .layout = panels.layout()};
+  put(figure.layout, {{"scattermode", "group"}, {"scattergap", 0.6}});
+  for (std::size_t panel = 0; panel < axes.size(); ++panel) {
+    const Axis& axis = axes[panel];
+    const Axis& twin = *std::ranges::find(rival_axes, axis.name, &Axis::name);
+    const bool as_text = axis.is_categorical() || twin.is_categorical();
+    figure.data.items.emplace_back(Panels::in(
+        panel,
+        compared_dots(subject.survey, own, axis, subject.survey.name(), kPlainColour, as_text)));
+    figure.data.items.emplace_back(Panels::in(
+        panel, compared_dots(*other, rival, twin, rival_name(subject), kRivalColour, as_text)));
+    Map x_axis = parameter_axis({.name = axis.name,
+                                 .low = std::min(axis.low, twin.low),
+                                 .high = std::max(axis.high, twin.high),
+                                 .is_log = !as_text && axis.is_log && twin.low > 0});
+    if (as_text) {
+      x_axis.set("type", "category");
+    }
+    figure.value_axes.push_back(
+        panels.frame(figure.layout, panel, std::move(x_axis), shared_axis(values)));
+  }
+  return figure;
+}
+
+}  // namespace tunewright::analysis

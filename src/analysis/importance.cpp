@@ -1,0 +1,101 @@
+#include "analysis/importance.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/forest.h"
+#include "analysis/statistics.h"
+
+namespace tunewright::analysis {
+namespace {
+
+constexpr std::size_t kMostTrials = 1500;
+constexpr std::size_t kTrees = 48;
+constexpr std::size_t kPredictions = 12'000;
+constexpr std::size_t kFewestDraws = 256;
+
+// A few diverged trials would otherwise be all the variation that there is. The result is in
+// [0, 1], so that nothing overflows; it is empty if the values are all equal.
+std::vector<double> without_outliers(std::span<const double> values) {
+  constexpr double kFence = 3;  // Tukey's "far out", in interquartile ranges
+  std::vector<double> tamed(values.begin(), values.end());
+  std::ranges::sort(tamed);
+  const double lower = quantile(tamed, 0.25);
+  const double upper = quantile(tamed, 0.75);
+  const double reach = upper > lower ? kFence * (upper - lower) : INFINITY;
+  const double low = std::max(tamed.front(), lower - reach);
+  const double high = std::min(tamed.back(), upper + reach);
+  if (low == high) {
+    return {};
+  }
+  std::ranges::transform(values, tamed.begin(), [&](double value) {
+    return ((std::clamp(value, low, high) / 2) - (low / 2)) / ((high / 2) - (low / 2));
+  });
+  return tamed;
+}
+
+double explained_by(const Forest& forest, std::span<const double> targets) {
+  const std::vector<double> predicted = forest.held_out();
+  std::vector<double> squares;
+  for (std::size_t trial = 0; trial < targets.size(); ++trial) {
+    squares.push_back(std::pow(targets[trial] - predicted[trial], 2));
+  }
+  return std::max(0.0, 1 - (mean(squares) / variance(targets)));
+}
+
+// The variance that each axis causes, in all and alone: Saltelli et al. 2010, table 2, (f) and (b).
+std::vector<Importance::Share> effects_in(const Forest& forest, double centre) {
+  std::vector<Importance::Share> effects(forest.dimensions());
+  const std::size_t draws = std::max(kFewestDraws, kPredictions / (effects.size() + 2));
+  Rng rng;
+  for (std::size_t draw = 0; draw < draws; ++draw) {
+    std::vector<double> point = forest.draw(rng);
+    const std::vector<double> other = forest.draw(rng);
+    const double at_point = forest.predict(point);
+    const double at_other = forest.predict(other) - centre;
+    for (std::size_t axis = 0; axis < effects.size(); ++axis) {
+      const double own = std::exchange(point[axis], other[axis]);
+      const double change = forest.predict(point) - at_point;
+      point[axis] = own;
+      effects[axis].total += change * change / 2;
+      effects[axis].alone += at_other * change;
+    }
+  }
+  return effects;
+}
+
+}  // namespace
+
+std::optional<Importance> importance_of(std::span<const Axis> axes,
+                                        std::span<const double> values) {
+  if (values.size() < kFewestForImportance || axes.empty()) {
+    return std::nullopt;
+  }
+  const std::vector<double> targets = without_outliers(values);
+  if (targets.empty()) {
+    return std::nullopt;
+  }
+  const Forest forest(axes, targets, kTrees);
+  Importance importance{effects_in(forest, mean(targets)), explained_by(forest, targets),
+                        values.size()};
+  double sum = 0;
+  for (const Importance::Share& share : importance.shares) {
+    sum += share.total;
+  }
+  if (sum <= 0) {
+    return std::nullopt;
+  }
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    Importance::Share& share = importance.shares[axis];
+    share = {axes[axis].name, share.total / sum, std::clamp(share.alone, 0.0, share.total) / sum};
+  }
+  std::ranges::stable_sort(importance.shares, std::greater(), &Importance::Share::total);
+  return importance;
+}
+
+std::optional<Importance> importance_of(const Survey& survey, const Objective& objective) {
+  const Scores scores = settled_scores(survey, objective).sample(kMostTrials);
+  return importance_of(axes_of(survey, scores.rows), scores.values);
+}
+
+}  // namespace tunewright::analysis

@@ -1,0 +1,105 @@
+#include "analysis/scores.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <numeric>
+
+#include "analysis/statistics.h"
+#include "tunewright/error.h"
+
+namespace tunewright::analysis {
+namespace {
+
+Scores collect(const Survey& survey, const Objective& objective, Fate last_fate) {
+  Scores scores{objective};
+  const MetricColumn* column = survey.metric(objective.metric);
+  for (std::size_t row = 0; column != nullptr && row < column->cells.size(); ++row) {
+    const double value = column->cells[row].value_or(NAN);
+    if (std::isfinite(value) && survey.rows()[row].fate <= last_fate) {
+      scores.rows.push_back(row);
+      scores.values.push_back(value);
+    }
+  }
+  return scores;
+}
+
+Mode guess_mode(std::string name) {
+  constexpr auto kHigherIsBetter = std::to_array<std::string_view>(
+      {"acc", "auc", "bleu", "f1", "iou", "precision", "r2", "recall", "return", "reward", "rouge",
+       "score", "throughput"});
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const auto mentions = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  return !mentions("loss") && std::ranges::any_of(kHigherIsBetter, mentions) ? Mode::kMax
+                                                                             : Mode::kMin;
+}
+
+}  // namespace
+
+std::vector<std::size_t> Scores::best(std::size_t count) const {
+  std::vector<std::size_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  count = std::min(count, size());
+  std::ranges::partial_sort(
+      order, order.begin() + static_cast<std::ptrdiff_t>(count), {},
+      [&](std::size_t index) { return std::pair(-score_of(values[index], objective.mode), index); });
+  order.resize(count);
+  return order;
+}
+
+std::vector<double> Scores::standings() const {
+  std::vector<double> places = ranks(values);
+  if (objective.mode == Mode::kMax) {
+    std::ranges::transform(places, places.begin(), [](double place) { return 1 - place; });
+  }
+  return places;
+}
+
+Scores Scores::sample(std::size_t count, std::size_t leaders) const {
+  std::vector<bool> is_leader(size());
+  for (const std::size_t index : best(leaders)) {
+    is_leader[index] = true;
+  }
+  Scores some{objective};
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (is_leader[index] || is_sampled(static_cast<TrialId>(rows[index]), count, size())) {
+      some.rows.push_back(rows[index]);
+      some.values.push_back(values[index]);
+    }
+  }
+  return some;
+}
+
+Scores scores_of(const Survey& survey, const Objective& objective) {
+  return collect(survey, objective, Fate::kPending);
+}
+
+Scores settled_scores(const Survey& survey, const Objective& objective) {
+  return collect(survey, objective, Fate::kCutShort);
+}
+
+std::optional<Objective> choose_objective(const Survey& survey,
+                                          const std::optional<std::string>& metric,
+                                          std::optional<Mode> mode) {
+  if (survey.metrics().empty()) {
+    return std::nullopt;
+  }
+  const std::string& name = metric ? *metric : survey.metrics().front().name;
+  if (survey.metric(name) == nullptr) {
+    std::vector<std::string_view> names;
+    for (const MetricColumn& column : survey.metrics()) {
+      names.push_back(column.name);
+    }
+    throw InvalidArgument(fmt::format("no trial has reported '{}'; the metrics are {}", name,
+                                      fmt::join(names, ", ")));
+  }
+  const std::vector<Objective> objectives = survey.experiment().objectives();
+  const auto declared = std::ranges::find(objectives, name, &Objective::metric);
+  return Objective{name,
+                   mode.value_or(declared != objectives.end() ? declared->mode : guess_mode(name))};
+}
+
+}  // namespace tunewright::analysis

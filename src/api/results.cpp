@@ -1,0 +1,127 @@
+#include "tunewright/results.h"
+
+#include <fmt/core.h>
+
+#include "analysis/experiment.h"
+#include "analysis/ranking.h"
+#include "core/expression.h"
+
+namespace tunewright {
+namespace {
+
+std::string path_of(const Experiment& experiment, const CheckpointRef& checkpoint) {
+  std::filesystem::path path = experiment.directory() / checkpoint.path;
+  if (const Value* entry =
+          checkpoint.note.is_map() ? checkpoint.note.as_map().find("entry") : nullptr) {
+    path /= entry->as_string();
+  }
+  // Retention may have removed it since the trial ended.
+  std::error_code ignored;
+  return !checkpoint.path.empty() && std::filesystem::exists(path, ignored) ? path.string() : "";
+}
+
+std::vector<TrialId> feasible_trials(const Experiment& experiment) {
+  std::vector<Expression> constraints;
+  const Map definition = experiment.definition();
+  if (const Value* texts = definition.find_flat("source/result_constraints")) {
+    for (const Value& text : texts->as_list().items) {
+      constraints.emplace_back(text.as_string());
+    }
+  }
+  std::vector<TrialId> feasible;
+  for (TrialId number = 0; number < experiment.size(); ++number) {
+    if (constraints.empty() || meets_all(constraints, experiment.trial(number).latest_metrics())) {
+      feasible.push_back(number);
+    }
+  }
+  return feasible;
+}
+
+}  // namespace
+
+Results::Results(const std::string& directory) : Results(std::make_shared<Experiment>(directory)) {}
+
+Results::Results(std::shared_ptr<const Experiment> experiment)
+    : experiment_(std::move(experiment)) {}
+
+std::string Results::directory() const { return experiment_->directory(); }
+
+std::vector<Objective> Results::objectives() const { return experiment_->objectives(); }
+
+bool Results::is_finished() const {
+  const std::optional<fact::Stage> stage = experiment_->stage();
+  return stage && stage->kind == fact::Stage::Kind::kFinished;
+}
+
+TrialId Results::size() const { return experiment_->size(); }
+
+TrialId Results::count(Status status) const {
+  TrialId count = 0;
+  for (TrialId number = 0; number < size(); ++number) {
+    count += experiment_->status(number) == status ? 1 : 0;
+  }
+  return count;
+}
+
+std::vector<TrialResult> Results::trials() const {
+  std::vector<TrialResult> all;
+  all.reserve(static_cast<std::size_t>(size()));
+  for (TrialId number = 0; number < size(); ++number) {
+    all.push_back(trial(number));
+  }
+  return all;
+}
+
+TrialResult Results::trial(TrialId number) const {
+  const Trial trial = experiment_->trial(number);
+  const TrialPlan& plan = trial.plan;
+  const Status status = experiment_->status(number);
+  return {.number = number,
+          .id = plan.id,
+          .name = plan.name,
+          .status = status,
+          .config = plan.config,
+          .metrics = trial.latest_metrics(),
+          .directory =
+              plan.directory.empty() ? "" : (experiment_->directory() / plan.directory).string(),
+          .checkpoint = trial.state.resume ? path_of(*experiment_, *trial.state.resume) : "",
+          .error = status == Status::kError && trial.failure ? trial.failure->message : ""};
+}
+
+std::vector<Map> Results::history(TrialId number) const {
+  std::vector<Map> results;
+  for (const Step& step : experiment_->history(number).steps) {
+    results.push_back(*step.result);
+  }
+  return results;
+}
+
+TrialResult Results::best(const std::optional<Objective>& objective) const {
+  const std::vector<Objective> own = objectives();
+  if (!objective && own.empty()) {
+    throw InvalidArgument("the experiment has no objective: name a metric and a mode");
+  }
+  const Ranking ranking{objective ? *objective : own.front()};
+  const std::vector<TrialId> feasible = feasible_trials(*experiment_);
+  if (const std::optional<TrialId> best = best_trial(*experiment_, feasible, ranking)) {
+    return trial(*best);
+  }
+  throw Error(fmt::format("no trial{} has reported a finite value of '{}'",
+                          std::ssize(feasible) < size() ? " that meets the constraints" : "",
+                          ranking.objective.metric));
+}
+
+std::vector<TrialResult> Results::pareto_front() const {
+  const std::vector<Objective> own = objectives();
+  if (own.empty()) {
+    throw InvalidArgument("the experiment has no objective, and so no Pareto front");
+  }
+  std::vector<TrialResult> front;
+  for (const TrialId number :
+       tunewright::pareto_front(*experiment_, feasible_trials(*experiment_), own)) {
+    front.push_back(trial(number));
+  }
+  return front;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,65 @@
+#include "cli/reading.h"
+
+#include <fmt/core.h>
+
+#include "cli/terminal.h"
+#include "engine/progress_table.h"
+
+namespace tunewright::cli {
+
+std::shared_ptr<Experiment> open_experiment(const Arguments& arguments) {
+  return std::make_shared<Experiment>(arguments.text("DIR").value());
+}
+
+TrialId find_trial(const Experiment& experiment, const std::string& word) {
+  for (TrialId number = 0; number < experiment.size(); ++number) {
+    if (word == std::to_string(number)) {
+      return number;
+    }
+  }
+  if (const std::optional<TrialId> number = experiment.find(word)) {
+    return *number;
+  }
+  for (TrialId number = 0; number < experiment.size(); ++number) {
+    if (experiment.trial(number).plan.name == word) {
+      return number;
+    }
+  }
+  throw InvalidArgument(fmt::format("there is no trial '{}'; 'tunewright trials {}' lists them",
+                                    word, shell_quoted(experiment.directory().native())));
+}
+
+Map to_map(const TrialResult& trial) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Value() : text; };
+  return {{"number", trial.number},
+          {"id", trial.id},
+          {"name", trial.name},
+          {"status", to_string(trial.status)},
+          {"config", trial.config},
+          {"metrics", trial.metrics},
+          {"directory", or_null(trial.directory)},
+          {"checkpoint", or_null(trial.checkpoint)},
+          {"error", or_null(trial.error)}};
+}
+
+void print_trials(const std::shared_ptr<Experiment>& experiment, std::span<const TrialId> trials,
+                  const Arguments& arguments) {
+  if (arguments.has("--json")) {
+    const Results results(experiment);
+    List list;
+    for (const TrialId number : trials) {
+      list.items.emplace_back(to_map(results.trial(number)));
+    }
+    print_json(list);
+    return;
+  }
+  const std::vector<Objective> objectives = experiment->objectives();
+  std::vector<ProgressRow> rows;
+  for (const TrialId number : trials) {
+    rows.push_back(row_of(experiment->trial(number), objectives));
+    rows.back().status = to_string(experiment->status(number));
+  }
+  print(format_table(rows, table_width()));
+}
+
+}  // namespace tunewright::cli

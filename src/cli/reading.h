@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "analysis/experiment.h"
+#include "cli/subcommand.h"
+#include "tunewright/results.h"
+
+// What the subcommands that read an experiment share.
+namespace tunewright::cli {
+
+// The one that the operand DIR names.
+std::shared_ptr<Experiment> open_experiment(const Arguments& arguments);
+
+// By its number, id, name or directory. Throws InvalidArgument if there is none.
+TrialId find_trial(const Experiment& experiment, const std::string& word);
+
+// A trial as --json shows it.
+Map to_map(const TrialResult& trial);
+
+// As JSON or as a table, as the arguments ask.
+void print_trials(const std::shared_ptr<Experiment>& experiment, std::span<const TrialId> trials,
+                  const Arguments& arguments);
+
+}  // namespace tunewright::cli

@@ -1,0 +1,38 @@
+#include "cli/subcommand.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "tunewright/error.h"
+
+namespace tunewright::cli {
+
+std::vector<std::string> Arguments::all(const std::string& name) const {
+  return has(name) ? given.at(name) : std::vector<std::string>();
+}
+
+std::optional<std::string> Arguments::text(const std::string& name) const {
+  return has(name) ? std::optional(given.at(name).back()) : std::nullopt;
+}
+
+std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int64_t least) const {
+  const std::optional<std::string> digits = text(name);
+  if (!digits) {
+    return std::nullopt;
+  }
+  std::int64_t number = 0;
+  const char* end = digits->data() + digits->size();
+  const auto [stop, error] = std::from_chars(digits->data(), end, number);
+  if (error != std::errc() || stop != end || number < least) {
+    throw InvalidArgument(
+        fmt::format("{} takes a whole number of at least {}, not '{}'", name, least, *digits));
+  }
+  return number;
+}
+
+Operand directory_operand() { return {"DIR", "The experiment's directory"}; }
+
+Option json_option() { return {"--json", "", "Print JSON"}; }
+
+}  // namespace tunewright::cli

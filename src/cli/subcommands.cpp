@@ -1,0 +1,12 @@
+#include "cli/subcommands.h"
+
+namespace tunewright::cli {
+
+std::vector<Subcommand> all_subcommands() {
+  return {
+      status_subcommand(), trials_subcommand(), best_subcommand(),
+      logs_subcommand(),   export_subcommand(), completion_subcommand(),
+  };
+}
+
+}  // namespace tunewright::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/subcommand.h"
+
+// Each is in the file of its name under subcommands/.
+namespace tunewright::cli {
+
+Subcommand status_subcommand();
+Subcommand trials_subcommand();
+Subcommand best_subcommand();
+Subcommand logs_subcommand();
+Subcommand export_subcommand();
+Subcommand completion_subcommand();
+
+// In the order of the help.
+std::vector<Subcommand> all_subcommands();
+
+}  // namespace tunewright::cli

@@ -1,0 +1,58 @@
+#include "cli/terminal.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+
+#include "core/json.h"
+#include "engine/progress_table.h"
+#include "exec/posix.h"
+#include "exec/terminal.h"
+
+namespace tunewright::cli {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw_system_error("write to standard output");
+  }
+}
+
+void print_json(const Value& value) { print(to_json(value, {.indent = 2, .strict = true}) + "\n"); }
+
+void print_aside(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void print_error(std::string_view message) {
+  const char* no_color = std::getenv("NO_COLOR");
+  const bool has_colour = terminal_size(stderr) && (no_color == nullptr || *no_color == '\0');
+  std::string text = has_colour ? "tunewright: \x1b[1;31merror:\x1b[0m " : "tunewright: error: ";
+  do {
+    const std::string_view line = message.substr(0, message.find('\n'));
+    text += printable(line) + "\n";
+    message.remove_prefix(std::min(message.size(), line.size() + 1));
+  } while (!message.empty());
+  print_aside(text);
+}
+
+std::size_t table_width() {
+  const std::optional<TerminalSize> size = terminal_size(stdout);
+  return size ? size->columns : std::numeric_limits<int>::max();
+}
+
+std::string shell_quoted(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+.,/:=@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+    return std::string(word);
+  }
+  std::string quoted = "'";
+  for (const char letter : word) {
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
+}  // namespace tunewright::cli

@@ -1,0 +1,222 @@
+#include "exec/cluster/agent.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/overloaded.h"
+#include "exec/cluster/relay.h"
+#include "exec/local_executor.h"
+#include "exec/machine.h"
+#include "exec/signal_watch.h"
+#include "exec/spawn.h"
+#include "exec/staging.h"
+
+namespace tunewright {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A node that is going down may kill a trial a moment before its agent. That is no failure.
+constexpr double kCrashHoldSeconds = 1;
+
+// The driver's program may lie elsewhere on this node.
+std::string program_here(const std::string& drivers) {
+  const fs::path name = fs::path(drivers).filename();
+  if (const char* python = std::getenv("TUNEWRIGHT_NODE_PYTHON");
+      python != nullptr && name.native().starts_with("python")) {
+    return python;
+  }
+  return find_program(drivers).value_or(fs::path(own_program()).parent_path() / name);
+}
+
+class Agent {
+ public:
+  Agent()
+      : relay_(poller_, duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO), [this] { read(); }) {
+    poller_.add(signals_.descriptor(), [this] { is_over_ = true; });
+  }
+  ~Agent() {
+    executor_.reset();
+    remove_tree(scratch_);
+  }
+  Agent(const Agent&) = delete;
+  Agent& operator=(const Agent&) = delete;
+
+  void run() {
+    constexpr double kTick = 0.25;
+    for (std::vector<Event> events; !is_over_; events.clear()) {
+      if (executor_) {
+        executor_->poll(kTick, events);
+      }
+      poller_.wait(executor_ ? 0 : kTick);
+      if (!is_over_) {
+        pass_on(events);
+      }
+    }
+  }
+
+ private:
+  struct Running {
+    std::string directory;
+    std::string staged;  // its latest checkpoint, which it may still read
+  };
+
+  void read() {
+    for (wire::Relayed& message : relay_.read()) {
+      std::visit(Overloaded{[this](wire::Open& job) { open(std::move(job)); },
+                            [this]<typename What>(wire::For<What>& order) {
+                              if constexpr (requires { Command{0, order.what}; }) {
+                                execute({order.trial, std::move(order.what)});
+                              }
+                            },
+                            [](auto& /*unexpected*/) {}},
+                 message);
+    }
+    is_over_ |= relay_.is_closed();
+  }
+
+  void open(wire::Open job) {
+    job_ = std::move(job);
+    std::string scratch = fs::temp_directory_path() / "tunewright-node-XXXXXX";
+    if (mkdtemp(scratch.data()) == nullptr) {
+      throw_system_error("create " + scratch);
+    }
+    scratch_ = scratch;
+    std::error_code ignored;
+    fs::current_path(job_.directory, ignored);
+    const bool is_shared = fs::exists(job_.probe, ignored);
+    const fs::path copy = scratch_ / "run" / fs::path(job_.experiment).filename();
+    relay_.set_folders({is_shared ? job_.experiment : copy.native(), scratch_ / "code", is_shared});
+    node_ = detect_machine().node;
+    const char* address = std::getenv("TUNEWRIGHT_NODE_ADDRESS");
+    relay_.post(wire::Hello{node_.name, address != nullptr ? address : host_address(),
+                            node_.resources, node_.gpus, is_shared});
+  }
+
+  void start_executor() {
+    const Relay::Folders& folders = relay_.folders();
+    const Descriptor trainable(
+        ::open((folders.code + "/" + wire::kTrainableFile).c_str(), O_RDONLY | O_CLOEXEC));
+    LocalOptions options{
+        .worker = {folders.experiment, node_, job_.objectives, job_.language_options},
+        .supervisor = fs::path(own_program()).parent_path() / "tunewright-supervisor",
+        .arguments = job_.arguments,
+        .environment = job_.environment,
+        .trainable = trainable.get(),
+        .reuses_workers = job_.reuses_workers,
+        .output_file = job_.output_file,
+        .errors_file = job_.errors_file,
+        .echoes_output = job_.echoes_output,
+        .grace_s = job_.grace_s};
+    options.environment.merge(own_environment());
+    options.arguments.front() = program_here(options.arguments.front());
+    for (std::string& argument : options.arguments) {
+      if (argument.starts_with(wire::kCodeFolder)) {
+        argument.replace(0, wire::kCodeFolder.size(), folders.code);
+      }
+    }
+    executor_ = make_local_executor(std::move(options));
+    executor_->watch(poller_.descriptor());
+  }
+
+  void execute(const Command& command) {
+    if (const auto* start = std::get_if<command::Start>(&command.what)) {
+      if (!executor_) {
+        start_executor();
+      }
+      running_[command.trial] = {start->directory};
+      fs::create_directories(here(start->directory));
+    }
+    if (executor_) {
+      executor_->execute(command);
+    }
+  }
+
+  void pass_on(std::vector<Event>& events) {
+    for (Event& event : events) {
+      const auto* ended = std::get_if<event::Ended>(&event.what);
+      if (ended != nullptr && ended->failure && ended->failure->kind == Failure::Kind::kCrashed) {
+        held_.emplace_back(monotonic_seconds() + kCrashHoldSeconds, std::move(event));
+      } else {
+        send(event);
+      }
+    }
+    for (; !held_.empty() && held_.front().first <= monotonic_seconds(); held_.pop_front()) {
+      send(held_.front().second);
+    }
+    relay_.flush();
+  }
+
+  void send(Event& event) {
+    std::visit(
+        [&]<typename What>(What& what) {
+          if constexpr (requires { what.checkpoint; }) {
+            send_checkpoint(running_.at(event.trial), what.checkpoint);
+          }
+          if constexpr (std::same_as<What, event::Ended>) {
+            send_own_files(running_.extract(event.trial).mapped());
+            if (what.failure && what.failure->kind == Failure::Kind::kSetup) {
+              what.failure->message += " (on the node " + node_.name + ")";
+            }
+          }
+          if constexpr (!std::same_as<What, event::NodeChanged>) {
+            relay_.post(wire::For<What>{event.trial, event.attempt, std::move(what)});
+          }
+        },
+        event.what);
+  }
+
+  void send_checkpoint(Running& trial, const std::optional<StagedCheckpoint>& checkpoint) {
+    if (relay_.folders().is_shared || !checkpoint || checkpoint->path.starts_with('/')) {
+      return;
+    }
+    relay_.post_tree(here(checkpoint->path), {.path = checkpoint->path});
+    if (!checkpoint->foreign) {
+      relay_.then([earlier = trial.staged] { remove_tree(earlier); });
+      trial.staged = here(checkpoint->path);
+    }
+  }
+
+  void send_own_files(const Running& trial) {
+    if (relay_.folders().is_shared) {
+      return;
+    }
+    std::error_code ignored;
+    for (const auto& found : fs::directory_iterator(here(trial.directory), ignored)) {
+      const fs::path& entry = found.path();
+      const std::string name = entry.filename();
+      if (name.starts_with("rank_") && fs::is_directory(entry)) {
+        continue;  // another worker's
+      }
+      if (!name.starts_with(kStagingPrefix) && !name.starts_with(wire::kRestoredPrefix)) {
+        relay_.post_tree(entry, {.path = trial.directory + "/" + name,
+                                 .appends = name == job_.output_file || name == job_.errors_file});
+      }
+      relay_.then([entry] { remove_tree(entry); });
+    }
+    relay_.then([folder = here(trial.directory)] { rmdir(folder.c_str()); });
+  }
+
+  [[nodiscard]] std::string here(const std::string& path) const {
+    return relay_.folders().experiment + "/" + path;
+  }
+
+  SignalWatch signals_{SIGTERM, SIGINT, SIGHUP};
+  Poller poller_;
+  Relay relay_;
+  wire::Open job_;
+  Node node_;
+  fs::path scratch_;
+  std::unique_ptr<Executor> executor_;
+  std::map<TrialId, Running> running_;
+  std::deque<std::pair<double, Event>> held_;
+  bool is_over_ = false;
+};
+
+}  // namespace
+
+void run_agent() { Agent().run(); }
+
+}  // namespace tunewright

@@ -1,0 +1,29 @@
+#include <fmt/core.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <exception>
+#include <string_view>
+
+#include "exec/cluster/agent.h"
+#include "exec/spawn.h"
+
+// "serve" runs the agent. "tie COMMAND..." runs a command that gets SIGTERM when its parent dies.
+int main(int count, char** arguments) {
+  const std::string_view verb = count > 1 ? arguments[1] : "";
+  try {
+    if (verb == "tie" && count > 2) {
+      prctl(PR_SET_PDEATHSIG, SIGTERM);
+      tunewright::replace_process({arguments + 2, arguments + count}, ".");
+    }
+    if (verb == "serve") {
+      tunewright::run_agent();
+      return 0;
+    }
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "tunewright-agent: {}\n", error.what());
+    return 1;
+  }
+  fmt::print(stderr, "tunewright-agent is started by Tunewright itself, on a cluster's nodes.\n");
+  return 2;
+}

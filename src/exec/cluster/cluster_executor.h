@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "exec/cluster/backend.h"
+#include "exec/local_executor.h"
+
+namespace tunewright {
+
+struct ClusterOptions {
+  // What each node's executor is made from. `environment` is added to the node's own; the node,
+  // the supervisor and `expected` are not used.
+  LocalOptions job;
+  // Files for every node: each a path here, and one below wire::kCodeFolder.
+  std::vector<std::pair<std::string, std::string>> code;
+  // Whether a node may lack the experiment's directory. Its trials' files then go through the
+  // driver.
+  bool allows_private_disks = false;
+};
+
+// Runs trials through an agent on each of the hosts that the back end provides. A host that goes
+// away ends its attempts as lost.
+std::unique_ptr<Executor> make_cluster_executor(std::unique_ptr<Backend> backend,
+                                                ClusterOptions options);
+
+}  // namespace tunewright

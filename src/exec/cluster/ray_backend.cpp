@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/json.h"
+#include "core/record_codec.h"
+#include "exec/cluster/backend.h"
+#include "exec/output_tail.h"
+#include "exec/spawn.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+constexpr double kLauncherExitSeconds = 20;
+constexpr const char* kLauncherProgram =
+    "import sys\n"
+    "sys.path[:] = filter(None, sys.path)\n"
+    "try: from tunewright._cluster.ray_launcher import main\n"
+    "except ImportError as error: sys.exit(f\"the Ray back end needs the tunewright Python package "
+    "and Ray in {sys.executable} ({error}): pip install 'tunewright[ray]'\")\n"
+    "main()";
+
+struct Packet {
+  std::string text;  // empty once the other end has gone
+  Descriptor descriptor;
+};
+
+Packet receive_packet(const Descriptor& socket) {
+  Packet packet{std::string(65536, '\0')};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  iovec part{packet.text.data(), packet.text.size()};
+  msghdr header{.msg_iov = &part,
+                .msg_iovlen = 1,
+                .msg_control = control.data(),
+                .msg_controllen = control.size()};
+  const ssize_t size = recvmsg(socket.get(), &header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+  packet.text.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  if (const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&header) : nullptr) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+    packet.descriptor = Descriptor(number);
+  }
+  return packet;
+}
+
+// Real Ray runs in a Python process of its own, with which this exchanges packets of JSON.
+class RayBackend final : public Backend {
+ public:
+  explicit RayBackend(RayOptions options) : options_(std::move(options)) {}
+  ~RayBackend() override {
+    if (poller_ != nullptr) {
+      poller_->remove(control_.get());
+    }
+    shutdown(control_.get(), SHUT_RDWR);
+    launcher_.reap_all(kLauncherExitSeconds);
+  }
+
+  [[nodiscard]] bool is_elastic() const override { return true; }
+
+  void open(Poller& poller, Listener& listener) override {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      throw_system_error("create a socket pair");
+    }
+    control_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
+    if (!find_program(options_.python)) {
+      throw InvalidArgument(
+          fmt::format("the Ray back end needs the tunewright Python package, but there is no {}: "
+                      "name an interpreter in TUNEWRIGHT_PYTHON",
+                      options_.python));
+    }
+    launcher_.add(spawn({.arguments = {options_.python, "-c", kLauncherProgram},
+                         .descriptors = {-1, output_.get(), output_.get(), theirs.get()}}));
+    poller_ = &poller;
+    poller.add(control_.get(), [this, &listener] { read(listener); });
+    tell({{"address", options_.address},
+          {"waits", options_.waits_for_nodes ? Value(*options_.waits_for_nodes) : Value()}});
+  }
+
+  void request(std::int64_t lease, const Resources& share) override {
+    tell({{"request", lease}, {"share", to_map(share)}, {"text", to_string(share)}});
+  }
+  void release(std::int64_t lease) override { tell({{"release", lease}}); }
+
+ private:
+  void tell(const Map& message) const {
+    const std::string text = to_json(message);
+    // If the launcher has gone, reading will show it.
+    while (send(control_.get(), text.data(), text.size(), MSG_NOSIGNAL) < 0 && errno == EINTR) {
+    }
+  }
+
+  void read(Listener& listener) {
+    Packet packet = receive_packet(control_);
+    if (packet.text.empty()) {
+      poller_->remove(control_.get());
+      launcher_.reap_all(kLauncherExitSeconds);
+      throw Error("the connection to Ray has ended: " + tail_.last_lines());
+    }
+    const Map message = parse_json(packet.text).as_map();
+    if (const Value* error = message.find("error")) {
+      throw InvalidArgument(error->as_string());
+    }
+    if (packet.descriptor) {
+      listener.on_host(message["host"].as_int(), std::move(packet.descriptor));
+      return;
+    }
+    std::vector<std::string> gpus;
+    for (const Value& gpu : message["gpus"].as_list().items) {
+      gpus.push_back(gpu.as_string());
+    }
+    listener.on_grant(message["grant"].as_int(), message["host"].as_int(), std::move(gpus));
+  }
+
+  RayOptions options_;
+  Descriptor output_ = make_memory_file("tunewright-ray");
+  OutputTail tail_{path_of(output_), 0};
+  Descriptor control_;
+  Poller* poller_ = nullptr;
+  Children launcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_ray_backend(RayOptions options) {
+  return std::make_unique<RayBackend>(std::move(options));
+}
+
+}  // namespace tunewright

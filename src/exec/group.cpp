@@ -1,0 +1,148 @@
+#include "exec/group.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tunewright {
+namespace {
+
+constexpr TrialId kRankStride = TrialId{1} << 40;
+
+// One death makes the other workers raise, and that may be heard of first.
+int weight_as_cause(const Failure& failure) {
+  switch (failure.kind) {
+    case Failure::Kind::kRaised:
+      return 0;
+    case Failure::Kind::kCrashed:
+      return 1;
+    case Failure::Kind::kLost:
+      return 2;
+    default:
+      return 3;
+  }
+}
+
+}  // namespace
+
+Group::Group(Executor& executor, TrialId trial, Membership membership)
+    : executor_(executor),
+      trial_(trial),
+      membership_(std::move(membership)),
+      members_(static_cast<std::size_t>(membership_.size)),
+      living_(membership_.size) {}
+
+TrialId Group::worker_id(TrialId trial, std::int64_t rank) { return trial + (rank * kRankStride); }
+
+TrialId Group::trial_of(TrialId worker) { return worker % kRankStride; }
+
+std::string Group::directory_of(const std::string& trial_directory, std::int64_t rank) {
+  return rank == 0 ? trial_directory : fmt::format("{}/rank_{}", trial_directory, rank);
+}
+
+void Group::start(const command::Start& start) {
+  std::vector<std::int64_t> nodes{start.placement.node};  // by rank
+  for (const Placement& peer : start.placement.peers) {
+    nodes.push_back(peer.node);
+  }
+  std::map<std::int64_t, std::int64_t> node_ranks;
+  for (std::int64_t rank = 0; rank < membership_.size; ++rank) {
+    const std::int64_t node = nodes.at(rank);
+    command::Start own = start;
+    own.directory = directory_of(start.directory, rank);
+    own.placement = rank == 0 ? start.placement : start.placement.peers.at(rank - 1);
+    own.placement.peers.clear();
+    own.group = membership_;
+    own.group->rank = rank;
+    own.group->local_rank = std::count(nodes.begin(), nodes.begin() + rank, node);
+    own.group->local_size = std::ranges::count(nodes, node);
+    own.group->node_rank = node_ranks.try_emplace(node, std::ssize(node_ranks)).first->second;
+    send(rank, std::move(own));
+  }
+}
+
+void Group::execute(const Command& command) {
+  send(0, command.what);
+  if (std::holds_alternative<command::Stop>(command.what)) {
+    is_stopped_ = true;
+    send_to_peers(command::Stop{});
+  } else if (std::holds_alternative<command::Kill>(command.what)) {
+    is_stopped_ = true;
+    send_to_peers(command::Kill{});
+  } else if (!std::holds_alternative<command::Save>(command.what)) {
+    if (const auto* change = std::get_if<command::Switch>(&command.what)) {
+      switches_[members_[0].answers] = *change;
+    }
+    ++members_[0].answers;
+    answer_peers();
+  }
+}
+
+bool Group::translate(Event& event) {
+  const std::int64_t rank = event.trial / kRankStride;
+  event.trial = trial_;
+  if (auto* ended = std::get_if<event::Ended>(&event.what)) {
+    end(rank, std::move(ended->failure));
+    ended->failure = failure_;
+    return is_over();
+  }
+  if (rank > 0 && std::holds_alternative<event::Reported>(event.what)) {
+    members_[rank].is_waiting = true;
+    answer_peers();
+    return false;
+  }
+  return true;
+}
+
+void Group::send(std::int64_t rank, decltype(Command::what) what) {
+  if (!members_[rank].has_ended) {
+    executor_.execute({worker_id(trial_, rank), std::move(what)});
+  }
+}
+
+void Group::send_to_peers(const decltype(Command::what)& what) {
+  for (std::int64_t rank = 1; rank < membership_.size; ++rank) {
+    send(rank, what);
+  }
+}
+
+void Group::answer_peers() {
+  for (std::int64_t rank = 1; rank < membership_.size && !is_stopped_ && !failure_; ++rank) {
+    Member& member = members_[rank];
+    const bool has_answer = member.answers < members_[0].answers;
+    if (!member.is_waiting || (!has_answer && !members_[0].has_ended)) {
+      continue;
+    }
+    member.is_waiting = false;
+    if (!has_answer) {
+      send(rank, command::Stop{});
+    } else if (const auto change = switches_.find(member.answers++); change != switches_.end()) {
+      send(rank, change->second);
+    } else {
+      send(rank, command::Continue{});
+    }
+  }
+}
+
+void Group::end(std::int64_t rank, std::optional<Failure> failure) {
+  members_[rank].has_ended = true;
+  --living_;
+  // Whatever rank 0 has said stands, once it was asked to stop: the others may be cut off mid-step.
+  if (!failure || (is_stopped_ && rank > 0)) {
+    answer_peers();
+    return;
+  }
+  const bool is_first = !failure_;
+  if (is_first || weight_as_cause(*failure) > weight_as_cause(*failure_)) {
+    failure_ = std::move(failure);
+    if (rank > 0) {
+      failure_->message = fmt::format("{} (in the worker of rank {})", failure_->message, rank);
+    }
+  }
+  if (is_first) {
+    send(0, command::Kill{});
+    send_to_peers(command::Kill{});
+  }
+}
+
+}  // namespace tunewright

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "exec/executor.h"
+
+namespace tunewright {
+
+// One attempt of a trial of several workers: turns the trial's commands into its workers', and
+// their events into the trial's.
+class Group {
+ public:
+  // The executor must outlive the group.
+  Group(Executor& executor, TrialId trial, Membership membership);
+
+  // A worker's number for the executor, and back. Rank 0 has the trial's own.
+  static TrialId worker_id(TrialId trial, std::int64_t rank);
+  static TrialId trial_of(TrialId worker);
+  static std::string directory_of(const std::string& trial_directory, std::int64_t rank);
+
+  void start(const command::Start& start);
+  // Any command but Start.
+  void execute(const Command& command);
+  // Takes a worker's event. False if the engine is not to hear of it; otherwise it is now the
+  // trial's.
+  bool translate(Event& event);
+
+  [[nodiscard]] bool is_over() const { return living_ == 0; }
+  [[nodiscard]] std::int64_t port() const { return membership_.port; }
+
+ private:
+  struct Member {
+    bool has_ended = false;
+    bool is_waiting = false;   // for the answer to a report
+    std::int64_t answers = 0;  // how many it has had
+  };
+
+  void send(std::int64_t rank, decltype(Command::what) what);
+  void send_to_peers(const decltype(Command::what)& what);
+  void answer_peers();
+  void end(std::int64_t rank, std::optional<Failure> failure);
+
+  Executor& executor_;
+  TrialId trial_;
+  Membership membership_;
+  std::vector<Member> members_;
+  std::int64_t living_;
+  std::map<std::int64_t, command::Switch> switches_;  // rank 0's answers other than Continue
+  bool is_stopped_ = false;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "store/remote/manifest.h"
+
+namespace tunewright::remote {
+
+// The right to write a remote experiment, built on nothing but "a finished write shows in a later
+// listing". A driver writes and then lists, both to claim and to publish, so of two at least one
+// sees the other. A later claim wins, and is made only once the holder's manifests stand still.
+//
+// As an ObjectStore, it passes a write on only while the right is recently confirmed.
+class Lease final : public ObjectStore {
+ public:
+  // Throws StorageError, naming the holder, if there is a living one. `dead_token` is that of a
+  // driver which is known to have ended, and so is not waited for.
+  Lease(std::shared_ptr<ObjectStore> store, double duration_s, const std::string& dead_token);
+
+  // What the previous driver left, with that driver's version.
+  [[nodiscard]] const Manifest& inherited() const { return inherited_; }
+  [[nodiscard]] Manifest manifest() const;
+  // Publishes a changed manifest and removes the older ones. If it throws, the change may still be
+  // published later.
+  void publish(const std::function<void(Manifest&)>& change);
+  // Lets the next driver start at once. Nothing may be written afterwards.
+  void release();
+  [[nodiscard]] bool is_lost() const { return is_lost_; }
+  // Throws StorageError if another driver has taken over. Never waits.
+  void require_held() const;
+
+  [[nodiscard]] std::string name() const override { return store_->name(); }
+  void upload(std::span<const Transfer> transfers) override;
+  void download(std::span<const Transfer> transfers) override { store_->download(transfers); }
+  [[nodiscard]] std::vector<Object> list(const std::string& folder) override {
+    return store_->list(folder);
+  }
+  void remove(const std::string& key) override;
+  void remove_folder(const std::string& folder) override;
+  void cancel() override { store_->cancel(); }
+
+ private:
+  void await_silence(const Manifest& holder) const;
+  void claim(std::int64_t holders_epoch);
+  void renew();
+  void confirm();
+  void keep_alive(const std::stop_token& stop);
+  [[nodiscard]] bool is_older_than(double share) const;
+
+  std::shared_ptr<ObjectStore> store_;
+  double duration_s_;
+  Manifest inherited_;
+  mutable std::mutex mutex_;  // held throughout a publication
+  Manifest manifest_;
+  std::atomic<double> confirmed_at_ = 0;
+  std::atomic<bool> is_lost_ = false;
+  std::jthread heartbeat_;
+};
+
+// Sleeps, unless or until a stop is requested. False in that case.
+bool sleep_unless_stopped(const std::stop_token& stop, double seconds);
+
+}  // namespace tunewright::remote

@@ -1,0 +1,86 @@
+#include "store/remote/loose_files.h"
+
+#include <unistd.h>
+
+#include "core/utf8.h"
+#include "tunewright/error.h"
+
+namespace tunewright::remote {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Trials change their directories meanwhile, so what cannot be listed is passed over.
+std::vector<fs::directory_entry> entries_of(const Path& folder) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (is_utf8(name) && !name.starts_with(".tunewright") && !name.starts_with(".staging-")) {
+      entries.push_back(*entry);
+    }
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::optional<FileStamp> stamp_of(const Path& file) {
+  std::error_code error;
+  const FileStamp stamp{fs::last_write_time(file, error), fs::file_size(file, error)};
+  return error || ::access(file.c_str(), R_OK) != 0 ? std::nullopt : std::optional(stamp);
+}
+
+void LooseFiles::scan_top() {
+  for (const fs::directory_entry& entry : entries_of(experiment_)) {
+    note(entry.path().filename(), fs::file_time_type::min());
+  }
+}
+
+void LooseFiles::scan(const std::string& folder, fs::file_time_type since) {
+  for (const fs::directory_entry& entry : entries_of(experiment_ / folder)) {
+    const std::string key = key_in(folder, entry.path().filename().native());
+    std::error_code ignored;
+    // A link is likely to lead to a data set.
+    if (entry.is_symlink(ignored)) {
+      continue;
+    }
+    if (!entry.is_directory(ignored)) {
+      note(key, since);
+    } else if (!is_excluded_(key)) {
+      scan(key, since);
+    }
+  }
+}
+
+void LooseFiles::note(const std::string& key, fs::file_time_type since) {
+  const std::optional<FileStamp> stamp = stamp_of(experiment_ / key);
+  if (stamp && stamp->modified >= since && std::exchange(noted_[key], *stamp) != *stamp) {
+    waiting_[key] = experiment_ / key;
+  }
+}
+
+void LooseFiles::upload(ObjectStore& store) {
+  while (!waiting_.empty()) {
+    std::vector<ObjectStore::Transfer> transfers;
+    for (const auto& [key, file] : waiting_) {
+      transfers.push_back({file, key});
+    }
+    try {
+      remote::upload(store, transfers);
+      waiting_.clear();
+    } catch (const StorageError&) {
+      waiting_.clear();
+      for (const auto& [file, key] : transfers) {
+        if (stamp_of(file)) {
+          waiting_[key] = file;
+        }
+      }
+      if (waiting_.size() == transfers.size()) {
+        throw;
+      }
+    }
+  }
+}
+
+}  // namespace tunewright::remote

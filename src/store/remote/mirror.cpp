@@ -1,0 +1,330 @@
+#include "store/remote/mirror.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <future>
+
+#include "core/values.h"
+#include "store/files.h"
+#include "store/layout.h"
+#include "store/lock.h"
+#include "store/remote/publisher.h"
+#include "store/store.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+namespace fs = std::filesystem;
+using remote::Path;
+using Scope = remote::Publisher::Scope;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// Copying and uploading the store takes at most about this share of the time.
+constexpr double kStoreShare = 0.2;
+constexpr const char* kTokenName = "token";
+
+Path own_folder(const Path& experiment) { return layout::private_folder(experiment) / "mirror"; }
+
+// Unlike the store's own lock, this one lasts until the last upload.
+std::unique_ptr<WriterLock> lock_of(const Path& experiment) {
+  files::make_directories(layout::private_folder(own_folder(experiment)));
+  return std::make_unique<WriterLock>(own_folder(experiment));
+}
+
+// It may hold work that was never uploaded.
+void set_copy_aside(const Path& experiment) {
+  Path aside;
+  for (int number = 1; aside.empty() || fs::exists(aside); ++number) {
+    aside = fmt::format("{}.replaced-{}", experiment.native(), number);
+  }
+  remote::merge_into(experiment, aside);
+}
+
+}  // namespace
+
+class Mirror::Impl {
+ public:
+  Impl(std::shared_ptr<ObjectStore> store, MirrorOptions given)
+      : options(std::move(given)),
+        directory(options.directory.empty() ? working_copy_of(store->name())
+                                            : layout::normalise(options.directory)),
+        lock_(lock_of(directory)) {
+    try {
+      const std::string token = files::read(own_folder(directory) / kTokenName).value_or("");
+      lease.emplace(std::move(store), options.lease_s, token);
+      catch_up(token);
+    } catch (...) {
+      leave_unused();
+      throw;
+    }
+  }
+
+  ~Impl() {
+    if (thread_.joinable()) {
+      thread_.request_stop();
+      if (lock_) {
+        lease->cancel();
+      }
+    } else if (lock_) {
+      leave_unused();
+    }
+  }
+
+  void start(const Store& store) {
+    const bool is_same_run = published_.is_same_run({.origin = store.origin()});
+    for (const auto& [checkpoint, score] : store.checkpoints()) {
+      const std::string& path = checkpoint.path;
+      if (!checkpoint.foreign && files::is_inner_path(path) && fs::is_directory(directory / path) &&
+          !(is_same_run && published_.checkpoints.contains(path))) {
+        outbox->add(path);
+      }
+    }
+    for (const std::string& path : published_.checkpoints) {
+      outbox->reserve(path);
+    }
+    known_trials_ = is_same_run ? store.trial_count() : 0;
+    std::packaged_task task([this](const std::stop_token& stop) { run(stop); });
+    outcome_ = task.get_future();
+    thread_ = std::jthread(std::move(task));
+  }
+
+  void fetch(const Trial& trial) {
+    if (known_trials_ == 0) {
+      return;
+    }
+    if (trial.number < known_trials_ && fetched_.insert(trial.plan.directory).second) {
+      fetch_files(trial.plan.directory);
+    }
+    for (const auto& checkpoint : {trial.state.resume, trial.state.offer}) {
+      if (checkpoint && files::is_inner_path(checkpoint->path)) {
+        fetch_checkpoint(*checkpoint);
+      }
+    }
+  }
+
+  std::vector<std::string> take_warnings() {
+    lease->require_held();
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(warnings_, {});
+  }
+
+  bool finish(double timeout_s) {
+    if (!outcome_.valid()) {
+      return true;
+    }
+    ending_.request_stop();
+    if (outcome_.wait_for(Seconds(timeout_s)) != std::future_status::ready) {
+      return false;
+    }
+    try {
+      outcome_.get();
+    } catch (const StorageError& error) {
+      throw StorageError(fmt::format("{}. What is not uploaded is kept in {}{}", error.what(),
+                                     directory.native(),
+                                     lease->is_lost() ? "" : "; a resume here uploads it"));
+    }
+    outbox->drop("");
+    lock_.reset();
+    if (options.directory.empty()) {
+      remove_working_copy();
+    }
+    return true;
+  }
+
+  const MirrorOptions options;
+  const Path directory;
+  std::optional<remote::Lease> lease;
+  std::optional<remote::Outbox> outbox;
+
+ private:
+  // The directory is ahead of the manifest if the same driver wrote both. Otherwise it is stale.
+  void catch_up(const std::string& token) {
+    const remote::Manifest& inherited = lease->inherited();
+    const bool is_ahead =
+        Store::exists(directory) && !token.empty() && inherited.version.token == token;
+    const bool is_adopted = !inherited.has_store() && !options.directory.empty();
+    if (!is_ahead && !is_adopted && Store::exists(directory)) {
+      static_cast<void>(WriterLock(directory));
+      lock_.reset();
+      set_copy_aside(directory);
+      lock_ = lock_of(directory);
+    }
+    files::Folder(own_folder(directory))
+        .replace(kTokenName, lease->manifest().version.token, files::Sync::kYes);
+    if (inherited.has_store()) {
+      const remote::TemporaryFolder state(own_folder(directory));
+      remote::with_retries(std::min(options.patience_s, remote::kPatienceSeconds),
+                           [&] { remote::download_state(*lease, inherited, state.path()); });
+      published_ = remote::Contents::of(layout::store_file(state.path()), {});
+      if (!is_ahead) {
+        // The store comes last, since it is what marks the directory as whole.
+        const Path last = own_folder(directory) / layout::kStoreName;
+        remote::merge_into(layout::store_file(state.path()), last);
+        remote::merge_into(state.path(), directory);
+        remote::merge_into(last, layout::store_file(directory));
+      }
+    }
+    is_disposable_ = options.directory.empty() && !is_ahead;
+    outbox.emplace(directory, own_folder(directory) / "outbox");
+  }
+
+  // For a mirror that never started.
+  void leave_unused() noexcept {
+    try {
+      if (lease) {
+        lease->release();
+      }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the lease runs out
+    }
+    if (is_disposable_ || (options.directory.empty() && !Store::exists(directory))) {
+      remove_working_copy();
+    }
+  }
+
+  void remove_working_copy() const {
+    std::error_code ignored;
+    fs::remove_all(directory, ignored);
+    fs::remove(directory.parent_path(), ignored);
+  }
+
+  void run(const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] { ending_.request_stop(); });
+    const Path scratch = own_folder(directory) / "outbox" / layout::kPrivateFolder;
+    files::make_directories(scratch);
+    remote::Publisher publisher(directory, scratch, *lease, *outbox, std::move(published_));
+    publish_while_running(publisher);
+    std::optional<Clock::time_point> first_failure;
+    for (int failures = 0; !stop.stop_requested(); ++failures) {
+      try {
+        publisher.publish(Scope::kEverything);
+        lease->release();
+        return;
+      } catch (const StorageError&) {
+        first_failure = first_failure.value_or(Clock::now());
+        if (lease->is_lost() || Clock::now() - *first_failure >= Seconds(options.patience_s)) {
+          throw;
+        }
+      }
+      remote::sleep_unless_stopped(stop, remote::backoff_s(failures));
+    }
+  }
+
+  void publish_while_running(remote::Publisher& publisher) {
+    Clock::time_point files_at = Clock::now();
+    int failures = 0;
+    for (double pause_s = 0;
+         !lease->is_lost() && remote::sleep_unless_stopped(ending_.get_token(), pause_s);) {
+      const bool has_files_due = Clock::now() - files_at >= Seconds(options.running_files_s);
+      try {
+        const double cost_s = publisher.publish(has_files_due ? Scope::kRunning : Scope::kSettled);
+        pause_s = std::max(options.interval_s, cost_s / kStoreShare);
+        files_at = has_files_due ? Clock::now() : files_at;
+        if (std::exchange(failures, 0) > 0) {
+          warn(fmt::format("Uploads to {} have caught up.", lease->name()));
+        }
+      } catch (const std::exception& error) {
+        if (failures == 0) {
+          warn(fmt::format("Uploads are being retried, and the run goes on: {}", error.what()));
+        }
+        pause_s = remote::backoff_s(failures++);
+      }
+    }
+  }
+
+  void warn(std::string text) {
+    const std::scoped_lock lock(mutex_);
+    warnings_.push_back(std::move(text));
+  }
+
+  // Each file appears whole, and none that is here already is replaced.
+  void fetch_files(const std::string& folder) {
+    if (!files::is_plain_name(folder)) {
+      return;
+    }
+    remote::with_retries(options.patience_s, [&] {
+      std::vector<ObjectStore::Object> objects = lease->list(folder);
+      std::erase_if(objects, [&](const ObjectStore::Object& object) {
+        const std::string top = object.key.substr(0, object.key.find('/', folder.size() + 1));
+        return outbox->is_reserved(top) || lease->inherited().unsettled.contains(top) ||
+               fs::exists(directory / object.key);
+      });
+      download(objects, folder);
+    });
+  }
+
+  void fetch_checkpoint(const CheckpointRef& checkpoint) {
+    const std::string& path = checkpoint.path;
+    if (checkpoint.foreign) {
+      if (const std::string owner = path.substr(0, path.find('/')); fetched_.insert(owner).second) {
+        fetch_files(owner);
+      }
+    } else if (!fs::exists(directory / path)) {
+      // One that is missing there too fails its trial alone, as on a local disk.
+      remote::with_retries(options.patience_s, [&] { download(lease->list(path), path); });
+    }
+  }
+
+  void download(const std::vector<ObjectStore::Object>& objects, const std::string& folder) {
+    if (objects.empty()) {
+      return;
+    }
+    const remote::TemporaryFolder draft(own_folder(directory));
+    remote::download(*lease, objects, "", draft.path());
+    files::make_directories((directory / folder).parent_path());
+    remote::merge_into(draft.path() / folder, directory / folder);
+  }
+
+  std::unique_ptr<WriterLock> lock_;
+  remote::Contents published_;
+  bool is_disposable_ = false;  // the directory holds nothing that the store lacks
+  TrialId known_trials_ = 0;    // those below this number may have run elsewhere
+  std::set<std::string> fetched_;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::stop_source ending_;
+  std::future<void> outcome_;
+  std::jthread thread_;
+};
+
+Path working_copy_of(const std::string& name) {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  Path root = cache != nullptr && *cache == '/' ? Path(cache)
+              : home != nullptr                 ? Path(home) / ".cache"
+                                                : fs::temp_directory_path();
+  const std::string last = Path(name.substr(0, name.find('?'))).filename();
+  constexpr std::size_t kDigits = 12;
+  return layout::normalise(root / "tunewright" / make_opaque("", name)->digest.substr(0, kDigits) /
+                           (files::is_plain_name(last) ? last : "experiment"));
+}
+
+Mirror::Mirror(std::shared_ptr<ObjectStore> store, MirrorOptions options)
+    : impl_(std::make_unique<Impl>(std::move(store), std::move(options))) {}
+
+Mirror::~Mirror() = default;
+
+const Path& Mirror::directory() const { return impl_->directory; }
+
+CheckpointStorage& Mirror::checkpoints() { return impl_->outbox.value(); }
+
+void Mirror::start(const Store& store) { impl_->start(store); }
+
+void Mirror::fetch(const Trial& trial) { impl_->fetch(trial); }
+
+bool Mirror::is_taken(const std::string& path) const { return impl_->outbox->is_reserved(path); }
+
+std::vector<std::string> Mirror::take_warnings() { return impl_->take_warnings(); }
+
+bool Mirror::finish(double timeout_s) { return impl_->finish(timeout_s); }
+
+void Mirror::finish() {
+  while (!finish(1)) {
+  }
+}
+
+}  // namespace tunewright

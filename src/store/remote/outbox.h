@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "store/checkpoint_storage.h"
+#include "store/remote/transfer.h"
+
+namespace tunewright::remote {
+
+// Local checkpoint storage that also keeps hard links to each checkpoint until it is uploaded, so
+// that retention never waits for an upload nor takes files from under one. Thread-safe.
+class Outbox final : public CheckpointStorage {
+ public:
+  // Empties `folder`.
+  Outbox(const Path& experiment, Path folder);
+
+  void publish(const std::string& staged, const std::string& path) override;
+  void remove(const std::string& path) override;
+  [[nodiscard]] std::vector<std::string> list(const std::string& directory) const override {
+    return local_->list(directory);
+  }
+
+  // Takes in a checkpoint that is in its place already.
+  void add(const std::string& path);
+  [[nodiscard]] Path copy_of(const std::string& path) const { return folder_ / path; }
+  void drop(const std::string& path) const;
+  // Drops the removed checkpoints. No snapshot that is taken afterwards holds them.
+  void drop_removed();
+
+  void reserve(const std::string& path);
+  // Whether the path is, or ever was, that of a checkpoint.
+  [[nodiscard]] bool is_reserved(const std::string& path) const;
+
+ private:
+  Path experiment_;
+  Path folder_;
+  std::unique_ptr<CheckpointStorage> local_;
+  mutable std::mutex mutex_;
+  std::unordered_set<std::string> reserved_;
+  std::vector<std::string> removed_;
+};
+
+}  // namespace tunewright::remote

@@ -1,0 +1,259 @@
+#include "store/remote/publisher.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "store/files.h"
+#include "store/journal_reader.h"
+#include "store/layout.h"
+
+namespace tunewright::remote {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The files besides the store that a resume needs, as paths in the experiment's directory.
+std::vector<std::string> companions_in(const Path& experiment) {
+  std::vector<std::string> paths;
+  const auto add = [&](const Path& folder, const auto& is_wanted) {
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(experiment / folder, ignored)) {
+      const std::string name = entry.path().filename();
+      if (entry.is_regular_file(ignored) && !name.starts_with('.') && is_wanted(name)) {
+        paths.push_back(folder / name);
+      }
+    }
+  };
+  add("", [](const std::string& name) { return name.starts_with("experiment_state-"); });
+  add(layout::object_folder(""), [](const std::string&) { return true; });
+  add(layout::kPrivateFolder, [](const std::string& name) {
+    return !name.starts_with(layout::kStoreName) && name != layout::kUnsettledName &&
+           name != layout::lock_file("").filename();
+  });
+  return paths;
+}
+
+}  // namespace
+
+Contents Contents::of(const Path& store, const Contents& since) {
+  Contents contents;
+  JournalReader(store).read([&](const Journal& journal) {
+    contents = {.origin = journal.origin(), .sequence = journal.last_sequence()};
+    const Sequence known = contents.is_same_run(since) ? since.sequence : 0;
+    std::set<TrialId> saving_in_place;
+    for (const auto& [checkpoint, score] : journal.checkpoints({})) {
+      if (checkpoint.foreign) {
+        saving_in_place.insert(checkpoint.key.owner);
+      } else if (files::is_inner_path(checkpoint.path)) {
+        contents.checkpoints.insert(checkpoint.path);
+      }
+    }
+    const auto add = [&](const TrackedTrial& tracked) {
+      const Trial& trial = tracked.trial;
+      if (trial.plan.directory.empty()) {
+        return;
+      }
+      const bool is_running = trial.state.phase != Phase::kIdle;
+      // Checkpoints in a place of the trial's own choice travel as loose files.
+      if (tracked.last > known && (!is_running || saving_in_place.contains(trial.number))) {
+        contents.settled.push_back(trial.plan.directory);
+      } else if (is_running) {
+        contents.running.push_back(trial.plan.directory);
+      }
+    };
+    Roster roster;
+    journal.update(roster);
+    for (const auto& [number, tracked] : roster.unfinished) {
+      add(tracked);
+    }
+    for (TrialId number = 0; number < std::ssize(roster.outcomes); ++number) {
+      const bool has_changed = roster.outcomes[static_cast<std::size_t>(number)].last > known;
+      if (const auto finished = has_changed ? journal.finished(number) : std::nullopt) {
+        add(*finished);
+      }
+    }
+  });
+  return contents;
+}
+
+bool Contents::is_same_run(const Contents& other) const {
+  return origin.run == other.origin.run && origin.unix_time == other.origin.unix_time;
+}
+
+Publisher::Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox,
+                     Contents published)
+    : experiment_(std::move(experiment)),
+      scratch_(std::move(scratch)),
+      lease_(lease),
+      outbox_(outbox),
+      published_(std::move(published)),
+      uploaded_(published_.checkpoints),
+      unsettled_(lease.inherited().unsettled),
+      loose_(experiment_, [&outbox](const std::string& key) { return outbox.is_reserved(key); }),
+      // File times come from a coarser clock.
+      loose_since_(lease.inherited().has_store()
+                       ? fs::file_time_type::clock::now() - std::chrono::seconds(2)
+                       : fs::file_time_type::min()) {
+  for (const auto& [path, object] : lease.inherited().files) {
+    // What is stored under its own path never changes.
+    if (const auto stamp = object.key == path ? stamp_of(experiment_ / path) : std::nullopt) {
+      companions_[path] = {*stamp, object};
+    }
+  }
+}
+
+double Publisher::publish(Scope scope) {
+  using Clock = std::chrono::steady_clock;
+  outbox_.drop_removed();
+  const TemporaryFolder folder(scratch_);
+  const Path copy = layout::store_file(folder.path());
+  const Clock::time_point start = Clock::now();
+  if (!copy_store(copy, scope)) {
+    upload_loose_files({.running = published_.running}, scope);
+    return 0;
+  }
+  Contents contents = Contents::of(copy, published_);
+  Clock::duration cost = Clock::now() - start;
+  if (!contents.is_same_run(published_)) {
+    // An earlier run's checkpoints stay, as on a local disk.
+    uploaded_.clear();
+    published_ = {.origin = contents.origin};
+  }
+
+  upload_checkpoints(contents);
+  upload_loose_files(contents, scope);
+  cost -= Clock::now().time_since_epoch();
+  auto files = upload_state(copy);
+  cost += Clock::now().time_since_epoch();
+
+  unsettled_.insert(published_.checkpoints.begin(), published_.checkpoints.end());
+  std::erase_if(unsettled_, [&](const auto& path) { return contents.checkpoints.contains(path); });
+  published_ = std::move(contents);
+  is_in_step_ = false;
+  lease_.publish([&](Manifest& manifest) {
+    manifest.files = std::move(files);
+    manifest.unsettled = unsettled_;
+  });
+  collect_garbage();
+  is_in_step_ = true;
+  return std::chrono::duration<double>(cost).count();
+}
+
+bool Publisher::copy_store(const Path& copy, Scope scope) const {
+  files::make_directories(copy.parent_path());
+  bool is_due = false;
+  JournalReader(layout::store_file(experiment_)).read([&](const Journal& journal) {
+    is_due = !is_in_step_ || scope == Scope::kEverything ||
+             journal.last_sequence() != published_.sequence;
+    if (is_due) {
+      journal.database().copy_to(copy);
+    }
+  });
+  return is_due;
+}
+
+void Publisher::upload_checkpoints(const Contents& contents) {
+  std::vector<std::string> missing;
+  std::ranges::set_difference(contents.checkpoints, uploaded_, std::back_inserter(missing));
+  // One that was deleted by hand must not keep the others back.
+  std::erase_if(missing, [&](const auto& path) { return !fs::exists(outbox_.copy_of(path)); });
+  if (missing.empty()) {
+    return;
+  }
+  std::vector<ObjectStore::Transfer> transfers;
+  for (const std::string& path : missing) {
+    // Another driver or another run may have left files under this name.
+    if (lease_.inherited().unsettled.contains(path) || contents.origin.run > 1) {
+      lease_.remove_folder(path);
+    }
+    std::ranges::move(plan_upload(outbox_.copy_of(path), path), std::back_inserter(transfers));
+  }
+  // Announced first, so that the next driver can clear what this one leaves half done.
+  unsettled_.insert(missing.begin(), missing.end());
+  lease_.publish([&](Manifest& manifest) { manifest.unsettled = unsettled_; });
+
+  // The transfers go from the back, so the checkpoints that are whole are the last of `missing`.
+  const auto settle = [&] {
+    while (!missing.empty() &&
+           (transfers.empty() || !transfers.back().key.starts_with(missing.back() + '/'))) {
+      uploaded_.insert(missing.back());
+      outbox_.drop(missing.back());
+      missing.pop_back();
+    }
+  };
+  try {
+    upload(lease_, transfers);
+  } catch (...) {
+    settle();
+    throw;
+  }
+  settle();
+}
+
+void Publisher::upload_loose_files(const Contents& contents, Scope scope) {
+  for (const std::string& directory : contents.settled) {
+    loose_.scan(directory);
+  }
+  if (scope != Scope::kSettled) {
+    loose_.scan_top();
+    for (const std::string& directory : contents.running) {
+      loose_.scan(directory);
+    }
+  }
+  if (scope == Scope::kEverything) {
+    loose_.scan("", loose_since_);
+  }
+  loose_.upload(lease_);
+}
+
+std::map<std::string, ObjectStore::Object> Publisher::upload_state(const Path& copy) {
+  const std::string prefix = key_in(
+      kStateFolder, fmt::format("{}-{}-", lease_.manifest().version.token, ++state_uploads_));
+  const std::string store_key = prefix + layout::kStoreName;
+  std::vector<ObjectStore::Transfer> transfers{{copy, store_key}};
+  std::map<std::string, ObjectStore::Object> files{
+      {layout::store_file(""), {store_key, static_cast<std::int64_t>(fs::file_size(copy))}}};
+  decltype(companions_) companions;
+  for (const std::string& path : companions_in(experiment_)) {
+    const Path file = experiment_ / path;
+    const std::optional<FileStamp> stamp = stamp_of(file);
+    if (!stamp) {
+      continue;
+    }
+    if (const auto old = companions_.find(path);
+        old != companions_.end() && old->second.first == *stamp) {
+      files[path] = old->second.second;
+    } else {
+      const bool may_change = Path(path).parent_path() == layout::kPrivateFolder;
+      files[path] = {may_change ? prefix + file.filename().native() : path,
+                     static_cast<std::int64_t>(stamp->size)};
+      transfers.push_back({file, files[path].key});
+    }
+    companions[path] = {*stamp, files[path]};
+  }
+  upload(lease_, transfers);
+  companions_ = std::move(companions);
+  return files;
+}
+
+// Only after a manifest that needs none of it has been published and the older ones are gone.
+void Publisher::collect_garbage() {
+  while (!unsettled_.empty()) {
+    lease_.remove_folder(*unsettled_.begin());
+    uploaded_.erase(*unsettled_.begin());
+    unsettled_.erase(unsettled_.begin());
+  }
+  std::set<std::string> needed;
+  for (const auto& [path, object] : lease_.manifest().files) {
+    needed.insert(object.key);
+  }
+  for (const ObjectStore::Object& object : lease_.list(kStateFolder)) {
+    if (!needed.contains(object.key)) {
+      lease_.remove(object.key);
+    }
+  }
+}
+
+}  // namespace tunewright::remote
