@@ -65,13 +65,13 @@ void bind_history(nb::module_& module) {
       .def_ro("trial", &BestStep::trial)
       .def_ro("step", &BestStep::step)
       .def_prop_ro("checkpoint", [](const BestStep& best) { return best.checkpoint; });
-  nb::class_<History>(module, "History")
+  nb::class_<TrialHistory>(module, "TrialHistory")
       .def_prop_ro(
-          "checkpoints", [](const History& history) { return history.checkpoints; },
+          "checkpoints", [](const TrialHistory& history) { return history.checkpoints; },
           nb::rv_policy::move)
       .def("metric_analysis",
-           [](const History& history) { return shown(metric_analysis(history.steps)); })
-      .def("columns", [](const History& history) {
+           [](const TrialHistory& history) { return shown(metric_analysis(history.steps)); })
+      .def("columns", [](const TrialHistory& history) {
         return columns_of([&] { return history_table(history.steps); });
       });
   module.def(

@@ -39,7 +39,7 @@ class HistoryBuilder {
                fact.what);
   }
 
-  History take() { return std::move(history_); }
+  TrialHistory take() { return std::move(history_); }
 
  private:
   void set_plan(const TrialPlan& plan) { plan_ = std::make_shared<const TrialPlan>(plan); }
@@ -71,7 +71,7 @@ class HistoryBuilder {
 
   std::unordered_map<std::int64_t, CheckpointRef> kept_;
   std::shared_ptr<const TrialPlan> plan_ = std::make_shared<const TrialPlan>();
-  History history_;
+  TrialHistory history_;
 };
 
 // One metric's values in a trial's history.
@@ -290,7 +290,7 @@ Trial Experiment::trial(TrialId number) const {
   return impl_->read([&](const Journal& journal) { return impl_->trial(journal, number); });
 }
 
-History Experiment::history(TrialId number) const {
+TrialHistory Experiment::history(TrialId number) const {
   const std::lock_guard hold(impl_->mutex);
   const Sequence last = impl_->last_fact(number);
   return impl_->read([&](const Journal& journal) {

@@ -30,7 +30,7 @@ struct KeptCheckpoint {
   Step step;
 };
 
-struct History {
+struct TrialHistory {
   std::vector<Step> steps;                  // without those that a restart has replaced
   std::vector<KeptCheckpoint> checkpoints;  // oldest first
 };
@@ -76,7 +76,7 @@ class Experiment {
   [[nodiscard]] Status status(TrialId number) const;
   [[nodiscard]] EndReason reason(TrialId number) const;
   [[nodiscard]] Trial trial(TrialId number) const;
-  [[nodiscard]] History history(TrialId number) const;
+  [[nodiscard]] TrialHistory history(TrialId number) const;
   // As `trial` for each, in one reading.
   [[nodiscard]] std::vector<Trial> trials(std::span<const TrialId> numbers) const;
   // A trial's facts after the one at `after`. Results hold only the numbers at these flat keys.

@@ -177,7 +177,7 @@ std::optional<BestStep> best_step(const Experiment& experiment, std::span<const 
   if (!trial) {
     return std::nullopt;
   }
-  const History history = experiment.history(*trial);
+  const TrialHistory history = experiment.history(*trial);
   BestStep best{*trial, history.steps[best_step(history.steps, objective).value()]};
   for (const KeptCheckpoint& kept : history.checkpoints) {
     if (kept.step.sequence == best.step.sequence) {

@@ -65,7 +65,7 @@ Table trial_table(const Experiment& experiment, std::span<const TrialId> trials,
     if (trial.last_result->empty()) {
       continue;
     }
-    const History history = best_by ? experiment.history(number) : History();
+    const TrialHistory history = best_by ? experiment.history(number) : TrialHistory();
     const auto best = best_by ? best_step(history.steps, *best_by) : std::nullopt;
     add_trial_row(table, experiment, trial,
                   best ? history.steps[*best] : Step{.result = trial.last_result});

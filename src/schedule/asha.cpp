@@ -125,7 +125,7 @@ Verdict Asha::judge_nan() {
   return verdict;
 }
 
-Verdict Asha::judge(Climber& climber, const Reading& reading) {
+Verdict Asha::judge(Climber& climber, const TimedScore& reading) {
   if (options_.stop_last_trials && reading.time >= options_.max_t) {
     return {Decision::kStop};
   }
@@ -148,7 +148,7 @@ Effects Asha::on_add(const TrialView& /*view*/, TrialId trial) {
 }
 
 Verdict Asha::on_result(const TrialView& /*view*/, TrialId trial, const Map& result) {
-  const std::optional<Reading> reading = read(result);
+  const std::optional<TimedScore> reading = read(result);
   if (!reading) {
     return {};
   }
@@ -161,7 +161,7 @@ Verdict Asha::on_result(const TrialView& /*view*/, TrialId trial, const Map& res
 }
 
 Effects Asha::on_complete(const TrialView& /*view*/, TrialId trial, const Map& result) {
-  const std::optional<Reading> reading = read(result);
+  const std::optional<TimedScore> reading = read(result);
   Climber& finisher = climber(trial);
   if (reading && !finisher.stopped && reading->time != finisher.last_time) {
     RunningQuantile* rung = claim_rung(finisher, reading->time);

@@ -54,7 +54,7 @@ class Asha final : public ScoringScheduler {
   std::size_t draw_bracket();
   // The rung that takes this trial's score at this time, or null. Each is handed out once.
   RunningQuantile* claim_rung(Climber& climber, double time);
-  Verdict judge(Climber& climber, const Reading& reading);
+  Verdict judge(Climber& climber, const TimedScore& reading);
   Verdict judge_nan();
 
   Options options_;

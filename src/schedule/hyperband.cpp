@@ -114,7 +114,7 @@ void HyperBand::settle(const TrialView& view, std::int64_t number, std::optional
   }
 }
 
-Decision HyperBand::judge(const TrialView& view, TrialId trial, const Reading& reading,
+Decision HyperBand::judge(const TrialView& view, TrialId trial, const TimedScore& reading,
                           Effects& effects) {
   const std::int64_t number = bracket_of_.at(trial);
   Bracket& bracket = brackets_.at(number);
@@ -133,7 +133,7 @@ Decision HyperBand::judge(const TrialView& view, TrialId trial, const Reading& r
 }
 
 Verdict HyperBand::on_result(const TrialView& view, TrialId trial, const Map& result) {
-  const std::optional<Reading> reading = read(result);
+  const std::optional<TimedScore> reading = read(result);
   const auto entry = bracket_of_.find(trial);
   const bool counts = reading && entry != bracket_of_.end();
   Verdict verdict;

@@ -55,7 +55,7 @@ class HyperBand final : public ScoringScheduler {
   // caller to answer for `reporter`. An emptied bracket is forgotten.
   void settle(const TrialView& view, std::int64_t number, std::optional<TrialId> reporter,
               Effects& effects);
-  Decision judge(const TrialView& view, TrialId trial, const Reading& reading, Effects& effects);
+  Decision judge(const TrialView& view, TrialId trial, const TimedScore& reading, Effects& effects);
   Effects leave(const TrialView& view, TrialId trial);
   [[nodiscard]] TrialId least_advanced(const TrialView& view, TrialId earliest) const;
   Choice unblock(const TrialView& view);

@@ -39,7 +39,7 @@ void MedianStopping::restart(std::uint64_t /*seed*/) {
   num_stopped_ = 0;
 }
 
-void MedianStopping::record(TrialId trial, Standing& standing, const Reading& reading) {
+void MedianStopping::record(TrialId trial, Standing& standing, const TimedScore& reading) {
   averages_.record(trial, reading.time, reading.score);
   if (is_better(reading.score, standing.best)) {
     standing.best = reading.score;
@@ -82,7 +82,7 @@ Effects MedianStopping::on_add(const TrialView& /*view*/, TrialId /*trial*/) {
 }
 
 Verdict MedianStopping::on_result(const TrialView& view, TrialId trial, const Map& result) {
-  const std::optional<Reading> reading = read(result);
+  const std::optional<TimedScore> reading = read(result);
   if (!reading) {
     return {};
   }
@@ -99,7 +99,7 @@ Verdict MedianStopping::on_result(const TrialView& view, TrialId trial, const Ma
 }
 
 Effects MedianStopping::on_complete(const TrialView& /*view*/, TrialId trial, const Map& result) {
-  if (const std::optional<Reading> reading = read(result)) {
+  if (const std::optional<TimedScore> reading = read(result)) {
     Standing& standing = standings_[trial];
     if (reading->time != standing.last_time) {
       standing.last_time = reading->time;

@@ -48,7 +48,7 @@ class MedianStopping final : public ScoringScheduler {
   [[nodiscard]] Map save_state() const override;
   void load_state(const Map& state) override;
 
-  void record(TrialId trial, Standing& standing, const Reading& reading);
+  void record(TrialId trial, Standing& standing, const TimedScore& reading);
   Decision judge(const TrialView& view, TrialId trial, Standing& standing, double time);
   [[nodiscard]] bool is_below_median(TrialId trial, double time, double best,
                                      RunningAverages::Split split) const;

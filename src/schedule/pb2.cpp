@@ -101,7 +101,7 @@ std::vector<double> Pb2::hyperparameters_of(const Map& config) const {
   return scaled;
 }
 
-void Pb2::observe(TrialId trial, const Reading& due, const Map& config) {
+void Pb2::observe(TrialId trial, const TimedScore& due, const Map& config) {
   Track& track = tracks_[trial];
   std::vector<double> hyperparameters = hyperparameters_of(config);
   const double gain = (due.score - track.latest.score) / (due.time - track.latest.time);

@@ -36,7 +36,7 @@ class Pb2 final : public PopulationScheduler {
   void fill(Map& config, Rng& rng) override;
   Map explore(const Member& trial, const Member& donor, const Map& donor_config, Rng& rng) override;
   [[nodiscard]] std::vector<std::string> explored_keys() const override;
-  void observe(TrialId trial, const Reading& due, const Map& config) override;
+  void observe(TrialId trial, const TimedScore& due, const Map& config) override;
   void forget(TrialId trial) override { tracks_.erase(trial); }
   [[nodiscard]] Value save_model() const override;
   void load_model(const Value& state) override;

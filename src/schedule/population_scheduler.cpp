@@ -113,7 +113,7 @@ void PopulationScheduler::check_fields(const Map& result, Effects& effects) {
 
 Verdict PopulationScheduler::on_result(const TrialView& view, TrialId trial, const Map& result) {
   Verdict verdict;
-  const std::optional<Reading> reading = read(result);
+  const std::optional<TimedScore> reading = read(result);
   if (!reading) {
     check_fields(result, verdict.effects);
     return verdict;

@@ -62,7 +62,7 @@ class PopulationScheduler : public ScoringScheduler {
   // The top-level keys that a perturbed trial's tag shows.
   [[nodiscard]] virtual std::vector<std::string> explored_keys() const = 0;
   // The rest serve an explore step that learns.
-  virtual void observe(TrialId /*trial*/, const Reading& /*due*/, const Map& /*config*/) {}
+  virtual void observe(TrialId /*trial*/, const TimedScore& /*due*/, const Map& /*config*/) {}
   virtual void forget(TrialId /*trial*/) {}
   [[nodiscard]] virtual Value save_model() const { return {}; }
   // Null starts afresh.

@@ -55,14 +55,14 @@ void ScoringScheduler::require_objective() const {
   }
 }
 
-std::optional<Reading> ScoringScheduler::read(const Map& result) const {
+std::optional<TimedScore> ScoringScheduler::read(const Map& result) const {
   require_objective();
   const std::optional<double> time = result.number(yardstick_.time_attr);
   const std::optional<double> value = result.number(*yardstick_.metric);
   if (!time || !value || std::isnan(*time)) {
     return std::nullopt;
   }
-  return Reading{*time, score_of(*value, *yardstick_.mode)};
+  return TimedScore{*time, score_of(*value, *yardstick_.mode)};
 }
 
 Map ScoringScheduler::settings() const {

@@ -20,7 +20,7 @@ struct Yardstick {
 
 std::optional<Mode> read_mode(OptionReader& reader);
 
-struct Reading {
+struct TimedScore {
   double time;   // never NaN
   double score;  // higher is better; may be NaN
 };
@@ -42,7 +42,7 @@ class ScoringScheduler : public Scheduler {
   // Throws InvalidArgument if the metric or the mode is unknown.
   void require_objective() const;
   // Nothing if the result lacks the time or the metric.
-  [[nodiscard]] std::optional<Reading> read(const Map& result) const;
+  [[nodiscard]] std::optional<TimedScore> read(const Map& result) const;
 
  private:
   virtual void restart(std::uint64_t seed) = 0;

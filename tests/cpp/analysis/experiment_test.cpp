@@ -33,7 +33,7 @@ class ExperimentTest : public ScratchTest, public ::testing::WithParamInterface<
 
 INSTANTIATE_TEST_SUITE_P(OnNetwork, ExperimentTest, ::testing::Bool());
 
-std::vector<double> losses_of(const History& history) {
+std::vector<double> losses_of(const TrialHistory& history) {
   std::vector<double> losses;
   for (const Step& step : history.steps) {
     losses.push_back(step.result->number("loss").value());
@@ -104,7 +104,7 @@ TEST_P(ExperimentTest, P10_ARestartReplacesTheResultsAfterItsCheckpoint) {
   report(2, 2);
   store.commit(Facts{saved(0, 2, 2), discarded(0, 0)});
   const Experiment experiment(directory);
-  const History history = experiment.history(0);
+  const TrialHistory history = experiment.history(0);
   EXPECT_THAT(losses_of(history), ElementsAre(1, 2));
   EXPECT_THAT(experiment.curves("loss"), ElementsAre(ElementsAre(1, 2)));
   ASSERT_EQ(history.checkpoints.size(), 2);
