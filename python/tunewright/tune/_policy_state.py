@@ -93,4 +93,6 @@ class PolicyState:
         return None
 
     def _referent(self, reference: int | str) -> object:
-        return self._host.trial(reference) if isinstance(reference, int) else self._fixtures[reference]
+        return (
+            self._host.trial(reference) if isinstance(reference, int) else self._fixtures[reference]
+        )

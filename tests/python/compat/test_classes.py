@@ -6,12 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from tunewright.tune.trial import ExportFormat, Resources
+from tunewright.tune.utils import validate_save_restore
 
 from tunewright import tune
 from tunewright.tune.logger import NoopLogger
 from tunewright.tune.schedulers import FIFOScheduler
-from tunewright.tune.trial import ExportFormat, Resources
-from tunewright.tune.utils import validate_save_restore
 
 
 def counter(returns):

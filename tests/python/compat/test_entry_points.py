@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 import pytest
+from tunewright.tune.suggest import BasicVariantGenerator
 
 from tunewright import air, tune
 from tunewright.compat import registry
 from tunewright.tune.schedulers import FIFOScheduler
-from tunewright.tune.suggest import BasicVariantGenerator
 
 SCRIPTS = Path(__file__).parent / "scripts"
 

@@ -6,12 +6,12 @@ import os
 from pathlib import Path
 
 import pytest
+from tunewright.air import session
+from tunewright.tune.function_runner import FunctionRunner, StatusReporter, wrap_function
 
 import tunewright as ray
 from tunewright import air, train, tune
-from tunewright.air import session
 from tunewright.compat.functions import adapt_function
-from tunewright.tune.function_runner import FunctionRunner, StatusReporter, wrap_function
 
 
 def rows(trial):

@@ -97,7 +97,9 @@ class RunPort(Port):
         for trial in self.host.live_trials():
             config, watched = trial.config, known.get(trial._number)
             is_current = watched is not None and watched[0] is config
-            self._configs[trial._number] = watched if watched and is_current else (config, _skeleton(config))
+            self._configs[trial._number] = (
+                watched if watched and is_current else (config, _skeleton(config))
+            )
 
     def _queue_edited_configs(self) -> None:
         # A change of config takes its place in the list, but with the config as the hook left it.

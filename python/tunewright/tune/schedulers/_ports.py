@@ -173,7 +173,9 @@ class StandInPort(Port):
 
     def _log(self, file: str, line: str, copy_from: str) -> None:
         folders = [getattr(trial, "local_dir", None) for trial in self._roster.trials.values()]
-        folder = next(filter(None, [getattr(self._controller, "experiment_path", None), *folders]), None)
+        folder = next(
+            filter(None, [getattr(self._controller, "experiment_path", None), *folders]), None
+        )
         if folder is None:
             return
         if copy_from and os.path.exists(os.path.join(folder, copy_from)):

@@ -49,7 +49,9 @@ def make_scheduler(
     _give_objective(resolved, metric, mode)
     # The innermost scheduler tells the engine how trials will be treated.
     *_, innermost = layers_of(resolved)
-    natives = getattr(innermost, "_native", None) if isinstance(innermost, BuiltinScheduler) else None
+    natives = (
+        getattr(innermost, "_native", None) if isinstance(innermost, BuiltinScheduler) else None
+    )
     native = innermost._start_over().scheduler if natives else _engine.make_scheduler("fifo", {})
     is_hosted = _has_own_hooks(resolved)
     if is_hosted:

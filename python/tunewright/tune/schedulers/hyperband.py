@@ -73,7 +73,11 @@ class HyperBandScheduler(BuiltinScheduler):
 
     def debug_string(self) -> str:
         """A short account of the scheduler's state."""
-        lines = ["Using HyperBand: num_stopped={num_stopped} total_brackets={num_brackets}".format(**self.state())]
+        lines = [
+            "Using HyperBand: num_stopped={num_stopped} total_brackets={num_brackets}".format(
+                **self.state()
+            )
+        ]
         for bracket in self.brackets():
             lines.append(
                 f"  Bracket {bracket.number}: {len(bracket.members)} of {bracket.capacity} trials, "

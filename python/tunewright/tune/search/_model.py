@@ -142,7 +142,9 @@ class ModelSearcher(NativeSearcher):
         task = self._task
         space = to_space(merge(task.param_space, self._space))
         self._source = _engine.model_source(
-            _engine.Plan(space, self._points_to_evaluate, task.constraints, task.result_constraints),
+            _engine.Plan(
+                space, self._points_to_evaluate, task.constraints, task.result_constraints
+            ),
             self._name,
             self._options,
             bool(self._allow_repeats),

@@ -30,7 +30,9 @@ class Wrapper(NativeSearcher):
         if not isinstance(searcher, Searcher):
             raise TypeError(f"{type(self).__name__} wraps a Searcher, not {searcher!r}")
         self.searcher = searcher
-        self._random_state = searcher._random_state if isinstance(searcher, NativeSearcher) else None
+        self._random_state = (
+            searcher._random_state if isinstance(searcher, NativeSearcher) else None
+        )
 
     @property
     def _metric(self) -> Any:
