@@ -17,6 +17,18 @@ Allocate = Callable[[Any, "Trial", dict[str, Any], "ResourceChangingScheduler"],
 _Amounts = dict[str, float]
 
 
+def _amounts(name: str, amounts: Mapping[str, float] | None) -> _Amounts:
+    try:
+        is_given = amounts is not None and any(amounts.values())
+        return _as_factory(amounts).required_resources if is_given else {}
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a dict of amounts, not {amounts!r}: {error}") from None
+
+
+def _pair(amounts: _Amounts) -> tuple[float, float]:
+    return amounts.get("CPU", 0), amounts.get("GPU", 0)
+
+
 class DistributeResources:
     """Shares idle CPUs and GPUs equally among the live trials. None gets less than it began with.
 
@@ -211,15 +223,3 @@ class ResourceChangingScheduler(TrialScheduler):
     def debug_string(self) -> str:
         """A short account of the scheduler's state."""
         return f"(ResourceChangingScheduler) {self._base_scheduler.debug_string()}"
-
-
-def _amounts(name: str, amounts: Mapping[str, float] | None) -> _Amounts:
-    try:
-        is_given = amounts is not None and any(amounts.values())
-        return _as_factory(amounts).required_resources if is_given else {}
-    except (AttributeError, TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be a dict of amounts, not {amounts!r}: {error}") from None
-
-
-def _pair(amounts: _Amounts) -> tuple[float, float]:
-    return amounts.get("CPU", 0), amounts.get("GPU", 0)
