@@ -84,7 +84,8 @@ RunOptions to_run_options(nb::handle parts) {
   if (const nb::object listener = parts.attr("listener"); !listener.is_none()) {
     options.observers.push_back(to_observer(listener));
   }
-  options.observers.push_back(to_progress(parts.attr("display"), options.settings));
+  options.observers.push_back(
+      to_progress(parts.attr("display"), options.settings, options.directory));
   if (const nb::object resume = parts.attr("resume"); !resume.is_none()) {
     options.resumption = to_resumption(resume);
   }

@@ -135,7 +135,8 @@ Resumption to_resumption(nb::handle config) {
           .errored = to_action(config.attr("errored"))};
 }
 
-std::shared_ptr<Observer> to_progress(nb::handle display, const Settings& settings) {
+std::shared_ptr<Observer> to_progress(nb::handle display, const Settings& settings,
+                                      const std::string& directory) {
   Console console{.print = to_writer(display.attr("print")),
                   .warn = to_writer(display.attr("warn")),
                   .show = to_writer(display.attr("show"))};
@@ -146,7 +147,7 @@ std::shared_ptr<Observer> to_progress(nb::handle display, const Settings& settin
       return Console::Size{columns, rows};
     };
   }
-  Progress::Options options{.objectives = settings.objectives};
+  Progress::Options options{.objectives = settings.objectives, .directory = directory};
   read(display, "verbosity", options.verbosity);
   read(display, "heading", options.heading);
   read(display, "resume_hint", options.resume_hint);

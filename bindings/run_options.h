@@ -11,7 +11,8 @@ Settings to_settings(nb::handle settings);
 // Takes a tune.ResumeConfig.
 Resumption to_resumption(nb::handle config);
 // Takes a _driver.console.Display.
-std::shared_ptr<Observer> to_progress(nb::handle display, const Settings& settings);
+std::shared_ptr<Observer> to_progress(nb::handle display, const Settings& settings,
+                                      const std::string& directory);
 // Takes a _driver.listener.Listener.
 std::shared_ptr<Observer> to_observer(nb::handle listener);
 // Each takes a callable or None.

@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "analysis/advice.h"
+#include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
@@ -127,6 +131,22 @@ void Progress::on_end() {
   draw();
   if (controller_->stage().kind == fact::Stage::Kind::kInterrupted) {
     console_.warn(options_.resume_hint);
+  } else if (controller_->stage().kind == fact::Stage::Kind::kFinished) {
+    print_advice();
+  }
+}
+
+void Progress::print_advice() const {
+  if (options_.verbosity <= 0 || options_.directory.empty() ||
+      std::cmp_less(controller_->trials().size(), analysis::kFewestForAdvice)) {
+    return;
+  }
+  try {
+    for (const analysis::Advice& advice : analysis::advise(options_.directory)) {
+      console_.print(fmt::format("Advice: {}\n", printable(advice.text)));
+    }
+  } catch (const Error& error) {
+    console_.warn(fmt::format("No advice can be given: {}", printable(error.what())));
   }
 }
 

@@ -37,6 +37,8 @@ class Progress final : public Observer {
     std::vector<Objective> objectives;
     std::string heading;
     std::string resume_hint;
+    // The experiment's. If it is set, a finished run ends with whatever advice its trials support.
+    std::string directory;
   };
 
   Progress(Console console, Options options)
@@ -69,6 +71,7 @@ class Progress final : public Observer {
   [[nodiscard]] std::optional<double> seconds_left() const;
   [[nodiscard]] std::string erasure();
   void draw();
+  void print_advice() const;
 
   Console console_;
   Options options_;
