@@ -45,6 +45,7 @@ add_executable(tunewright-agent src/exec/cluster/agent_main.cpp)
 target_link_libraries(tunewright-agent PRIVATE tunewright_exec)
 tunewright_warnings(tunewright-agent)
 
+include(cmake/Dashboard.cmake)
 include(cmake/Program.cmake)
 include(cmake/Install.cmake)
 

@@ -5,7 +5,7 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
-tunewright_library(cli PUBLIC tunewright_api PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp)
+tunewright_library(cli PUBLIC tunewright_api tunewright_ui PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp)
 # CLI11 runs once and is slow to compile.
 set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                             COMPILE_DEFINITIONS TUNEWRIGHT_VERSION="${PROJECT_VERSION}")

@@ -12,6 +12,8 @@ Subcommand trials_subcommand();
 Subcommand best_subcommand();
 Subcommand logs_subcommand();
 Subcommand export_subcommand();
+Subcommand ui_subcommand();
+Subcommand report_subcommand();
 Subcommand completion_subcommand();
 
 // In the order of the help.

@@ -58,10 +58,16 @@ Figure draw_parallel(const Subject& subject) {
   }
   const std::vector<double> merits = merits_of(shown);
   List colours;
+  List trials;
+  List captions;
   for (const std::size_t index : order) {
     colours.items.emplace_back(merits[index]);
+    trials.items.emplace_back(subject.survey.rows()[shown.rows[index]].number);
+    captions.items.emplace_back(caption(subject.survey, shown.rows[index], shown.objective.metric));
   }
   Map trace = attributes({{"type", "parcoords"},
+                          {"customdata", std::move(trials)},
+                          {"meta", std::move(captions)},
                           {"line", merit_scale(shown)},
                           {"line.color", std::move(colours)},
                           {"line.colorbar.x", 1.04},
@@ -71,8 +77,8 @@ Figure draw_parallel(const Subject& subject) {
                           {"unselected.line.opacity", 0.08}});
   trace.set("dimensions", std::move(dimensions));
 
-  Figure figure{.note = "A line for each trial. Drag along an axis to select a range; drag its "
-                        "name to move it." +
+  Figure figure{.note = "A line for each trial. Drag along an axis to select a range; "
+                        "double-click to clear it." +
                         sampling_note(shown.size(), subject.scores.size()),
                 .layout = base_layout(480)};
   figure.data.items.emplace_back(std::move(trace));

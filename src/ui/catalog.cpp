@@ -1,0 +1,143 @@
+#include "ui/catalog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/ranking.h"
+#include "analysis/text.h"
+#include "engine/progress_table.h"
+#include "store/files.h"
+#include "store/layout.h"
+#include "tunewright/error.h"
+#include "ui/summary.h"
+
+namespace tunewright::ui {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kDeepestFolder = 3;
+
+std::string version_of(const fs::path& experiment) {
+  const fs::path store = layout::store_file(experiment);
+  std::string version;
+  for (const fs::path& file : {store, layout::log_of(store)}) {
+    std::error_code missing;
+    version += fmt::format("{} {} ", fs::file_size(file, missing),
+                           fs::last_write_time(file, missing).time_since_epoch().count());
+  }
+  return version;
+}
+
+std::string best_text(const Experiment& experiment) {
+  const std::vector<Objective> objectives = experiment.objectives();
+  if (objectives.empty()) {
+    return {};
+  }
+  std::vector<std::optional<double>> values = experiment.latest(objectives.front().metric);
+  std::erase_if(values, [](std::optional<double> value) { return !value || std::isinf(*value); });
+  const std::optional<std::size_t> best = best_value(values, objectives.front().mode);
+  return best ? fmt::format("{} {}", objectives.front().metric, analysis::brief(*values[*best], 5))
+              : "";
+}
+
+Map listed(const fs::path& path) {
+  try {
+    const Experiment experiment(path);
+    std::size_t failed = 0;
+    for (TrialId number = 0; number < experiment.size(); ++number) {
+      failed += experiment.status(number) == Status::kError ? 1 : 0;
+    }
+    return {{"state", state_name(experiment)},
+            {"trials", experiment.size()},
+            {"failed", failed},
+            {"best", best_text(experiment)},
+            {"elapsed", format_duration(experiment.elapsed_s())},
+            {"created", experiment.definition().number("created").value_or(0)}};
+  } catch (const Error&) {
+    return {{"state", kDamaged}, {"created", 0.0}};
+  }
+}
+
+}  // namespace
+
+Catalog::Catalog(const fs::path& root) {
+  std::error_code error;
+  root_ = fs::canonical(root, error);
+  if (error) {
+    throw InvalidArgument(fmt::format("cannot open {}: {}", root.native(), error.message()));
+  }
+}
+
+bool Catalog::is_single() const {
+  std::error_code ignored;
+  return fs::is_regular_file(root_, ignored) || Store::exists(root_);
+}
+
+// The root is canonical, so a path below it is its own canonical form unless it passes a link.
+bool Catalog::holds_experiment(const fs::path& folder) const {
+  const fs::path store = layout::store_file(folder);
+  std::error_code missing;
+  return fs::canonical(store, missing) == store;
+}
+
+void Catalog::search(const fs::path& folder, int depth, std::vector<std::string>& ids) const {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (entry->is_symlink(ignored) || !entry->is_directory(ignored)) {
+      continue;
+    }
+    if (holds_experiment(entry->path())) {
+      ids.push_back(entry->path().lexically_relative(root_));
+    } else if (depth < kDeepestFolder && !entry->path().filename().native().starts_with('.')) {
+      search(entry->path(), depth + 1, ids);
+    }
+  }
+}
+
+std::vector<std::string> Catalog::ids() const {
+  if (is_single()) {
+    return {"."};
+  }
+  std::vector<std::string> ids;
+  search(root_, 1, ids);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+fs::path Catalog::locate(const std::string& id) const {
+  if (id == "." && is_single()) {
+    return root_;
+  }
+  if (!files::is_inner_path(id) || !holds_experiment(root_ / id)) {
+    throw InvalidArgument(fmt::format("there is no experiment '{}' here", id));
+  }
+  return root_ / id;
+}
+
+Map Catalog::listing() {
+  Map listing{{"name", root_.filename().native()}, {"is_single", is_single()}};
+  std::map<std::string, Row> rows;
+  List experiments;
+  for (const std::string& id : is_single() ? std::vector<std::string>() : ids()) {
+    Row& row = rows[id] = std::move(rows_[id]);
+    // A driver's death changes no file.
+    if (std::string version = version_of(root_ / id);
+        version != row.version || row.cells["state"] == Value(kRunning)) {
+      row = {std::move(version), listed(root_ / id)};
+      row.cells.set("id", id);
+    }
+    experiments.items.emplace_back(row.cells);
+  }
+  rows_ = std::move(rows);
+  std::ranges::stable_sort(experiments.items, std::greater(),
+                           [](const Value& row) { return row.as_map()["created"].as_double(); });
+  listing.set("experiments", std::move(experiments));
+  return listing;
+}
+
+}  // namespace tunewright::ui

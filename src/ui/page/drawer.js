@@ -1,0 +1,105 @@
+// One trial, in a panel over the page.
+import { Chart } from "./chart.js";
+import { badge, count, el, fill, notice, pairs, region, table, textCell } from "./dom.js";
+import { go } from "./place.js";
+import { ask } from "./source.js";
+
+const part = (title, ...children) => el("section", el("h3", title), children);
+const plural = (size, noun) => `${count(size)} ${noun}${size === 1 ? "" : "s"}`;
+
+function heading({ id, fate, results, attempts, run_time, directory }) {
+  const facts = [plural(results, "result"), run_time];
+  if (attempts > 1) facts.push(plural(attempts, "start"));
+  if (directory) facts.push(directory);
+  return [el("div.title", el("h2", id), badge(fate)), el("p.note", facts.join("  ·  "))];
+}
+
+function failurePart({ failure, fate }) {
+  return (
+    failure &&
+    part(
+      fate === "failed" ? "Failure" : "An earlier failure",
+      notice({ level: "error", text: failure.message }),
+      failure.details && el("pre.traceback", failure.details),
+    )
+  );
+}
+
+const valueParts = ({ config, result }) => [
+  config.length > 0 && part("Config", pairs(config)),
+  result.length > 0 && part("Latest result", pairs(result)),
+];
+
+function checkpointPart({ checkpoints, metric }) {
+  const head = ["iteration", metric ?? "", "path"].map((name) => el("th", name));
+  const rowOf = ({ iteration, value, path }) =>
+    el("tr", textCell(String(iteration)), textCell(value), el("td.path", path));
+  return checkpoints.length > 0 && part("Checkpoints", table(head, checkpoints.map(rowOf)));
+}
+
+const logParts = (logs) =>
+  logs.map(({ name, text, is_cut }) => part(is_cut ? `The end of ${name}` : name, el("pre.log", text)));
+
+export class Drawer {
+  #dialog;
+  #query;
+  #chart = new Chart();
+  #logs = el("div.slot");
+  #show;
+  #figure = "";
+
+  constructor(dialog, query, metric) {
+    this.#dialog = dialog;
+    this.#query = query;
+    const [head, failure, checkpoints] = Array.from({ length: 3 }, () => el("div.slot"));
+    const values = el("div.columns");
+    this.#show = {
+      head: region(head, (trial) => (trial.problem ? notice(trial.problem) : heading(trial))),
+      failure: region(failure, failurePart),
+      values: region(values, valueParts),
+      checkpoints: region(checkpoints, (list) => checkpointPart({ checkpoints: list, metric })),
+      logs: region(this.#logs, logParts),
+    };
+    const close = () => go({ trial: null });
+    const button = el("button.icon.close", { ariaLabel: "Close", onclick: close }, "✕");
+    fill(dialog, el("div.sheet", button, head, failure, values, this.#chart.node, checkpoints, this.#logs));
+    dialog.oncancel = close;
+    dialog.onclick = ({ target }) => target === dialog && close();
+    dialog.showModal();
+  }
+
+  async update() {
+    let trial;
+    try {
+      trial = await ask("trial", this.#query);
+    } catch (error) {
+      this.#show.head({ problem: { level: "warning", text: error.message } });
+      return;
+    }
+    const { failure, config, result, checkpoints, logs, figure, ...facts } = trial;
+    this.#show.head(facts);
+    this.#show.failure({ failure, fate: trial.fate });
+    this.#show.values({ config, result });
+    this.#show.checkpoints(checkpoints);
+    this.#showLogs(logs);
+    const text = JSON.stringify(figure);
+    this.#chart.node.hidden = figure.data.length === 0;
+    if (text !== this.#figure && figure.data.length > 0) await this.#chart.draw(figure, "trial");
+    this.#figure = text;
+  }
+
+  dispose() {
+    this.#chart.dispose();
+    this.#dialog.close();
+  }
+
+  // A log follows its end, unless the user has scrolled up.
+  #showLogs(logs) {
+    const boxes = () => [...this.#logs.querySelectorAll("pre")];
+    const places = boxes().map((box) =>
+      box.scrollTop + box.clientHeight < box.scrollHeight - 4 ? box.scrollTop : null,
+    );
+    this.#show.logs(logs);
+    boxes().forEach((box, index) => box.scrollTo(0, places[index] ?? box.scrollHeight));
+  }
+}

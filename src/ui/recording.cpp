@@ -1,0 +1,156 @@
+#include "ui/recording.h"
+
+#include <algorithm>
+#include <set>
+
+#include "tunewright/error.h"
+#include "ui/summary.h"
+
+namespace tunewright::ui {
+namespace {
+
+constexpr std::size_t kRecordedMetrics = 4;
+constexpr std::size_t kRecordedOptions = 4;  // of each of a figure's choices
+constexpr std::size_t kRecordedRivals = 3;
+constexpr std::size_t kRecordedTrials = 300;
+constexpr std::size_t kRecordedFailures = 50;
+
+template <typename Item>
+std::span<const Item> first_of(const std::vector<Item>& items, std::size_t count) {
+  return std::span(items).first(std::min(items.size(), count));
+}
+
+Query with(Query query, const std::string& name, const std::string& value) {
+  query[name] = value;
+  return query;
+}
+
+class Recording {
+ public:
+  explicit Recording(Site& site) : site_(site), ids_(site.catalog().ids()) {}
+
+  List take() {
+    ask("experiments", {});
+    for (const std::string& id : ids_) {
+      const std::size_t before = answers_.items.size();
+      try {
+        record_experiment(id);
+      } catch (const StorageError& error) {
+        answers_.items.resize(before);
+        add("summary", {{"experiment", id}}, damaged_summary(id, error.what()));
+      }
+    }
+    return std::move(answers_);
+  }
+
+ private:
+  void add(std::string_view question, const Query& query, const Map& answer) {
+    Map fields;
+    for (const auto& [name, value] : query) {
+      fields.set(name, value);
+    }
+    List entry{{question, std::move(fields)}};
+    entry.items.emplace_back(answer);
+    answers_.items.emplace_back(std::move(entry));
+  }
+
+  Map ask(std::string_view question, const Query& query) {
+    Map answer = site_.answer(question, query);
+    add(question, query, answer);
+    return answer;
+  }
+
+  void record_experiment(const std::string& id) {
+    const Query base{{"experiment", id}};
+    const Map summary = ask("summary", base);
+    if (summary["state"] == Value(kDamaged)) {
+      return;
+    }
+    ask("advice", base);
+    std::set<TrialId> leaders = record_views(base, summary, kRecordedOptions);
+    const std::vector<Value>& metrics = summary["metrics"].as_list().items;
+    for (std::size_t index = 1; index < std::min(metrics.size(), kRecordedMetrics); ++index) {
+      const Query query = with(base, "metric", metrics[index].as_string());
+      leaders.merge(record_views(query, ask("summary", query), 2));
+    }
+    record_trials(base, std::move(leaders));
+    record_comparisons(base);
+  }
+
+  // Returns the trials on the leaderboard.
+  std::set<TrialId> record_views(const Query& base, const Map& summary, std::size_t options) {
+    for (const Value& view : summary["views"].as_list().items) {
+      record_figure(with(base, "view", view.as_string()), options);
+    }
+    std::set<TrialId> leaders;
+    for (const Value& row : summary["leaderboard/rows"].as_list().items) {
+      leaders.insert(row.as_map()["number"].as_int());
+    }
+    return leaders;
+  }
+
+  // The page leaves out the choices until one is made, and then gives them all.
+  void record_figure(const Query& base, std::size_t options) {
+    const Map figure = ask("figure", base);
+    std::vector<Query> queries = {base};
+    for (const Value& choice : figure["choices"].as_list().items) {
+      std::vector<Query> longer;
+      for (const Value& option : first_of(choice.as_map()["options"].as_list().items, options)) {
+        for (const Query& query : queries) {
+          longer.push_back(with(query, choice.as_map()["field"].as_string(), option.as_string()));
+        }
+      }
+      queries = std::move(longer);
+    }
+    for (const Query& query : queries) {
+      if (query != base) {
+        ask("figure", query);
+      }
+    }
+  }
+
+  // The leaders, the first failures, and then as many as there is room for from the start.
+  void record_trials(const Query& base, std::set<TrialId> wanted) {
+    constexpr std::size_t kFateCell = 2;
+    const Map table = ask("trials", base);
+    const std::vector<Value>& rows = table["rows"].as_list().items;
+    const Value failed = to_string(analysis::Fate::kFailed);
+    std::size_t failures = 0;
+    for (TrialId number = 0; number < std::ssize(rows) && failures < kRecordedFailures; ++number) {
+      if (rows[number].as_list().items[kFateCell] == failed) {
+        wanted.insert(number);
+        ++failures;
+      }
+    }
+    for (TrialId number = 0; number < std::ssize(rows) && wanted.size() < kRecordedTrials;
+         ++number) {
+      wanted.insert(number);
+    }
+    for (const TrialId number : wanted) {
+      ask("trial", with(base, "number", std::to_string(number)));
+    }
+  }
+
+  void record_comparisons(const Query& base) {
+    std::vector<std::string> rivals = ids_;
+    std::erase(rivals, base.at("experiment"));
+    for (const std::string& rival : first_of(rivals, kRecordedRivals)) {
+      try {
+        for (const char* view : {"comparison", "compared_slices"}) {
+          record_figure(with(with(base, "other", rival), "view", view), kRecordedOptions);
+        }
+      } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): its own page says so
+      }
+    }
+  }
+
+  Site& site_;
+  std::vector<std::string> ids_;
+  List answers_;
+};
+
+}  // namespace
+
+List record_answers(Site& site) { return Recording(site).take(); }
+
+}  // namespace tunewright::ui

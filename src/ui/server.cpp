@@ -1,0 +1,202 @@
+#include "ui/server.h"
+
+#include <fmt/core.h>
+#include <httplib.h>
+
+#include <cerrno>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include "core/json.h"
+#include "store/files.h"
+#include "tunewright/error.h"
+#include "ui/access.h"
+#include "ui/assets.h"
+#include "ui/site.h"
+
+namespace tunewright::ui {
+namespace {
+
+constexpr std::string_view kQuestionPrefix = "/api/";
+constexpr std::string_view kBearer = "Bearer ";
+constexpr const char* kServerPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+constexpr int kPortsToTry = 50;
+constexpr int kLastPort = 65535;
+// Browsers open connections that they may never use, and each holds a thread for a while.
+constexpr std::size_t kThreads = 16;
+
+const char* media_type(std::string_view name) {
+  return name.ends_with(".js")    ? "text/javascript; charset=utf-8"
+         : name.ends_with(".css") ? "text/css; charset=utf-8"
+                                  : "text/html; charset=utf-8";
+}
+
+// Through a provider, since the library would spend seconds on compressing a plain body.
+void send(httplib::Response& response, int status, const char* type, std::string body) {
+  response.status = status;
+  const std::size_t size = body.size();
+  response.set_content_provider(
+      size, type,
+      [body = std::move(body)](std::size_t offset, std::size_t length, httplib::DataSink& sink) {
+        return offset < body.size() &&
+               sink.write(body.data() + offset, std::min(length, body.size() - offset));
+      });
+}
+
+void refuse(httplib::Response& response, int status, std::string_view reason) {
+  send(response, status, "text/plain; charset=utf-8", fmt::format("{}\n", reason));
+}
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(const std::filesystem::path& root, const Options& options)
+      : site_(root), host_(options.host), access_{.hosts = options.allowed_hosts} {
+    if (options.needs_token || !is_local_name(host_)) {
+      access_.token = random_token();
+      access_.hosts.insert(access_.hosts.end(), {host_, files::host_name()});
+    }
+    configure();
+    bind(options.port, options.tries_later_ports ? kPortsToTry : 1);
+  }
+
+  [[nodiscard]] std::string url() const {
+    const std::string host = host_ == "0.0.0.0" || host_ == "::"    ? files::host_name()
+                             : host_.find(':') != std::string::npos ? "[" + host_ + "]"
+                                                                    : host_;
+    return fmt::format("http://{}:{}/{}", host, port_,
+                       access_.token.empty() ? "" : "?token=" + access_.token);
+  }
+
+  void run() {
+    // A large experiment is read while the browser starts.
+    const std::jthread reader([this] {
+      const std::lock_guard hold(mutex_);
+      site_.prepare();
+    });
+    if (!http_.listen_after_bind()) {
+      throw Error("the server can accept no more connections");
+    }
+  }
+
+ private:
+  void configure() {
+    http_.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
+    // The library's own options would let a second server share the port.
+    http_.set_socket_options([](int socket) {
+      const int yes = 1;
+      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    });
+    http_.set_tcp_nodelay(true);
+    http_.set_keep_alive_max_count(1);
+    http_.set_default_headers({{"Content-Security-Policy", kServerPolicy},
+                               {"X-Content-Type-Options", "nosniff"},
+                               {"Cross-Origin-Resource-Policy", "same-origin"},
+                               {"Referrer-Policy", "no-referrer"},
+                               {"Cache-Control", "no-store"}});
+    http_.set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          if (admit(request, response)) {
+            route(request, response);
+          }
+          return httplib::Server::HandlerResponse::Handled;
+        });
+  }
+
+  void bind(int first, int count) {
+    errno = 0;
+    port_ = first == 0 ? http_.bind_to_any_port(host_) : -1;
+    for (int port = first; first != 0 && port_ < 0 && port < first + count; ++port) {
+      port_ = port <= kLastPort && http_.bind_to_port(host_, port) ? port : -1;
+    }
+    if (port_ < 0) {
+      throw Error(fmt::format("cannot listen on port {} of {}: {}", first, host_,
+                              errno != 0 ? std::strerror(errno) : "there is no such address"));
+    }
+  }
+
+  // If not, it has filled in the response.
+  bool admit(const httplib::Request& request, httplib::Response& response) const {
+    if (request.get_header_value_count("Host") != 1 ||
+        !access_.knows_host(request.get_header_value("Host"))) {
+      refuse(response, 403, "The server does not go by this name. See --allow-host.");
+      return false;
+    }
+    if (request.method != "GET" && request.method != "HEAD") {
+      response.set_header("Allow", "GET, HEAD");
+      refuse(response, 405, "The server is read-only.");
+      return false;
+    }
+    return access_.token.empty() || check_token(request, response);
+  }
+
+  bool check_token(const httplib::Request& request, httplib::Response& response) const {
+    // Cookies are shared by all the ports of a host.
+    const std::string cookie = fmt::format("tunewright_{}", port_);
+    if (request.path == "/" && access_.is_token(request.get_param_value("token"))) {
+      // Out of the address bar, from where it would be copied along with a view's address.
+      response.set_header("Set-Cookie",
+                          fmt::format("{}={}; HttpOnly; SameSite=Lax", cookie, access_.token));
+      response.set_redirect("./", 303);
+      return false;
+    }
+    const std::string bearer = request.get_header_value("Authorization");
+    if (access_.is_token(cookie_value(request.get_header_value("Cookie"), cookie)) ||
+        (bearer.starts_with(kBearer) && access_.is_token(bearer.substr(kBearer.size())))) {
+      return true;
+    }
+    response.set_header("WWW-Authenticate", "Bearer");
+    refuse(response, 401, "A token is needed: open the address that 'tunewright ui' printed.");
+    return false;
+  }
+
+  void route(const httplib::Request& request, httplib::Response& response) {
+    const std::string_view path = request.path;
+    if (path.starts_with(kQuestionPrefix)) {
+      answer(path.substr(kQuestionPrefix.size()), {request.params.begin(), request.params.end()},
+             response);
+    } else if (const Asset* asset = path.starts_with('/')
+                                        ? find_asset(path == "/" ? "index.html" : path.substr(1))
+                                        : nullptr) {
+      send(response, 200, media_type(asset->name), std::string(asset->bytes));
+    } else {
+      refuse(response, 404, "There is no such page.");
+    }
+  }
+
+  void answer(std::string_view question, const Query& query, httplib::Response& response) {
+    try {
+      const std::lock_guard hold(mutex_);
+      send(response, 200, "application/json",
+           to_json(site_.answer(question, query), {.strict = true}));
+    } catch (const InvalidArgument& error) {
+      refuse(response, 400, error.what());
+    } catch (const std::exception& error) {
+      refuse(response, 500, error.what());
+    }
+  }
+
+  std::mutex mutex_;  // over site_
+  Site site_;
+  std::string host_;
+  int port_ = -1;
+  Access access_;
+  httplib::Server http_;
+};
+
+Server::Server(const std::filesystem::path& root, const Options& options) {
+  require_plotly();
+  impl_ = std::make_unique<Impl>(root, options);
+}
+
+Server::~Server() = default;
+
+std::string Server::url() const { return impl_->url(); }
+
+void Server::run() { impl_->run(); }
+
+}  // namespace tunewright::ui

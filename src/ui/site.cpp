@@ -1,0 +1,126 @@
+#include "ui/site.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "analysis/advice.h"
+#include "analysis/figure.h"
+#include "tunewright/error.h"
+#include "ui/summary.h"
+#include "ui/trials.h"
+
+namespace tunewright::ui {
+namespace {
+
+constexpr std::size_t kMostOpened = 4;
+
+std::optional<std::string> field(const Query& query, const std::string& name) {
+  const auto found = query.find(name);
+  return found == query.end() ? std::nullopt : std::optional(found->second);
+}
+
+const std::string& required(const Query& query, const std::string& name) {
+  if (!query.contains(name)) {
+    throw InvalidArgument(fmt::format("the request lacks '{}'", name));
+  }
+  return query.at(name);
+}
+
+std::int64_t whole_number(std::string_view digits) {
+  std::int64_t number = 0;
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc() || stop != digits.end()) {
+    throw InvalidArgument(fmt::format("'{}' is not a whole number", digits));
+  }
+  return number;
+}
+
+Map advice_for(const analysis::Survey& survey) {
+  List texts;
+  for (analysis::Advice& advice : advise(survey)) {
+    texts.items.emplace_back(std::move(advice.text));
+  }
+  return {{"advice", std::move(texts)}};
+}
+
+}  // namespace
+
+Map Site::answer(std::string_view question, const Query& query) {
+  const auto survey = [&]() -> const analysis::Survey& {
+    return open(required(query, "experiment")).survey;
+  };
+  if (question == "experiments") {
+    return catalog_.listing();
+  }
+  if (question == "summary") {
+    return summary(query);
+  }
+  if (question == "advice") {
+    return advice_for(survey());
+  }
+  if (question == "figure") {
+    return figure(query);
+  }
+  if (question == "trials") {
+    return trial_rows(survey(), whole_number(field(query, "after").value_or("0")));
+  }
+  if (question == "trial") {
+    return trial_details(survey(), whole_number(required(query, "number")));
+  }
+  throw InvalidArgument(fmt::format("there is no such question as '{}'", question));
+}
+
+void Site::prepare() {
+  try {
+    open(".");
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first question meets it again
+  }
+}
+
+Site::Opened& Site::open(const std::string& id) {
+  if (const auto found = std::ranges::find(opened_, id, &Opened::id); found != opened_.end()) {
+    opened_.splice(opened_.begin(), opened_, found);
+    return opened_.front();
+  }
+  opened_.emplace_front(id, catalog_.locate(id));
+  if (opened_.size() > kMostOpened) {
+    opened_.pop_back();
+  }
+  return opened_.front();
+}
+
+const analysis::Survey& Site::refreshed(const std::string& id) {
+  // A state file stands for one run, and a directory for its latest.
+  const bool follows = std::filesystem::is_directory(catalog_.locate(id));
+  opened_.remove_if(
+      [&](const Opened& each) { return each.id == id && follows && !each.experiment.is_latest(); });
+  Opened& opened = open(id);
+  if (opened.experiment.refresh()) {
+    opened.survey.update();
+  }
+  return opened.survey;
+}
+
+Map Site::summary(const Query& query) {
+  const std::string& id = required(query, "experiment");
+  const std::filesystem::path path = catalog_.locate(id);
+  try {
+    return summary_of(refreshed(id), field(query, "metric"));
+  } catch (const Error& error) {
+    opened_.remove_if([&](const Opened& each) { return each.id == id; });
+    return damaged_summary(path.filename().native(), error.what());
+  }
+}
+
+Map Site::figure(const Query& query) {
+  analysis::FigureRequest request{
+      .metric = field(query, "metric"), .x = field(query, "x"), .y = field(query, "y")};
+  if (const std::optional<std::string> other = field(query, "other")) {
+    request.other = &refreshed(*other);
+  }
+  return to_map(draw(open(required(query, "experiment")).survey, required(query, "view"), request));
+}
+
+}  // namespace tunewright::ui

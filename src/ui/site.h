@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "analysis/survey.h"
+#include "ui/catalog.h"
+
+namespace tunewright::ui {
+
+using Query = std::map<std::string, std::string>;
+
+// Answers the page's questions, for the server and for the report. Not thread-safe.
+//
+//   experiments                                           see Catalog::listing
+//   summary     experiment, [metric]                      see summary_of
+//   advice      experiment                                `advice`, a list of texts
+//   figure      experiment, view, [metric, x, y, other]   see analysis::draw
+//   trials      experiment, [after]                       see trial_rows
+//   trial       experiment, number                        see trial_details
+//
+// Only `summary` looks for news, so the answers that follow it agree with it.
+class Site {
+ public:
+  // Throws InvalidArgument if the path does not exist.
+  explicit Site(const std::filesystem::path& root) : catalog_(root) {}
+
+  // Throws InvalidArgument for a bad question, and StorageError if the store cannot be read; but
+  // `summary` describes a damaged experiment.
+  Map answer(std::string_view question, const Query& query);
+  // Reads the root, if it is an experiment, ahead of the first question.
+  void prepare();
+
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+
+ private:
+  struct Opened {
+    Opened(std::string name, const std::filesystem::path& path)
+        : id(std::move(name)), experiment(path), survey(experiment) {}
+
+    std::string id;
+    Experiment experiment;
+    analysis::Survey survey;
+  };
+
+  Opened& open(const std::string& id);
+  const analysis::Survey& refreshed(const std::string& id);
+  Map summary(const Query& query);
+  Map figure(const Query& query);
+
+  Catalog catalog_;
+  std::list<Opened> opened_;  // the latest to be used first
+};
+
+}  // namespace tunewright::ui

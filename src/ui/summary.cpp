@@ -1,0 +1,170 @@
+#include "ui/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/leaderboard.h"
+#include "analysis/scores.h"
+#include "analysis/text.h"
+#include "core/values.h"
+#include "engine/progress_table.h"
+
+namespace tunewright::ui {
+namespace {
+
+using analysis::Fate;
+using analysis::Survey;
+
+constexpr std::size_t kLeaderboardRows = 8;
+
+Map notice(std::string_view level, std::string text) {
+  return {{"level", level}, {"text", std::move(text)}};
+}
+
+// Nothing unless every trial that has ended has failed.
+std::optional<Map> failure_notice(const Survey& survey) {
+  std::map<std::string_view, std::size_t> causes;
+  std::size_t failed = 0;
+  for (const analysis::TrialRow& trial : survey.rows()) {
+    if (trial.fate == Fate::kFailed) {
+      ++failed;
+      ++causes[trial.error];
+    } else if (trial.fate <= Fate::kStoppedEarly) {
+      return std::nullopt;
+    }
+  }
+  if (failed == 0) {
+    return std::nullopt;
+  }
+  const auto commonest =
+      std::ranges::max_element(causes, {}, [](const auto& entry) { return entry.second; });
+  return notice("error", fmt::format("Every trial {}. The commonest cause ({} of {}): {}",
+                                     failed == survey.rows().size()
+                                         ? "has failed"
+                                         : "that has come to an end of its own has failed",
+                                     analysis::with_commas(commonest->second),
+                                     analysis::with_commas(failed), commonest->first));
+}
+
+List notices_of(const Survey& survey) {
+  const Experiment& experiment = survey.experiment();
+  List notices;
+  if (survey.rows().empty()) {
+    notices.items.emplace_back(notice("info", experiment.has_driver()
+                                                  ? "This experiment has no trials yet."
+                                                  : "This experiment has no trials."));
+  }
+  if (const std::optional<fact::Stage> stage = experiment.stage()) {
+    if (stage->kind == fact::Stage::Kind::kInterrupted) {
+      notices.items.emplace_back(
+          notice("warning", "This run was interrupted before its end. It can be resumed."));
+    }
+    if (!stage->message.empty()) {
+      notices.items.emplace_back(notice("warning", stage->message));
+    }
+  }
+  if (std::optional<Map> failures = failure_notice(survey)) {
+    notices.items.emplace_back(std::move(*failures));
+  }
+  return notices;
+}
+
+List views_of(const Survey& survey) {
+  List views{{"history", "importance", "curves", "parallel", "slices", "contour", "timeline"}};
+  if (survey.metrics().size() > 1) {
+    views.items.emplace_back("pareto");
+  }
+  if (survey.is_population()) {
+    views.items.insert(views.items.end(), {"lineage", "schedules"});
+  }
+  return views;
+}
+
+Value best_of(const Survey& survey, const Objective& objective) {
+  const analysis::Scores scores = scores_of(survey, objective);
+  if (scores.size() == 0) {
+    return {};
+  }
+  const std::size_t index = scores.best(1).front();
+  const std::size_t row = scores.rows[index];
+  List parameters;
+  for (const analysis::ParameterColumn& column : survey.parameters()) {
+    if (column.cells[row]) {
+      parameters.items.emplace_back(List{{column.name, analysis::brief(*column.cells[row])}});
+    }
+  }
+  return Map{{"number", survey.rows()[row].number},
+             {"id", survey.rows()[row].id},
+             {"value", analysis::brief(scores.values[index], 5)},
+             {"parameters", std::move(parameters)}};
+}
+
+Map settings_of(const Map& definition) {
+  Map settings;
+  for (const auto& [label, key] : {std::pair{"trainable", "trainable"},
+                                   {"searcher", "source/name"},
+                                   {"scheduler", "scheduler/name"}}) {
+    if (const Value* value = definition.find_flat(key); value != nullptr && !value->is_null()) {
+      settings.set(label, to_text(*value));
+    }
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::string_view state_name(const Experiment& experiment) {
+  const std::optional<fact::Stage> stage = experiment.stage();
+  if (experiment.has_driver()) {
+    return kRunning;
+  }
+  if (!stage && experiment.size() == 0) {
+    return "not started";
+  }
+  return stage && stage->kind == fact::Stage::Kind::kFinished ? "finished" : "interrupted";
+}
+
+Map summary_of(const Survey& survey, const std::optional<std::string>& metric) {
+  const Experiment& experiment = survey.experiment();
+  const Map& definition = survey.definition();
+  const std::optional<Objective> objective = choose_objective(
+      survey, metric && survey.metric(*metric) != nullptr ? metric : std::nullopt, {});
+  List metrics;
+  for (const analysis::MetricColumn& column : survey.metrics()) {
+    metrics.items.emplace_back(column.name);
+  }
+  Sequence revision = 0;
+  for (const analysis::TrialRow& trial : survey.rows()) {
+    revision = std::max(revision, trial.revision);
+  }
+  const std::string run = fmt::to_string(definition.number("run_id").value_or(0));
+  const Value* total = definition.find("total_trials");
+  return {{"name", survey.name()},
+          {"state", state_name(experiment)},
+          {"notices", notices_of(survey)},
+          {"run", run},
+          {"stamp", fmt::format("{} {} {}", run, revision, state_name(experiment))},
+          {"objective", objective ? Value(Map{{"metric", objective->metric},
+                                              {"mode", to_string(objective->mode)}})
+                                  : Value()},
+          {"metrics", std::move(metrics)},
+          {"views", views_of(survey)},
+          {"best", objective ? best_of(survey, *objective) : Value()},
+          {"leaderboard", leaderboard(survey, objective, kLeaderboardRows)},
+          {"trials", survey.rows().size()},
+          {"total_trials", total != nullptr ? *total : Value()},
+          {"elapsed", format_duration(experiment.elapsed_s())},
+          {"settings", settings_of(definition)}};
+}
+
+Map damaged_summary(std::string_view name, std::string_view cause) {
+  return {{"name", name},
+          {"state", kDamaged},
+          {"stamp", cause},
+          {"notices",
+           List{{notice("error", fmt::format("This experiment cannot be read: {}", cause))}}}};
+}
+
+}  // namespace tunewright::ui

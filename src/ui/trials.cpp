@@ -1,0 +1,130 @@
+#include "ui/trials.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/figures/views.h"
+#include "analysis/text.h"
+#include "core/keys.h"
+#include "core/values.h"
+#include "engine/progress_table.h"
+#include "ui/log_tail.h"
+
+namespace tunewright::ui {
+namespace {
+
+constexpr std::int64_t kLargestExact = std::int64_t{1} << 53;  // in JavaScript
+constexpr std::size_t kLongestValue = 2000;
+constexpr std::size_t kLongestTraceback = 50'000;
+constexpr std::size_t kMostPairs = 500;
+constexpr std::size_t kMostCheckpoints = 200;
+
+Value table_cell(const Value& value) {
+  const bool is_exact = value.is_float() ? std::isfinite(value.as_double())
+                        : value.is_int()
+                            ? value.as_int() >= -kLargestExact && value.as_int() <= kLargestExact
+                            : false;
+  return is_exact ? value : Value(analysis::brief(value));
+}
+
+template <typename Columns>
+List names_of(const Columns& columns) {
+  List names;
+  for (const auto& column : columns) {
+    names.items.emplace_back(column.name);
+  }
+  return names;
+}
+
+template <typename Columns>
+List cells_of(const Columns& columns, std::size_t row) {
+  List cells;
+  cells.items.reserve(columns.size());
+  for (const auto& column : columns) {
+    cells.items.push_back(column.cells[row] ? table_cell(*column.cells[row]) : Value());
+  }
+  return cells;
+}
+
+double seconds_run(const analysis::Survey& survey, const analysis::TrialRow& trial) {
+  const bool is_running = trial.fate == analysis::Fate::kRunning;
+  return trial.run_time_s + (is_running ? survey.experiment().elapsed_s() - trial.started_at : 0);
+}
+
+// Pairs of a flat key and its value as text, for the keys that `is_wanted` accepts.
+template <typename Filter>
+List pairs_of(const Map& map, const Filter& is_wanted) {
+  List pairs;
+  for_each_flat(map, [&](std::string_view key, const Value& value) {
+    if (pairs.items.size() < kMostPairs && is_wanted(key)) {
+      pairs.items.emplace_back(List{{key, analysis::shortened(to_text(value), kLongestValue)}});
+    }
+  });
+  return pairs;
+}
+
+// The latest ones, with the first metric's value at each.
+List checkpoints_of(const analysis::Survey& survey, std::span<const KeptCheckpoint> kept) {
+  List rows;
+  for (const auto& [checkpoint, step] : kept.last(std::min(kept.size(), kMostCheckpoints))) {
+    const std::optional<double> value =
+        survey.metrics().empty() ? std::nullopt : step.result->number(survey.metrics()[0].name);
+    rows.items.emplace_back(Map{{"path", checkpoint.path},
+                                {"iteration", checkpoint.counters.iteration},
+                                {"value", value ? analysis::brief(*value, 5) : ""}});
+  }
+  return rows;
+}
+
+Value failure_of(const Trial& trial) {
+  if (!trial.failure) {
+    return {};
+  }
+  return Map{{"message", analysis::shortened(trial.failure->message, kLongestValue)},
+             {"details", analysis::shortened(trial.failure->details, kLongestTraceback)}};
+}
+
+}  // namespace
+
+Map trial_rows(const analysis::Survey& survey, Sequence after) {
+  List rows;
+  Sequence revision = 0;
+  for (std::size_t row = 0; row < survey.rows().size(); ++row) {
+    const analysis::TrialRow& trial = survey.rows()[row];
+    revision = std::max(revision, trial.revision);
+    if (trial.revision > after || !has_ended(trial.fate)) {
+      List cells{{trial.number, trial.id, to_string(trial.fate), trial.error, trial.results,
+                  std::round(seconds_run(survey, trial) * 1e3) / 1e3}};
+      cells.items.emplace_back(cells_of(survey.parameters(), row));
+      cells.items.emplace_back(cells_of(survey.metrics(), row));
+      rows.items.emplace_back(std::move(cells));
+    }
+  }
+  Map table{{"revision", revision},
+            {"parameters", names_of(survey.parameters())},
+            {"metrics", names_of(survey.metrics())}};
+  table.set("rows", std::move(rows));
+  return table;
+}
+
+Map trial_details(const analysis::Survey& survey, TrialId number) {
+  const Experiment& experiment = survey.experiment();
+  const Trial trial = experiment.trial(number);
+  const TrialHistory history = experiment.history(number);
+  const analysis::TrialRow& row = survey.rows().at(number);
+  return {{"number", number},
+          {"id", trial.plan.id},
+          {"directory", trial.plan.directory},
+          {"fate", to_string(row.fate)},
+          {"results", row.results},
+          {"attempts", row.attempts},
+          {"run_time", format_duration(seconds_run(survey, row))},
+          {"config", pairs_of(trial.plan.config, [](std::string_view) { return true; })},
+          {"result", pairs_of(trial.latest_metrics(), std::not_fn(keys::is_automatic))},
+          {"figure", to_map(draw_trial(survey, history.steps))},
+          {"checkpoints", checkpoints_of(survey, history.checkpoints)},
+          {"failure", failure_of(trial)},
+          {"logs", log_tails(experiment.directory(), trial.plan.directory)}};
+}
+
+}  // namespace tunewright::ui
