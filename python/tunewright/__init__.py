@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tunewright._lazy import OldPathFinder, lazy_exports
 
 if TYPE_CHECKING:
-    from tunewright import exceptions, tune
+    from tunewright import exceptions, plot, tune
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
     from tunewright._study import Study
     from tunewright.compat.alias import alias_ray
@@ -25,6 +25,7 @@ __all__ = [
     "get_gpu_ids",
     "init",
     "is_initialized",
+    "plot",
     "shutdown",
     "tune",
 ]

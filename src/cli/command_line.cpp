@@ -28,7 +28,7 @@ void declare(CLI::App& app, const Subcommand& subcommand, Arguments& arguments) 
       return true;
     };
   };
-  app.allow_extras().footer(subcommand.epilogue);
+  app.allow_extras()->footer(subcommand.epilogue);
   for (const Operand& operand : subcommand.operands) {
     app.add_option(operand.name, store_as(operand.name), operand.help)
         ->required(operand.is_required);
@@ -103,7 +103,7 @@ std::string overview(std::span<const Subcommand> subcommands) {
   constexpr std::size_t kHelpColumn = 16;
   CLI::App app("Tunes the parameters of any program.", "tunewright");
   app.get_formatter()->column_width(kHelpColumn);
-  app.footer(kEpilogue)->require_subcommand(1)->add_flag("--version", "Print the version");
+  app.footer(kEpilogue)->require_subcommand(1)->add_flag("--version")->description("Print the version");
   for (const Subcommand& subcommand : subcommands) {
     app.add_subcommand(subcommand.name, subcommand.summary);
   }

@@ -163,6 +163,15 @@ class ResultGrid:
         listing = ",\n".join(entries).replace("\n", "\n  ")
         return f"ResultGrid<[\n  {listing}\n]>"
 
+    def _repr_html_(self) -> str | None:
+        from tunewright.tune.analysis._notebook import leaderboard_html
+
+        # The table ranks the whole run, so a selection of its trials is shown as text.
+        if len(self) != len(self._run.reader):
+            return None
+        analysis = self._experiment_analysis
+        return leaderboard_html(self._run.reader, analysis.default_metric, analysis.default_mode)
+
     def _result(self, number: int) -> Result:
         result = self._results.get(number)
         if result is None:
