@@ -59,9 +59,9 @@ Settings settings_of(const StudyOptions& options) {
   }
   Settings settings{.trainable = "Study",
                     .objectives = options.objectives,
-                    .num_samples = options.num_samples,
-                    .resources = Resources()};
+                    .num_samples = options.num_samples};
   settings.validate();
+  settings.resources = Resources();  // only now: a run would refuse this without num_samples
   begin_experiment(settings, options.seed);
   return settings;
 }
