@@ -17,7 +17,6 @@ void bind_storage(nanobind::module_& module);
 void bind_run(nanobind::module_& module);
 void bind_schedulers(nanobind::module_& module);
 void bind_hosted_schedulers(nanobind::module_& module);
-void bind_resource_growth(nanobind::module_& module);
 void bind_study(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

@@ -16,6 +16,5 @@ NB_MODULE(_engine, module) {
   bind_run(module);
   bind_schedulers(module);
   bind_hosted_schedulers(module);
-  bind_resource_growth(module);
   bind_study(module);
 }
