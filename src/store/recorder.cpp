@@ -52,8 +52,9 @@ class Recorder::Impl {
       }
       checkpoints_.prepare(facts);
       // Only the files of trials with a worker are repaired, so the others' must be whole by now.
+      // So must those of a trial that is to stop: its clean-up may read or remove them.
       for_each_log(facts, [&](TrialLog& log) {
-        if (!log.has_worker() || log.waiting_bytes() > kMaxWaitingBytes) {
+        if (!log.has_worker() || log.is_stopping() || log.waiting_bytes() > kMaxWaitingBytes) {
           log.write();
         }
       });

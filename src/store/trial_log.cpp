@@ -70,7 +70,11 @@ void TrialLog::take_plan(const TrialPlan& plan) {
 }
 
 void TrialLog::take_state(const TrialState& state, double unix_time) {
+  if (!has_worker_ && state.phase != Phase::kIdle) {
+    forget_removed_files();
+  }
   has_worker_ = state.phase != Phase::kIdle;
+  is_stopping_ = state.phase == Phase::kStopping;
   was_started_ = was_started_ || has_worker_;
   const bool was_finished = std::exchange(is_finished_, !is_live(state.status) && !has_worker_);
   const bool has_results = events_.is_started || !events_.waiting.empty();
@@ -126,6 +130,20 @@ void TrialLog::make_directory() {
   }
 }
 
+// A trial may remove its own directory. What it held is then gone for good, and that is no fault.
+bool TrialLog::forget_removed_files() {
+  const files::Folder& experiment = settings_->experiment;
+  std::error_code ignored;
+  if (!has_directory_ || experiment.contains(directory_) ||
+      !std::filesystem::exists(experiment.path(), ignored)) {
+    return false;
+  }
+  has_directory_ = false;
+  was_started_ = has_worker_;
+  json_ = csv_ = events_ = {};
+  return true;
+}
+
 void TrialLog::write_params() {
   if (directory_.empty() || !was_started_) {
     return;
@@ -144,6 +162,16 @@ void TrialLog::write_params() {
 }
 
 void TrialLog::write() {
+  try {
+    write_files();
+  } catch (const StorageError&) {
+    if (!forget_removed_files()) {
+      throw;
+    }
+  }
+}
+
+void TrialLog::write_files() {
   if (directory_.empty() || !was_started_) {
     return;
   }
@@ -197,6 +225,7 @@ void TrialLog::write_failure(const Failure& failure, double unix_time) {
   if (directory_.empty()) {
     return;
   }
+  forget_removed_files();
   make_directory();
   std::string entry = fmt::format("Failure # {} (occurred at {})\n", failures_,
                                   format_date(static_cast<std::int64_t>(unix_time)));

@@ -32,10 +32,11 @@ class TrialLog {
 
   // Makes the directory and params.json, which a worker needs before it starts.
   void write_params();
-  // Brings all the files up to date.
+  // Brings all the files up to date, unless the trial has removed its directory.
   void write();
 
   [[nodiscard]] bool has_worker() const { return has_worker_; }
+  [[nodiscard]] bool is_stopping() const { return is_stopping_; }
   [[nodiscard]] bool is_finished() const { return is_finished_; }
   [[nodiscard]] std::size_t waiting_bytes() const;
 
@@ -52,6 +53,8 @@ class TrialLog {
   void take_result(const Map& result, double unix_time);
   std::string& events(double unix_time);
   void make_directory();
+  bool forget_removed_files();
+  void write_files();
   void write_failure(const Failure& failure, double unix_time);
   void write_stream(std::string_view name, Stream& stream);
   void write_csv();
@@ -66,6 +69,7 @@ class TrialLog {
   double latest_time_ = 0;
   bool was_started_ = false;
   bool has_worker_ = false;
+  bool is_stopping_ = false;
   bool is_finished_ = false;
   bool has_directory_ = false;
   bool has_params_ = false;

@@ -247,3 +247,30 @@ def test_an_adapter_that_overrides_save_and_deletes_its_directory(run, tmp_path)
     assert len(analysis.dataframe()) == 2
     with pytest.raises(FileNotFoundError, match="never written"):
         adapter()(scratch.config).restore(scratch._checkpoint.value)
+
+
+@pytest.mark.parametrize("ending", ["returns", "raises", "pauses"])
+def test_a_trial_may_remove_its_directory_however_it_ends(fit, tmp_path, ending):
+    class PausesOnce(FIFOScheduler):
+        def on_trial_result(self, controller, trial, result):
+            return self.PAUSE if ending == "pauses" and result["start"] == 1 else self.CONTINUE
+
+    def train(config):
+        marker = tmp_path / "started"
+        start = 2 if marker.exists() else 1
+        marker.touch()
+        try:
+            tune.report({"start": start})
+        finally:
+            while start == 1 and os.path.exists(directory := tune.get_context().get_trial_dir()):
+                shutil.rmtree(directory, ignore_errors=True)
+        if ending == "raises":
+            raise KeyError("after the removal")
+
+    (result,) = fit(train, scheduler=PausesOnce())
+    assert result.metrics["start"] == (2 if ending == "pauses" else 1)
+    assert isinstance(result.error, KeyError) == (ending == "raises")
+    if ending == "raises":
+        assert "after the removal" in Path(result.path, "error.txt").read_text()
+    if ending == "pauses":
+        assert Path(result.path, "progress.csv").read_text().startswith("start,")

@@ -137,15 +137,15 @@ class TorchTrainer:
     ("options", "error", "message"),
     [
         ({"trial_executor": object()}, ValueError, r"trial_executor .* init\(address"),
-        ({"with_server": True}, ValueError, "with_server .* dashboard"),
-        ({"server_port": 4321}, ValueError, "server_port .* dashboard"),
+        ({"with_server": True}, ValueError, "with_server .* ui"),
+        ({"server_port": 4321}, ValueError, "server_port .* ui"),
         ({"sync_to_cloud": "rsync {source} {target}"}, ValueError, "sync_to_cloud .* storage_path"),
         ({"resume": "PROMPT"}, ValueError, "PROMPT.* 'AUTO'"),
         ({"resume": "REMOTE"}, ValueError, "REMOTE.* 'AUTO'"),
         ({"repeat": 2, "num_samples": 3}, ValueError, "repeat is another name for num_samples"),
         ({"loggers": [print]}, ValueError, "subclasses of tune.logger.Logger"),
         ({"num_sample": 3}, TypeError, "num_sample'"),
-        ({"run_or_experiment": TorchTrainer()}, TypeError, "TorchTrainer .* with_workers"),
+        ({"run_or_experiment": TorchTrainer()}, TypeError, r"TorchTrainer .* tune\.with_workers"),
         ({"run_or_experiment": []}, tune.TuneError, "one Experiment or more"),
     ],
 )
