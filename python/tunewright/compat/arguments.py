@@ -25,7 +25,7 @@ _IGNORED = {
     "sync_on_checkpoint",
     "sync_to_driver",
 }
-_USE_DASHBOARD = "watch the run with `tunewright dashboard`, and stop trials with a Stopper"
+_USE_DASHBOARD = "watch the run with `tunewright ui`, and stop trials with a Stopper"
 # Refused unless they are falsy.
 _REFUSED = {
     "server_port": _USE_DASHBOARD,

@@ -158,5 +158,5 @@ REFUSED: dict[str, str] = {
     **_each("tune.", "ray_trial_executor trial_executor", "use init(address=...) for a cluster"),
     "air.integrations.comet": "log to Comet from a subclass of tune.logger.LoggerCallback",
     "tune.sklearn": "call scikit-learn's cross_val_score in a function, and tune that",
-    "tune.web_server": "watch a run with `tunewright dashboard`",
+    "tune.web_server": "watch a run with `tunewright ui`",
 }

@@ -32,7 +32,13 @@ def start_run(options: Mapping[str, Any], warn: Callable[[str], None]) -> tuple[
         return wandb.init(**{"resume": "allow", **options}), False
     except wandb.errors.CommError as error:
         warn(f"the server cannot be used, so runs are kept offline for `wandb sync`: {error}")
-        return wandb.init(**{**options, "mode": "offline"}), True
+        return wandb.init(**_kept_offline(options)), True
+
+
+def _kept_offline(options: Mapping[str, Any]) -> dict[str, Any]:
+    # W&B's service goes on holding the id of a run that failed to start.
+    own_id = {"id": f"{options['id']}-offline"} if options.get("id") else {}
+    return {**options, **own_id, "mode": "offline"}
 
 
 class WandbSink:
@@ -42,7 +48,7 @@ class WandbSink:
         self._media_options = media_options
         self._warn = warn
         self._runs: dict[str, Any] = {}
-        self._forced_options: dict[str, Any] = {"reinit": "create_new"}
+        self._has_server_failed = False
         # Finishing waits for the upload, during which other trials are logged.
         self._uploads = ThreadPoolExecutor(_PARALLEL_UPLOADS)
         self._media_folder = tempfile.TemporaryDirectory(prefix="tunewright-media-")
@@ -51,11 +57,11 @@ class WandbSink:
         if trial_id in self._runs:
             self.configure(trial_id, options["config"])
             return
-        self._runs[trial_id], is_forced_offline = start_run(
-            {**options, **self._forced_options}, self._warn
-        )
-        if is_forced_offline:
-            self._forced_options["mode"] = "offline"
+        options = {**options, "reinit": "create_new"}
+        if self._has_server_failed:
+            self._runs[trial_id], _ = start_run(_kept_offline(options), self._warn)
+        else:
+            self._runs[trial_id], self._has_server_failed = start_run(options, self._warn)
 
     def configure(self, trial_id: str, config: dict[str, Any]) -> None:
         if run := self._runs.get(trial_id):

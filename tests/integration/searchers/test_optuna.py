@@ -1,5 +1,7 @@
 """OptunaSearch against Optuna on its own."""
 
+import copy
+
 import optuna
 import pytest
 
@@ -50,6 +52,7 @@ def test_several_objectives(fit):
     assert [direction.name for direction in searcher.study.directions] == ["MINIMIZE", "MAXIMIZE"]
     front = sorted(trial.values for trial in searcher.study.best_trials)
     assert front == sorted([each.config["x"], 3 * each.config["x"]] for each in results)
+    assert copy.deepcopy(searcher).suggest("next") == searcher.suggest("next")
 
 
 @pytest.mark.parametrize(

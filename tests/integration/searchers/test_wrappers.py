@@ -4,6 +4,9 @@ import copy
 import functools
 import math
 
+import hyperopt
+import numpy as np
+import optuna
 import pytest
 
 from tunewright import tune
@@ -94,11 +97,23 @@ def test_given_points_come_first_and_every_config_can_be_learnt(make):
 
 
 @pytest.mark.parametrize(("mode", "sign"), [("min", 1), ("max", -1)])
-def test_it_closes_in_on_the_optimum(make, mode, sign):
+def test_it_suggests_what_the_library_does_on_its_own_in_either_direction(make, mode, sign):
     searcher = make(LINE, "loss", mode)
     configs = drive(searcher, 60, lambda config: {"loss": sign * loss_of(config)["loss"]})
-    distances = sorted(abs(config["x"] - 2) for config in configs[30:])
-    assert distances[15] < 1.5  # at random the median is 2.5
+    expected = []
+
+    def objective(x):
+        expected.append({"x": x})
+        return loss_of(expected[-1])["loss"]
+
+    if isinstance(searcher, OptunaSearch):
+        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=1))
+        study.optimize(lambda trial: objective(trial.suggest_float("x", -5, 5)), n_trials=60)
+    else:
+        tpe = functools.partial(hyperopt.tpe.suggest, n_startup_jobs=10)
+        space, generator = hyperopt.hp.uniform("x", -5, 5), np.random.default_rng(1)
+        hyperopt.fmin(objective, space, tpe, 60, rstate=generator, verbose=False)
+    assert configs == expected
 
 
 def test_a_copy_and_a_saved_state_go_on_alike(make, tmp_path):

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from tunewright import _engine
-from tunewright.tune.search._native import NativeSearcher, overrides
+from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._space import as_domain, has_domains, leaves, to_space
 from tunewright.tune.search._task import Objectives, Task
 from tunewright.tune.search.sample import Domain
@@ -49,7 +49,8 @@ class Host:
             for path, value in leaves(task.param_space)
             if isinstance(value, Domain) and value._condition is None
         ]
-        self.wants_results = self._native is not None or overrides(searcher, "on_trial_result")
+        on_result = getattr(searcher.on_trial_result, "__func__", None)
+        self.wants_results = on_result is not Searcher.on_trial_result
         self.is_adaptive = True
         if self._native is not None:
             source = self._native._build()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copyreg
 import functools
 import os
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -59,6 +61,7 @@ class OptunaSearch(ForeignSearcher):
         if sampler is not None and seed is not None:
             warnings.warn("seed has no effect with a sampler: seed the sampler", stacklevel=2)
         self._sampler = sampler or optuna.samplers.TPESampler(seed=seed)
+        _make_picklable(self._sampler)
         self._study_name = study_name or "optuna"
         self._storage = storage
         self._study: Any = None
@@ -219,6 +222,31 @@ class OptunaSearch(ForeignSearcher):
             distributions=fixed.distributions,
             intermediate_values=dict(enumerate(intermediate_values or ())),
         )
+
+
+def _make_picklable(sampler: Any) -> None:
+    """Optuna's genetic samplers hold a lock, and cannot be pickled or copied with it."""
+    own = getattr(type(sampler), "__getstate__", None)
+    if _locks_of(sampler) and own is getattr(object, "__getstate__", None):
+        copyreg.pickle(type(sampler), _reduce_without_locks)
+
+
+def _locks_of(sampler: Any) -> list[str]:
+    lock = type(threading.Lock())
+    return [name for name, value in vars(sampler).items() if isinstance(value, lock)]
+
+
+def _reduce_without_locks(sampler: Any) -> tuple[Any, ...]:
+    locks = _locks_of(sampler)
+    state = {name: value for name, value in vars(sampler).items() if name not in locks}
+    return _new_with_locks, (type(sampler), locks), state
+
+
+def _new_with_locks(cls: type, locks: list[str]) -> Any:
+    sampler: Any = object.__new__(cls)
+    vars(sampler).update({name: threading.Lock() for name in locks})
+    _make_picklable(sampler)
+    return sampler
 
 
 class _Calls:
