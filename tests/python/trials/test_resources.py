@@ -1,0 +1,140 @@
+"""How many trials run at once, and which threads and devices each gets."""
+
+import json
+import os
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import tunewright
+from tunewright import tune
+from tunewright.tune.search import GPSearch
+
+
+class Crowd(tune.Callback):
+    """Notes the largest number of trials that ran at once."""
+
+    most = 0
+
+    def on_trial_start(self, trials, **info):
+        self.most = max(self.most, sum(trial.status == "RUNNING" for trial in trials))
+
+
+def meeting(size):
+    """A trainable that ends only once `size` trials have started, which thus ran together."""
+
+    def train(config):
+        Path("started").touch()
+        while len(list(Path("..").glob("*/started"))) < size:
+            time.sleep(0.02)
+        return {"devices": os.environ["CUDA_VISIBLE_DEVICES"], "ids": tunewright.get_gpu_ids()}
+
+    return train
+
+
+@pytest.fixture
+def one_cpu():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.usefixtures("one_cpu")
+@pytest.mark.parametrize(
+    ("slurm", "override", "slots", "shown"),
+    [
+        ("64", None, 1, "1 CPU (from CPU affinity)"),
+        ("1", None, 1, "1 CPU (from Slurm)"),
+        ("1", 3, 3, "3 CPUs (from init)"),
+    ],
+)
+def test_p32_the_smallest_limit_is_shown_and_kept_unless_overridden(
+    fit, monkeypatch, capsys, slurm, override, slots, shown
+):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm)
+    tunewright.init(num_cpus=override)
+    crowd = Crowd()
+    results = fit(meeting(slots), num_samples=slots + 2, callbacks=[crowd], verbose=1)
+    assert results.num_terminated == slots + 2
+    assert crowd.most == slots
+    assert shown in capsys.readouterr().out
+
+
+THREAD_COUNTS = """
+    import ctypes
+    import numpy
+    import threadpoolctl
+
+    openmp = ctypes.CDLL("libgomp.so.1")
+
+    def train(config):
+        (blas,) = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
+        return {"threads": [openmp.omp_get_max_threads(), blas["num_threads"]]}
+"""
+
+
+@pytest.mark.parametrize(("exported", "expected"), [("", [1, 4, 1]), ("2", [2, 2, 2])])
+def test_p33_preloaded_libraries_report_the_trials_threads(script, exported, expected):
+    script.write("counts.py", THREAD_COUNTS)
+    done = script(
+        """
+        import counts
+        import tunewright
+        from tunewright import tune
+
+        tunewright.init(num_cpus=4)
+        train = tune.with_resources(counts.train, lambda config: {"cpu": config["cpus"]})
+        analysis = tune.run(train, config={"cpus": tune.grid_search([1, 4, 1])}, verbose=0)
+        print([trial.last_result["threads"] for trial in analysis.trials])
+        """,
+        env={"OMP_NUM_THREADS": exported},
+    )
+    cores = len(os.sched_getaffinity(0))  # OpenBLAS never takes more
+    assert json.loads(done.stdout) == [[count, min(count, cores)] for count in expected]
+
+
+def test_p33_a_native_searcher_starts_no_pool_of_threads(fit):
+    class Threads(tune.Callback):
+        def on_step_end(self, **info):
+            seen.update(os.listdir("/proc/self/task"))
+
+    before, seen = set(os.listdir("/proc/self/task")), set()
+    tunewright.init(num_cpus=64)
+    results = fit(
+        lambda config: {"loss": config["x"] ** 2},
+        {"x": tune.uniform(-1, 1)},
+        metric="loss",
+        mode="min",
+        search_alg=GPSearch(seed=0),
+        num_samples=16,
+        max_concurrent_trials=2,
+        callbacks=[Threads()],
+    )
+    assert results.num_terminated == 16
+    assert seen
+    assert len(seen - before) <= 2
+
+
+@pytest.mark.parametrize(
+    ("devices", "share", "per_device"),
+    [(["4", "6"], 0.4, 2), (["GPU-0a1b", "GPU-2c3d"], 0.4, 2), (["4", "6"], 0.1, 10)],
+)
+def test_p34_shares_fill_the_listed_devices_exactly(fit, monkeypatch, devices, share, per_device):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", ",".join(devices))
+    crowd, together = Crowd(), 2 * per_device
+    train = tune.with_resources(meeting(together), {"gpu": share})
+    results = list(fit(train, num_samples=together + 3, callbacks=[crowd]))
+    assert crowd.most == together
+    seen = [result.metrics["devices"] for result in results]
+    assert Counter(seen[:together]) == dict.fromkeys(devices, per_device)
+    assert set(seen[together:]) <= set(devices)
+    assert [list(map(str, result.metrics["ids"])) for result in results] == [[one] for one in seen]
+
+
+def test_p34_a_trial_without_a_share_sees_no_device(fit, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
+    (result,) = fit(tune.with_resources(meeting(1), {"cpu": 1, "gpu": 0}))
+    assert (result.metrics["devices"], result.metrics["ids"]) == ("", [])
