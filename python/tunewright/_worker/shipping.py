@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import marshal
 import os
 import pickle
 import sys
@@ -28,6 +29,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.definitions: dict[str, Any] = {}
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            # cloudpickle would drop the file's name, which tracebacks and `inspect` need.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, (type, FunctionType)) and value.__module__ == "__main__":
             name = value.__qualname__
             if vars(sys.modules["__main__"]).get(name) is value:

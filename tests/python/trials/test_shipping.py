@@ -1,5 +1,6 @@
 """How code and data reach a trial, and where it runs."""
 
+import inspect
 import json
 import os
 import threading
@@ -60,6 +61,17 @@ def test_p25_a_module_that_workers_cannot_import_is_one_error(script):
     assert "vanishing" in message
     assert os.uname().nodename in message
     assert len(list(script.folder.glob("run/train_*"))) <= 1
+
+
+def test_a_function_that_travels_by_value_keeps_its_source(fit):
+    def train(config):
+        tune.report({"source": inspect.getsource(inspect.currentframe())})
+        return 1 / 0  # shown in the traceback
+
+    (result,) = fit(train)
+    assert result.metrics["source"] == inspect.getsource(train)
+    assert f'File "{__file__}"' in str(result.error)
+    assert "# shown in the traceback" in str(result.error)
 
 
 def test_p26_what_cannot_be_pickled_is_named_before_any_trial(fit, experiment):
