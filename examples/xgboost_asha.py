@@ -48,9 +48,9 @@ results = tune.Tuner(
 
 best = results.get_best_result()
 model = TuneReportCheckpointCallback.get_model(best.checkpoint)
-predicted = model.predict(xgboost.DMatrix(x_test)) > 0.5
+accuracy = ((model.predict(xgboost.DMatrix(x_test)) > 0.5) == y_test).mean()
 print("Rounds of each trial:", [result.metrics["training_iteration"] for result in results])
 print("Best config:", best.config)
 print(
-    f"Test accuracy of its {model.num_boosted_rounds()} trees: {(predicted == y_test).mean():.3f}"
+    f"Test accuracy of its {model.num_boosted_rounds()} trees: {accuracy:.3f}"
 )

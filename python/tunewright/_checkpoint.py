@@ -56,6 +56,20 @@ class Checkpoint:
 
         return _DictCheckpoint(cloudpickle.dumps(dict(data)))
 
+    @classmethod
+    def from_uri(cls, uri: str) -> Checkpoint:
+        """The checkpoint at a URI. A remote one is downloaded to a new temporary directory."""
+        from tunewright.compat.cloud import checkpoint_at
+
+        return checkpoint_at(uri)
+
+    def to_uri(self, uri: str) -> str:
+        """Copies the contents to a URI, such as "s3://bucket/folder", and returns that."""
+        from tunewright.compat.cloud import upload
+
+        upload(self, uri)
+        return uri
+
     def to_dict(self) -> dict[Any, Any]:
         """The dict that `from_dict` was given, or that a class's `save_checkpoint` returned."""
         file = os.path.join(self._existing_path(), DICT_FILE)

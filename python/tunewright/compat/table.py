@@ -80,6 +80,7 @@ MODULES: dict[str, Row] = {
     "air.session": {**_SESSION, "compat.session": "*"},
     "cloudpickle": {"compat.pickling": "*"},
     "train": {**_CONFIGS, **_RESULTS, **_SESSION},
+    "tune.cloud": {"compat.cloud": "TrialCheckpoint"},
     "tune.durable_trainable": {"tune.trainable": "DurableTrainable=Trainable"},
     "tune.execution.tune_controller": _CONTROLLER,
     "tune.experiment.experiment": {"compat.experiments": "Experiment"},

@@ -50,7 +50,8 @@ TRAINABLES = """
         except (TypeError, ValueError) as error:
             refusal = str(error)
         half = torch.tensor(0.5, dtype=torch.bfloat16)
-        tune.report({"loss": weights.sum(), "weights": weights, "in": {"half": half}, "no": refusal})
+        tensors = {"loss": weights.sum(), "weights": weights, "in": {"half": half}}
+        tune.report({**tensors, "no": refusal})
         weights.data.zero_()
 
     def train(config):
@@ -73,8 +74,8 @@ SEARCH = """
         return {"cpu": config["cpus"], "gpu": config["cpus"] // 4}
 
     alive = []
-    points = [{"task": task, "cpus": 1} for task in ["load", "report_tensors", "look"] + ["draw"] * 8]
-    points.append({"task": "look", "cpus": 4})
+    tasks = ["load", "report_tensors", "look"] + ["draw"] * 8
+    points = [{"task": task, "cpus": 1} for task in tasks] + [{"task": "look", "cpus": 4}]
     tunewright.init(num_cpus=4)
     results = tune.Tuner(
         tune.with_resources(trainables.train, request),

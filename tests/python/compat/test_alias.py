@@ -47,7 +47,8 @@ def test_an_unedited_script_runs_with_the_alias_in_driver_trials_and_their_child
         if __name__ == "__main__":
             import tunewright
             assert tune is tunewright.tune and ray.init is tunewright.init
-            result = tune.run(train, config={"folder": sys.path[0]}, verbose=0).trials[0].last_result
+            (trial,) = tune.run(train, config={"folder": sys.path[0]}, verbose=0).trials
+            result = trial.last_result
             print(sys.argv[1:], spawned_version(), result["own"], result["child"], result["other"])
         """,
         "--help",
@@ -76,7 +77,8 @@ def test_the_call_makes_ray_look_installed(script):
             return {"version": ray.__version__}
 
         trial = tunewright.tune.run(train, verbose=0).trials[0]
-        print(importlib.metadata.version("ray"), trial.last_result["version"], tunewright.__version__[0])
+        installed = importlib.metadata.version("ray")
+        print(installed, trial.last_result["version"], tunewright.__version__[0])
     """)
     assert output.stdout == "2.54.0 2.54.0 0\n"
 

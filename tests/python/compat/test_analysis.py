@@ -80,7 +80,10 @@ def test_dict_utilities():
 
 def test_wait_for_gpu(script, monkeypatch):
     # Stands in for the driver's tool: the memory is free from the third look on.
-    source = '#!/bin/sh\necho >> "$0.looks"\n[ $(wc -l < "$0.looks") -ge 3 ] && echo 5, 1000 || echo 900, 1000'
+    source = """#!/bin/sh
+        echo >> "$0.looks"
+        [ $(wc -l < "$0.looks") -ge 3 ] && echo 5, 1000 || echo 900, 1000
+    """
     script.write("bin/nvidia-smi", source).chmod(0o755)
     monkeypatch.setenv("PATH", f"{script.folder}/bin:{os.environ['PATH']}")
     with pytest.raises(RuntimeError, match="was not freed"):
