@@ -241,7 +241,7 @@ def _check_class(cls: type) -> None:
 def _check_function(function: Callable[..., Any]) -> None:
     name, bound = _name_of(function), {}
     if isinstance(function, _BoundFunction):
-        function, bound = function.__wrapped__, function.parameters
+        bound, function = function.parameters, function.__wrapped__
     if inspect.iscoroutinefunction(function):
         raise TypeError(f"The trainable {name} is async: call it through asyncio.run in another.")
     try:

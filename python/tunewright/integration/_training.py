@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from tunewright._checkpoint import Checkpoint
-from tunewright.tune._session import report
+from tunewright.tune._session import report as report
 
 Metrics = str | Sequence[str] | Mapping[str, str] | None
 Hooks = str | Sequence[str]
@@ -26,7 +26,8 @@ class FrameworkCallback:
 
     def __new__(cls: type[_Callback], *args: Any, **kwargs: Any) -> _Callback:
         missing = tuple(base for base in cls._framework_bases() if not issubclass(cls, base))
-        instance: _Callback = object.__new__(_joined(cls, missing) if missing else cls)
+        declared: type = cls
+        instance: _Callback = object.__new__(_joined(declared, missing) if missing else cls)
         return instance
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -82,7 +82,8 @@ class TuneReportCheckpointCallback(TuneCallback):
         on: Hooks = "validation_end",
     ) -> None:
         if isinstance(save_checkpoints, (str, list, tuple)):
-            save_checkpoints, on = True, save_checkpoints
+            on = save_checkpoints
+            save_checkpoints = True
         super().__init__(on)
         self._metrics = _training.as_metrics(metrics)
         self._filename = filename

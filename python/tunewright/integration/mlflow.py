@@ -182,7 +182,7 @@ def setup_mlflow(
         None,
         None,
         *_choose_experiment(
-            experiment_id, experiment_name, trial and trial.options.experiment_name
+            experiment_id, experiment_name, trial.options.experiment_name if trial else None
         ),
         creates_experiment=create_experiment_if_not_exists,
         artifact_location=artifact_location,

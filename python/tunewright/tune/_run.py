@@ -117,13 +117,11 @@ def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
     """Checks all arguments of `run`, given by name."""
     given = SimpleNamespace(**arguments)
     tune_config = TuneConfig(**_fields_of(TuneConfig, arguments))
-    run_config = RunConfig(
-        **_fields_of(RunConfig, arguments)
-        | {
-            "failure_config": FailureConfig(given.max_failures, given.fail_fast),
-            "checkpoint_config": _checkpointing(given),
-        }
-    )
+    configs = {
+        "failure_config": FailureConfig(given.max_failures, given.fail_fast),
+        "checkpoint_config": _checkpointing(given),
+    }
+    run_config = RunConfig(**_fields_of(RunConfig, arguments | configs))
     trainable = prepare_trainable(given.run_or_experiment)
     resources = given.resources_per_trial
     if resources and trainable.has_default_resource_request:

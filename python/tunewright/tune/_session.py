@@ -54,23 +54,23 @@ class TuneContext:
 
     def get_experiment_name(self) -> str | None:
         """The name of the experiment's directory."""
-        return session.current and session.current.options.experiment_name
+        return session.current.options.experiment_name if session.current else None
 
     def get_trial_id(self) -> str | None:
         """For example "1f2e3_00007"."""
-        return session.current and session.current.identity().id
+        return session.current.identity().id if session.current else None
 
     def get_trial_name(self) -> str | None:
         """For example "train_1f2e3_00007"."""
-        return session.current and session.current.identity().name
+        return session.current.identity().name if session.current else None
 
     def get_trial_dir(self) -> str | None:
         """The trial's directory, as an absolute path."""
-        return session.current and session.current.identity().directory
+        return session.current.identity().directory if session.current else None
 
     def get_trial_resources(self) -> PlacementGroupFactory | None:
         """What the trial has reserved, as one bundle."""
-        return session.current and session.current.identity().request()
+        return session.current.identity().request() if session.current else None
 
     def get_world_rank(self) -> int:
         """This worker's place among the trial's workers."""

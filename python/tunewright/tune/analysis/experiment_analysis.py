@@ -116,7 +116,8 @@ class ExperimentAnalysis:
 
     def stats(self) -> dict[str, float]:
         """The Unix times of the run's start, as `start_time`, and last result, as `timestamp`."""
-        started = float(self._run.reader.setting("created"))
+        created: Any = self._run.reader.setting("created")
+        started = float(created)
         stamps = (trial.last_result.get("timestamp", started) for trial in self.trials)
         return {"start_time": started, "timestamp": max([started, *stamps])}
 

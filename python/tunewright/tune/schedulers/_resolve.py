@@ -94,7 +94,8 @@ def _give_objective(scheduler: Any, metric: Any, mode: Any) -> None:
     layers = layers_of(scheduler)
     for layer in layers:
         # What an earlier experiment supplied must not contradict this one.
-        own, supplied = getattr(layer, "_objective_loan", (None, None))
+        loan: tuple[Any, Any] = getattr(layer, "_objective_loan", (None, None))
+        own, supplied = loan
         if supplied == _properties(layer) != own:
             layer._metric, layer._mode = own
     before = [_properties(layer) for layer in layers]

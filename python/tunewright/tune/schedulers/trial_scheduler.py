@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class TrialScheduler:
-    """The base of all schedulers. Override the hooks that you need; the rest act first in, first out.
+    """The base of all schedulers. The hooks that you do not override act first in, first out.
 
     Hooks run in the driver, one at a time, and are called positionally. Their first argument is the
     controller, which lists, pauses and stops trials.

@@ -96,7 +96,7 @@ class Range(NamedTuple):
 def range_of(domain: sample.Float | sample.Integer) -> Range:
     sampler, step = domain.get_sampler(), None
     if isinstance(sampler, sample.Quantized):
-        sampler, step = sampler.sampler, sampler.q
+        step, sampler = sampler.q, sampler.sampler
     if isinstance(domain, sample.Float):
         return Range(domain.lower, domain.upper, step, False, sampler)
     step = int(step or 1)

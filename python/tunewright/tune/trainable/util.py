@@ -20,14 +20,17 @@ _RESOURCES = "_tunewright_resources"
 class _BoundFunction:
     """A function trainable with keyword arguments bound to it."""
 
+    parameters: dict[str, Any]
+
     def __init__(self, function: Callable[..., Any], parameters: Mapping[str, Any]) -> None:
         vars(self)[_RESOURCES] = getattr(function, _RESOURCES, None)
         if isinstance(function, _BoundFunction):
-            function, parameters = function.__wrapped__, {**function.parameters, **parameters}
+            parameters = {**function.parameters, **parameters}
+            function = function.__wrapped__
         self.__wrapped__: Callable[..., Any] = function
         self.__name__ = _name_of(function)
         self.__doc__ = function.__doc__
-        self.parameters: dict[str, Any] = dict(parameters)
+        self.parameters = dict(parameters)
 
     def __call__(self, config: Any, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(config, *args, **{**self.parameters, **kwargs})

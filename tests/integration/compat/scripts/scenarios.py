@@ -89,7 +89,7 @@ class InOrder(tune.search.Searcher):
         self.calls[trial_id].append(f"result {result['step']}")
 
     def on_trial_complete(self, trial_id, result=None, error=False):
-        self.calls[trial_id].append(f"complete {result['step']}")
+        self.calls[trial_id].append(f"complete {result and result['step']}")
 
     def on_pause(self, trial_id):
         pass
@@ -220,10 +220,7 @@ def observe(result, callbacks, searcher):
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     ray.init(num_cpus=2, resources={"turn": 1}, include_dashboard=False, object_store_memory=10**8)
-    observed = {
-        f"{name} {kind}": run(name, trainable)
-        for name in sys.argv[2:] or SCENARIOS
-        for kind, trainable in (("function", function), ("class", Model))
-    }
+    for name in sys.argv[2:] or SCENARIOS:
+        for kind, trainable in (("function", function), ("class", Model)):
+            (FOLDER / f"{name} {kind}.json").write_text(json.dumps(run(name, trainable)))
     ray.shutdown()
-    (FOLDER / "observed.json").write_text(json.dumps(observed))
