@@ -22,6 +22,7 @@ REDUCTION_FACTOR = 3
 # Each worker has the time to train this many median configs to their end.
 FULL_TRAININGS = 10
 _CONTINUE = 0
+_NO_VIEW = object()  # ASHA asks nothing about the other trials
 
 
 class Policy(Protocol):
@@ -47,15 +48,15 @@ class TunewrightAsha:
         self._scheduler.prepare(seed)
 
     def start(self, trial: int) -> Config:
-        self._scheduler.on_add(None, trial)
+        self._scheduler.on_add(_NO_VIEW, trial)
         return self._source.take(trial, str(trial))[0]
 
     def report(self, trial: int, step: int, error: float) -> bool:
         result = {"training_iteration": step, "error": error}
-        decision, _ = self._scheduler.on_result(None, trial, result)
+        decision, _ = self._scheduler.on_result(_NO_VIEW, trial, result)
         self._source.on_result(trial, result)
         if decision != _CONTINUE:
-            self._scheduler.on_complete(None, trial, result)
+            self._scheduler.on_complete(_NO_VIEW, trial, result)
             self._source.on_end(trial, "stopped", result)
         return decision == _CONTINUE
 

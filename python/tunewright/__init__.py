@@ -11,13 +11,14 @@ from tunewright._lazy import OldPathFinder, lazy_exports
 if TYPE_CHECKING:
     from tunewright import exceptions, plot, tune
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
-    from tunewright._study import Study
+    from tunewright._study import SearchExhaustedError, Study
     from tunewright.compat.alias import alias_ray
     from tunewright.tune._session import get_gpu_ids
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "SearchExhaustedError",
     "Study",
     "alias_ray",
     "cluster_resources",
@@ -34,7 +35,7 @@ __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "tunewright._runtime": "cluster_resources init is_initialized shutdown",
-        "tunewright._study": "Study",
+        "tunewright._study": "SearchExhaustedError Study",
         "tunewright.compat.alias": "alias_ray",
         "tunewright.tune._session": "get_gpu_ids",
     },

@@ -15,6 +15,19 @@ namespace {
 // Snapshots take at most about this share of a run's time, however large they grow.
 constexpr double kSnapshotShare = 0.02;
 
+// Of several objectives, a scheduler follows the one that it names, or else the first.
+std::optional<Objective> objective_for(const Scheduler& scheduler,
+                                       const std::vector<Objective>& objectives) {
+  const Map description = scheduler.describe();
+  const Value* metric = description.find("metric");
+  for (const Objective& objective : objectives) {
+    if (metric != nullptr && *metric == Value(objective.metric)) {
+      return objective;
+    }
+  }
+  return objectives.empty() ? std::nullopt : std::optional(objectives.front());
+}
+
 }  // namespace
 
 Run::Run(RunOptions options) : options_(std::move(options)) {
@@ -56,9 +69,7 @@ Run::~Run() = default;
 void Run::prepare_policies() {
   const Settings& settings = options_.settings;
   Scheduler& scheduler = *options_.policies.scheduler;
-  scheduler.prepare(
-      settings.objectives.empty() ? std::nullopt : std::optional(settings.objectives.front()),
-      settings.seed);
+  scheduler.prepare(objective_for(scheduler, settings.objectives), settings.seed);
   Source::Context context{.objectives = settings.objectives,
                           .num_samples = settings.num_samples,
                           .seed = settings.seed,

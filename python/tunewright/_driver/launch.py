@@ -146,6 +146,9 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
 
 def _scheduler_for(job: Job, objectives: Sequence[tuple[str, str]], host: Host) -> Any:
     tuning = job.tune_config
+    if len(objectives) > 1:
+        metrics, modes = zip(*objectives, strict=True)
+        return make_scheduler(tuning.scheduler, metric=metrics, mode=modes, host=host)
     metric, mode = objectives[0] if objectives and tuning.mode else (tuning.metric, tuning.mode)
     return make_scheduler(tuning.scheduler, metric=metric, mode=mode, host=host)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import traceback
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,6 +21,10 @@ class ClassRunner:
         self._is_own = issubclass(cls, Trainable)
         self._can_reset = hasattr(cls, "reset") and (
             getattr(cls, "reset_config", Trainable.reset_config) is not Trainable.reset_config
+        )
+        self._can_load = not self._is_own or any(
+            getattr(cls, hook) is not getattr(Trainable, hook)
+            for hook in ("load_checkpoint", "restore")
         )
         self._config_by_name = _accepts(cls.__init__, None, config=None)
         # An override of Trainable.save may choose its own place, so it gets none unless it must.
@@ -92,7 +97,14 @@ class ClassRunner:
         if worker.restore_path is not None:
             if self._is_own:
                 instance._set_counters(worker.counters)
-            instance.restore(worker.restore_path)
+            if self._can_load:
+                instance.restore(worker.restore_path)
+            else:
+                warnings.warn(
+                    f"{self._class.__name__} has no load_checkpoint(), so only its counters are "
+                    "restored",
+                    stacklevel=1,
+                )
         worker.resume_from(instance._get_counters() if self._is_own else worker.counters)
 
     def _step(self, session: Session) -> Order:

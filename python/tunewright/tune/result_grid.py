@@ -42,6 +42,16 @@ class ResultGrid:
         return Checkpoint(self.experiment_path).filesystem
 
     @property
+    def seed(self) -> int:
+        """The seed of the search. As a searcher's `random_state`, it repeats the search."""
+        return int(self._run.reader.setting("seed"))
+
+    @property
+    def searcher(self) -> dict[str, Any]:
+        """The searcher's "name" and options. For "auto", "chosen" says what it has picked."""
+        return dict(self._run.reader.setting("source"))
+
+    @property
     def errors(self) -> list[Exception]:
         """The error of each trial that ended with one."""
         errors = (error_of(self._run(number)) for number in self._with_status("ERROR"))

@@ -13,6 +13,11 @@
 namespace tunewright {
 namespace {
 
+// The paper's bandwidths shrink with the good set, which then collapses short of the optimum. So
+// they stay above this times (parameters / results)^0.75, as in our TPE.
+constexpr double kBohbFloor = 0.3;
+// Beside the uniform kernel of a density, which weighs 1: BOHB explores by its random fraction.
+constexpr double kTrialWeight = 100;
 
 // The names are those of TuneBOHB's `bohb_config`.
 struct BohbOptions {
@@ -66,10 +71,15 @@ class Bohb final : public HistorySearcher {
     std::sort(results.begin(), results.end());
     const auto [good, bad] = split(results);
 
+    const double sparsity =
+        static_cast<double>(domain().size()) / static_cast<double>(results.size());
+    const double floor = std::max(options_.min_bandwidth, kBohbFloor * std::pow(sparsity, 0.75));
     const std::vector<double> candidates =
-        good.draw(options_.num_samples, bandwidths(good, options_.bandwidth_factor), rng);
-    std::vector<double> scores = good.density().log_densities(bandwidths(good, 1), candidates);
-    std::ranges::transform(scores, bad.density().log_densities(bandwidths(bad, 1), candidates),
+        good.draw(options_.num_samples, bandwidths(good, floor, options_.bandwidth_factor), rng);
+    // With widths of its own the bad density is flat near the good trials, and repels nothing.
+    const std::vector<Bandwidth> widths = bandwidths(good, floor);
+    std::vector<double> scores = good.density().log_densities(widths, candidates);
+    std::ranges::transform(scores, bad.density().log_densities(widths, candidates),
                            scores.begin(), std::minus{});
     return admit_best(candidates, std::move(scores));
   }
@@ -106,24 +116,24 @@ class Bohb final : public HistorySearcher {
     KernelSet bad(domain());
     for (std::size_t rank = 0; rank < sorted.size(); ++rank) {
       if (rank < good_end) {
-        good.add(history()[sorted[rank].row].place, 1);
+        good.add(history()[sorted[rank].row].place, kTrialWeight);
       }
       if (rank >= bad_start) {
-        bad.add(history()[sorted[rank].row].place, 1);
+        bad.add(history()[sorted[rank].row].place, kTrialWeight);
       }
     }
     for (std::size_t index = 0; index < history().size(); ++index) {
       const Row& row = history()[index];
       if (row.use == Row::Use::kFailed ||
           (row.use == Row::Use::kPending && row.milestones.empty())) {
-        bad.add(row.place, 1);
+        bad.add(row.place, kTrialWeight);
       }
     }
     return {std::move(good), std::move(bad)};
   }
 
   // The normal reference rule, with the numbers' widths multiplied by `factor`.
-  [[nodiscard]] std::vector<Bandwidth> bandwidths(const KernelSet& set, double factor) const {
+  [[nodiscard]] std::vector<Bandwidth> bandwidths(const KernelSet& set, double floor, double factor = 1) const {
     const double exponent = -1 / static_cast<double>(domain().size() + 4);
     std::vector<Bandwidth> widths;
     for (std::size_t axis = 0; axis < domain().size(); ++axis) {
@@ -131,7 +141,7 @@ class Bohb final : public HistorySearcher {
       const auto choices = static_cast<double>(domain()[axis].choices);
       const double reference = 1.06 * spread.deviation * std::pow(spread.count + 1, exponent);
       const double least =
-          std::max(options_.min_bandwidth, domain().cell_width(axis, spread.mean) / 6);
+          std::max(floor, domain().cell_width(axis, spread.mean) / 6);
       const double width = choices > 0 ? choices / (choices + spread.count + 1)
                                        : factor * std::max(reference, least);
       widths.push_back({width, domain()[axis].choices, domain()[axis].optional});

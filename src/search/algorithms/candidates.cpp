@@ -13,6 +13,9 @@ constexpr double kLongestStep = 0.4;
 constexpr double kAxesPerStep = 8;
 
 double draw_inside(const Domain& domain, const Box& box, std::size_t axis, Rng& rng) {
+  if (box.low[axis] == box.high[axis]) {
+    return box.low[axis];
+  }
   return domain[axis].choices > 0 ? domain.draw(axis, rng)
                                   : rng.uniform(box.low[axis], box.high[axis]);
 }
@@ -22,13 +25,15 @@ void perturb(Place& place, const Domain& domain, const Box& box, Rng& rng) {
   const double step = kShortestStep * std::pow(kLongestStep / kShortestStep, rng.uniform());
   for (std::size_t axis = 0; axis < place.size(); ++axis) {
     const bool is_choice = domain[axis].choices > 0;
-    if (std::isnan(place[axis]) || !rng.chance((is_choice ? 1 : kAxesPerStep) / size)) {
+    const bool is_fixed = box.low[axis] == box.high[axis];
+    if (std::isnan(place[axis]) ||
+        (!is_fixed && !rng.chance((is_choice ? 1 : kAxesPerStep) / size))) {
       continue;
     }
     const double low = box.low[axis];
     const double high = box.high[axis];
     place[axis] = is_choice
-                      ? domain.draw(axis, rng)
+                      ? draw_inside(domain, box, axis, rng)
                       : std::clamp(place[axis] + (step * (high - low) * rng.normal()), low, high);
   }
 }

@@ -18,7 +18,7 @@ constexpr double kFirstDeviation = 0.2;
 constexpr double kLeastDeviationInCells = 0.3;
 // The chance that a point has at least one choice drawn evenly, for the same reason.
 constexpr double kChoiceMargin = 0.3;
-constexpr double kChoiceLearningRate = 0.25;
+constexpr double kChoiceLearningRate = 0.4;
 // A warm start takes this share of its trials, if it has enough (Nomura et al. 2021).
 constexpr std::size_t kWarmShare = 10;
 constexpr std::size_t kLeastWarmTrials = 10;

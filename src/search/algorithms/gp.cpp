@@ -88,14 +88,12 @@ class Gp final : public HistorySearcher {
     return kLeastNeighbours + (kNeighboursPerAxis * domain().size());
   }
 
-  // The rows nearest to the best by the global model's length scales, and a box that they fill.
+  // The rows nearest to the best by the global model's length scales, and a box that they fill,
+  // in which the choices are those of the best.
   [[nodiscard]] GpData around_best(GpData data, const GpFit& fit) const {
-    Points inputs(domain().size());
-    for (const std::size_t row : data.rows) {
-      inputs.add(gp_input(domain(), history()[row].place));
-    }
-    std::vector<double> weights(domain().size());
-    for (std::size_t axis = 0; axis < weights.size(); ++axis) {
+    const Points inputs = data.inputs();
+    std::vector<double> weights(data.input_size());
+    for (std::size_t axis = 0; axis < domain().size(); ++axis) {
       weights[axis] = std::exp(-2 * fit.parameters[0][axis]);
     }
     std::vector<double> distances(inputs.size());
@@ -111,10 +109,14 @@ class Gp final : public HistorySearcher {
         is_near[input] = 1;
       }
     }
-    std::vector<double> squares(domain().size());
+    std::vector<double> squares(data.input_size());
     simd::sum_squared_gaps(inputs.columns(), inputs[0], is_near, squares);
-    for (std::size_t axis = 0; axis < squares.size(); ++axis) {
+    for (std::size_t axis = 0; axis < domain().size(); ++axis) {
       const double centre = std::clamp(inputs[0][axis], data.box.low[axis], data.box.high[axis]);
+      if (domain()[axis].choices > 0) {
+        data.box.low[axis] = data.box.high[axis] = centre;
+        continue;
+      }
       const double reach =
           std::max({kLocalReach * std::sqrt(squares[axis] / static_cast<double>(near.size())),
                     domain().cell_width(axis, centre), kLeastReach});

@@ -61,10 +61,10 @@ Outcomes Acquisition::believe_trials(const GpData& data) {
   }
   std::size_t pending = 0;
   for (const std::size_t row : std::views::reverse(data.history.running())) {
-    if (data.history[row].use != Row::Use::kPending || ++pending > kMostPending) {
-      continue;
+    if (++pending > kMostPending) {
+      break;
     }
-    const std::vector<double> input = gp_input(data.domain, data.history[row].place);
+    const std::vector<double> input = data.input_at(data.history[row].place);
     std::vector<double> means;
     for (GaussianProcess& model : models_) {
       means.push_back(model.predict(input).mean);

@@ -31,6 +31,7 @@ class Maximiser {
   Maximiser(const Acquisition& acquisition, const GpData& data, const GpFit& fit,
             const Admissible& is_admissible, Rng& rng)
       : acquisition_(acquisition),
+        data_(data),
         domain_(data.domain),
         box_(data.box),
         log_lengths_(fit.parameters[0]),
@@ -40,9 +41,9 @@ class Maximiser {
   // At most `count` admissible places that are worth more than `least`, best first.
   [[nodiscard]] std::vector<Scored> best_of(std::span<const Place> places, std::size_t count,
                                             double least = kWorthless) const {
-    Points inputs(domain_.size());
+    Points inputs(data_.input_size());
     for (const Place& place : places) {
-      inputs.add(gp_input(domain_, place));
+      inputs.add(data_.input_at(place));
     }
     std::vector<double> values = acquisition_.at(inputs);
     std::ranges::replace_if(values, [](double value) { return std::isnan(value); }, kWorthless);
@@ -103,8 +104,8 @@ class Maximiser {
     if (!is_admissible_(top)) {
       top = last_admissible(current.place, top, axes);
     }
-    std::vector<double> gradient(top.size());
-    if (const double value = acquisition_.at(gp_input(domain_, top), gradient);
+    std::vector<double> gradient(data_.input_size());
+    if (const double value = acquisition_.at(data_.input_at(top), gradient);
         value > current.value) {
       current = {std::move(top), value};
     }
@@ -129,7 +130,7 @@ class Maximiser {
         target[axes[index]] = at_top ? box_.high[axes[index]] : at[index] * units[index];
       }
     };
-    std::vector<double> input = gp_input(domain_, place);
+    std::vector<double> input = data_.input_at(place);
     std::vector<double> slopes(input.size());
     const auto depth = [&](std::span<const double> at, std::span<double> gradient) {
       move_to(at, input);
@@ -170,7 +171,7 @@ class Maximiser {
       }
     };
     for (std::size_t axis = 0; axis < place.size(); ++axis) {
-      if (std::isnan(place[axis])) {
+      if (std::isnan(place[axis]) || box_.low[axis] == box_.high[axis]) {
         continue;
       }
       const std::size_t choices = domain_[axis].choices;
@@ -186,6 +187,7 @@ class Maximiser {
   }
 
   const Acquisition& acquisition_;
+  const GpData& data_;
   const Domain& domain_;
   const Box& box_;
   const std::vector<double>& log_lengths_;

@@ -23,15 +23,22 @@ constexpr double kSoftnessRatio = 5;
 constexpr double kWarpings = 4;
 constexpr double kKnee = 2;
 
+// Steps count by their logarithm: this makes a ratio of 50 as long as a parameter's range.
+constexpr double kStepScale = 0.25;
+
 constexpr std::string_view kParametersKey = "gp_parameters";
 constexpr std::string_view kOutcomesKey = "gp_outcomes";
+
+std::size_t input_size_of(const Problem& problem) {
+  return problem.parameters.size() + (problem.early_stopping ? 1 : 0);
+}
 
 std::vector<Prior> priors_for(const GpData& data) {
   const double root = std::sqrt(static_cast<double>(data.domain.size()));
   std::vector<Prior> priors;
-  for (std::size_t axis = 0; axis < data.domain.size(); ++axis) {
-    const double extent =
-        data.domain[axis].choices > 0 ? 1 : data.box.high[axis] - data.box.low[axis];
+  for (std::size_t axis = 0; axis < data.input_size(); ++axis) {
+    const bool is_number = axis < data.domain.size() && data.domain[axis].choices == 0;
+    const double extent = is_number ? data.box.high[axis] - data.box.low[axis] : 1;
     const double centre = std::log(kLengthPerRootDimension * root * extent);
     priors.push_back({centre, kLengthDeviation, centre - 5, centre + 6});
   }
@@ -98,7 +105,7 @@ GaussianProcess build_model(const GpData& data, const Points& inputs, std::size_
 // Nothing unless the memo is of this kind and shape: it may come from another searcher or space.
 std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
   const Value* list = memo.is_map() ? memo.as_map().find(kParametersKey) : nullptr;
-  const std::size_t each = problem.parameters.size() + 2;
+  const std::size_t each = input_size_of(problem) + 2;
   const std::size_t models = problem.objectives + problem.result_constraints;
   if (list == nullptr || !list->is_list() || list->as_list().items.size() != models * each) {
     return std::nullopt;
@@ -113,14 +120,34 @@ std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
 
 }  // namespace
 
-std::vector<double> gp_input(const Domain& domain, Place place) {
+std::vector<double> GpData::input_at(Place place) const {
   for (std::size_t axis = 0; axis < place.size(); ++axis) {
     if (std::isnan(place[axis])) {
       place[axis] = domain[axis].choices > 0 ? -1 : 0.5;
     }
   }
+  place.resize(input_size());
   return place;
 }
+
+Points GpData::inputs() const {
+  double furthest = 0;
+  for (const std::size_t row : rows) {
+    furthest = std::max(furthest, history[row].step);
+  }
+  Points points(input_size());
+  for (const std::size_t index : rows) {
+    const Row& row = history[index];
+    std::vector<double> input = input_at(row.place);
+    if (problem.early_stopping && row.use == Row::Use::kScored && row.is_partial && row.step > 0) {
+      input.back() = kStepScale * std::log(row.step / furthest);
+    }
+    points.add(input);
+  }
+  return points;
+}
+
+std::size_t GpData::input_size() const { return input_size_of(problem); }
 
 Value GpFit::to_memo() const {
   List list;
@@ -140,10 +167,7 @@ GpFit GpFit::latest(const History& history, const Problem& problem) {
 }
 
 std::vector<GaussianProcess> build_models(const GpData& data, GpFit& fit, bool refit) {
-  Points inputs(data.domain.size());
-  for (const std::size_t row : data.rows) {
-    inputs.add(gp_input(data.domain, data.history[row].place));
-  }
+  const Points inputs = data.inputs();
   fit.parameters.resize(data.problem.objectives + data.problem.result_constraints);
   std::vector<GaussianProcess> models;
   for (std::vector<double>& parameters : fit.parameters) {

@@ -9,10 +9,6 @@
 
 namespace tunewright {
 
-// A place as a Gaussian process takes it: an inactive number at its middle, an inactive choice as a
-// choice of its own. The parent's axis tells the branches apart.
-std::vector<double> gp_input(const Domain& domain, Place place);
-
 // The kernel parameters of each model. They are stored with the trial for which they were fitted.
 struct GpFit {
   std::vector<std::vector<double>> parameters;
@@ -30,6 +26,13 @@ struct GpData {
   const History& history;
   std::vector<std::size_t> rows;  // with outcomes, best first
   Box box;                        // where the suggestion may lie
+
+  // A place as a Gaussian process takes it: an inactive number at its middle, an inactive choice as
+  // a choice of its own. The parent's axis tells the branches apart. Under early stopping one more
+  // axis says how far a trial came, so that an early loss is not taken for a final one.
+  [[nodiscard]] std::vector<double> input_at(Place place) const;  // of a trial that ran to its end
+  [[nodiscard]] Points inputs() const;                            // of the rows
+  [[nodiscard]] std::size_t input_size() const;
 };
 
 // One process per objective, then one per constraint on results, which is met where it is below 0.

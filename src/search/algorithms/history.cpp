@@ -15,6 +15,9 @@ namespace {
 
 using State = Observation::State;
 
+// The fingerprint of an abandoned trial, whose point is free to be tried again.
+constexpr std::uint64_t kNoPoint = std::numeric_limits<std::uint64_t>::max();
+
 void check_count(TrialId trial, std::string_view what, std::size_t given, std::size_t expected) {
   if (given != expected) {
     throw InvalidArgument(
@@ -53,9 +56,12 @@ Row row_from(const Observation& seen, const Problem& problem, const Domain& doma
           .place = domain.place_of(seen.point),
           .losses = seen.losses,
           .violations = seen.violations,
+          .step = seen.step,
+          .is_partial = seen.state == State::kRunning || seen.state == State::kStopped,
           .milestones = seen.milestones,
           .memo = seen.memo,
-          .fingerprint = domain.fingerprint(seen.point)};
+          .fingerprint =
+              seen.state == State::kAbandoned ? kNoPoint : domain.fingerprint(seen.point)};
   row.violations.resize(problem.result_constraints, kInfinity);
   for (double& violation : row.violations) {
     violation = std::isnan(violation) ? kInfinity : violation;

@@ -16,7 +16,7 @@ namespace tunewright {
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // One trial as models use it. A trial that was stopped early counts with its latest losses: stopped
-// trials then look bad and survivors good, without a model of learning curves (Salinas 2023).
+// trials then look bad and survivors good, with no need for whole learning curves (Salinas 2023).
 struct Row {
   enum class Use : std::uint8_t {
     kScored,   // its losses count, and none is NaN
@@ -31,6 +31,8 @@ struct Row {
   std::vector<double> losses;
   std::vector<double> violations;  // one per constraint; infinite where unknown
   double violation = 0;            // the sum of those above 0
+  double step = 0;                 // of the losses
+  bool is_partial = false;         // more steps would have changed them
   std::vector<Observation::Milestone> milestones;
   Value memo;
   std::uint64_t fingerprint = 0;

@@ -13,7 +13,9 @@ namespace {
 constexpr double kCrossoverChance = 0.9;
 // The higher these distribution indices, the nearer a child stays to its parents.
 constexpr double kCrossoverIndex = 2;
-constexpr double kMutationIndex = 5;
+constexpr double kMutationIndex = 15;
+// One parameter mutates on average. Among very few, that would undo most of the selection.
+constexpr double kMostMutationChance = 0.2;
 constexpr int kBreedingAttempts = 100;
 
 // Simulated binary crossover (Deb and Agrawal 1995).
@@ -76,7 +78,7 @@ class Nsga2 final : public HistorySearcher {
   }
 
   void mutate(Place& child, Rng& rng) const {
-    const double chance = 1 / static_cast<double>(std::max<std::size_t>(child.size(), 2));
+    const double chance = std::min(1 / static_cast<double>(child.size()), kMostMutationChance);
     for (std::size_t axis = 0; axis < child.size(); ++axis) {
       if (std::isnan(child[axis]) || !rng.chance(chance)) {
         continue;

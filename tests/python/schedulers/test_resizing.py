@@ -40,9 +40,9 @@ def test_trials_share_equally_under_a_scheduler_that_pauses(fit):
         scheduler=ResourceChangingScheduler(HyperBandForBOHB(max_t=6, reduction_factor=3)),
         **HEIGHT,
     )
-    assert iterations_of(results) == [2, 2, 6]
+    assert iterations_of(results) == [2, 6, 6]  # a bracket for 5 keeps 2
     assert [cpus_of(result)[:2] for result in results] == [[1, 2]] * 3
-    assert cpus_of(results[2])[-1] == 6
+    assert all(cpus_of(result)[-1] in (3, 6) for result in results[1:])
     assert_unbroken(results)
 
 

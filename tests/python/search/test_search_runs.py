@@ -147,6 +147,11 @@ def test_p42_random_search_repeats_at_any_concurrency_from_its_recorded_seed(fit
     assert values_of(again) == values_of(first)
 
 
+def test_auto_records_its_choice(fit):
+    searcher = fit(distance, LINE, search_alg="auto", num_samples=2, **LOSS).searcher
+    assert (searcher["name"], searcher["chosen"]) == ("auto", "gp")
+
+
 def test_p43_and_p44_a_trial_gets_its_objects_and_meets_the_constraints(fit):
     def train(config):
         assert config["kind"] in ((1, 2), None, Path)
@@ -186,10 +191,11 @@ def test_p45_two_objectives_with_pruning_on_one(fit, metrics):
     completed = [result.metrics for result in results if result.metrics["training_iteration"] == 9]
     assert 1 < len(completed) < 30
     assert results[0].metrics_dataframe[metrics].count().tolist() == [9, 9]
+    losses = {own["trial_id"]: (-own["accuracy"], own["latency"]) for own in completed}
     unbeaten = [
-        own["trial_id"]
-        for own in completed
-        if not any(o["accuracy"] > own["accuracy"] and o["latency"] < own["latency"] for o in completed)
+        trial_id
+        for trial_id, own in losses.items()
+        if not any(o != own and o[0] <= own[0] and o[1] <= own[1] for o in losses.values())
     ]
     assert [result.metrics["trial_id"] for result in results.get_pareto_front()] == unbeaten
     with pytest.raises(ValueError, match="objectives"):

@@ -271,4 +271,4 @@ class TuneController:
         """Whether the trial could start now."""
         if self._port.view.status(trial._number) in (Trial.PENDING, Trial.PAUSED):
             return self._port.can_start(trial._number)
-        return self.has_resources(trial.resources)
+        return self.has_resources(trial.placement_group_factory)

@@ -25,6 +25,10 @@ def _amounts(name: str, amounts: Mapping[str, float] | None) -> _Amounts:
         raise ValueError(f"{name} must be a dict of amounts, not {amounts!r}: {error}") from None
 
 
+def _held_by(trial: Trial) -> _Amounts:
+    return trial.placement_group_factory.required_resources
+
+
 def _pair(amounts: _Amounts) -> tuple[float, float]:
     return amounts.get("CPU", 0), amounts.get("GPU", 0)
 
@@ -64,7 +68,7 @@ class DistributeResources:
         base = _as_factory(scheduler.base_trial_resources).required_resources
         step = self._step(base)
         live = tune_controller.get_live_trials()
-        others = [other.resources.required_resources for other in live if other is not trial]
+        others = [_held_by(other) for other in live if other is not trial]
         total = tune_controller.total_resources()
         growth = _engine.Growth(
             base=_pair(base),
@@ -140,7 +144,7 @@ class DistributeResourcesToTopJob(DistributeResources):
         rivals = [other._record.last_result for other in live if other is not trial]
         if _engine.is_leading({metric: result.get(metric)}, rivals, metric, mode):
             return growth.free_steps()
-        return growth.kept_steps(_pair(trial.resources.required_resources))
+        return growth.kept_steps(_pair(_held_by(trial)))
 
 
 _DISTRIBUTE = DistributeResources()
@@ -192,7 +196,7 @@ class ResourceChangingScheduler(TrialScheduler):
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
         """Notes the trial's request as the least that it gets."""
         if trial._number == 0 or self._base_trial_resources is None:
-            self._base_trial_resources = trial.resources
+            self._base_trial_resources = trial.placement_group_factory
         self._base_scheduler.on_trial_add(tune_controller, trial)
 
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
@@ -200,7 +204,8 @@ class ResourceChangingScheduler(TrialScheduler):
         decision = self._base_scheduler.on_trial_result(tune_controller, trial, result)
         if decision != self.STOP and self._resources_allocation_function is not None:
             request = self._resources_allocation_function(tune_controller, trial, result, self)
-            if request is not None and parse_resources(request) != parse_resources(trial.resources):
+            held = trial.placement_group_factory
+            if request is not None and parse_resources(request) != parse_resources(held):
                 tune_controller.resize_trial(trial, request, restart=decision != self.PAUSE)
         return decision
 
