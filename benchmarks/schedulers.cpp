@@ -14,7 +14,7 @@
 #include "core/json.h"
 #include "core/random.h"
 #include "engine/simulation.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {

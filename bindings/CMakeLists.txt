@@ -9,7 +9,14 @@ target_link_libraries(_engine PRIVATE tunewright_engine)
 tunewright_warnings(_engine)
 add_dependencies(_engine tunewright-supervisor tunewright-agent)
 
+add_executable(tunewright-launcher ${PROJECT_SOURCE_DIR}/src/cli/launcher_main.cpp)
+target_compile_definitions(tunewright-launcher PRIVATE
+  TUNEWRIGHT_PYTHON_FOLDER="python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+tunewright_warnings(tunewright-launcher)
+
 if(SKBUILD)
+  install(PROGRAMS $<TARGET_FILE:tunewright-launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR}
+          RENAME tunewright)
   install(TARGETS _engine LIBRARY DESTINATION tunewright)
   install(TARGETS tunewright-supervisor tunewright-agent RUNTIME DESTINATION tunewright)
   nanobind_add_stub(engine_stub MODULE _engine OUTPUT _engine.pyi

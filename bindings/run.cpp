@@ -8,6 +8,7 @@
 #include <array>
 
 #include "areas.h"
+#include "engine/definition.h"
 #include "engine/progress_table.h"
 #include "held_mirror.h"
 #include "run_options.h"
@@ -116,6 +117,10 @@ void bind_run(nb::module_& module) {
   const nb::exception<RunError> run_error(module, "RunError", module.attr("EngineError"));
   module.def("format_trial_table", &trial_table, "trials"_a, "widest_cell"_a,
              "Lays out trials, each given with the parameters and metrics to show.");
+  module.def(
+      "describe_restart",
+      [](const std::vector<std::string>& words) { return to_python(describe_restart(words)); },
+      "arguments"_a);
   module.def("has_store", [](const std::string& path) { return Store::exists(path); }, "path"_a);
 
   nb::class_<PythonRun>(module, "Run")

@@ -13,7 +13,7 @@
 #include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 #include "schedule/stoppers.h"
 #include "scheduler_bridge.h"
 

@@ -1,5 +1,6 @@
 #include "exec/worker.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -12,6 +13,7 @@
 
 #include "areas.h"
 #include "core/overloaded.h"
+#include "exec/assignment.h"
 #include "exec/in_process_executor.h"
 #include "exec/machine.h"
 #include "exec/signal_watch.h"
@@ -224,7 +226,8 @@ void bind_worker(nb::module_& module) {
       .def_ro("port", &Membership::port)
       .def_ro("local_rank", &Membership::local_rank)
       .def_ro("local_size", &Membership::local_size)
-      .def_ro("node_rank", &Membership::node_rank);
+      .def_ro("node_rank", &Membership::node_rank)
+      .def("variables", &variables_of);
 
   nb::class_<Worker> worker(module, "Worker");
   worker

@@ -1,11 +1,10 @@
-# The `tunewright` program. It looks for the supervisor in its own folder.
-find_package(CLI11 CONFIG REQUIRED)
-find_package(yaml-cpp CONFIG REQUIRED)
+# The `tunewright` program. It looks for the supervisor and the agent in its own folder.
 if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
-tunewright_library(cli PUBLIC tunewright_api tunewright_ui PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp)
+tunewright_library(cli PUBLIC tunewright_api tunewright_ui
+                       PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp ${RE2_LIBRARY})
 # CLI11 runs once and is slow to compile.
 set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                             COMPILE_DEFINITIONS TUNEWRIGHT_VERSION="${PROJECT_VERSION}")
@@ -16,8 +15,9 @@ target_link_libraries(tunewright PRIVATE tunewright_cli)
 set_target_properties(tunewright PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${program_folder})
 tunewright_warnings(tunewright)
 
-add_custom_command(OUTPUT ${program_folder}/tunewright-supervisor DEPENDS tunewright-supervisor
-                   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:tunewright-supervisor>
-                           ${program_folder}/tunewright-supervisor)
-add_custom_target(supervisor_beside_program DEPENDS ${program_folder}/tunewright-supervisor)
-add_dependencies(tunewright supervisor_beside_program)
+foreach(helper tunewright-supervisor tunewright-agent)
+  add_custom_command(OUTPUT ${program_folder}/${helper} DEPENDS ${helper}
+                     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:${helper}> ${program_folder})
+  add_custom_target(${helper}-beside-program DEPENDS ${program_folder}/${helper})
+  add_dependencies(tunewright ${helper}-beside-program)
+endforeach()

@@ -31,8 +31,8 @@ class Results {
  public:
   // The experiment may still be running.
   explicit Results(const std::string& directory);
-  // For the library's own use.
-  explicit Results(std::shared_ptr<const Experiment> experiment);
+  // For the library's own use. With a URI, the experiment is a copy of the one there.
+  explicit Results(std::shared_ptr<const Experiment> experiment, std::string uri = {});
 
   [[nodiscard]] std::string directory() const;
   [[nodiscard]] std::vector<Objective> objectives() const;
@@ -54,6 +54,7 @@ class Results {
 
  private:
   std::shared_ptr<const Experiment> experiment_;
+  std::string uri_;
 };
 
 }  // namespace tunewright

@@ -5,7 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tunewright._storage.experiment import LocalCopy
+    from tunewright._storage.location import Location
 
 DICT_FILE = "_dict_checkpoint.pkl"
 # Next to the path that a class's save hook returned: the counters of the instance that saved.
@@ -17,22 +21,29 @@ class Checkpoint:
     """A reference to a directory of saved state.
 
     Args:
-        path: The directory.
-        filesystem: None, or a local file system of PyArrow or fsspec.
+        path: The directory, or a URI. A remote one is downloaded when its files are first needed.
+        filesystem: None, or the file system of PyArrow or fsspec that holds `path`.
     """
 
-    def __init__(self, path: str | os.PathLike[str], filesystem: Any = None) -> None:
-        self._path = _local_path(path, filesystem)
-        self._filesystem = filesystem
+    _location: Location | None = None
+    _copy: LocalCopy | None = None
+
+    def __init__(self, path: str | os.PathLike[str] | Location, filesystem: Any = None) -> None:
+        where = locate(path, filesystem)
+        self._path = where if isinstance(where, str) else where.path
+        self._filesystem = filesystem if isinstance(where, str) else None
+        self._location = None if isinstance(where, str) else where
 
     @property
     def path(self) -> str:
-        """The directory, as an absolute path."""
+        """The directory: an absolute path, or one within a remote `filesystem`."""
         return self._path
 
     @property
     def filesystem(self) -> Any:
         """The file system that holds `path`. None if none was given and PyArrow is absent."""
+        if self._location is not None:
+            return self._location.filesystem
         if self._filesystem is not None:
             return self._filesystem
         import importlib
@@ -46,6 +57,19 @@ class Checkpoint:
     def from_directory(cls, path: str | os.PathLike[str]) -> Checkpoint:
         """Refers to a local directory, without copying it."""
         return Checkpoint(path)
+
+    @classmethod
+    def from_uri(cls, uri: str) -> Checkpoint:
+        """Refers to a directory at a URI, such as one that `to_uri` wrote."""
+        return Checkpoint(uri)
+
+    def to_uri(self, uri: str) -> str:
+        """Makes the directory at the URI a copy of this one, and returns the URI.
+
+        It is tried again after failures, and cannot be read until all of it has arrived.
+        """
+        self._copy_to(uri, empties_first=True)
+        return uri
 
     @classmethod
     def from_dict(cls, data: Mapping[Any, Any]) -> Checkpoint:
@@ -74,7 +98,7 @@ class Checkpoint:
         """The dict that `from_dict` was given, or that a class's `save_checkpoint` returned."""
         file = os.path.join(self._existing_path(), DICT_FILE)
         if not os.path.exists(file):
-            file = find_entry(self.path)
+            file = find_entry(self._existing_path())
             mark = file + COUNTERS_SUFFIX
             if os.path.exists(mark) and read_pickled_dict(mark).get("saved_as_dict"):
                 return read_pickled_dict(file)
@@ -103,7 +127,8 @@ class Checkpoint:
         import json
 
         try:
-            with open(os.path.join(self.path, _METADATA_FILE), encoding="utf-8") as file:
+            folder = self._existing_path() if self._location else self.path
+            with open(os.path.join(folder, _METADATA_FILE), encoding="utf-8") as file:
                 return dict(json.load(file))
         except FileNotFoundError:
             return {}
@@ -118,12 +143,35 @@ class Checkpoint:
         with open(draft, "w", encoding="utf-8") as file:
             file.write(text)
         os.replace(draft, target)
+        if self._location is not None:
+            self._location.files().call("upload", [(target, _METADATA_FILE)])
 
     def update_metadata(self, metadata: Mapping[str, Any]) -> None:
         """Adds to the metadata, replacing keys that it already has."""
         self.set_metadata({**self.get_metadata(), **metadata})
 
+    def _copy_to(self, uri: str, *, empties_first: bool) -> None:
+        target = locate(uri)
+        if isinstance(target, str):
+            self.to_directory(target)
+            return
+        from tunewright import _engine
+
+        _engine.upload_checkpoint(target.files(), self._existing_path(), empties_first)
+
+    def _lasting_path(self) -> str:
+        """A local directory that outlasts this object."""
+        return self.path if self._location is None else self.to_directory()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_copy"}
+
     def _existing_path(self) -> str:
+        if self._location is not None:
+            from tunewright._storage.experiment import download_checkpoint
+
+            self._copy = self._copy or download_checkpoint(self._location)
+            return self._copy.path
         if not os.path.isdir(self.path):
             raise FileNotFoundError(f"The checkpoint {self.path} is not an existing directory.")
         return self.path
@@ -135,7 +183,8 @@ class Checkpoint:
         return hash(self.path)
 
     def __repr__(self) -> str:
-        return f"Checkpoint(filesystem=local, path={self.path})"
+        kind = self._location.filesystem.type_name if self._location else "local"
+        return f"Checkpoint(filesystem={kind}, path={self.path})"
 
 
 class _DictCheckpoint(Checkpoint):
@@ -183,7 +232,7 @@ class CheckpointPath(str, Checkpoint):
         entry: str | None = None,
         metrics: dict[str, Any] | None = None,
     ) -> CheckpointPath:
-        return str.__new__(cls, entry or find_entry(_local_path(directory, None)))
+        return str.__new__(cls, entry or find_entry(Checkpoint(directory).path))
 
     def __init__(
         self,
@@ -241,9 +290,12 @@ def read_pickled_dict(path: str) -> dict[Any, Any]:
     return data
 
 
-def _local_path(path: str | os.PathLike[str], filesystem: Any) -> str:
-    text = os.fspath(path).removeprefix("file://")
-    is_local = filesystem is None or type(filesystem).__name__ == "LocalFileSystem"
-    if "://" in text or not is_local:
-        raise ValueError(f"A Checkpoint needs a directory on a local file system, not {text!r}.")
-    return os.path.abspath(os.path.expanduser(text))
+def locate(path: str | os.PathLike[str] | Location, filesystem: Any = None) -> str | Location:
+    """An absolute path on this machine, or else a `Location`."""
+    if not isinstance(path, (str, os.PathLike)):
+        return path
+    if filesystem is None and "://" not in os.fspath(path):
+        return os.path.abspath(os.path.expanduser(path))
+    from tunewright._storage import location
+
+    return location.locate(path, filesystem)

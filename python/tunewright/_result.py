@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
-from tunewright._checkpoint import Checkpoint
+from tunewright._checkpoint import Checkpoint, locate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,10 +56,15 @@ class Result:
 
         Outside its experiment's directory, it is read from the trial's log files.
         """
-        from tunewright.tune.analysis._stored import StoredResult, StoredRun, local_path
+        from tunewright.tune.analysis._stored import StoredResult, StoredRun
         from tunewright.tune.analysis._trial_files import has_trial_files, read_trial_files
 
-        directory = local_path(path, storage_filesystem)
+        directory = locate(path, storage_filesystem)
+        if not isinstance(directory, str):
+            run = StoredRun.open(directory.join(".."))
+            if (number := run.reader.find(os.path.basename(directory.path))) is None:
+                raise RuntimeError(f"{directory.name} is not a trial's directory.")
+            return StoredResult(run, number)
         if found := _engine.ExperimentReader.of_trial(directory):
             return StoredResult(StoredRun(found[0]), found[1])
         if has_trial_files(directory):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,8 +41,11 @@ class Runtime:
     log_to_driver: bool = True
     env_vars: dict[str, str] = field(default_factory=dict)
     import_paths: tuple[str, ...] = ()
+    cluster: dict[str, Any] | None = None
 
     def describe(self) -> str:
+        if self.cluster:
+            return str(self.cluster["backend"]).capitalize()
         cpus, gpus = self.node["cpu"], len(self.node["gpus"])
         text = f"{cpus:g} CPU{'' if cpus == 1 else 's'} (from {self.node['cpu_source']})"
         return f"{text} and {gpus} GPU{'' if gpus == 1 else 's'}" if gpus else text
@@ -61,12 +64,17 @@ def init(
     log_to_driver: bool = True,
     runtime_env: Mapping[str, Any] | None = None,
     ignore_reinit_error: bool = False,
+    backend: str | None = None,
+    wait_for_nodes: bool | None = None,
+    partition: str | None = None,
+    max_jobs: int | None = None,
+    srun_args: Sequence[str] | None = None,
     **ignored: Any,
 ) -> None:
     """Sets what later runs may use. Optional, and starts no process.
 
     Args:
-        address: None or "local", for this machine.
+        address: of a Ray cluster, or "auto" to find one. None or "local" is this machine.
         num_cpus: in place of the detected count. It may exceed the hardware.
         num_gpus: likewise. With `CUDA_VISIBLE_DEVICES` set, the first so many of those.
         resources: amounts of custom resources, by name.
@@ -74,22 +82,34 @@ def init(
         log_to_driver: whether trials' output is echoed to the console.
         runtime_env: `env_vars` for trials, and local `working_dir` and `py_modules` to import from.
         ignore_reinit_error: a second call never raises or changes anything; this hides its warning.
+        backend: "local", "ray" or "slurm". By default it follows from `address`.
+        wait_for_nodes: on Ray, whether a request that fits no node waits for one, rather than
+            failing. By default it does if the cluster has an autoscaler.
+        partition: on Slurm, where jobs are submitted. Without it, a run inside an allocation uses
+            that allocation.
+        max_jobs: on Slurm, the most jobs at once; 8 by default. Each holds one trial's resources.
+        srun_args: on Slurm, further arguments for `srun`, such as "--time=60".
         ignored: Ray's dashboard, logging and object store options, and those that start with "_".
     """
     global _runtime
     for name in ignored:
         if name not in _IGNORED and not name.startswith(("_", "dashboard_")):
             raise TypeError(f"init() got an unexpected keyword argument {name!r}")
-    if address not in (None, "local"):
-        raise ValueError(
-            f"cannot join the cluster at {address!r}: leave address out to use this machine"
-        )
+    of_cluster = {
+        "address": None if address == "local" else address,
+        "wait_for_nodes": wait_for_nodes,
+        "partition": partition,
+        "max_jobs": max_jobs,
+        "srun_args": srun_args,
+    }
+    of_machine = {"num_cpus": num_cpus, "num_gpus": num_gpus, "resources": resources}
+    cluster = _cluster(backend, of_cluster, of_machine | {"local_mode": local_mode or None})
     if _runtime is not None:
         if not ignore_reinit_error:
             warnings.warn("init() has no effect until shutdown() is called", stacklevel=2)
         return
     node = _node(num_cpus, num_gpus, resources or {})
-    _runtime = Runtime(node, local_mode, log_to_driver, *_environment(runtime_env or {}))
+    _runtime = Runtime(node, local_mode, log_to_driver, *_environment(runtime_env or {}), cluster)
 
 
 def shutdown() -> None:
@@ -107,6 +127,10 @@ def cluster_resources() -> dict[str, float]:
     """What trials may use, under the keys "CPU", "GPU", "memory" and the custom ones."""
     if session.current is not None:
         return dict(session.current.options.cluster_resources)
+    if (cluster := current().cluster) and cluster["backend"] == "ray":
+        from tunewright._cluster.settings import ray_resources
+
+        return ray_resources(cluster["address"])
     return amounts_of(current().node)
 
 
@@ -122,6 +146,20 @@ def current() -> Runtime:
         init()
     assert _runtime is not None
     return _runtime
+
+
+def _cluster(
+    backend: str | None, of_cluster: dict[str, Any], of_machine: dict[str, Any]
+) -> dict[str, Any] | None:
+    given = {name: value for name, value in of_cluster.items() if value is not None}
+    backend = backend or ("ray" if "address" in given else "local")
+    if backend == "local":
+        for name in given:
+            raise ValueError(f"{name} cannot be set with the local back end: set backend too")
+        return None
+    from tunewright._cluster.settings import describe
+
+    return describe(backend, given | {k: v for k, v in of_machine.items() if v is not None})
 
 
 def _node(cpus: float | None, gpus: int | None, custom: Mapping[str, float]) -> dict[str, Any]:

@@ -9,15 +9,22 @@
 namespace tunewright {
 namespace {
 
-std::string path_of(const Experiment& experiment, const CheckpointRef& checkpoint) {
-  std::filesystem::path path = experiment.directory() / checkpoint.path;
+// A URI's query stays at its end.
+std::string place_in(const std::string& root, const std::filesystem::path& inner) {
+  const std::size_t query = root.find("://") == std::string::npos ? root.size() : root.find('?');
+  return (root.substr(0, query) / inner).native() + root.substr(std::min(query, root.size()));
+}
+
+std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoint, bool is_remote) {
+  std::filesystem::path inner = checkpoint.path;
   if (const Value* entry =
           checkpoint.note.is_map() ? checkpoint.note.as_map().find("entry") : nullptr) {
-    path /= entry->as_string();
+    inner /= entry->as_string();
   }
+  const std::string path = place_in(root, inner);
   // Retention may have removed it since the trial ended.
   std::error_code ignored;
-  return !checkpoint.path.empty() && std::filesystem::exists(path, ignored) ? path.string() : "";
+  return !inner.empty() && (is_remote || std::filesystem::exists(path, ignored)) ? path : "";
 }
 
 std::vector<TrialId> feasible_trials(const Experiment& experiment) {
@@ -41,10 +48,10 @@ std::vector<TrialId> feasible_trials(const Experiment& experiment) {
 
 Results::Results(const std::string& directory) : Results(std::make_shared<Experiment>(directory)) {}
 
-Results::Results(std::shared_ptr<const Experiment> experiment)
-    : experiment_(std::move(experiment)) {}
+Results::Results(std::shared_ptr<const Experiment> experiment, std::string uri)
+    : experiment_(std::move(experiment)), uri_(std::move(uri)) {}
 
-std::string Results::directory() const { return experiment_->directory(); }
+std::string Results::directory() const { return uri_.empty() ? experiment_->directory().native() : uri_; }
 
 std::vector<Objective> Results::objectives() const { return experiment_->objectives(); }
 
@@ -83,8 +90,8 @@ TrialResult Results::trial(TrialId number) const {
           .config = plan.config,
           .metrics = trial.latest_metrics(),
           .directory =
-              plan.directory.empty() ? "" : (experiment_->directory() / plan.directory).string(),
-          .checkpoint = trial.state.resume ? path_of(*experiment_, *trial.state.resume) : "",
+              plan.directory.empty() ? "" : place_in(directory(), plan.directory),
+          .checkpoint = trial.state.resume ? checkpoint_in(directory(), *trial.state.resume, !uri_.empty()) : "",
           .error = status == Status::kError && trial.failure ? trial.failure->message : ""};
 }
 

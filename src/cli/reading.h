@@ -6,12 +6,24 @@
 
 #include "analysis/experiment.h"
 #include "cli/subcommand.h"
+#include "store/remote/object_store.h"
 #include "tunewright/results.h"
 
 // What the subcommands that read an experiment share.
 namespace tunewright::cli {
 
-// The one that the operand DIR names.
+// The interpreter that serves remote storage and Ray.
+std::string python_program();
+
+// The one that the operand DIR names. Of a remote one, it is a copy of the latest published state.
+struct Opened {
+  explicit Opened(const Arguments& arguments);
+
+  std::shared_ptr<ObjectStore> remote;  // null for a local one
+  std::shared_ptr<Experiment> experiment;
+  Results results;
+};
+
 std::shared_ptr<Experiment> open_experiment(const Arguments& arguments);
 
 // By its number, id, name or directory. Throws InvalidArgument if there is none.
@@ -21,7 +33,6 @@ TrialId find_trial(const Experiment& experiment, const std::string& word);
 Map to_map(const TrialResult& trial);
 
 // As JSON or as a table, as the arguments ask.
-void print_trials(const std::shared_ptr<Experiment>& experiment, std::span<const TrialId> trials,
-                  const Arguments& arguments);
+void print_trials(const Opened& opened, std::span<const TrialId> trials, const Arguments& arguments);
 
 }  // namespace tunewright::cli

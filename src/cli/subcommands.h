@@ -7,6 +7,10 @@
 // Each is in the file of its name under subcommands/.
 namespace tunewright::cli {
 
+Subcommand run_subcommand();
+Subcommand schema_subcommand();  // with run
+Subcommand resume_subcommand();
+Subcommand simulate_subcommand();
 Subcommand status_subcommand();
 Subcommand trials_subcommand();
 Subcommand best_subcommand();

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "exec/terminal.h"
 #include "tunewright/value.h"
 
 namespace tunewright::cli {
@@ -19,8 +20,5 @@ void print_error(std::string_view message);
 
 // The columns that a table may take: all it needs, unless standard output is a terminal.
 std::size_t table_width();
-
-// The word as a POSIX shell would take it.
-std::string shell_quoted(std::string_view word);
 
 }  // namespace tunewright::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <random>
 
 #include "core/record_codec.h"
@@ -81,6 +82,23 @@ Map define_experiment(const Settings& settings, const PolicySet& policies) {
           {"seed", settings.seed},
           {"run_id", settings.run_id},
           {"created", settings.epoch}};
+}
+
+Value describe_restart(const std::vector<std::string>& arguments) {
+  for (std::string argument : arguments) {
+    std::ranges::transform(argument, argument.begin(), [](unsigned char c) { return std::tolower(c); });
+    const bool names_value = argument.starts_with('-') || argument.find('=') != std::string::npos;
+    for (const char* word : {"key", "token", "secret", "passw", "credential"}) {
+      if (names_value && argument.find(word) != std::string::npos) {
+        return {};
+      }
+    }
+    if (argument.find("://") < argument.find_last_of("@?") + 1) {
+      return {};
+    }
+  }
+  return Map{{"arguments", List{{arguments.begin(), arguments.end()}}},
+             {"directory", std::filesystem::current_path().native()}};
 }
 
 void inherit(Settings& settings, const Map& stored) {

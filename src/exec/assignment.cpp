@@ -66,4 +66,14 @@ std::vector<std::string> make_environment(std::map<std::string, std::string> bas
   return to_assignments(base);
 }
 
+std::map<std::string, std::string> variables_of(const Membership& group) {
+  return {{"RANK", std::to_string(group.rank)},
+          {"WORLD_SIZE", std::to_string(group.size)},
+          {"LOCAL_RANK", std::to_string(group.local_rank)},
+          {"LOCAL_WORLD_SIZE", std::to_string(group.local_size)},
+          {"NODE_RANK", std::to_string(group.node_rank)},
+          {"MASTER_ADDR", group.address},
+          {"MASTER_PORT", std::to_string(group.port)}};
+}
+
 }  // namespace tunewright

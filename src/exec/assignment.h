@@ -27,4 +27,7 @@ Allotment allotment_of(const command::Start& start, const Node& node);
 std::vector<std::string> make_environment(std::map<std::string, std::string> base,
                                           const Allotment& allotment);
 
+// What PyTorch and its kin read to find a group's other workers.
+std::map<std::string, std::string> variables_of(const Membership& group);
+
 }  // namespace tunewright

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdio>
 #include <optional>
+#include <string>
+#include <string_view>
 
 namespace tunewright {
 
@@ -13,5 +15,8 @@ struct TerminalSize {
 
 // Nothing unless the stream is a terminal that understands escape sequences.
 std::optional<TerminalSize> terminal_size(std::FILE* stream);
+
+// The word as a POSIX shell would take it.
+std::string shell_quoted(std::string_view word);
 
 }  // namespace tunewright

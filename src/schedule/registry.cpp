@@ -1,4 +1,4 @@
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

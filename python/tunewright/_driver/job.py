@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tunewright._driver.credentials import withhold
 
 if TYPE_CHECKING:
+    from tunewright._driver.paths import Place
     from tunewright._worker.launch import PreparedTrainable
     from tunewright.tune._configs import ResumeConfig, RunConfig, TuneConfig
 
@@ -19,7 +20,7 @@ class Job:
     param_space: dict[str, Any]
     tune_config: TuneConfig
     run_config: RunConfig
-    path: str  # the experiment's directory, absolute
+    place: Place
     resume: ResumeConfig | None = None
     resources: dict[str, Any] | None = None  # in place of the trainable's own request
     restore: str | None = None  # the checkpoint that every trial starts from
@@ -29,6 +30,11 @@ class Job:
     dialect: str = "tuner"
     # Variables with the keys that were taken out of the space, which are never stored.
     credentials: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def path(self) -> str:
+        """The directory that the run works in."""
+        return self.place.path
 
     def __post_init__(self) -> None:
         self.param_space, credentials = withhold(self.param_space)

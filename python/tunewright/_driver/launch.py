@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from tunewright._driver.console import Display, make_display
 from tunewright._driver.host import Host
 from tunewright._driver.job import Job
 from tunewright._driver.listener import Listener
+from tunewright._driver.paths import RESUME_VARIABLE
 from tunewright._driver.planner import Planner
 from tunewright._driver.settings import (
     EngineSettings,
@@ -69,9 +71,26 @@ def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
     job.tune_config.__post_init__()
     job.run_config.__post_init__()
     os.environ.update(job.credentials)
+    if job.resume is None and RESUME_VARIABLE in os.environ and job.place.has_store():
+        job.resume = ResumeConfig()
+    remote = job.place.remote
+    with remote.mirrored() if remote else contextlib.nullcontext() as mirror:
+        is_interrupted, is_complete = _drive(job, saved, mirror)
+    outcome = Outcome(ExperimentAnalysis(job.place.results), is_interrupted, is_complete)
+    failures = job.run_config.failure_config
+    if failures and str(failures.fail_fast).lower() == "raise" and not outcome.is_complete:
+        for trial in outcome.analysis.trials:
+            if (failure := error_of(trial._record)) is not None:
+                raise failure
+    return outcome
+
+
+def _drive(job: Job, saved: saved_job.Saved, mirror: _engine.Mirror | None) -> tuple[bool, bool]:
+    """Whether the run was interrupted, and whether it is complete."""
     runtime = _runtime.current()
     host = Host(job.path, job.trainable.name)
     parts = _gather(job, runtime, host)
+    parts.mirror = mirror
     settings = executor_settings(job, runtime, parts.settings.objectives)
     with contextlib.ExitStack() as stack:
         parts.executor = executor = make_executor(job.trainable, settings)
@@ -88,15 +107,21 @@ def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
                     run.finish(signal_pipe)
         except _engine.RunError as error:
             raise TuneError(str(error)) from None
-        outcome = Outcome(
-            ExperimentAnalysis(job.path), run.is_interrupted, run.num_terminated == run.size
-        )
-    failures = job.run_config.failure_config
-    if failures and str(failures.fail_fast).lower() == "raise" and not outcome.is_complete:
-        for trial in outcome.analysis.trials:
-            if (failure := error_of(trial._record)) is not None:
-                raise failure
-    return outcome
+        return run.is_interrupted, run.num_terminated == run.size
+
+
+def _describe_door(job: Job) -> dict[str, Any]:
+    """A script can be run again by `tunewright resume`; a notebook or a test runner cannot."""
+    main = sys.modules.get("__main__")
+    is_script = os.path.isfile(getattr(main, "__file__", "")) and not (
+        sys.modules.keys() & {"ipykernel", "_pytest"}
+    )
+    restart = None
+    if is_script:
+        with contextlib.suppress(TypeError):  # an argument that is not UTF-8
+            restart = _engine.describe_restart([sys.executable, *sys.orig_argv[1:]])
+    name = os.path.basename(job.path)
+    return {"name": name, "door": "python", "dialect": job.dialect, "restart": restart}
 
 
 def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
@@ -134,7 +159,7 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
         scheduler=scheduling.native,
         stopper=stopper,
         directory=job.path,
-        definition={"name": os.path.basename(job.path), "door": "python", "dialect": job.dialect},
+        definition=_describe_door(job),
         resume=job.resume,
         log_files=log_files,
         display=_display_for(job, runtime),
@@ -166,7 +191,7 @@ def _display_for(job: Job, runtime: _runtime.Runtime) -> Display:
     verb = "Resuming" if job.resume else "Tuning"
     return make_display(
         0 if job.run_config.progress_reporter else verbosity,
-        heading=f"{verb} {job.trainable.name} on {runtime.describe()}\nResults: {job.path}",
-        resume_hint=f"Saved. To go on: tune.Tuner.restore({job.path!r}, trainable).fit()",
+        heading=f"{verb} {job.trainable.name} on {runtime.describe()}\nResults: {job.place.name}",
+        resume_hint=f"Saved. To go on: tune.Tuner.restore({job.place.name!r}, trainable).fit()",
         owns_screen=not runtime.local_mode,
     )

@@ -1,54 +1,94 @@
-"""Where an experiment's directory is."""
+"""Where an experiment is."""
 
 from __future__ import annotations
 
 import os
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tunewright import _engine
+from tunewright._checkpoint import locate
 from tunewright.tune._configs import RunConfig
 
+if TYPE_CHECKING:
+    from tunewright._storage.experiment import Remote
+    from tunewright._storage.location import Location
 
-def local_path(path: str | os.PathLike[str], filesystem: Any = None) -> str:
-    """An absolute path on this machine. Remote storage is refused rather than ignored."""
-    text = os.fspath(path).removeprefix("file://")
-    if "://" in text or getattr(filesystem, "type_name", filesystem) not in (None, "local"):
-        raise ValueError(f"remote storage is not supported: give a local path in place of {text!r}")
-    return os.path.abspath(os.path.expanduser(text))
+# Set by `tunewright resume` for the script that it starts again: the experiment's directory.
+RESUME_VARIABLE = "TUNEWRIGHT_RESUME"
 
 
-def experiment_path(config: RunConfig, trainable_name: str) -> str:
-    """The directory that the config names, or else a new one."""
-    if (
-        None not in (config.storage_path, config.local_dir)
-        and config.storage_path != config.local_dir
-    ):
-        raise ValueError("local_dir is another name for storage_path: give one of them")
+class Place(NamedTuple):
+    path: str  # the directory that the run works in, absolute
+    remote: Remote | None = None
+
+    @classmethod
+    def at(cls, where: str | Location, local_dir: str | None = None) -> Place:
+        if isinstance(where, str):
+            return cls(where)
+        from tunewright._storage.experiment import Remote
+
+        remote = Remote(where, local_dir)
+        return cls(remote.working_copy, remote)
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return self.remote.location.name if self.remote else self.path
+
+    @property
+    def results(self) -> str | Location:
+        """Where a run that is over is read from."""
+        return self.remote.location if self.remote and not self.remote.local_dir else self.path
+
+    def has_store(self) -> bool:
+        return _engine.has_store(self.path) or bool(self.remote and self.remote.exists())
+
+
+def place_for(config: RunConfig, trainable_name: str) -> Place:
+    """The one that the config names, or else a new one."""
+    upload_dir = getattr(config.sync_config, "upload_dir", None)
+    given = [each for each in (upload_dir, config.storage_path, config.local_dir) if each]
     default = os.environ.get("TUNE_RESULT_DIR") or "~/ray_results"
-    storage = local_path(
-        config.storage_path or config.local_dir or default, config.storage_filesystem
-    )
-    if config.name:
-        return os.path.normpath(os.path.join(storage, config.name))
-    path = os.path.join(storage, trainable_name.replace("/", "_"))
+    root = locate(given[0] if given else default, config.storage_filesystem)
+    others = {locate(each) for each in given[1:]} - {root}
+    local = others.pop() if others and not isinstance(root, str) else None
+    if others or not isinstance(local, str | None):
+        raise ValueError("storage_path, local_dir and upload_dir may name one local and one remote")
+    name = config.name or _fresh_name(root, trainable_name.replace("/", "_"))
+    if isinstance(root, str):
+        return Place(os.path.normpath(os.path.join(root, name)))
+    return Place.at(root.join(name), local and os.path.join(local, name))
+
+
+def _fresh_name(root: str | Location, name: str) -> str:
     if os.environ.get("TUNE_DISABLE_DATED_SUBDIR", "0") != "0":
-        return path
-    return _claim(f"{path}_{time.strftime('%Y-%m-%d_%H-%M-%S')}")
+        return name
+    resumed = os.path.basename(os.environ.get(RESUME_VARIABLE, "").partition("?")[0].rstrip("/"))
+    if resumed.startswith(f"{name}_"):
+        return resumed
+    dated = f"{name}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
+    # Two runs that start in the same second get a directory each.
+    claimed = dated
+    while not (isinstance(root, str) and _claim(os.path.join(root, claimed))):
+        claimed = f"{dated}_{os.urandom(2).hex()}"
+        if not isinstance(root, str):
+            break
+    return claimed
 
 
-def _claim(path: str) -> str:
-    """Two runs that start in the same second get a directory each."""
-    claimed = path
-    while True:
-        try:
-            os.makedirs(claimed)
-        except FileExistsError:
-            if not os.path.isdir(claimed):
-                raise
-            claimed = f"{path}_{os.urandom(2).hex()}"
-        else:
-            return claimed
+def _claim(path: str) -> bool:
+    try:
+        os.makedirs(path)
+    except FileExistsError:
+        if not os.path.isdir(path):
+            raise
+        return False
+    return True
+
+
+def stored_place(path: str | os.PathLike[str], filesystem: Any) -> Place:
+    return Place.at(locate(path, filesystem))
 
 
 def refuse_ray_directory(path: str) -> None:

@@ -19,9 +19,9 @@ from tunewright.tune._configs import RunConfig, TuneConfig
 
 _FILE = os.path.join(".tunewright", "tuner.pkl")
 _JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_at_end", "dialect")
-_PLACE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir")
+_PLACE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir", "sync_config")
 # A run goes on without these; without any other setting it would be another experiment.
-_DISPENSABLE = ("callbacks", "progress_reporter", "sync_config")
+_DISPENSABLE = ("callbacks", "progress_reporter")
 
 Saved = dict[str, "bytes | str"]  # a pickle, or why there is none
 

@@ -47,7 +47,13 @@ def is_switched_on(variable: str) -> bool:
 
 def resources_of(job: Job) -> Any:
     """A request, or a function from a trial's config to one."""
-    return job.resources or job.trainable.resources or {"cpu": 1.0}
+    request = job.resources or job.trainable.resources or {"cpu": 1.0}
+    if not job.trainable.workers:
+        return request
+    group = {"workers": job.trainable.workers}
+    if callable(request):
+        return lambda config: (request(config) or {"cpu": 1.0}) | group
+    return request | group
 
 
 def engine_settings(
@@ -87,6 +93,8 @@ def executor_settings(
 ) -> ExecutorSettings:
     tuning = job.tune_config
     saving = job.run_config.checkpoint_config or CheckpointConfig()
+    if runtime.local_mode and job.trainable.workers > 1:
+        raise ValueError("local_mode runs one worker at a time: debug with with_workers(..., 1)")
     return ExecutorSettings(
         experiment_path=job.path,
         experiment_name=os.path.basename(job.path),
@@ -104,6 +112,8 @@ def executor_settings(
         in_process=runtime.local_mode,
         objectives=tuple(metric for metric, _ in objectives),
         dialect=job.dialect,
+        cluster=runtime.cluster,
+        allows_private_disks=job.place.remote is not None,
         negates_loss="neg_mean_loss" in _named_metrics(job, objectives),
     )
 

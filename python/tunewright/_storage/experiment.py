@@ -15,26 +15,25 @@ from tunewright._storage.location import Location
 _WAIT_S = 0.1
 
 
-class StateCopy:
-    """A temporary directory for an experiment's state, which lasts as long as this object."""
+class LocalCopy:
+    """A temporary directory for downloads, which lasts as long as this object."""
 
     def __init__(self) -> None:
         self.path = tempfile.mkdtemp(prefix="tunewright-")
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
-def download_state(location: Location) -> StateCopy | None:
+def download_state(location: Location) -> LocalCopy | None:
     """The latest published state, without trials' files and checkpoints. None if there is none."""
-    copy = StateCopy()
+    copy = LocalCopy()
     return copy if _engine.download_state(location.files(), copy.path) else None
 
 
-def exists(location: Location) -> bool:
-    """Whether an experiment is published there. Raises OSError if that cannot be told."""
-    try:
-        return _engine.has_remote_store(location.files())
-    except FileNotFoundError:
-        return False
+def download_checkpoint(location: Location) -> LocalCopy:
+    copy = LocalCopy()
+    if not _engine.download_checkpoint(location.files(), copy.path):
+        raise FileNotFoundError(f"There is no checkpoint at {location.name}.")
+    return copy
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,19 @@ class Remote:
     def working_copy(self) -> str:
         return self.local_dir or _engine.working_copy_of(self.location.name)
 
+    def download_state(self) -> LocalCopy | None:
+        return download_state(self.location)
+
+    def exists(self) -> bool:
+        """Whether an experiment is published there. Raises OSError if that cannot be told."""
+        try:
+            return _engine.has_remote_store(self.location.files())
+        except FileNotFoundError:
+            return False
+
     @contextlib.contextmanager
     def mirrored(self) -> Iterator[_engine.Mirror]:
-        """Holds the experiment, and waits at the end until all is uploaded. Ctrl-C ends the wait."""
+        """Holds the experiment, and at the end waits for the uploads, or for Ctrl-C."""
         mirror = _engine.Mirror(self.location.files(), self.local_dir or "")
         with contextlib.closing(mirror):
             try:

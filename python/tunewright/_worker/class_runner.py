@@ -115,7 +115,8 @@ class ClassRunner:
             result = as_result(result, "train")
         # The engine knows the config, and adds it wherever results are shown.
         result = {key: value for key, value in result.items() if key != "config"}
-        if result.get("should_checkpoint") or _is_checkpoint_due(session, result):
+        is_due = result.get("should_checkpoint") or _is_checkpoint_due(session, result)
+        if is_due and session.keeps_checkpoints:
             return session.worker.report_saved(result, self._save(session))
         return session.worker.report(result, None)
 

@@ -16,7 +16,7 @@ from tunewright._worker import loading, session, shipping
 from tunewright.compat.trainables import adapt_trainable
 from tunewright.tune.execution.placement_groups import _as_factory
 from tunewright.tune.trainable import Trainable
-from tunewright.tune.trainable.util import _RESOURCES, _BoundFunction, _name_of
+from tunewright.tune.trainable.util import _RESOURCES, _WORKERS, _BoundFunction, _name_of
 
 # Amounts as the engine takes them: cpu, gpu, memory and a dict named custom.
 Resources = dict[str, Any]
@@ -27,6 +27,8 @@ _BOOTSTRAP = (
     "__import__('sys').path[:] = __import__('sys').argv[1:]; "
     "__import__('tunewright._worker.server', fromlist=['main']).main()"
 )
+# A node's interpreter may keep its packages elsewhere.
+_NODE_BOOTSTRAP = _BOOTSTRAP.replace("path[:]", "path[:1]")
 _CLASS_METHODS = ("train", "save", "restore", "stop")
 
 
@@ -38,6 +40,7 @@ class PreparedTrainable:
         resources: What each trial reserves, or a function from its config to that; None for the
             default.
         has_default_resource_request: `resources` comes from the class's own hook.
+        workers: How many workers each trial has, or 0 if it is no group.
         is_old: It has a form that only Ray's old dialects knew.
     """
 
@@ -54,6 +57,7 @@ class PreparedTrainable:
         if self.has_default_resource_request:
             request = trainable.default_resource_request
         self.resources = _read_request(request)
+        self.workers: int = getattr(trainable, _WORKERS, 0)
         self.file = shipping.ship(trainable, self.name)
         weakref.finalize(self, self.file.close)
 
@@ -88,6 +92,8 @@ class ExecutorSettings:
     expected_resources: Resources | None = None
     dialect: str = "tuner"
     negates_loss: bool = False
+    cluster: dict[str, Any] | None = None
+    allows_private_disks: bool = False
 
 
 def prepare_trainable(trainable: Any) -> PreparedTrainable:
@@ -134,11 +140,18 @@ def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _e
     if settings.in_process:
         return _engine.make_in_process_executor(worker)
     expected = settings.expected_resources or prepared.resources or parse_resources(None)
+    search_path = _search_path(settings)
+    files: dict[str, str] = {}
+    if settings.cluster:
+        from tunewright._cluster import code
+
+        files, sent = code.gather(search_path)
+        search_path += sent
     options = _engine.LocalOptions(
         worker,
         supervisor=os.path.join(os.path.dirname(_engine.__file__), "tunewright-supervisor"),
-        arguments=_make_command(settings),
-        environment={**os.environ, **_make_variables(settings)},
+        arguments=[*_make_command(settings), *search_path],
+        environment={**({} if settings.cluster else os.environ), **_make_variables(settings)},
         trainable=prepared.file.fileno(),
         expected={} if callable(expected) else expected,
         reuses_workers=bool(settings.reuse_actors),
@@ -147,6 +160,10 @@ def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _e
         echoes_output=bool(settings.echo_output),
         grace_s=float(settings.grace_s),
     )
+    if settings.cluster:
+        return _engine.make_cluster_executor(
+            options, settings.cluster, files, settings.allows_private_disks
+        )
     return _engine.make_local_executor(options)
 
 
@@ -285,9 +302,12 @@ def _make_command(settings: ExecutorSettings) -> list[str]:
     flags = ["-O"] * sys.flags.optimize + [f"-W{option}" for option in sys.warnoptions]
     flags += ["-B"] * sys.dont_write_bytecode + ["-s"] * sys.flags.no_user_site
     flags += ["-Xutf8"] * sys.flags.utf8_mode
+    return [sys.executable, *flags, "-c", _NODE_BOOTSTRAP if settings.cluster else _BOOTSTRAP]
+
+
+def _search_path(settings: ExecutorSettings) -> list[str]:
     entries = [*settings.extra_sys_path, *sys.path, os.path.dirname(_PACKAGE)]
-    path = dict.fromkeys(map(_make_absolute, entries))
-    return [sys.executable, *flags, "-c", _BOOTSTRAP, *path]
+    return list(dict.fromkeys(map(_make_absolute, entries)))
 
 
 def _make_absolute(entry: str | os.PathLike[str]) -> str:

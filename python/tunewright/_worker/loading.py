@@ -23,7 +23,7 @@ class _LastResortFinder:
         self._files = files
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name in self._files:
+        if name in self._files and os.path.exists(self._files[name]):
             import importlib.util
 
             return importlib.util.spec_from_file_location(name, self._files[name])

@@ -63,6 +63,8 @@ class Session:
         self.worker = worker
         self.options = options
         self.pid = os.getpid()
+        self.group = worker.group
+        self.keeps_checkpoints = self.group is None or self.group.rank == 0
         # Called with whether the attempt failed, once the trainable has ended in any way.
         self.closers: list[Callable[[bool], None]] = []
         # Reentrant, since a signal handler may report.
@@ -92,7 +94,11 @@ class Session:
             )
         if os.getpid() != self.pid:
             raise RuntimeError("report() must be called by the trial's process, not by a child.")
-        source = None if checkpoint is None else checkpoint._existing_path()
+        source = (
+            checkpoint._existing_path()
+            if checkpoint is not None and self.keeps_checkpoints
+            else None
+        )
         with self._lock:
             if not self.is_stopping and self.worker.report(metrics, source) is _CONTINUE:
                 return

@@ -41,7 +41,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def ship(trainable: Any, name: str) -> IO[bytes]:
     """The file that `loading` reads. Raises TypeError, naming what cannot be pickled."""
-    modules = _list_own_modules()
+    modules = list_own_modules()
     with contextlib.ExitStack() as on_error, _by_value_if_importing(modules):
         file = on_error.enter_context(open(_engine.make_memory_file(), "wb"))
         pickle.dump({name: path for name, (_, path) in modules.items()}, file)
@@ -57,7 +57,7 @@ def ship(trainable: Any, name: str) -> IO[bytes]:
     return file
 
 
-def _list_own_modules() -> dict[str, tuple[ModuleType, str]]:
+def list_own_modules() -> dict[str, tuple[ModuleType, str]]:
     """The loaded modules that are not part of the installation, with their source files."""
     installed = (os.path.dirname(os.__file__) + os.sep, os.path.join(sys.prefix, "lib", ""))
     found = {}

@@ -70,6 +70,8 @@ def _enter(trial: session.Session) -> None:
     worker = trial.worker
     if not trial.options.in_process:
         worker.redirect_output()
+    if trial.group is not None:
+        os.environ.update(trial.group.variables())
     if trial.options.chdir_to_trial_dir:
         os.chdir(worker.directory)
 

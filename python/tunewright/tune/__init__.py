@@ -43,7 +43,7 @@ if TYPE_CHECKING:
         uniform,
     )
     from tunewright.tune.stopper import Stopper
-    from tunewright.tune.trainable import Trainable, with_parameters, with_resources
+    from tunewright.tune.trainable import Trainable, with_parameters, with_resources, with_workers
     from tunewright.tune.tuner import Tuner
 
 __all__ = [
@@ -87,6 +87,7 @@ __all__ = [
     "uniform",
     "with_parameters",
     "with_resources",
+    "with_workers",
 ]
 
 __getattr__, __dir__ = lazy_exports(
@@ -112,7 +113,7 @@ __getattr__, __dir__ = lazy_exports(
             "quniform randint randn sample_from uniform"
         ),
         "tunewright.tune.stopper": "Stopper",
-        "tunewright.tune.trainable": "Trainable with_parameters with_resources",
+        "tunewright.tune.trainable": "Trainable with_parameters with_resources with_workers",
         "tunewright.tune.tuner": "Tuner",
     },
 )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from tunewright import _engine
+from tunewright._checkpoint import Checkpoint
 from tunewright._driver import paths, saved_job
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
@@ -27,7 +27,6 @@ from tunewright.tune.error import TuneError
 from tunewright.tune.experiment.trial import Trial
 
 if TYPE_CHECKING:
-    from tunewright._checkpoint import Checkpoint
     from tunewright.tune._configs import Stop
     from tunewright.tune.analysis import ExperimentAnalysis
     from tunewright.tune.callback import Callback
@@ -131,14 +130,14 @@ def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
     is_legacy = is_legacy or trainable.is_old or given.local_dir is not None
     if is_legacy and not given.name and isinstance(given.run_or_experiment, str):
         run_config.name = given.run_or_experiment
-    path = paths.experiment_path(run_config, trainable.name)
+    place = paths.place_for(run_config, trainable.name)
     return Job(
         trainable,
         as_space(given.config),
         tune_config,
         run_config,
-        path,
-        resume=_resumption(path, given.resume, given.resume_config),
+        place,
+        resume=_resumption(place, given.resume, given.resume_config),
         resources=parse_resources(resources) if resources else None,
         restore=None if given.restore is None else _checkpoint_path(given.restore),
         export_formats=_as_list(given.export_formats),
@@ -182,14 +181,16 @@ def _checkpointing(given: SimpleNamespace) -> CheckpointConfig:
 
 
 def _checkpoint_path(restore: str | os.PathLike[str] | Checkpoint) -> str:
-    path = paths.local_path(restore if isinstance(restore, (str, os.PathLike)) else restore.path)
+    checkpoint = Checkpoint(restore) if isinstance(restore, (str, os.PathLike)) else restore
+    is_text = isinstance(restore, str) and checkpoint._location is None
+    path = Checkpoint(str(restore)).path if is_text else checkpoint._lasting_path()
     if not os.path.exists(path) and not os.path.exists(f"{path}.tune_metadata"):
         raise ValueError(f"restore names no checkpoint: {path} does not exist")
     return path
 
 
 def _resumption(
-    path: str, resume: bool | str | None, config: ResumeConfig | None
+    place: paths.Place, resume: bool | str | None, config: ResumeConfig | None
 ) -> ResumeConfig | None:
     if not resume and config is None:
         return None
@@ -201,10 +202,12 @@ def _resumption(
             f"resume={resume!r} is not supported: use True, 'AUTO' or 'LOCAL', "
             f"the last two with or without one of {suffixes}"
         )
-    paths.refuse_ray_directory(path)
-    if _engine.has_store(path):
+    paths.refuse_ray_directory(place.path)
+    if place.has_store():
         unfinished, errored = _RESUME_SUFFIXES[suffix]
         return config or ResumeConfig(unfinished=unfinished, errored=errored)
     if base == "AUTO":
         return None
-    raise ValueError(f"there is no experiment to resume in {path}; resume='AUTO' would start one")
+    raise ValueError(
+        f"there is no experiment to resume in {place.name}; resume='AUTO' would start one"
+    )

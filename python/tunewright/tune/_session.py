@@ -9,6 +9,7 @@ from tunewright._checkpoint import Checkpoint
 from tunewright._worker import session
 
 if TYPE_CHECKING:
+    from tunewright._engine import Membership
     from tunewright.tune.execution.placement_groups import PlacementGroupFactory
 
 
@@ -74,23 +75,27 @@ class TuneContext:
 
     def get_world_rank(self) -> int:
         """This worker's place among the trial's workers."""
-        return 0
+        return group.rank if (group := _group()) else 0
 
     def get_world_size(self) -> int:
         """How many workers the trial has."""
-        return 1
+        return group.size if (group := _group()) else 1
 
     def get_local_rank(self) -> int:
         """This worker's place among the trial's workers on this machine."""
-        return 0
+        return group.local_rank if (group := _group()) else 0
 
     def get_local_world_size(self) -> int:
         """How many of the trial's workers are on this machine."""
-        return 1
+        return group.local_size if (group := _group()) else 1
 
     def get_node_rank(self) -> int:
         """This machine's place among the trial's machines."""
-        return 0
+        return group.node_rank if (group := _group()) else 0
+
+
+def _group() -> Membership | None:
+    return session.current and session.current.group
 
 
 def get_context() -> TuneContext:

@@ -39,7 +39,7 @@ class ResultGrid:
     @property
     def filesystem(self) -> Any:
         """The PyArrow file system that holds `experiment_path`, or None without PyArrow."""
-        return Checkpoint(self.experiment_path).filesystem
+        return self._run.checkpoint_at(self._run.path).filesystem
 
     @property
     def seed(self) -> int:
@@ -106,7 +106,9 @@ class ResultGrid:
         result = StoredResult(self._run, best.trial)
         result.metrics = metrics_of(best.step)
         saved = best.checkpoint
-        result.checkpoint = None if saved is None else Checkpoint(self._run.path_of(saved))
+        result.checkpoint = (
+            None if saved is None else self._run.checkpoint_at(self._run.path_of(saved))
+        )
         return result
 
     def get_pareto_front(

@@ -6,7 +6,6 @@ import datetime
 import os
 from typing import Any
 
-from tunewright import _engine
 from tunewright._driver import paths, saved_job
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
@@ -49,10 +48,11 @@ class Tuner:
         run_config = run_config or RunConfig()
         space = as_space(param_space)
         prepared = prepare_trainable(trainable)
-        path = paths.experiment_path(run_config, prepared.name)
-        self._adopt(Job(prepared, space, tune_config or TuneConfig(), run_config, path))
-        if not _engine.has_store(path):  # an earlier experiment stays restorable until fit()
-            saved_job.write(path, self._saved)
+        place = paths.place_for(run_config, prepared.name)
+        self._adopt(Job(prepared, space, tune_config or TuneConfig(), run_config, place))
+        # An earlier experiment stays restorable until fit().
+        if place.remote is None and not place.has_store():
+            saved_job.write(place.path, self._saved)
 
     def _adopt(self, job: Job) -> None:
         self._job = job
@@ -69,8 +69,8 @@ class Tuner:
 
     def get_results(self) -> ResultGrid:
         """The results of `fit`, or of the restored experiment. Starts no trial."""
-        if self._results is None and self._job.resume and _engine.has_store(self._job.path):
-            return ResultGrid(ExperimentAnalysis(self._job.path))
+        if self._results is None and self._job.resume and self._job.place.has_store():
+            return ResultGrid(ExperimentAnalysis(self._job.place.results))
         if self._results is None:
             raise RuntimeError("there are no results yet: call fit() first")
         return self._results
@@ -78,7 +78,8 @@ class Tuner:
     @classmethod
     def can_restore(cls, path: str | os.PathLike[str], storage_filesystem: Any = None) -> bool:
         """Whether `restore` would find an experiment in this directory."""
-        return saved_job.exists(paths.local_path(path, storage_filesystem))
+        place = paths.stored_place(path, storage_filesystem)
+        return saved_job.exists(place.path) or bool(place.remote and place.remote.exists())
 
     @classmethod
     def restore(
@@ -99,20 +100,22 @@ class Tuner:
         This unpickles the experiment's settings, so restore only what you trust.
 
         Args:
-            path: the experiment's directory. It may have been moved.
+            path: the experiment's directory or URI. It may have been moved.
             trainable: the same function or class, or a mended one of the same name.
             resume_unfinished: whether unfinished trials go on from their checkpoints, or end.
             resume_errored: whether failed trials go on from their checkpoints.
             restart_errored: whether failed trials start afresh, unless `resume_errored`.
             param_space: a space with the same keys, such as a wider one, for the trials to come.
-            storage_filesystem: a local Arrow file system, or None.
+            storage_filesystem: the Arrow or fsspec file system that holds `path`, or None.
             num_samples: a new total, to extend the experiment.
             time_budget_s: a new budget, including the time that is spent already.
         """
-        directory = paths.local_path(path, storage_filesystem)
-        paths.refuse_ray_directory(directory)
+        place = paths.stored_place(path, storage_filesystem)
+        paths.refuse_ray_directory(place.path)
+        copy = place.remote and place.remote.download_state()
+        directory = copy.path if copy else place.path
         if not saved_job.exists(directory):
-            raise ValueError(f"there is no experiment to restore in {directory}")
+            raise ValueError(f"there is no experiment to restore in {place.name}")
         changes = {"num_samples": num_samples, "time_budget_s": time_budget_s}
         name, stored = saved_job.read(
             directory, {k: v for k, v in changes.items() if v is not None}
@@ -130,7 +133,7 @@ class Tuner:
             errored=ResumeType(errored),
         )
         tuner = cls.__new__(cls)
-        tuner._adopt(Job(prepared, path=directory, resume=resume, **stored))
+        tuner._adopt(Job(prepared, place=place, resume=resume, **stored))
         return tuner
 
 

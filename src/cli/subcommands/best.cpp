@@ -43,8 +43,8 @@ void print_trial(const TrialResult& trial) {
   }
 }
 
-void print_front(const std::shared_ptr<Experiment>& experiment, const Arguments& arguments) {
-  const Results results(experiment);
+void print_front(const Opened& opened, const Arguments& arguments) {
+  const Results& results = opened.results;
   std::vector<TrialResult> front = results.pareto_front();
   const Objective order = chosen_objective(arguments, results.objectives());
   std::ranges::stable_sort(front, is_better, [&](const TrialResult& trial) {
@@ -52,18 +52,18 @@ void print_front(const std::shared_ptr<Experiment>& experiment, const Arguments&
   });
   std::vector<TrialId> numbers(front.size());
   std::ranges::transform(front, numbers.begin(), &TrialResult::number);
-  print_trials(experiment, numbers, arguments);
+  print_trials(opened, numbers, arguments);
 }
 
 int show_best(const Arguments& arguments) {
-  const std::shared_ptr<Experiment> experiment = open_experiment(arguments);
+  const Opened opened(arguments);
   if (arguments.has("--pareto")) {
-    print_front(experiment, arguments);
+    print_front(opened, arguments);
     return kSuccess;
   }
-  const std::vector<Objective> own = experiment->objectives();
+  const std::vector<Objective> own = opened.results.objectives();
   const Objective objective = chosen_objective(arguments, own);
-  const TrialResult best = Results(experiment).best(objective);
+  const TrialResult best = opened.results.best(objective);
   arguments.has("--json") ? print_json(to_map(best)) : print_trial(best);
   if (own.size() > 1 && !arguments.has("--metric")) {
     print_aside(fmt::format("This is the best in '{}' alone; --pareto lists the trade-offs.\n",

@@ -13,9 +13,9 @@ namespace {
 
 using Visit = std::function<void(const TrialResult& row)>;
 
-void for_each_row(const std::shared_ptr<Experiment>& experiment, bool every_result,
+void for_each_row(const Opened& opened, bool every_result,
                   const Visit& visit) {
-  const Results results(experiment);
+  const Results& results = opened.results;
   for (TrialId number = 0; number < results.size(); ++number) {
     TrialResult row = results.trial(number);
     if (!every_result) {
@@ -23,7 +23,7 @@ void for_each_row(const std::shared_ptr<Experiment>& experiment, bool every_resu
       continue;
     }
     row.checkpoint.clear();
-    for (const Step& step : experiment->history(number).steps) {
+    for (const Step& step : opened.experiment->history(number).steps) {
       row.config = step.plan->config;
       row.metrics = *step.result;
       visit(row);
@@ -71,10 +71,10 @@ std::string format_rows(const std::string& format, const std::function<void(cons
 }
 
 int export_trials(const Arguments& arguments) {
-  const std::shared_ptr<Experiment> experiment = open_experiment(arguments);
+  const Opened opened(arguments);
   const std::string text = format_rows(
       arguments.text("--format").value_or(arguments.has("--json") ? "json" : "csv"),
-      [&](const Visit& visit) { for_each_row(experiment, arguments.has("--history"), visit); });
+      [&](const Visit& visit) { for_each_row(opened, arguments.has("--history"), visit); });
   const std::optional<std::string> path = arguments.text("--output");
   if (!path) {
     print(text);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <fstream>
 #include <functional>
@@ -10,9 +12,12 @@
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "engine/progress_table.h"
+#include "store/remote/transfer.h"
 
 namespace tunewright::cli {
 namespace {
+
+constexpr std::array kLogNames{"output.log", "stdout", "stderr"};
 
 // Passes on what trials have printed since it last looked.
 class LogReader {
@@ -23,7 +28,7 @@ class LogReader {
     if (trial.plan.directory.empty()) {
       return;
     }
-    for (const char* name : {"output.log", "stdout", "stderr"}) {
+    for (const char* name : kLogNames) {
       read_file(experiment.directory() / trial.plan.directory / name, sink);
     }
   }
@@ -46,6 +51,15 @@ class LogReader {
 
   std::map<std::filesystem::path, std::streamoff> offsets_;
 };
+
+void download_logs(const Opened& opened, std::optional<TrialId> only) {
+  std::vector<ObjectStore::Object> logs =
+      opened.remote->list(only ? opened.experiment->trial(*only).plan.directory : "");
+  std::erase_if(logs, [](const ObjectStore::Object& object) {
+    return std::ranges::count(kLogNames, std::filesystem::path(object.key).filename().native()) == 0;
+  });
+  remote::download(*opened.remote, logs, "", opened.experiment->directory());
+}
 
 void print_as_json(const Experiment& experiment, std::optional<TrialId> only) {
   List logs;
@@ -90,10 +104,14 @@ int show_logs(const Arguments& arguments) {
   if (arguments.has("--json") && arguments.has("--follow")) {
     throw InvalidArgument("--json prints one document, and so cannot --follow");
   }
-  const std::shared_ptr<Experiment> experiment = open_experiment(arguments);
+  const Opened opened(arguments);
+  const std::shared_ptr<Experiment>& experiment = opened.experiment;
   std::optional<TrialId> only;
   if (const std::optional<std::string> word = arguments.text("TRIAL")) {
     only = find_trial(*experiment, *word);
+  }
+  if (opened.remote) {
+    download_logs(opened, only);
   }
   arguments.has("--json") ? print_as_json(*experiment, only)
                           : print_as_text(*experiment, only, arguments.has("--follow"));

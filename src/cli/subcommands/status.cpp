@@ -9,12 +9,16 @@
 namespace tunewright::cli {
 namespace {
 
-std::string_view state_of(const Experiment& experiment) {
+std::string_view state_of(const Opened& opened) {
+  const Experiment& experiment = *opened.experiment;
   if (experiment.has_driver()) {
     return "running";
   }
   const std::optional<fact::Stage> stage = experiment.stage();
-  return stage && stage->kind == fact::Stage::Kind::kFinished ? "finished" : "interrupted";
+  if (opened.remote && stage && stage->kind == fact::Stage::Kind::kRunning) {
+    return "unfinished";  // whether its driver lives does not show from here
+  }
+  return opened.results.is_finished() ? "finished" : "interrupted";
 }
 
 Value best_of(const Results& results) {
@@ -27,8 +31,8 @@ Value best_of(const Results& results) {
   }
 }
 
-Map summarise(const std::shared_ptr<Experiment>& experiment) {
-  const Results results(experiment);
+Map summarise(const Opened& opened) {
+  const auto& [remote, experiment, results] = opened;
   const Map definition = experiment->definition();
   const auto defined = [&](std::string_view key) {
     const Value* value = definition.find_flat(key);
@@ -41,7 +45,7 @@ Map summarise(const std::shared_ptr<Experiment>& experiment) {
   }
   const std::optional<fact::Stage> stage = experiment->stage();
   return {{"directory", results.directory()},
-          {"state", state_of(*experiment)},
+          {"state", state_of(opened)},
           {"message", stage && !stage->message.empty() ? stage->message : Value()},
           {"trainable", defined("trainable")},
           {"objectives", defined("objectives")},
@@ -93,9 +97,9 @@ void print_summary(const Map& summary, const std::vector<Objective>& objectives)
 }
 
 int show_status(const Arguments& arguments) {
-  const std::shared_ptr<Experiment> experiment = open_experiment(arguments);
-  const Map summary = summarise(experiment);
-  arguments.has("--json") ? print_json(summary) : print_summary(summary, experiment->objectives());
+  const Opened opened(arguments);
+  const Map summary = summarise(opened);
+  arguments.has("--json") ? print_json(summary) : print_summary(summary, opened.results.objectives());
   return kSuccess;
 }
 

@@ -7,7 +7,8 @@ namespace tunewright::cli {
 namespace {
 
 int list_trials(const Arguments& arguments) {
-  const std::shared_ptr<Experiment> experiment = open_experiment(arguments);
+  const Opened opened(arguments);
+  const std::shared_ptr<Experiment>& experiment = opened.experiment;
   const std::vector<std::string> wanted = arguments.all("--status");
   std::vector<TrialId> trials;
   for (TrialId number = 0; number < experiment->size(); ++number) {
@@ -15,7 +16,7 @@ int list_trials(const Arguments& arguments) {
       trials.push_back(number);
     }
   }
-  print_trials(experiment, trials, arguments);
+  print_trials(opened, trials, arguments);
   return kSuccess;
 }
 

@@ -2,7 +2,7 @@
 
 #include "engine/simulation.h"
 #include "schedule/hyperband.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {

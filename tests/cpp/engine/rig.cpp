@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "core/random.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 #include "search/sources.h"
 
 namespace tunewright::testing {

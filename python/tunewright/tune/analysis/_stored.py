@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
-from tunewright._checkpoint import Checkpoint, CheckpointPath, _local_path
+from tunewright._checkpoint import Checkpoint, CheckpointPath
 from tunewright._result import Result
 from tunewright.exceptions import error_of
 from tunewright.tune.experiment.trial import Trial, _Origin
+
+if TYPE_CHECKING:
+    from tunewright._storage.location import Location
 
 _CACHED_RECORDS = 256
 
@@ -18,21 +21,50 @@ _CACHED_RECORDS = 256
 class StoredRun:
     """One run's reader, which gives a trial's record when called. Its pickle holds the store."""
 
-    def __init__(self, reader: _engine.ExperimentReader) -> None:
+    def __init__(self, reader: _engine.ExperimentReader, location: Location | None = None) -> None:
         self.reader = reader
-        self.path = os.fspath(reader.directory)
+        self.location = location
+        self.path = location.path if location else os.fspath(reader.directory)
+        # Downloads last as long as this does.
+        self._copy: object = None
+        self._checkpoints: dict[str, Checkpoint] = {}
         self._record = functools.lru_cache(_CACHED_RECORDS)(reader.trial)
         name, stop = reader.setting("trainable"), reader.setting("stop")
         self.origin = _Origin(self.path, str(name or ""), stop if isinstance(stop, dict) else {})
+
+    @classmethod
+    def open(cls, where: str | Location) -> StoredRun:
+        if isinstance(where, str):
+            if os.path.isfile(where) or _engine.ExperimentReader.exists(where):
+                return cls(_engine.ExperimentReader.open(where))
+            raise ValueError(f"{where} is not the directory of a Tunewright experiment.")
+        from tunewright._storage.experiment import download_state
+
+        if (copy := download_state(where)) is None:
+            raise ValueError(f"{where.name} is not the directory of a Tunewright experiment.")
+        run = cls(_engine.ExperimentReader.open(copy.path), where)
+        run._copy = copy
+        return run
 
     def __call__(self, number: int) -> _engine.TrialRecord:
         return self._record(number)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _run_from_image, (self.path, self.reader.image())
+        return _run_from_image, (self.path, self.reader.image(), self.location)
 
     def path_of(self, checkpoint: _engine.CheckpointRecord) -> str:
         return os.path.join(self.path, checkpoint.path)
+
+    def checkpoint_at(self, path: str) -> Checkpoint:
+        if self.location is None:
+            return Checkpoint(path)
+        return Checkpoint(self.location.join(os.path.relpath(path, self.path)))
+
+    def checkpoint_path(self, path: str, metrics: dict[str, Any] | None = None) -> CheckpointPath:
+        """It is used as a local path, so a remote one is downloaded at once."""
+        if self.location is not None:
+            path = self._checkpoints.setdefault(path, self.checkpoint_at(path))._existing_path()
+        return CheckpointPath(path, metrics=metrics)
 
     def checkpoints(self, number: int) -> list[tuple[str, dict[str, Any]]]:
         """The directory and the result of each checkpoint that was kept, oldest first."""
@@ -46,8 +78,8 @@ class StoredRun:
         return self.path_of(kept[-1].checkpoint) if kept else None
 
 
-def _run_from_image(path: str, image: bytes) -> StoredRun:
-    return StoredRun(_engine.ExperimentReader.from_image(path, image))
+def _run_from_image(path: str, image: bytes, location: Location | None) -> StoredRun:
+    return StoredRun(_engine.ExperimentReader.from_image(path, image), location)
 
 
 class StoredTrial(Trial):
@@ -69,7 +101,7 @@ class StoredTrial(Trial):
     def checkpoint(self) -> CheckpointPath | None:
         """The latest checkpoint that was kept."""
         path = self._run.latest_checkpoint(self._number)
-        return None if path is None else CheckpointPath(path)
+        return None if path is None else self._run.checkpoint_path(path)
 
 
 class StoredResult(Result):
@@ -90,15 +122,22 @@ class StoredResult(Result):
             value = error_of(self._run(self._number))
         elif name == "checkpoint":
             path = self._run.latest_checkpoint(self._number)
-            value = None if path is None else Checkpoint(path)
+            value = None if path is None else self._run.checkpoint_at(path)
         elif name == "best_checkpoints":
-            value = [(Checkpoint(at), result) for at, result in self._run.checkpoints(self._number)]
+            value = [
+                (self._run.checkpoint_at(at), result)
+                for at, result in self._run.checkpoints(self._number)
+            ]
         elif name == "_history":
             value = self._run.reader.history(self._number).columns()
         else:
             raise AttributeError(f"'Result' object has no attribute {name!r}")
         setattr(self, name, value)
         return value
+
+    @property
+    def filesystem(self) -> Any:
+        return self._run.checkpoint_at(self._run.path).filesystem
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *Result.__annotations__})
@@ -113,11 +152,3 @@ def metric_analysis(experiment_path: str, number: int) -> dict[str, dict[str, fl
     """`Trial.metric_analysis` for a trial of the directory's latest run."""
     reader = _engine.ExperimentReader.open(experiment_path)
     return reader.history(number).metric_analysis() if number < len(reader) else {}
-
-
-def local_path(path: str | os.PathLike[str], filesystem: Any) -> str:
-    """The absolute path. Raises ValueError for a place that is not on a local file system."""
-    try:
-        return _local_path(path, filesystem)
-    except ValueError:
-        raise ValueError(f"Results are read from a local directory, not from {path!r}.") from None

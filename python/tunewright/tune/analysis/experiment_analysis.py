@@ -9,13 +9,15 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tunewright import _engine
-from tunewright._checkpoint import CheckpointPath
+from tunewright._checkpoint import CheckpointPath, locate
 from tunewright._result import data_frame, number_at
-from tunewright.tune.analysis._stored import StoredRun, StoredTrial, local_path
+from tunewright.tune.analysis._stored import StoredRun, StoredTrial
 from tunewright.tune.experiment.trial import Trial
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from tunewright._storage.location import Location
 
 _T = TypeVar("_T")
 _ITERATION = "training_iteration"
@@ -51,17 +53,17 @@ class ExperimentAnalysis:
     run's objectives has that objective's mode.
 
     Args:
-        experiment_checkpoint_path: The experiment's directory, for its latest run, or one of its
-            `experiment_state-*.json` files, for that run.
+        experiment_checkpoint_path: The experiment's directory or URI, for its latest run, or an
+            `experiment_state-*.json` file in it, for that run.
         trials: The trials to look at; all by default.
         default_metric: By default the run's objective, if it has exactly one.
         default_mode: "min" or "max"; by default that objective's.
-        storage_filesystem: None, or a local file system.
+        storage_filesystem: None, or the file system that holds the experiment.
     """
 
     def __init__(
         self,
-        experiment_checkpoint_path: str | os.PathLike[str],
+        experiment_checkpoint_path: str | os.PathLike[str] | Location,
         trials: Sequence[Trial] | None = None,
         default_metric: str | None = None,
         default_mode: str | None = None,
@@ -69,10 +71,7 @@ class ExperimentAnalysis:
         storage_filesystem: Any = None,
     ) -> None:
         _check_mode(default_mode)
-        path = local_path(experiment_checkpoint_path, storage_filesystem)
-        if not os.path.isfile(path) and not _engine.ExperimentReader.exists(path):
-            raise ValueError(f"{path} is not the directory of a Tunewright experiment.")
-        self._run = StoredRun(_engine.ExperimentReader.open(path))
+        self._run = StoredRun.open(locate(experiment_checkpoint_path, storage_filesystem))
         self._numbers: Sequence[int] = range(len(self._run.reader))
         if trials is not None:
             self._numbers = [self._number_of(trial) for trial in trials]
@@ -225,7 +224,11 @@ class ExperimentAnalysis:
         metric, mode = self._objective(metric, mode)
         kept = self._run.checkpoints(self._number_of(trial))
         best = _engine.best_of([number_at(result, metric) for _, result in kept], mode)
-        return None if best is None else CheckpointPath(kept[best][0], metrics=kept[best][1])
+        return (
+            None
+            if best is None
+            else self._run.checkpoint_path(kept[best][0], metrics=kept[best][1])
+        )
 
     def get_last_checkpoint(
         self, trial: Trial | str | None = None, metric: str = _ITERATION, mode: str = "max"
@@ -233,7 +236,7 @@ class ExperimentAnalysis:
         """The latest checkpoint of a trial, or None. The default trial is the best by `metric`."""
         number = self._best(metric, mode, "last", True) if trial is None else self._number_of(trial)
         path = None if number is None else self._run.latest_checkpoint(number)
-        return None if path is None else CheckpointPath(path)
+        return None if path is None else self._run.checkpoint_path(path)
 
     def get_trial_checkpoints_paths(
         self, trial: Trial | str, metric: str | None = None
@@ -241,7 +244,7 @@ class ExperimentAnalysis:
         """A trial's checkpoints, oldest first, each with its value of the metric or None."""
         metric = metric or self.default_metric or _ITERATION
         return [
-            (CheckpointPath(path, metrics=result), number_at(result, metric))
+            (self._run.checkpoint_path(path, metrics=result), number_at(result, metric))
             for path, result in self._run.checkpoints(self._number_of(trial))
         ]
 

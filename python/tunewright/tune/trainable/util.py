@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
 
-__all__ = ["with_parameters", "with_resources"]
+__all__ = ["with_parameters", "with_resources", "with_workers"]
 
 _Class = TypeVar("_Class", bound=type)
 _Request = Mapping[str, Any] | PlacementGroupFactory
@@ -15,6 +15,7 @@ _Resources = _Request | Callable[[dict[str, Any]], _Request | None]
 
 # The attribute in which a trainable of either kind carries its with_resources request.
 _RESOURCES = "_tunewright_resources"
+_WORKERS = "_tunewright_workers"
 
 
 class _BoundFunction:
@@ -24,6 +25,7 @@ class _BoundFunction:
 
     def __init__(self, function: Callable[..., Any], parameters: Mapping[str, Any]) -> None:
         vars(self)[_RESOURCES] = getattr(function, _RESOURCES, None)
+        vars(self)[_WORKERS] = getattr(function, _WORKERS, 0)
         if isinstance(function, _BoundFunction):
             parameters = {**function.parameters, **parameters}
             function = function.__wrapped__
@@ -80,6 +82,27 @@ def with_resources(trainable: Any, resources: _Resources) -> Any:
         )
     function = _BoundFunction(trainable, {})
     vars(function)[_RESOURCES] = request
+    return function
+
+
+@overload
+def with_workers(trainable: _Class, num_workers: int) -> _Class: ...
+@overload
+def with_workers(trainable: Callable[..., Any], num_workers: int) -> Callable[..., Any]: ...
+def with_workers(trainable: Any, num_workers: int) -> Any:
+    """Runs each trial in so many workers, which start together and each reserve its resources.
+
+    A worker finds its rank in `get_context()`, and the others through `MASTER_ADDR` and
+    `MASTER_PORT`. Rank 0's reports and checkpoints count. If one worker fails, all are ended, and a
+    retry starts them from the latest checkpoint.
+    """
+    _require_callable("with_workers", trainable)
+    if type(num_workers) is not int or num_workers < 1:
+        raise ValueError(f"num_workers must be a whole number of at least 1, not {num_workers!r}.")
+    if isinstance(trainable, type):
+        return _derive(trainable, **{_WORKERS: num_workers})
+    function = _BoundFunction(trainable, {})
+    vars(function)[_WORKERS] = num_workers
     return function
 
 

@@ -1,0 +1,12 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt CONFIG)
+find_dependency(hwy CONFIG)
+find_dependency(SQLite3)
+foreach(name SQLite::SQLite3 SQLite3::SQLite3)  # CMake has changed it
+  if(NOT TARGET ${name})
+    add_library(${name} INTERFACE IMPORTED)
+    target_link_libraries(${name} INTERFACE ${SQLite3_LIBRARIES})
+  endif()
+endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/tunewright-targets.cmake)

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "tunewright/results.h"
+#include "tunewright/scheduler.h"
+#include "tunewright/searcher.h"
+#include "tunewright/space.h"
+
+// The CMake package defines this as the installed program's path.
+#ifndef TUNEWRIGHT_SUPERVISOR
+#define TUNEWRIGHT_SUPERVISOR "tunewright-supervisor"
+#endif
+
+namespace tunewright {
+
+class Worker;
+
+// Thrown by TrialContext::report to end a trial that is to stop or pause. Let it pass. It is no
+// std::exception, so that handlers of errors leave it alone.
+struct TrialStopped {};
+
+// What a trainable knows of its trial, and how it reports. Use it from one thread at a time.
+class TrialContext {
+ public:
+  // One worker's place in a trial of several.
+  struct Group {
+    std::int64_t rank = 0;
+    std::int64_t size = 1;
+    std::string address;  // where rank 0 may listen, and the others find it
+    std::int64_t port = 0;
+  };
+
+  // For the library's own use.
+  explicit TrialContext(Worker& worker) : worker_(worker) {}
+
+  [[nodiscard]] const Map& config() const;
+  // Throws InvalidArgument if the config has no such flat key.
+  [[nodiscard]] const Value& operator[](std::string_view key) const { return config().at(key); }
+  [[nodiscard]] const std::string& id() const;
+  [[nodiscard]] const std::string& directory() const;
+  // As CUDA_VISIBLE_DEVICES names them. Only a process of its own has that variable set.
+  [[nodiscard]] const std::vector<std::string>& gpus() const;
+  [[nodiscard]] Group group() const;
+  // The folder of the checkpoint to go on from, if this is not the trial's beginning.
+  [[nodiscard]] std::optional<std::string> checkpoint() const;
+
+  // Stores a result and waits for the decision on it. Throws TrialStopped.
+  void report(Map metrics);
+  // The same with a checkpoint, which `save` writes into an empty folder.
+  void report(Map metrics, const std::function<void(const std::string& folder)>& save);
+
+ private:
+  Worker& worker_;
+};
+
+// An exception that leaves it fails its trial alone.
+using Trainable = std::function<void(TrialContext& trial)>;
+
+enum class Isolation : std::uint8_t {
+  // Trials share this process, and so must be safe to run at once.
+  kThreads,
+  // Each trial gets a process, whose crash or hang harms no other. For that the program is started
+  // once more, with the same arguments, and runs up to this call of `tune`; earlier calls then only
+  // return their results.
+  kProcesses,
+};
+
+struct TuneOptions {
+  std::string directory;  // of the experiment; required
+  std::vector<Objective> objectives;
+  std::optional<std::int64_t> num_samples = 1;  // or walks through the grids; nothing is no limit
+  std::shared_ptr<Scheduler> scheduler;         // by default, first in, first out
+
+  // "random", which also walks grids, or a built-in searcher's name. "auto" is random search where
+  // there are grids, no objective, or a scheduler that changes configs.
+  std::string searcher = "auto";
+  Map searcher_options;
+  std::unique_ptr<Searcher> own_searcher;  // in place of the named one
+  std::optional<std::uint64_t> seed;
+  std::vector<Map> points_to_evaluate;          // partial configs, which come first
+  std::vector<std::string> warm_start;          // directories of experiments to learn from
+  std::vector<std::string> constraints;         // on the config, as "a < b"
+  std::vector<std::string> result_constraints;  // on the result, as "latency <= 20"
+  std::int64_t repeat = 1;                      // trials for each config, whose mean counts
+
+  std::map<std::string, double> stop;  // a trial ends once one of these keys reaches its value
+  std::shared_ptr<Stopper> stopper;
+  std::optional<double> time_budget_s;
+  std::optional<double> trial_timeout_s;         // needs processes
+  double stop_grace_s = 10;                      // before a process that is to stop is killed
+  std::optional<std::int64_t> max_failures = 0;  // retries for each trial; nothing is no limit
+  bool fail_fast = false;
+
+  Isolation isolation = Isolation::kThreads;
+  Resources resources{.cpu = 1};  // of each trial
+  std::optional<std::int64_t> max_concurrent;
+  // What the machine offers, in place of what is detected.
+  std::optional<double> num_cpus;
+  std::optional<std::int64_t> num_gpus;
+  std::map<std::string, double> custom_resources;
+
+  std::optional<std::int64_t> keep_checkpoints;                // of each trial, and its latest
+  std::optional<std::int64_t> keep_checkpoints_in_experiment;  // of all trials together
+  std::optional<Objective> checkpoint_ranking;                 // which are best
+  std::string restore;                                         // a checkpoint to start trials from
+
+  // Goes on with the experiment in the directory, if there is one. Otherwise that one is set aside.
+  bool resume = false;
+  bool retry_failed = false;  // with `resume`: failed trials go on from their checkpoints
+  int verbosity = 2;          // 0 prints only warnings
+  std::stop_token interrupt;  // ends the run resumably; the library handles no signal itself
+  std::string supervisor = TUNEWRIGHT_SUPERVISOR;
+};
+
+// Runs the trainable with many configs, and returns when the run is over or interrupted. Throws
+// InvalidArgument, before any trial starts, for options that can never work, and StorageError.
+//
+//   Results results = tune(
+//       [](TrialContext& trial) { trial.report({{"loss", train(trial["lr"].as_double())}}); },
+//       {{"lr", loguniform(1e-4, 1e-1)}},
+//       {.directory = "out", .objectives = {{"loss", Mode::kMin}}, .num_samples = 50});
+Results tune(const Trainable& trainable, const Space& space, TuneOptions options);
+
+}  // namespace tunewright

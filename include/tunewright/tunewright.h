@@ -1,0 +1,5 @@
+#pragma once
+
+#include "tunewright/policies.h"
+#include "tunewright/study.h"
+#include "tunewright/tune.h"

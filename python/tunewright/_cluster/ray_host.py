@@ -1,0 +1,86 @@
+"""The launcher's end of one node's stream."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from tunewright._cluster import ray_node
+
+_AGENT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "tunewright-agent")
+_READ_BYTES = 4 << 20
+# The driver mostly answers at once, and its answer can then ride on the next read.
+_ANSWER_WAIT_S = 0.003
+_EXIT_S = 15.0
+
+ray.cloudpickle.register_pickle_by_value(ray_node)
+_Relay = ray.remote(num_cpus=0, max_concurrency=3, enable_task_events=False)(ray_node.NodeRelay)
+
+
+class RayHost:
+    """Carries bytes between a socket and a node's agent, until either ends."""
+
+    def __init__(self, number: int, node: dict[str, Any], stream: socket.socket) -> None:
+        self.number = number
+        self._node = node
+        self._stream = stream
+        self._reading = threading.Lock()
+        self._turn = 0
+        self._is_over = False
+        placement = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+        self._actor = _Relay.options(scheduling_strategy=placement).remote()
+
+    def run(self, complain: Callable[[str], None]) -> None:
+        with contextlib.suppress(ray.exceptions.RayError, OSError):
+            if fault := ray.get(self._actor.start.remote(_AGENT, self._node["NodeManagerAddress"])):
+                complain(fault)
+                return
+            threading.Thread(target=self._write_between_reads, daemon=True).start()
+            self._read()
+            ray.get(self._actor.close.remote(), timeout=_EXIT_S)
+
+    def close(self) -> None:
+        self._is_over = True
+        with contextlib.suppress(OSError):
+            self._stream.shutdown(socket.SHUT_RDWR)
+        ray.kill(self._actor)
+
+    def _take(self) -> tuple[int, bytes]:
+        """What the driver has sent, and its turn. Hold `_reading`."""
+        try:
+            data = self._stream.recv(_READ_BYTES, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return 0, b""
+        self._is_over |= not data
+        self._turn += 1
+        return self._turn - 1, data
+
+    def _read(self) -> None:
+        received: bytes | None = b""
+        while received is not None:
+            with self._reading:
+                if received:
+                    self._stream.sendall(received)
+                    select.select([self._stream], [], [], _ANSWER_WAIT_S)
+                outgoing = self._take()
+            if self._is_over:
+                return
+            received = ray.get(self._actor.exchange.remote(*outgoing))
+
+    def _write_between_reads(self) -> None:
+        with contextlib.suppress(ray.exceptions.RayError, OSError):
+            while not self._is_over:
+                select.select([self._stream], [], [])
+                with self._reading:
+                    turn, data = self._take()
+                if data:
+                    ray.get(self._actor.write.remote(turn, data))
+            self._actor.close.remote()  # ends the pending read

@@ -1,0 +1,165 @@
+"""The process in which real Ray runs: see src/exec/cluster/ray_backend.cpp for the other end.
+
+A lease is a placement group, which holds resources without a process. Each node that has one gets
+one actor.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+import socket
+import sys
+import threading
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from tunewright._cluster.ray_host import RayHost
+
+_CONTROL_DESCRIPTOR = 3
+_LEAST_CPU = 0.001  # Ray takes no empty bundle
+_CONNECT_S = 5.0
+
+
+def _connect(address: str) -> None:
+    host, _, port = address.rpartition(":")
+    try:
+        # Ray itself would go on trying for many minutes.
+        if port.isdigit() and "://" not in host:
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_S).close()
+        ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+    except OSError as error:
+        raise ConnectionError(f"cannot join the Ray cluster at {address}: {error}") from None
+
+
+def print_resources() -> None:
+    _connect(sys.argv[1])
+    print(json.dumps(ray.cluster_resources()))
+
+
+def _bundle_of(share: dict[str, Any]) -> dict[str, float]:
+    amounts = {"CPU": share.get("cpu"), "GPU": share.get("gpu"), "memory": share.get("memory")}
+    bundle = {name: each for name, each in (amounts | share.get("custom", {})).items() if each}
+    return bundle or {"CPU": _LEAST_CPU}
+
+
+def _can_grow() -> bool:
+    """Ray has no public way to tell whether an autoscaler runs."""
+    with contextlib.suppress(Exception):
+        return bool(ray._private.state.state.get_cluster_config().node_group_configs)
+    return False
+
+
+class _Launcher:
+    def __init__(self, control: socket.socket, waits: bool) -> None:
+        self._control = control
+        self._waits = waits
+        self._lock = threading.RLock()
+        self._groups: dict[int, Any] = {}
+        self._homes: dict[int, RayHost] = {}
+        self._hosts: dict[str, RayHost] = {}
+        self._threads: list[threading.Thread] = []
+        self._numbers = itertools.count()
+        self._possible: set[str] = set()
+
+    def tell(self, message: dict[str, Any], *descriptors: int) -> None:
+        with contextlib.suppress(OSError):
+            socket.send_fds(self._control, [json.dumps(message).encode()], descriptors)
+
+    def request(self, lease: int, share: dict[str, Any], text: str) -> None:
+        bundle = _bundle_of(share)
+        # What fitted once may fit again, when a node comes back.
+        if not self._waits and text not in self._possible:
+            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+            room = sum(min(each.get(k, 0) // v for k, v in bundle.items()) for each in nodes)
+            if room < max(share.get("workers", 1), 1):
+                offers = [{k: v for k, v in each.items() if ":" not in k} for each in nodes]
+                self.tell(
+                    {
+                        "error": f"a trial asks for {text}, which can never fit: the cluster's "
+                        f"nodes have {offers}. If more are to come, set wait_for_nodes"
+                    }
+                )
+                return
+            self._possible.add(text)
+        self._groups[lease] = group = ray.util.placement_group([bundle])
+        threading.Thread(target=self._await, args=(lease, group, bundle), daemon=True).start()
+
+    def release(self, lease: int) -> None:
+        with self._lock:
+            self._homes.pop(lease, None)
+            if group := self._groups.pop(lease, None):
+                ray.util.remove_placement_group(group)
+
+    def close(self) -> None:
+        """The driver has closed the streams too; the agents get time to clean up."""
+        for thread in self._threads:
+            thread.join()
+
+    def _await(self, lease: int, group: Any, bundle: dict[str, float]) -> None:
+        while lease in self._groups:
+            # Its node may die at any point, and Ray then places it again.
+            with contextlib.suppress(ray.exceptions.RayError, StopIteration):
+                if group.wait(1):
+                    gpus = _find_gpus(group, bundle["GPU"]) if "GPU" in bundle else []
+                    home = ray.util.placement_group_table(group)["bundles_to_node_id"][0]
+                    node = next(n for n in ray.nodes() if n["NodeID"] == home and n["Alive"])
+                    self._grant(lease, node, gpus)
+                    return
+
+    def _grant(self, lease: int, node: dict[str, Any], gpus: list[str]) -> None:
+        with self._lock:
+            if lease not in self._groups:
+                return
+            if node["NodeID"] not in self._hosts:
+                ours, theirs = socket.socketpair()
+                self._hosts[node["NodeID"]] = host = RayHost(next(self._numbers), node, ours)
+                with theirs:
+                    self.tell({"host": host.number}, theirs.fileno())
+                self._threads.append(
+                    threading.Thread(target=self._serve, args=(node["NodeID"], host), daemon=True)
+                )
+                self._threads[-1].start()
+            self._homes[lease] = host = self._hosts[node["NodeID"]]
+            self.tell({"grant": lease, "host": host.number, "gpus": gpus})
+
+    def _serve(self, node_id: str, host: RayHost) -> None:
+        try:
+            host.run(lambda fault: self.tell({"error": fault}))
+        finally:
+            with self._lock:
+                del self._hosts[node_id]
+                host.close()
+                for lease in [lease for lease, home in self._homes.items() if home is host]:
+                    self.release(lease)
+
+
+def _find_gpus(group: Any, amount: float) -> list[str]:
+    """Ray names a group's devices only to what runs in it."""
+    task = ray.remote(lambda: [str(device) for device in ray.get_gpu_ids()]).options(
+        num_cpus=0, num_gpus=amount, scheduling_strategy=PlacementGroupSchedulingStrategy(group)
+    )
+    return list(ray.get(task.remote()))
+
+
+def main() -> None:
+    os.set_inheritable(_CONTROL_DESCRIPTOR, False)
+    control = socket.socket(fileno=_CONTROL_DESCRIPTOR)
+    messages = map(json.loads, iter(lambda: control.recv(65536), b""))
+    options = next(messages)
+    try:
+        _connect(options["address"])
+    except ConnectionError as error:
+        sys.exit(str(error))
+    launcher = _Launcher(control, _can_grow() if options["waits"] is None else options["waits"])
+    with contextlib.suppress(ConnectionResetError):
+        for message in messages:
+            if "request" in message:
+                launcher.request(message["request"], message["share"], message["text"])
+            else:
+                launcher.release(message["release"])
+    launcher.close()

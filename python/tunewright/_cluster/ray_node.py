@@ -1,0 +1,79 @@
+"""The Ray actor on each node, which carries bytes to and from the agent there.
+
+It travels by value and imports nothing of this package, so that it can say if that is missing.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import socket
+import subprocess
+import sys
+import threading
+
+_READ_BYTES = 4 << 20
+_WAIT_S = 1.0
+_EXIT_S = 15.0
+
+
+class NodeRelay:
+    """Its methods are called from several threads."""
+
+    def start(self, drivers_agent: str, address: str) -> str | None:
+        """Gives what is wrong, if the agent cannot be started."""
+        agent = drivers_agent
+        if not os.path.exists(agent):
+            package = importlib.util.find_spec("tunewright")
+            if package is None or package.origin is None:
+                return f"tunewright is not installed for {sys.executable} on the node {address}"
+            agent = os.path.join(os.path.dirname(package.origin), os.path.basename(agent))
+        # Ray has set these for this process, not for trials.
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in ("OMP_NUM_THREADS", "RAY_JOB_ID", "RAY_RAYLET_PID")
+        }
+        environment |= {
+            "TUNEWRIGHT_NODE_ADDRESS": address,
+            "TUNEWRIGHT_NODE_PYTHON": sys.executable,
+        }
+        self._stream, theirs = socket.socketpair()
+        self._stream.settimeout(_WAIT_S)
+        with theirs:
+            self._agent = subprocess.Popen(
+                [agent, "serve"], stdin=theirs.fileno(), stdout=theirs.fileno(), env=environment
+            )
+        self._turn = 0
+        self._order = threading.Condition()
+        return None
+
+    def write(self, turn: int, data: bytes) -> None:
+        """Calls may overtake each other, so each has its turn."""
+        with self._order:
+            self._order.wait_for(lambda: self._turn == turn)
+            rest = memoryview(data)
+            while rest:
+                try:
+                    rest = rest[self._stream.send(rest) :]
+                except TimeoutError:
+                    continue
+                except OSError:
+                    break  # reading shows that the agent has gone
+            self._turn += 1
+            self._order.notify_all()
+
+    def exchange(self, turn: int, data: bytes) -> bytes | None:
+        """Writes, then waits a while for something to read. None once the agent has gone."""
+        if data:
+            self.write(turn, data)
+        try:
+            return self._stream.recv(_READ_BYTES) or None
+        except TimeoutError:
+            return b""
+        except OSError:
+            return None
+
+    def close(self) -> None:
+        self._stream.shutdown(socket.SHUT_RDWR)
+        self._agent.wait(_EXIT_S)

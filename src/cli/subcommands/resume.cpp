@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "api/assembly.h"
+#include "cli/driving.h"
+#include "cli/reading.h"
+#include "cli/spec/keys.h"
+#include "cli/subcommands.h"
+#include "cli/terminal.h"
+#include "engine/progress_table.h"
+#include "exec/spawn.h"
+
+namespace tunewright::cli {
+namespace {
+
+// A function cannot be stored, so the program that holds it is run again.
+[[noreturn]] void restart_program(const Map& definition, const std::string& place,
+                                  const Arguments& arguments) {
+  const Value* words = definition.find_flat("restart/arguments");
+  if (words == nullptr) {
+    throw InvalidArgument(
+        "this experiment does not record a program that could be run again: resume it from its own "
+        "code, with Tuner.restore, Study(path=...) or TuneOptions::resume");
+  }
+  if (arguments.given.size() > 1 || !arguments.command.empty()) {
+    throw InvalidArgument("this experiment's settings are in its own program: change them there");
+  }
+  std::vector<std::string> command;
+  std::string shown;
+  for (const Value& word : words->as_list().items) {
+    shown += " " + shell_quoted(command.emplace_back(word.as_string()));
+  }
+  print_aside(printable("Running" + shown) + "\n");
+  setenv(kResumeVariable, place.c_str(), 1);
+  replace_process(std::move(command), definition["restart/directory"].as_string());
+}
+
+int resume_experiment(const Arguments& arguments) {
+  std::string place = arguments.text("DIR").value();
+  Map definition;
+  {
+    const Opened opened(arguments);
+    definition = opened.experiment->definition();
+    place = opened.remote ? place : opened.results.directory();
+  }
+  const Value* stored = definition.find("description");
+  if (stored == nullptr) {
+    restart_program(definition, place, arguments);
+  }
+  Item description = Item::load(*stored, "the stored experiment");
+  if (const std::optional<std::string> backend = arguments.text("--backend");
+      backend && *backend != Fields(description).text("backend", "local")) {
+    std::erase_if(description.children, [](const Item& item) { return !backend_of_key(item.key).empty(); });
+  }
+  apply_flags(description, arguments);
+  description["dir"].text = place;
+  // On another machine it may be missing, and the present directory then stands in.
+  std::error_code ignored;
+  std::filesystem::current_path(definition["launch_directory"].as_string(), ignored);
+  return drive(description,
+               arguments.has("--retry-failed") ? Beginning::kResumeAndRetry : Beginning::kResume);
+}
+
+}  // namespace
+
+Subcommand resume_subcommand() {
+  std::vector<Option> options = flags_for(
+      {"params", "samples", "parse", "time_budget", "trial_timeout", "max_failures",
+       "max_concurrent", "cpus", "gpus", "resources", "env", "echo", "verbose", "backend", "address",
+       "wait_for_nodes", "partition", "max_jobs", "srun_args"});
+  options.push_back({"--retry-failed", "", "Runs failed trials again, from their checkpoints"});
+  return {.name = "resume",
+          .summary = "Go on with an experiment, or extend it",
+          .operands = {directory_operand()},
+          .options = std::move(options),
+          .epilogue = "It runs the stored command, or the one after --, in the first run's "
+                      "directory.\nResume only experiments that you trust.",
+          .takes_command = true,
+          .run = resume_experiment};
+}
+
+}  // namespace tunewright::cli

@@ -1,0 +1,98 @@
+#include "cli/trial/program.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/json.h"
+#include "core/values.h"
+
+namespace tunewright::cli {
+namespace {
+
+// Calls `visit` with each text in braces, and puts what that gives in its place.
+std::string replace_braces(std::string_view text, const auto& visit) {
+  std::string replaced;
+  for (std::size_t close = 0; (close = text.find('}')) != std::string_view::npos;) {
+    const std::size_t open = text.rfind('{', close);
+    const std::optional<std::string> value =
+        open == std::string_view::npos ? std::nullopt : visit(text.substr(open + 1, close - open - 1));
+    replaced.append(text.substr(0, value ? open : close + 1)).append(value.value_or(""));
+    text.remove_prefix(close + 1);
+  }
+  return replaced + std::string(text);
+}
+
+std::vector<std::string> texts_in(const Value& list) {
+  std::vector<std::string> texts;
+  for (const Value& item : list.as_list().items) {
+    texts.push_back(item.as_string());
+  }
+  return texts;
+}
+
+}  // namespace
+
+bool mentions_measured(std::string_view text) {
+  return text.find(kWallTime) != std::string_view::npos ||
+         text.find(kPeakMemory) != std::string_view::npos;
+}
+
+Map Program::describe() const {
+  Map expressions;
+  for (const auto& [metric, pattern] : patterns) {
+    expressions.set(metric, pattern);
+  }
+  return {{"command", List{{command.begin(), command.end()}}},
+          {"parameters", List{{parameters.begin(), parameters.end()}}},
+          {"patterns", std::move(expressions)},
+          {"runs_in_trial_directory", runs_in_trial_directory},
+          {"reports_at_exit", reports_at_exit}};
+}
+
+Program Program::from_description(const Map& description) {
+  Program program{texts_in(description["command"]),
+                  texts_in(description["parameters"]),
+                  {},
+                  description["runs_in_trial_directory"].as_bool(),
+                  description["reports_at_exit"].as_bool()};
+  for (const Entry& entry : description["patterns"].as_map()) {
+    program.patterns.emplace_back(entry.key, entry.value.as_string());
+  }
+  return program;
+}
+
+std::vector<std::string> Program::arguments_for(const Map& config) const {
+  std::vector<std::string> arguments;
+  for (const std::string& word : command) {
+    bool is_absent = false;
+    std::string argument = replace_braces(word, [&](std::string_view name) {
+      const Value* value = config.find_flat(name);
+      is_absent |= value == nullptr && std::ranges::count(parameters, name) > 0;
+      return value != nullptr ? std::optional(to_argument(*value)) : std::nullopt;
+    });
+    if (!is_absent || arguments.empty()) {
+      arguments.push_back(std::move(argument));
+    }
+  }
+  return arguments;
+}
+
+std::vector<std::pair<std::string, std::string>> Program::likely_typos() const {
+  std::vector<std::pair<std::string, std::string>> typos;
+  for (const std::string& word : command) {
+    replace_braces(word, [&](std::string_view name) -> std::optional<std::string> {
+      if (std::string meant = nearest_spelling(name, parameters);
+          name.size() > 1 && !meant.empty() && std::ranges::count(parameters, name) == 0) {
+        typos.emplace_back(name, std::move(meant));
+      }
+      return std::nullopt;
+    });
+  }
+  return typos;
+}
+
+std::string to_argument(const Value& value) {
+  return value.is_string() ? value.as_string() : to_json(value);
+}
+
+}  // namespace tunewright::cli

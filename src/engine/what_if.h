@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tunewright/scheduler.h"
+
+namespace tunewright {
+
+class Experiment;
+
+// An experiment's learning curves, to be run again in the simulator in the same order.
+class Recording {
+ public:
+  struct Outcome {
+    double seconds = 0;
+    double worker_seconds = 0;
+    std::int64_t results = 0;
+    std::int64_t stopped_early = 0;
+    // Trials that the scheduler would have let go further than they were recorded.
+    std::int64_t out_of_results = 0;
+    std::optional<TrialId> best;
+    double best_value = 0;
+  };
+
+  // Throws InvalidArgument if it has no objective or no results, or if its configs were changed.
+  explicit Recording(const Experiment& experiment);
+
+  [[nodiscard]] const Objective& objective() const { return objective_; }
+  // The most trials that ran at once.
+  [[nodiscard]] std::int64_t workers() const { return workers_; }
+
+  // Without a scheduler, each trial goes as far as it went. Throws InvalidArgument for one that
+  // changes configs.
+  [[nodiscard]] Outcome replay(std::shared_ptr<Scheduler> scheduler, std::int64_t workers) const;
+
+ private:
+  struct Track {
+    std::vector<std::shared_ptr<const Map>> results;
+    bool was_cut = false;
+    bool has_failed = false;
+  };
+
+  Objective objective_;
+  std::int64_t workers_ = 1;
+  std::vector<Track> tracks_;
+};
+
+}  // namespace tunewright
