@@ -57,7 +57,7 @@ if(TUNEWRIGHT_PYTHON)
   add_subdirectory(bindings)
 endif()
 
-if(TUNEWRIGHT_FUZZ)
+if(TUNEWRIGHT_FUZZ OR TUNEWRIGHT_TESTS)
   add_subdirectory(tests/fuzz)
 endif()
 

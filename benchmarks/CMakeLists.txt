@@ -6,3 +6,7 @@ foreach(source ${sources})
   target_link_libraries(${name}_benchmark PRIVATE tunewright_engine)
   tunewright_warnings(${name}_benchmark)
 endforeach()
+
+# For the linter; the integration tests build it against the installed library.
+add_executable(pbt_example EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/pbt.cpp)
+target_link_libraries(pbt_example PRIVATE tunewright_api)

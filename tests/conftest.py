@@ -1,6 +1,7 @@
 """Fixtures for the tests that run real trials."""
 
 import pytest
+from command import Command
 from scripting import Scripts
 
 import tunewright
@@ -29,7 +30,11 @@ def fit(experiment):
 
     def run(trainable, space=None, **options):
         tunewright.init(num_cpus=2, ignore_reinit_error=True)
-        options = {"name": experiment.name, "storage_path": experiment.parent, "verbose": 0} | options
+        options = {
+            "name": experiment.name,
+            "storage_path": experiment.parent,
+            "verbose": 0,
+        } | options
         fields = tune.RunConfig.__dataclass_fields__
         return tune.Tuner(
             trainable,
@@ -47,3 +52,9 @@ def script(tmp_path):
     scripts = Scripts(tmp_path)
     yield scripts
     scripts.close()
+
+
+@pytest.fixture
+def cli(script):
+    """The `tunewright` program; see `Command`."""
+    return Command(script)

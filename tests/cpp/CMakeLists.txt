@@ -1,5 +1,5 @@
 # One program per folder. Tests compile without optimisation: the libraries do the work.
-foreach(area core search schedule store exec analysis engine)
+foreach(area core search schedule store exec analysis engine api)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   if(NOT sources)
     continue()

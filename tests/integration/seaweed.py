@@ -1,12 +1,11 @@
 """A real S3 server on loopback: SeaweedFS, as scripts/install-seaweedfs leaves it."""
 
-import contextlib
 import json
 import socket
-import subprocess
 import time
 
 import pyarrow.fs
+from daemons import Daemon, free_ports
 from scripting import ROOT, wait_until
 
 WEED = ROOT / "build/tools/seaweedfs/bin/weed"
@@ -14,14 +13,6 @@ BUCKET = "experiments"
 ACCESS_KEY = "TESTACCESSKEY"
 SECRET_KEY = "test-secret-0123456789"
 _SERVICES = ("master", "volume", "filer", "s3")
-
-
-def _free_ports(count):
-    with contextlib.ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
 
 
 class S3Server:
@@ -34,12 +25,9 @@ class S3Server:
 
     def __init__(self, folder):
         assert WEED.exists(), "run scripts/install-seaweedfs first"
-        assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == [], (
-            "run these tests under scripts/loopback-only"
-        )
         self._folder = folder
         names = [f"{service}.port{kind}" for service in _SERVICES for kind in ("", ".grpc")]
-        self._ports = dict(zip(names, _free_ports(len(names)), strict=True))
+        self._ports = dict(zip(names, free_ports(len(names)), strict=True))
         self._process = None
         self.endpoint = f"http://127.0.0.1:{self._ports['s3.port']}"
         self.environment = {
@@ -92,22 +80,16 @@ class S3Server:
             "s3.localSocket": folder / "s3.sock",
             "s3.port.iceberg": 0,
         }
-        with open(folder / "log", "ab") as log:
-            self._process = subprocess.Popen(
-                [WEED, "server", *(f"-{name}={value}" for name, value in options.items())],
-                cwd=folder,
-                stdout=log,
-                stderr=log,
-            )
+        flags = [f"-{name}={value}" for name, value in options.items()]
+        self._process = Daemon([WEED, "server", *flags], folder / "log", cwd=folder)
         wait_until(self._takes_writes)
 
     def stop(self):
         """Kills the server, in the middle of whatever it is doing."""
         self._process.kill()
-        self._process.wait()
 
     def _takes_writes(self):
-        assert self._process.poll() is None, (self._folder / "log").read_text()[-3000:]
+        self._process.check()
         try:
             socket.create_connection(("127.0.0.1", self._ports["s3.port"])).close()
             client = self.connect(allow_bucket_creation=True)

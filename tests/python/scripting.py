@@ -52,9 +52,12 @@ class Scripts:
         if not isinstance(source, Path):
             self._count += 1
             source = self.write(f"script_{self._count}.py", source)
+        return self.start_program([sys.executable, *flags, source, *arguments], env=env, **options)
+
+    def start_program(self, words, env=None, **options):
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder}
         process = subprocess.Popen(
-            [sys.executable, *flags, source, *map(str, arguments)],
+            list(map(str, words)),
             env=self.environment | (env or {}),
             text=True,
             start_new_session=True,

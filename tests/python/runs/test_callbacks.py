@@ -21,7 +21,9 @@ def recording(base, prefix):
     def hook(name):
         return lambda self, *arguments, **keywords: self.calls.append(name.removeprefix(prefix))
 
-    hooks = {name: hook(name) for name in dir(base) if name.startswith(prefix) and "step" not in name}
+    hooks = {
+        name: hook(name) for name in dir(base) if name.startswith(prefix) and "step" not in name
+    }
     return type("Recording", (base,), {"calls": [], **hooks})()
 
 
@@ -84,4 +86,8 @@ def test_the_cli_reporter_shows_the_chosen_columns_in_order(fit, capsys):
     fit(train, space, metric="loss", mode="min", progress_reporter=reporter, verbose=1)
     lines = capsys.readouterr().out.splitlines()
     header = max(i for i, line in enumerate(lines) if line.startswith("Trial "))
-    assert [line.split()[-2:] for line in lines[header : header + 3]] == [["x", "final"], ["6", "3"], ["8", "4"]]
+    assert [line.split()[-2:] for line in lines[header : header + 3]] == [
+        ["x", "final"],
+        ["6", "3"],
+        ["8", "4"],
+    ]

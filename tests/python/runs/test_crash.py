@@ -56,8 +56,12 @@ def check_finished(folder, is_population):
     with closing(sqlite3.connect(experiment / ".tunewright/store.db")) as store:
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         reports = store.execute("SELECT result FROM journal WHERE result IS NOT NULL").fetchall()
-    stored = collections.Counter(re.search(rb"token..(\w{32})", row)[1].decode() for (row,) in reports)
-    lines = [line for log in experiment.glob("*/result.json") for line in log.read_text().splitlines()]
+    stored = collections.Counter(
+        re.search(rb"token..(\w{32})", row)[1].decode() for (row,) in reports
+    )
+    lines = [
+        line for log in experiment.glob("*/result.json") for line in log.read_text().splitlines()
+    ]
     assert collections.Counter(json.loads(line)["token"] for line in lines) == stored
     assert set(stored.values()) == {1}
     assert set(acknowledged(folder)) <= stored.keys()

@@ -21,10 +21,19 @@ def train(config):
 def with_own_mounts(script, source):
     """Runs the source where it may mount file systems at the folder "disk"."""
     (script.folder / "disk").mkdir()
-    preamble = "import subprocess\ndef mount(*how): subprocess.check_call(['mount', *how, 'disk'])\n"
+    preamble = (
+        "import subprocess\ndef mount(*how): subprocess.check_call(['mount', *how, 'disk'])\n"
+    )
     path = script.write("mounting.py", preamble + textwrap.dedent(source))
     command = ["unshare", "--mount", "--map-root-user", sys.executable, path]
-    done = subprocess.run(command, env=script.environment, cwd=script.folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command,
+        env=script.environment,
+        cwd=script.folder,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -159,7 +168,9 @@ def test_p14_one_driver_writes_while_others_read(script, experiment, monkeypatch
     assert tune.Tuner.restore(experiment, train).fit().num_terminated == 32
 
 
-def test_p18_only_the_best_checkpoints_of_the_experiment_remain(fit, experiment, tmp_path, monkeypatch):
+def test_p18_only_the_best_checkpoints_of_the_experiment_remain(
+    fit, experiment, tmp_path, monkeypatch
+):
     def save(config):
         for step in range(10):
             with tempfile.TemporaryDirectory() as folder:
@@ -185,7 +196,9 @@ def test_p18_only_the_best_checkpoints_of_the_experiment_remain(fit, experiment,
         checkpoint_config=tune.CheckpointConfig(num_to_keep_in_experiment=3),
         callbacks=[watch := Watch()],
     )
-    kept = [(each.config["x"], row["score"]) for each in results for _, row in each.best_checkpoints]
+    kept = [
+        (each.config["x"], row["score"]) for each in results for _, row in each.best_checkpoints
+    ]
     assert kept == [(17, 17), (18, 18), (19, 19)]
     assert [each.checkpoint is not None for each in results] == [False] * 17 + [True] * 3
     assert len(list(experiment.rglob("weights"))) == 3

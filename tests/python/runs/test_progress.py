@@ -89,7 +89,9 @@ def test_p30_a_notebook_interrupts_edits_and_runs_again(script):
         edit = "class Model:\n    size = 2\ndef train(config):\n    return {'size': Model.size}"
         messages_of(client, client.execute(edit))
         check = "assert [each.last_result['size'] for each in analysis.trials] == [2, 2]"
-        kinds = [each["msg_type"] for each in messages_of(client, client.execute(f"{run}\n{check}"))]
+        kinds = [
+            each["msg_type"] for each in messages_of(client, client.execute(f"{run}\n{check}"))
+        ]
         assert kinds.count("display_data") == 1
         assert "update_display_data" in kinds
         assert "clear_output" not in kinds

@@ -85,7 +85,9 @@ def test_failed_trials_run_again_only_on_request(tmp_path, door, flags, word, fi
     tune.Tuner.restore(tmp_path / "run", steps, **flags).fit() if door == "Tuner" else run(word)
     (trial,) = tune.ExperimentAnalysis(tmp_path / "run").trials
     assert trial.status == ("TERMINATED" if first else "ERROR")
-    assert (trial.last_result["step"], trial.last_result["first"]) == ((4, first) if first else (2, 1))
+    assert (trial.last_result["step"], trial.last_result["first"]) == (
+        (4, first) if first else (2, 1)
+    )
 
 
 def test_callback_and_stopper_state_carry_on(tmp_path):
@@ -105,7 +107,10 @@ def test_the_spent_time_budget_carries_on(fit, experiment):
 
     count = len(fit(sleep, num_samples=-1, time_budget_s=1))
     assert len(tune.Tuner.restore(experiment, sleep).fit()) == count
-    assert len(tune.Tuner.restore(experiment, sleep, time_budget_s=600, num_samples=count + 2).fit()) == count + 2
+    assert (
+        len(tune.Tuner.restore(experiment, sleep, time_budget_s=600, num_samples=count + 2).fit())
+        == count + 2
+    )
 
 
 def test_p11_an_extension_runs_only_the_new_trials(fit, experiment):

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(pbt_example CXX)
+find_package(tunewright 0.1 REQUIRED)
+add_executable(pbt pbt.cpp)
+target_link_libraries(pbt PRIVATE tunewright::tunewright)

@@ -1,0 +1,73 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "exec/cluster/holdings.h"
+#include "exec/cluster/lease_planner.h"
+
+namespace tunewright {
+namespace {
+
+using testing::ElementsAre;
+
+struct Leasing {
+  void plan(const std::vector<Demand>& demands, double now) {
+    planner.plan(
+        demands, now, [&](std::int64_t lease, const Resources&) { requested.push_back(lease); },
+        [&](std::int64_t lease) { return lease != busy && (released.push_back(lease), true); });
+  }
+
+  LeasePlanner planner{100};
+  std::vector<std::int64_t> requested;
+  std::vector<std::int64_t> released;
+  std::int64_t busy = -1;
+};
+
+TEST(LeasePlanner, GrowsByDoublingUpToItsLimit) {
+  Leasing leasing;
+  std::vector<std::size_t> sizes;
+  for (int round = 0; round < 6; ++round) {
+    leasing.plan({{{.cpu = 1}, 1000}}, round);
+    sizes.push_back(leasing.requested.size());
+    for (const std::int64_t lease : leasing.requested) {
+      leasing.planner.confirm(lease);
+    }
+  }
+  EXPECT_THAT(sizes, ElementsAre(8, 16, 32, 64, 100, 100));
+}
+
+TEST(LeasePlanner, GivesUpWaitingLeasesFirstAndOnlyAfterAWhile) {
+  Leasing leasing;
+  leasing.plan({{{.cpu = 1}, 4}}, 0);
+  for (const std::int64_t lease : {0, 1, 2}) {
+    leasing.planner.confirm(lease);
+  }
+  leasing.busy = 0;
+  leasing.plan({{{.cpu = 1}, 2}}, 1);
+  EXPECT_TRUE(leasing.released.empty());
+  leasing.plan({{{.cpu = 1}, 2}}, 10);
+  EXPECT_THAT(leasing.released, ElementsAre(3, 1));
+}
+
+TEST(LeasePlanner, AsksForAWholeGroupAtOnce) {
+  Leasing leasing;
+  leasing.plan({{{.cpu = 1, .workers = 20}, 1}}, 0);
+  EXPECT_EQ(leasing.requested.size(), 20);
+}
+
+TEST(Holdings, KeepsTheLeaseWhoseDeviceIsInUse) {
+  const Resources share{.cpu = 1, .gpu = 0.5};
+  Holdings holdings;
+  holdings.add(0, {share, {"4"}});
+  holdings.add(1, {share, {"6"}});
+  holdings.add(2, {share, {"4"}});
+  EXPECT_THAT(holdings.node().gpu_shares, ElementsAre(1, 0.5));
+  holdings.uses[7] = {1, {.gpus = {1}, .resources = share}};
+  EXPECT_FALSE(holdings.give_up(1));
+  EXPECT_TRUE(holdings.give_up(0));
+  EXPECT_TRUE(holdings.give_up(2));
+  EXPECT_THAT(holdings.gpus_of(holdings.uses[7].placement), ElementsAre("6"));
+  EXPECT_THAT(holdings.node().gpu_shares, ElementsAre(0, 0.5));
+}
+
+}  // namespace
+}  // namespace tunewright

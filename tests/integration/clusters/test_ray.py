@@ -1,0 +1,162 @@
+"""Runs on a real Ray cluster."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+from counted import finish_counting, start_counting, wait_for_trials
+from daemons import signal_all
+from ray_cluster import RayCluster
+from scripting import wait_until
+
+import tunewright
+from tunewright import tune
+
+pytestmark = pytest.mark.timeout(400)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    cluster = RayCluster()
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def private(cluster):
+    """A folder of the driver's that no node has."""
+    return Path(tempfile.mkdtemp(dir=cluster.private))
+
+
+def test_nodes_come_and_go_and_share_no_disk(cluster, script, private, s3):
+    storage = s3.uri("private-nodes")
+    environment = {"XDG_CACHE_HOME": str(private)}
+    driver = start_counting(script, {"address": cluster.address}, storage, 2, env=environment)
+    node = cluster.add_node("second")
+    wait_for_trials(script, driver, 4)
+    node.kill()
+    places = finish_counting(script, driver, storage)
+    assert places == [["head"], ["head"], ["second", "head"], ["second", "head"]]
+    log = next(key for key in s3.keys("private-nodes") if key.endswith("output.log"))
+    assert s3.read(f"private-nodes/{log}").split()[1::2] == b"1 2 3 4 5 6".split()
+    assert not list(private.iterdir())  # all is uploaded, and so the working copy has gone
+
+
+def test_p15_a_frozen_node_is_fenced_out(cluster, script):
+    node = cluster.add_node("frozen")
+    driver = start_counting(script, {"address": cluster.address}, script.folder)
+    processes = node.processes()
+    signal_all(processes, "suspend")
+    try:
+        wait_until(lambda: "was lost" in driver.stderr.readline())
+        (script.folder / "gate").touch()
+    finally:
+        signal_all(processes, "resume")
+    places = finish_counting(script, driver, script.folder)
+    assert sorted(places) == [["frozen", "head"]] * 2 + [["head"]] * 2
+    node.kill()
+
+
+def test_p15_a_worker_that_holds_the_gil_is_not_dead(cluster, fit):
+    def busy(config):
+        import ctypes
+
+        return {"rest": ctypes.PyDLL(None).sleep(14)}
+
+    tunewright.init(cluster.address)
+    (result,) = fit(busy)
+    assert (result.metrics["rest"], result.metrics["iterations_since_restore"]) == (0, 1)
+    assert tunewright.cluster_resources()["CPU"] == 2
+
+
+def test_p25_p26_modules_and_large_objects_reach_the_nodes(cluster, script, private, s3):
+    (private / "added").mkdir()
+    (private / "added/late.py").write_text("OFFSET = 7")
+    (private / "sibling.py").write_text("def total(array):\n    return float(array.sum())")
+    source = """
+        import os, sys
+        import numpy as np, ray, sibling
+        from ray import tune
+
+        sys.path.append(os.path.join(os.path.dirname(__file__), "added"))
+        data = np.ones(5_000_000)
+
+        def train(config):
+            import late
+            copy = os.stat(os.environ["TUNEWRIGHT_TRAINABLE_FILE"]).st_ino
+            sees = os.path.exists(sys.argv[0])
+            total = sibling.total(data) + config["extra"].sum() + late.OFFSET
+            return {"total": total, "copy": copy, "sees": sees}
+
+        ray.init(address=sys.argv[1])
+        space = {"extra": np.ones(1000)}
+        analysis = tune.run(train, config=space, num_samples=6, storage_path=sys.argv[2], verbose=0)
+        results = {(r["total"], r["sees"], r["copy"]) for r in analysis.results.values()}
+        print([result[:2] for result in results])
+    """
+    main = script.write(private / "main.py", source)
+    options = {"flags": ("-m", "tunewright"), "env": {"XDG_CACHE_HOME": str(private)}}
+    done = script(main, cluster.address, s3.uri("modules"), **options)
+    assert done.stdout == "[(5001007.0, False)]\n"
+
+
+def test_p25_a_module_that_a_node_lacks_is_one_error(cluster, script, private):
+    shutil.copy(next(Path(psutil.__file__).parent.glob("_psutil_linux*.so")), private)
+    source = f"""
+        import sys, tunewright
+        sys.path.append({str(private)!r})
+        import _psutil_linux
+        tunewright.init({cluster.address!r})
+        tunewright.tune.run(lambda config: len(_psutil_linux.__name__), num_samples=50, name="run")
+    """
+    errors = script(source, check=False).stderr
+    assert "_psutil_linux" in errors
+    assert "(on the node " in errors
+    assert len(list(script.folder.glob("run/*/params.json"))) <= 3
+
+
+def test_a_cluster_without_common_storage_is_refused(cluster, fit, private):
+    tunewright.init(cluster.address)
+    with pytest.raises(ValueError, match=r"cannot see .* remote storage"):
+        fit(lambda config: 1, storage_path=private)
+    assert not list(private.glob("run/*/params.json"))
+
+
+def test_p1_a_request_fails_or_waits_for_its_node(cluster, fit, script):
+    tunewright.init(cluster.address)
+    with pytest.raises(ValueError, match=r"1 GPU, which can never fit.*CPU"):
+        fit(tune.with_resources(lambda config: 1, {"gpu": 1}))
+
+    source = f"""
+        import os, tunewright
+        from tunewright import tune
+        tunewright.init({cluster.address!r}, wait_for_nodes=True)
+        look = lambda config: {{"devices": os.environ["CUDA_VISIBLE_DEVICES"]}}
+        analysis = tune.run(look, resources_per_trial={{"gpu": 0.5}}, num_samples=2)
+        print("saw", [result["devices"] for result in analysis.results.values()])
+    """
+    driver = script.start(source)
+    wait_until(lambda: "waiting for a node with 0.5 GPU" in driver.stdout.readline())
+    node = cluster.add_node("gpu", "--num-gpus=1")
+    assert "saw ['0', '0']" in driver.communicate(timeout=150)[0]
+    node.kill()
+
+
+def test_the_command_line_runs_a_group_across_nodes(cluster, cli):
+    node = cluster.add_node("other")
+    train = cli.shell_script('touch $RANK-$TEST_NODE; echo "tunewright: {\\"a\\": $WORLD_SIZE}"')
+    flags = ("--backend", "ray", "--address", cluster.address, "--workers-per-trial", "2")
+    environment = {"TUNEWRIGHT_PYTHON": sys.executable}
+    cli("run", "--dir", "out", *flags, "--cpus-per-trial", "2", "--", train, env=environment)
+    assert cli.json("trials", "out")[0]["metrics"]["a"] == 2
+    assert {path.name[2:] for path in cli.folder.glob("[01]-*")} == {"head", "other"}
+    node.kill()
+
+
+def test_a_wrong_address_is_named(fit):
+    tunewright.init("127.0.0.1:1")
+    with pytest.raises(Exception, match=r"cannot join the Ray cluster at 127.0.0.1:1"):
+        fit(lambda config: 1)

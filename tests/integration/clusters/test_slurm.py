@@ -1,0 +1,104 @@
+"""Runs on a real Slurm cluster."""
+
+import json
+import sys
+
+import pytest
+from counted import COUNTING, finish_counting, start_counting, wait_for_trials
+from scripting import wait_until
+from slurm_cluster import SlurmCluster
+
+import tunewright
+from tunewright import tune
+
+pytestmark = pytest.mark.timeout(400)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    cluster = SlurmCluster()
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def slurm(cluster, script, monkeypatch):
+    cluster.wait_until_idle()
+    script.environment |= cluster.environment
+    monkeypatch.setenv("SLURM_CONF", cluster.environment["SLURM_CONF"])
+    yield cluster
+    wait_until(lambda: cluster("squeue", "-h") == "")
+
+
+def submit(script, *words, flags=("--nodes=2", "--ntasks-per-node=2")):
+    batch = script.write("batch.sh", '#!/bin/sh\nexec "$@"\n')
+    return script.start_program(["sbatch", "--wait", "--parsable", *flags, batch, *words])
+
+
+def submit_counting(script, storage, **options):
+    arguments = ('{"backend": "slurm"}', storage, script.folder)
+    return submit(script, sys.executable, COUNTING, *arguments, **options)
+
+
+def test_short_trials_share_one_step_on_each_node(slurm, script, cli):
+    train = cli.shell_script('echo "tunewright: {\\"step\\": $SLURM_STEP_ID}"')
+    space = ("--param", "x=uniform(0,1)", "--samples", "40")
+    job = submit(
+        script, "tunewright", "run", "--dir", "out", "--backend", "slurm", *space, "--", train
+    )
+    assert job.wait() == 0, next(script.folder.glob("slurm-*.out")).read_text()
+    steps = [trial["metrics"]["step"] for trial in cli.json("trials", "out")]
+    assert (len(steps), set(steps)) == (40, {0, 1})
+
+
+def test_a_job_that_is_ended_leaves_a_resumable_experiment(slurm, script):
+    job = submit_counting(script, script.folder)
+    wait_for_trials(script, job, 4)
+    slurm("scancel", job.stdout.readline().strip())  # the same signals as at a time limit
+    assert job.wait() != 0
+    places = finish_counting(script, submit_counting(script, script.folder), script.folder)
+    assert all(len(jobs) == 2 for jobs in places)
+
+
+def test_p14_preempted_jobs_are_replaced_on_a_network_file_system(slurm, script, cli):
+    script.environment["TUNEWRIGHT_NETWORK_FILESYSTEM"] = "1"
+    options = {"backend": "slurm", "partition": "main"}
+    driver = start_counting(script, options, script.folder)
+    assert cli.json("status", "run")["counts"]["RUNNING"] == 4
+    assert not list(script.folder.glob("run/.tunewright/*-shm"))
+    second = script(COUNTING, json.dumps(options), script.folder, script.folder, check=False)
+    assert str(driver.pid) in second.stderr
+
+    victim = next(script.folder.glob("waiting-1-*")).name.split("-")[2]
+    slurm("scancel", victim)
+    wait_until(lambda: "was lost" in driver.stderr.readline())
+    places = finish_counting(script, driver, script.folder)
+    assert [len(jobs) for jobs in places] == [2, 1, 1, 1]
+
+
+def test_p35_one_of_two_experiments_on_a_node_is_cancelled(slurm, script):
+    flags = ("--nodelist=n1", "--ntasks=1")
+    cancelled = submit_counting(script, script.folder / "a", flags=flags)
+    spared = submit_counting(script, script.folder / "b", flags=flags)
+    wait_for_trials(script, spared, 2)
+    slurm("scancel", cancelled.stdout.readline().strip())
+    cancelled.wait()
+    assert all(len(jobs) == 1 for jobs in finish_counting(script, spared, script.folder / "b"))
+
+
+def test_a_killed_driver_leaves_no_job(slurm, script):
+    options = {"backend": "slurm", "srun_args": ["--nodelist=n1"]}
+    driver = start_counting(script, options, script.folder, 2)
+    assert "PD" in slurm("squeue", "-h", "-o", "%t")
+    driver.kill()
+    wait_until(lambda: slurm("squeue", "-h") == "" and not script.survivors())
+
+
+@pytest.mark.parametrize(
+    ("options", "cpus", "error"),
+    [({}, 64, "with 64 CPU"), ({"partition": "absent"}, 1, "(?i)invalid partition")],
+)
+def test_p1_what_slurm_refuses_is_one_error(slurm, fit, options, cpus, error):
+    tunewright.init(backend="slurm", **options)
+    with pytest.raises(ValueError, match=error):
+        fit(tune.with_resources(lambda config: 1, {"cpu": cpus}))
