@@ -36,7 +36,7 @@ lint: build $(ENVS)/main/lint.done
 	ruff format --check
 	mypy
 	@clang-format --dry-run --Werror $(CXX_FILES)
-	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/dev
+	scripts/list-compiled build/dev | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/dev
 
 format: $(ENVS)/main/lint.done
 	ruff format

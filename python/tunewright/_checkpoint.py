@@ -64,11 +64,11 @@ class Checkpoint:
         return Checkpoint(uri)
 
     def to_uri(self, uri: str) -> str:
-        """Makes the directory at the URI a copy of this one, and returns the URI.
+        """Copies the contents to a URI, such as "s3://bucket/folder", and returns that.
 
         It is tried again after failures, and cannot be read until all of it has arrived.
         """
-        self._copy_to(uri, empties_first=True)
+        self._copy_to(uri, empties_first=False)
         return uri
 
     @classmethod
@@ -79,20 +79,6 @@ class Checkpoint:
         import cloudpickle
 
         return _DictCheckpoint(cloudpickle.dumps(dict(data)))
-
-    @classmethod
-    def from_uri(cls, uri: str) -> Checkpoint:
-        """The checkpoint at a URI. A remote one is downloaded to a new temporary directory."""
-        from tunewright.compat.cloud import checkpoint_at
-
-        return checkpoint_at(uri)
-
-    def to_uri(self, uri: str) -> str:
-        """Copies the contents to a URI, such as "s3://bucket/folder", and returns that."""
-        from tunewright.compat.cloud import upload
-
-        upload(self, uri)
-        return uri
 
     def to_dict(self) -> dict[Any, Any]:
         """The dict that `from_dict` was given, or that a class's `save_checkpoint` returned."""
@@ -153,6 +139,8 @@ class Checkpoint:
     def _copy_to(self, uri: str, *, empties_first: bool) -> None:
         target = locate(uri)
         if isinstance(target, str):
+            if empties_first and os.path.isdir(target):
+                _empty(target, sparing=self._existing_path())
             self.to_directory(target)
             return
         from tunewright import _engine
@@ -270,6 +258,15 @@ class CheckpointPath(str, Checkpoint):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CheckpointPath, (self.path, str(self), self.metrics)
+
+
+def _empty(directory: str, sparing: str) -> None:
+    import shutil
+
+    directory = os.path.realpath(directory)
+    if os.path.commonpath([os.path.realpath(sparing), directory]) == directory:
+        raise ValueError(f"{directory} holds the checkpoint, so it cannot be emptied first.")
+    shutil.rmtree(directory)
 
 
 def find_entry(directory: str) -> str:

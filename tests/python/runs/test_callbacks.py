@@ -86,8 +86,6 @@ def test_the_cli_reporter_shows_the_chosen_columns_in_order(fit, capsys):
     fit(train, space, metric="loss", mode="min", progress_reporter=reporter, verbose=1)
     lines = capsys.readouterr().out.splitlines()
     header = max(i for i, line in enumerate(lines) if line.startswith("Trial "))
-    assert [line.split()[-2:] for line in lines[header : header + 3]] == [
-        ["x", "final"],
-        ["6", "3"],
-        ["8", "4"],
-    ]
+    table = [line.split() for line in lines[header : header + 3]]
+    assert table[0] == ["Trial", "status", "x", "iter", "time", "final"]
+    assert [(row[2], row[-1]) for row in table[1:]] == [("6", "3"), ("8", "4")]
