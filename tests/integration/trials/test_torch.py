@@ -107,6 +107,7 @@ def outcome(scripts):
     variables = {
         "CUDA_VISIBLE_DEVICES": "5",
         "OMP_NUM_THREADS": "",
+        "MKL_DYNAMIC": "false",  # or MKL, which PyTorch asks, takes no more threads than cores
         "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     }
     return json.loads(scripts(SEARCH, env=variables).stdout.splitlines()[-1])

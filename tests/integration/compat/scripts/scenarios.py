@@ -63,9 +63,16 @@ class Model(tune.Trainable):
 class Journal(tune.Callback):
     def __init__(self):
         self.calls = defaultdict(list)
+        self.steps = defaultdict(list)
+
+    def on_trial_result(self, trial, result, **info):
+        self.calls[trial.trial_id].append("result")
+        step = [result[key] for key in ("training_iteration", "step", "score", "done")]
+        # PB2 draws its new rate.
+        self.steps[trial.trial_id].append([*step, result["nested"]["rate"] == 0.5])
 
 
-for hook in ("start", "result", "save", "complete", "recover", "error"):
+for hook in ("start", "save", "complete", "recover", "error"):
     setattr(
         Journal,
         f"on_trial_{hook}",
@@ -131,7 +138,7 @@ SCENARIOS = {
         [3, 4, 1],
         {
             "scheduler": schedulers.MedianStoppingRule(
-                **BY_STEP, grace_period=2, min_samples_required=2
+                **BY_STEP, grace_period=2, min_samples_required=2, min_time_slice=STEPS
             )
         },
     ),
@@ -159,7 +166,10 @@ SCENARIOS = {
     "replay": lambda: ([1], {"scheduler": replay()}),
     "resources": lambda: (
         [1],
-        {"scheduler": schedulers.ResourceChangingScheduler(resources_allocation_function=grow)},
+        {
+            "scheduler": schedulers.ResourceChangingScheduler(resources_allocation_function=grow),
+            "reuse_actors": False,
+        },
     ),
     "subclasses": lambda: (
         None,
@@ -196,20 +206,21 @@ def run(name, trainable):
         ),
     ).fit()
     heard = getattr(settings.get("search_alg"), "calls", {})
-    return [observe(result, journal.calls, heard) for result in grid]
+    return [observe(result, journal, heard) for result in grid]
 
 
-def observe(result, callbacks, searcher):
+def observe(result, journal, searcher):
+    """The steps are not read from result.json, of which Ray may lose rows at a pause."""
     folder, trial_id = Path(result.path), result.metrics["trial_id"]
     rows = [json.loads(line) for line in (folder / "result.json").read_text().splitlines()]
     files = (str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
     return {
-        "steps": [[row["training_iteration"], row["step"], row["score"]] for row in rows],
-        "done": [row["done"] for row in rows] + [result.metrics["done"]],
-        "logged keys": [sorted(row) for row in rows],
+        "steps": journal.steps[trial_id],
+        "done": result.metrics["done"],
+        "logged keys": sorted({key for row in rows for key in row}),
         "last keys": sorted(result.metrics),
         "columns": sorted((folder / "progress.csv").read_text().splitlines()[0].split(",")),
-        "callbacks": callbacks[trial_id],
+        "callbacks": journal.calls[trial_id],
         "searcher": searcher.get(trial_id),
         "files": sorted({re.sub(r"(tfevents).*", r"\1", name) for name in files}),
         "checkpoint": result.checkpoint and Path(result.checkpoint.path, "step").read_text(),
