@@ -42,7 +42,8 @@ std::vector<Case> cases() {
       {"pbt-synch", "pbt", pbt + R"(, "synch": true)", 7},
       // An exploit costs a GP's proposal, so few members are replaced.
       {"pb2", "pb2", R"("perturbation_interval": 2, "quantile_fraction": 0.005,
-          "hyperparam_bounds": {"x": [0, 1]})", 7},
+          "hyperparam_bounds": {"x": [0, 1]})",
+       7},
   };
 }
 
@@ -94,7 +95,8 @@ SimulatedStep learn(TrialId trial, std::int64_t iteration) {
   Rng own(0, static_cast<std::uint64_t>(trial));
   Rng noise(own(), static_cast<std::uint64_t>(iteration));
   const double level = own.uniform() * (1 - (0.5 / static_cast<double>(iteration)));
-  return {.seconds = noise.uniform(0.5, 1.5), .metrics = {{"score", level + (0.05 * noise.normal())}}};
+  return {.seconds = noise.uniform(0.5, 1.5),
+          .metrics = {{"score", level + (0.05 * noise.normal())}}};
 }
 
 struct Cost {

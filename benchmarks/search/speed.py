@@ -10,9 +10,10 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ from tasks import Config, Task, box
 
 class Measure(NamedTuple):
     trials_per_second: float
-    regret: float | None = None
+    values: Sequence[float] = ()
 
 
 class Case(NamedTuple):
@@ -57,12 +58,28 @@ def sphere(parameters: int) -> Task:
     return Task(space, evaluate)
 
 
-def in_memory(library: str, case: Case) -> Measure:
+class OutOfTimeError(Exception):
+    pass
+
+
+def in_memory(library: str, case: Case, most_seconds: float = math.inf) -> Measure:
     contender, task = f"{library}/{case.searcher}", sphere(case.parameters)
     contenders.minimise(contender, task, 12, seed=0)  # past the start-up, so that all is imported
+    values: list[float] = []
     start = time.process_time()
-    history = contenders.minimise(contender, task, case.trials, seed=0)
-    return Measure(case.trials / (time.process_time() - start), min(history)[0])
+
+    def evaluate(config: Config) -> list[float]:
+        if time.process_time() - start > most_seconds:
+            raise OutOfTimeError
+        values.extend(task.evaluate(config))
+        return values[-1:]
+
+    try:
+        contenders.minimise(contender, Task(task.space, evaluate), case.trials, seed=0)
+    except Exception:  # Rustuna raises an error of its own in place of the objective's
+        if time.process_time() - start <= most_seconds:
+            raise
+    return Measure(len(values) / (time.process_time() - start), values)
 
 
 def on_disk(folder: Path | None) -> tuple[Measure, Measure]:
@@ -88,14 +105,18 @@ def on_disk(folder: Path | None) -> tuple[Measure, Measure]:
 
 def print_row(work: str, peer: str, ours: Measure, theirs: Measure, target: int) -> None:
     ratio = ours.trials_per_second / theirs.trials_per_second
+    # A peer's trials only get slower, so for one that ran out of time the ratio is a lower bound.
+    done = len(theirs.values)
+    is_cut = done < len(ours.values)
+    regrets = f"{min(ours.values[:done]):.2g} / {min(theirs.values):.2g}" if done else ""
     cells = [
         work,
         f"{peer.capitalize()} {contenders.version(peer)}",
         f"{ours.trials_per_second:,.0f}",
         f"{theirs.trials_per_second:,.1f}",
-        f"{ratio:,.1f}",
+        f"{'over ' if is_cut else ''}{ratio:,.1f}",
         f"{target}" + ("" if ratio >= target else " (missed)"),
-        "" if ours.regret is None else f"{ours.regret:.2g} / {theirs.regret:.2g}",
+        regrets + (f" after {done:,} trials" if is_cut else ""),
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -103,6 +124,7 @@ def print_row(work: str, peer: str, ours: Measure, theirs: Measure, target: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--folder", type=Path, help="on the disk to store studies on")
+    parser.add_argument("--peer-seconds", type=float, default=math.inf, help="for each case")
     arguments = parser.parse_args()
     print("| Work | Peer | Our trials/s | Its trials/s | Ratio | Target | Regret, ours / its |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
@@ -110,7 +132,7 @@ def main() -> None:
         work = f"`{case.searcher}`, {case.parameters} parameters, {case.trials:,} trials"
         ours = in_memory("tunewright", case)
         for peer, target in case.targets.items():
-            print_row(work, peer, ours, in_memory(peer, case), target)
+            print_row(work, peer, ours, in_memory(peer, case, arguments.peer_seconds), target)
     work = f"random, {STORED_PARAMETERS} parameters, on disk"
     print_row(work, "optuna", *on_disk(arguments.folder), STORED_TARGET)
 

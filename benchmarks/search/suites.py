@@ -13,7 +13,7 @@ import early_stopping
 import tasks
 
 SEEDS = 10
-# These take 10 to 60 seconds a run, where the others take a second or two.
+# These take half a minute or more for a run, where the others take a few seconds.
 SLOW = ("optuna/gp", "syne-tune/cqr")
 
 Cell = tuple[str, int]  # a task and a seed

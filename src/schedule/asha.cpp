@@ -18,17 +18,17 @@ bool has_reached(double time, double milestone) { return time >= milestone * (1 
 std::vector<double> milestones_of(const Asha::Options& options) {
   const double factor = options.reduction_factor;
   kAshaCheck(options.max_t > 0 && std::isfinite(options.max_t), "max_t", "positive and finite",
-         options.max_t);
+             options.max_t);
   kAshaCheck(options.grace_period > 0 && options.grace_period <= options.max_t, "grace_period",
-         "positive and at most max_t", options.grace_period);
+             "positive and at most max_t", options.grace_period);
   kAshaCheck(factor > 1 && std::isfinite(factor), "reduction_factor", "greater than 1", factor);
-  kAshaCheck(options.brackets >= 1 && options.brackets <= kMaxBrackets, "brackets", "from 1 to 1000",
-         options.brackets);
+  kAshaCheck(options.brackets >= 1 && options.brackets <= kMaxBrackets, "brackets",
+             "from 1 to 1000", options.brackets);
   std::vector<double> milestones;
   for (double time = options.grace_period; has_reached(options.max_t, time); time *= factor) {
     milestones.push_back(time);
     kAshaCheck(milestones.size() <= kMaxRungs, "reduction_factor",
-           "large enough to give at most 10000 rungs", factor);
+               "large enough to give at most 10000 rungs", factor);
   }
   return milestones;
 }

@@ -97,7 +97,7 @@ void Explorer::Options::read(OptionReader& reader) {
   reader.read("resample_probability", resample_probability);
   if (const Value* given = reader.take("perturbation_factors")) {
     kPbtCheck(given->is_list() && std::ranges::all_of(given->as_list().items, is_number),
-           "perturbation_factors", "a list of numbers", *given);
+              "perturbation_factors", "a list of numbers", *given);
     perturbation_factors.clear();
     for (const Value& factor : given->as_list().items) {
       perturbation_factors.push_back(factor.as_double());
@@ -109,9 +109,9 @@ void Explorer::Options::read(OptionReader& reader) {
 Explorer::Explorer(Options options) : options_(std::move(options)) {
   check_mutations(options_.mutations);
   kPbtCheck(options_.resample_probability >= 0 && options_.resample_probability <= 1,
-         "resample_probability", "from 0 to 1", options_.resample_probability);
+            "resample_probability", "from 0 to 1", options_.resample_probability);
   kPbtCheck(!options_.perturbation_factors.empty(), "perturbation_factors", "one or more numbers",
-         List());
+            List());
   for (const double factor : options_.perturbation_factors) {
     kPbtCheck(std::isfinite(factor), "perturbation_factors", "finite", factor);
   }

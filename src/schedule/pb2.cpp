@@ -70,11 +70,12 @@ Pb2::Pb2(Options options)
       custom_explore_fn_(std::move(options.custom_explore_fn)) {
   for_each_flat(bounds_, [&](std::string_view path, const Value& ends) {
     kPb2Check(is_range(ends), "hyperparam_bounds of '" + std::string(path) + "'",
-           "[low, high], finite and with low <= high", ends);
+              "[low, high], finite and with low <= high", ends);
     const std::vector<Value>& items = ends.as_list().items;
     ranges_.push_back({std::string(path), items[0].as_double(), items[1].as_double()});
   });
-  kPb2Check(!ranges_.empty(), "hyperparam_bounds", "a map from each key to its [low, high]", bounds_);
+  kPb2Check(!ranges_.empty(), "hyperparam_bounds", "a map from each key to its [low, high]",
+            bounds_);
 }
 
 void Pb2::fill(Map& config, Rng& rng) {

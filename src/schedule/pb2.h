@@ -29,7 +29,7 @@ class Pb2 final : public PopulationScheduler {
   // What is known of one member.
   struct Track {
     GainModel::Context latest;
-    std::vector<double> hyperparameters;       // since then; empty if they are not numbers
+    std::vector<double> hyperparameters;        // since then; empty if they are not numbers
     std::optional<GainModel::Context> sampled;  // that of its latest sample
   };
 

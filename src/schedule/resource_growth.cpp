@@ -10,7 +10,9 @@ constexpr double kTolerance = 1e-9;
 
 // How many steps lead from the base to the nearer of these amounts. It may be a fraction.
 double steps_to(const Growth& growth, double cpu, double gpu) {
-  const auto along = [](double distance, double step) { return step > 0 ? distance / step : 0x1p53; };
+  const auto along = [](double distance, double step) {
+    return step > 0 ? distance / step : 0x1p53;
+  };
   const double steps = std::min(along(cpu - growth.base.cpu, growth.step.cpu),
                                 along(gpu - growth.base.gpu, growth.step.gpu));
   return steps < 0x1p53 ? std::max(steps, 0.0) : 0;

@@ -9,8 +9,8 @@
 
 namespace tunewright {
 
-// The cells of the grids that a preset leaves open. A cell is a mixed-radix number whose first digit
-// varies fastest, so the product is never built.
+// The cells of the grids that a preset leaves open. A cell is a mixed-radix number whose first
+// digit varies fastest, so the product is never built.
 class GridWalk {
  public:
   // The layout and the constraints must outlive the walk.

@@ -55,8 +55,9 @@ class LimiterSource final : public Source {
     member->second.result = result;
     if (!limit_.batch || is_lifted_) {
       release(member);
-    } else if (std::ranges::none_of(
-                   members_, [](const auto& entry) { return entry.second.state == State::kRunning; })) {
+    } else if (std::ranges::none_of(members_, [](const auto& entry) {
+                 return entry.second.state == State::kRunning;
+               })) {
       while (!members_.empty()) {
         release(members_.begin());
       }

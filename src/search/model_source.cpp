@@ -269,8 +269,8 @@ class SearcherSource final : public ModelSource {
   }
 
   [[nodiscard]] Exhausted used_up() const {
-    return {fmt::format("The search space is exhausted after {} trials: every config has been tried.",
-                        adopted_)};
+    return {fmt::format(
+        "The search space is exhausted after {} trials: every config has been tried.", adopted_)};
   }
 
   // Nothing if the config lies outside the space.

@@ -18,14 +18,9 @@ struct Maker {
 };
 
 constexpr std::array kMakers{
-    Maker{"auto", make_auto},
-    Maker{"bohb", make_bohb},
-    Maker{"cmaes", make_cmaes},
-    Maker{"cqr", make_cqr},
-    Maker{"gp", make_gp},
-    Maker{"nsga2", make_nsga2},
-    Maker{"sobol", make_sobol},
-    Maker{"tpe", make_tpe},
+    Maker{"auto", make_auto},   Maker{"bohb", make_bohb}, Maker{"cmaes", make_cmaes},
+    Maker{"cqr", make_cqr},     Maker{"gp", make_gp},     Maker{"nsga2", make_nsga2},
+    Maker{"sobol", make_sobol}, Maker{"tpe", make_tpe},
 };
 
 }  // namespace

@@ -26,7 +26,9 @@ struct Run {
       }
     });
   }
-  [[nodiscard]] bool counts() const { return state == State::kCompleted || state == State::kStopped; }
+  [[nodiscard]] bool counts() const {
+    return state == State::kCompleted || state == State::kStopped;
+  }
 };
 
 // The runs of one config.

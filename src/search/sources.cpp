@@ -13,7 +13,8 @@ Map describe_plan(Map description, const SearchPlan& plan) {
     }
   };
   add("points_to_evaluate", plan.points_to_evaluate, std::identity());
-  add("constraints", plan.constraints, [](const Constraint& constraint) { return constraint.text; });
+  add("constraints", plan.constraints,
+      [](const Constraint& constraint) { return constraint.text; });
   add("result_constraints", plan.result_constraints, std::identity());
   description.set("space", plan.space.describe());
   return description;

@@ -17,8 +17,8 @@ const Value* memo_field(const Proposal& proposal, std::string_view key) {
 }
 
 // The trials are a sequence of walks: one for each of points_to_evaluate, then plain ones. Adopting
-// a trial credits its cell, and the cursor moves over credited cells. Its own proposals and those of
-// an earlier, narrower space are thus handled alike, and no cell runs more often than it should.
+// a trial credits its cell, and the cursor moves over credited cells. Its own proposals and those
+// of an earlier, narrower space are thus handled alike, and no cell runs more often than it should.
 class VariantSource final : public Source {
  public:
   VariantSource(SearchPlan plan, bool constant_grid_search)
@@ -40,8 +40,8 @@ class VariantSource final : public Source {
 
   void prepare(const Context& context) override {
     seed_ = context.seed;
-    walk_count_ = context.num_samples ? std::optional(std::max(*context.num_samples, plain()))
-                                      : std::nullopt;
+    walk_count_ =
+        context.num_samples ? std::optional(std::max(*context.num_samples, plain())) : std::nullopt;
     settle();
   }
 
@@ -112,10 +112,14 @@ class VariantSource final : public Source {
     for (const auto& [place, count] : credits_) {
       credits.items.emplace_back(List{{place.first, place.second, count}});
     }
-    return Map{{"variants", kVariantStateVersion}, {"space", fingerprint_},
-               {"adopted", adopted_},       {"walk", cursor_.walk},
-               {"cell", cursor_.cell},      {"passed", cursor_.passed},
-               {"steady", steady_},         {"steady_walk", steady_walk_},
+    return Map{{"variants", kVariantStateVersion},
+               {"space", fingerprint_},
+               {"adopted", adopted_},
+               {"walk", cursor_.walk},
+               {"cell", cursor_.cell},
+               {"passed", cursor_.passed},
+               {"steady", steady_},
+               {"steady_walk", steady_walk_},
                {"credits", credits}};
   }
 

@@ -71,7 +71,8 @@ class Auto final : public Searcher {
   [[nodiscard]] Map describe() const override {
     Map description{{"name", "auto"}};
     if (first_) {
-      const std::string sequel = ", then " + plan_.then + " from trial " + std::to_string(kGpTrials);
+      const std::string sequel =
+          ", then " + plan_.then + " from trial " + std::to_string(kGpTrials);
       description.set("chosen", plan_.first + (then_ ? sequel : ""));
     }
     return description;

@@ -79,8 +79,8 @@ class Bohb final : public HistorySearcher {
     // With widths of its own the bad density is flat near the good trials, and repels nothing.
     const std::vector<Bandwidth> widths = bandwidths(good, floor);
     std::vector<double> scores = good.density().log_densities(widths, candidates);
-    std::ranges::transform(scores, bad.density().log_densities(widths, candidates),
-                           scores.begin(), std::minus{});
+    std::ranges::transform(scores, bad.density().log_densities(widths, candidates), scores.begin(),
+                           std::minus{});
     return admit_best(candidates, std::move(scores));
   }
 
@@ -133,15 +133,15 @@ class Bohb final : public HistorySearcher {
   }
 
   // The normal reference rule, with the numbers' widths multiplied by `factor`.
-  [[nodiscard]] std::vector<Bandwidth> bandwidths(const KernelSet& set, double floor, double factor = 1) const {
+  [[nodiscard]] std::vector<Bandwidth> bandwidths(const KernelSet& set, double floor,
+                                                  double factor = 1) const {
     const double exponent = -1 / static_cast<double>(domain().size() + 4);
     std::vector<Bandwidth> widths;
     for (std::size_t axis = 0; axis < domain().size(); ++axis) {
       const KernelSet::Spread spread = set.spread(axis);
       const auto choices = static_cast<double>(domain()[axis].choices);
       const double reference = 1.06 * spread.deviation * std::pow(spread.count + 1, exponent);
-      const double least =
-          std::max(floor, domain().cell_width(axis, spread.mean) / 6);
+      const double least = std::max(floor, domain().cell_width(axis, spread.mean) / 6);
       const double width = choices > 0 ? choices / (choices + spread.count + 1)
                                        : factor * std::max(reference, least);
       widths.push_back({width, domain()[axis].choices, domain()[axis].optional});

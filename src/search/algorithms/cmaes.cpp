@@ -96,7 +96,8 @@ class CmaEs final : public HistorySearcher {
   void catch_up() {
     const std::vector<std::size_t>& finished = history().finished();
     if (revision_ != history().revision() ||
-        std::ranges::any_of(std::span(finished).subspan(seen_), [&](auto r) { return is_warm(r); })) {
+        std::ranges::any_of(std::span(finished).subspan(seen_),
+                            [&](auto r) { return is_warm(r); })) {
       begin_history();
     }
     for (; seen_ < finished.size(); ++seen_) {
@@ -124,9 +125,9 @@ class CmaEs final : public HistorySearcher {
     for (const std::size_t axis : number_axes_) {
       const KernelSet::Spread spread = warm.spread(axis);
       mean.push_back(spread.mean);
-      deviations.push_back(std::max(
-          spread.count > 0 ? std::hypot(spread.deviation, kWarmWidening) : kFirstDeviation,
-          kLeastDeviationInCells * domain().cell_width(axis, spread.mean)));
+      deviations.push_back(
+          std::max(spread.count > 0 ? std::hypot(spread.deviation, kWarmWidening) : kFirstDeviation,
+                   kLeastDeviationInCells * domain().cell_width(axis, spread.mean)));
     }
     begin_run(mean, deviations);
     learn_choices(warm_rows_, 1 - kChoiceMargin);

@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::size_t kQuantiles = 5;
 constexpr std::size_t kMostTreeRows = 500;
-constexpr double kEvenDraws = 1000;
-constexpr double kNearDraws = 500;
+constexpr std::size_t kEvenDraws = 1000;
+constexpr std::size_t kNearDraws = 500;
 constexpr std::size_t kLeaders = 5;
 // Above this many rows, one in ten is held out to calibrate the quantiles.
 constexpr std::size_t kLeastToCalibrate = 32;

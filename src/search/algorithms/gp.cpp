@@ -20,12 +20,9 @@ constexpr std::size_t kMostObjectives = 4;
 constexpr std::size_t kMostRows = 400;
 // Kernel parameters are fitted again when the outcomes have grown by this factor.
 constexpr double kRefitGrowth = 1.08;
-constexpr double kCycle = 2;
-constexpr double kStartup = 10;
-constexpr double kCentre = 0;
 // A local model has this many rows, and takes over once there are more.
-constexpr double kNeighboursPerAxis = 5;
-constexpr double kLeastNeighbours = 10;
+constexpr std::size_t kNeighboursPerAxis = 5;
+constexpr std::size_t kLeastNeighbours = 10;
 // Half its box's width, in root mean square offsets of those rows from the best.
 constexpr double kLocalReach = 1;
 constexpr double kLeastReach = 1e-7;
@@ -50,17 +47,12 @@ class Gp final : public HistorySearcher {
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
     const std::size_t outcomes = history().outcome_count();
     if (outcomes < static_cast<std::size_t>(startup_trials_)) {
-      if (kCentre > 0 && trial == 0) {
-        if (auto middle = admit(domain().from_cube(Place(domain().size(), 0.5)))) {
-          return middle;
-        }
-      }
       return space_filling(trial);
     }
     GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
                 whole_box(domain())};
     GpFit fit = GpFit::latest(history(), problem());
-    if (trial % static_cast<int>(kCycle) != 0 && problem().objectives == 1 && !fit.parameters.empty() &&
+    if (trial % 2 == 1 && problem().objectives == 1 && !fit.parameters.empty() &&
         data.rows.size() > neighbour_count()) {
       GpFit local_fit;
       if (auto suggestion = best_point(around_best(data, fit), local_fit, true, rng)) {
@@ -133,7 +125,7 @@ class Gp final : public HistorySearcher {
 }  // namespace
 
 std::unique_ptr<Searcher> make_gp(OptionReader& options) {
-  std::int64_t startup_trials = kStartup;
+  std::int64_t startup_trials = 10;
   options.read("startup_trials", startup_trials);
   check_option("gp", "startup_trials", startup_trials, 1);
   return std::make_unique<Gp>(startup_trials);

@@ -70,7 +70,8 @@ Outcomes Acquisition::believe_trials(const GpData& data) {
       means.push_back(model.predict(input).mean);
       model.add_pending(input);
     }
-    if (std::ranges::all_of(std::span(means).subspan(objectives_), [](double x) { return x <= 0; })) {
+    if (std::ranges::all_of(std::span(means).subspan(objectives_),
+                            [](double x) { return x <= 0; })) {
       means.resize(objectives_);
       outcomes.push_back(std::move(means));
     }
@@ -111,7 +112,9 @@ std::vector<double> Acquisition::at(const Points& inputs) const {
 double Acquisition::at(std::span<const double> input, std::span<double> gradient) const {
   const std::size_t size = input.size();
   std::vector<double> storage(2 * size * models_.size());
-  const auto of_mean = [&](std::size_t model) { return std::span(&storage[2 * model * size], size); };
+  const auto of_mean = [&](std::size_t model) {
+    return std::span(&storage[2 * model * size], size);
+  };
   const auto of_variance = [&](std::size_t model) {
     return std::span(&storage[((2 * model) + 1) * size], size);
   };

@@ -9,11 +9,11 @@
 namespace tunewright {
 namespace {
 
-constexpr double kEvenCandidates = 128;
-constexpr double kNearCandidates = 128;
+constexpr std::size_t kEvenCandidates = 128;
+constexpr std::size_t kNearCandidates = 128;
 // Ascents start from the best of each kind, or those near the leaders would crowd out the others.
-constexpr double kEvenStarts = 2;
-constexpr double kNearStarts = 2;
+constexpr std::size_t kEvenStarts = 2;
+constexpr std::size_t kNearStarts = 2;
 constexpr std::size_t kIncumbents = 5;
 constexpr std::size_t kLeadersOfAFront = 20;
 constexpr int kDiscreteMoves = 8;

@@ -9,8 +9,9 @@ namespace tunewright {
 
 using Admissible = std::function<bool(const Place&)>;
 
-// Scores random candidates, and improves the best few by gradient ascent and by changing one discrete
-// parameter at a time. Returns the best admissible place that it met, if any. `fit` scales the axes.
+// Scores random candidates, and improves the best few by gradient ascent and by changing one
+// discrete parameter at a time. Returns the best admissible place that it met, if any. `fit` scales
+// the axes.
 std::optional<Place> maximise(const Acquisition& acquisition, const GpData& data, const GpFit& fit,
                               const Admissible& is_admissible, Rng& rng);
 

@@ -20,7 +20,7 @@ constexpr double kNoiseDeviation = 3;
 constexpr double kLeastNoise = 1e-8;
 constexpr double kSoftest = 0.1;
 constexpr double kSoftnessRatio = 5;
-constexpr double kWarpings = 4;
+constexpr int kWarpings = 4;
 constexpr double kKnee = 2;
 
 // Steps count by their logarithm: this makes a ratio of 50 as long as a parameter's range.
@@ -56,7 +56,8 @@ std::vector<double> outputs_of(const GpData& data, std::size_t model) {
     if (row.use == Row::Use::kFailed) {
       outputs.push_back(std::numeric_limits<double>::infinity());
     } else {
-      outputs.push_back(model < objectives ? row.losses[model] : row.violations[model - objectives]);
+      outputs.push_back(model < objectives ? row.losses[model]
+                                           : row.violations[model - objectives]);
     }
   }
   return outputs;

@@ -51,17 +51,17 @@ Row::Use use_of(const Observation& seen, const Problem& problem) {
 }
 
 Row row_from(const Observation& seen, const Problem& problem, const Domain& domain) {
-  Row row{.trial = seen.trial,
-          .use = use_of(seen, problem),
-          .place = domain.place_of(seen.point),
-          .losses = seen.losses,
-          .violations = seen.violations,
-          .step = seen.step,
-          .is_partial = seen.state == State::kRunning || seen.state == State::kStopped,
-          .milestones = seen.milestones,
-          .memo = seen.memo,
-          .fingerprint =
-              seen.state == State::kAbandoned ? kNoPoint : domain.fingerprint(seen.point)};
+  Row row{
+      .trial = seen.trial,
+      .use = use_of(seen, problem),
+      .place = domain.place_of(seen.point),
+      .losses = seen.losses,
+      .violations = seen.violations,
+      .step = seen.step,
+      .is_partial = seen.state == State::kRunning || seen.state == State::kStopped,
+      .milestones = seen.milestones,
+      .memo = seen.memo,
+      .fingerprint = seen.state == State::kAbandoned ? kNoPoint : domain.fingerprint(seen.point)};
   row.violations.resize(problem.result_constraints, kInfinity);
   for (double& violation : row.violations) {
     violation = std::isnan(violation) ? kInfinity : violation;

@@ -11,7 +11,7 @@ namespace tunewright {
 namespace {
 
 constexpr double kGoodShare = 0.15;
-constexpr double kMostGood = 25;
+constexpr std::size_t kMostGood = 25;
 // A good trial's weight falls with its rank to this power.
 constexpr double kRankPower = 1;
 // A bandwidth is this multiple of the good trials' deviation.
@@ -22,7 +22,6 @@ constexpr double kFloor = 0.3;
 constexpr double kFloorPower = 0.75;
 constexpr double kWidest = 0.25;
 constexpr double kLeastCells = 0.4;
-constexpr double kOthersWidth = 1;
 
 struct TpeOptions {
   std::int64_t startup_trials = 10;
@@ -54,12 +53,9 @@ class Tpe final : public HistorySearcher {
     }
     const std::vector<std::size_t> rows = good_rows(outcomes);
     const KernelSet good = weigh(rows);
-    std::vector<Bandwidth> widths = bandwidths(good, outcomes);
+    const std::vector<Bandwidth> widths = bandwidths(good, outcomes);
     const std::vector<double> candidates = good.draw(options_.candidates, widths, rng);
     std::vector<double> scores = good.density().log_densities(widths, candidates);
-    for (Bandwidth& width : widths) {
-      width.width *= width.choices == 0 ? kOthersWidth : 1;
-    }
     std::ranges::transform(scores, others_log_densities(rows, widths, candidates), scores.begin(),
                            std::minus{});
     return admit_best(candidates, std::move(scores));
@@ -120,7 +116,7 @@ class Tpe final : public HistorySearcher {
   }
 
   TpeOptions options_;
-  Elite elite_{static_cast<std::size_t>(kMostGood)};
+  Elite elite_{kMostGood};
   Parzen all_;  // one kernel per row of the history
 };
 

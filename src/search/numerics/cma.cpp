@@ -35,8 +35,8 @@ struct CmaRates {
     d_sigma = 1 + (2 * std::max(0.0, std::sqrt((mu_eff - 1) / (n + 1)) - 1)) + c_sigma;
     c_c = (4 + (mu_eff / n)) / (n + 4 + (2 * mu_eff / n));
     c_1 = 2 / (((n + 1.3) * (n + 1.3)) + mu_eff);
-    c_mu = std::min(1 - c_1,
-                    2 * (0.25 + mu_eff + (1 / mu_eff) - 2) / (((n + 2) * (n + 2)) + mu_eff));
+    c_mu =
+        std::min(1 - c_1, 2 * (0.25 + mu_eff + (1 / mu_eff) - 2) / (((n + 2) * (n + 2)) + mu_eff));
     const double negative_total = std::min(
         {1 + (c_1 / c_mu), 1 + (2 * effective_size(weights.tail(lambda - mu)) / (mu_eff + 2)),
          (1 - c_1 - c_mu) / (n * c_mu)});

@@ -23,7 +23,8 @@ class Cma {
   ~Cma();
 
   [[nodiscard]] std::vector<double> draw(Rng& rng) const;
-  // Learns from one population, best first. Afterwards no coordinate's deviation is below its floor.
+  // Learns from one population, best first. Afterwards no coordinate's deviation is below its
+  // floor.
   void update(std::span<const Sample> ranked, std::span<const double> floors);
 
   [[nodiscard]] std::vector<double> mean() const;

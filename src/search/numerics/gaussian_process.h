@@ -76,8 +76,8 @@ struct Prior {
   double high = 0;
 };
 
-// The most probable parameters that a local search finds from `start`, or if that is empty, from the
-// priors' centres. There is one prior per parameter, the noise's last.
+// The most probable parameters that a local search finds from `start`, or if that is empty, from
+// the priors' centres. There is one prior per parameter, the noise's last.
 std::vector<double> fit_parameters(const KernelFamily& family, const Points& inputs,
                                    std::span<const double> targets, std::span<const Prior> priors,
                                    std::span<const double> start = {});

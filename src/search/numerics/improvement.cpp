@@ -26,7 +26,8 @@ std::pair<double, double> log_standard_improvement(double z) {
   }
   const double u = 1 / (z * z);
   const double series = 1 + (u * (-3 + (u * (15 - (105 * u)))));
-  return {log_density(z) + std::log(u * series), -z * (1 + (u * (-1 + (u * (3 - (15 * u)))))) / series};
+  return {log_density(z) + std::log(u * series),
+          -z * (1 + (u * (-1 + (u * (3 - (15 * u)))))) / series};
 }
 
 // log Phi(z) and its derivative.

@@ -19,15 +19,15 @@ struct Sloped {
 Sloped log_expected_improvement(const Prediction& prediction, double level);
 Sloped log_probability_below(const Prediction& prediction, double level);
 
-// The losses that would improve on a Pareto front, as disjoint boxes. With one objective this is all
-// that lies below the best loss, and the expected gain is the expected improvement.
+// The losses that would improve on a Pareto front, as disjoint boxes. With one objective this is
+// all that lies below the best loss, and the expected gain is the expected improvement.
 class ImprovementRegion {
  public:
   // Only what is below `reference` in every objective counts.
   ImprovementRegion(std::vector<std::vector<double>> front, const std::vector<double>& reference);
 
-  // The log of the expected gain in hypervolume, exact for one independent prediction per objective.
-  // Sets each objective's derivatives in `slopes`.
+  // The log of the expected gain in hypervolume, exact for one independent prediction per
+  // objective. Sets each objective's derivatives in `slopes`.
   double log_expected_gain(std::span<const Prediction> predictions, std::span<Sloped> slopes) const;
 
  private:

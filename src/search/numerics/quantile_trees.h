@@ -44,7 +44,8 @@ class QuantileTrees {
   std::vector<Tree> trees_;
 };
 
-// The value that a share `level` of the values does not exceed. Reorders them; there is at least one.
+// The value that a share `level` of the values does not exceed. Reorders them; there is at least
+// one.
 double quantile(std::span<double> values, double level);
 
 }  // namespace tunewright

@@ -48,7 +48,9 @@ Warped warp_losses(std::span<const double> losses, double softness, double knee)
   const double least = finite.empty() ? 0 : finite.front();
   const double greatest = finite.empty() ? 0 : finite.back();
   const double unit = typical_excess(finite, least);
-  const auto excess = [&](double loss) { return (std::clamp(loss, least, greatest) - least) / unit; };
+  const auto excess = [&](double loss) {
+    return (std::clamp(loss, least, greatest) - least) / unit;
+  };
   const auto bend = [&](double loss) {
     return std::log1p(std::max(excess(loss) - knee, 0.0) / softness);
   };

@@ -14,9 +14,9 @@ struct Warped {
 };
 
 // Measures losses from the least, in units of the median's distance from it. They stay as they are
-// up to `knee`, and beyond it grow like softness * log(1 + excess / softness), so that a few diverged
-// runs cannot flatten all other differences. NaN and infinity land past the worst finite loss, and
-// minus infinity on the best.
+// up to `knee`, and beyond it grow like softness * log(1 + excess / softness), so that a few
+// diverged runs cannot flatten all other differences. NaN and infinity land past the worst finite
+// loss, and minus infinity on the best.
 Warped warp_losses(std::span<const double> losses, double softness, double knee = 0);
 
 // Compresses violations on both sides of 0, which stays the limit. The root mean square becomes 1.

@@ -63,8 +63,9 @@ TEST(Space, RefusesWhatCanNeverWork) {
   EXPECT_THROW(choice({}), InvalidArgument);
   EXPECT_THROW(choice({grid({1, 2}), 3}), InvalidArgument);
   EXPECT_THROW(Layout(Space{{"a", uniform(0, 1).when("b", {1})}}), InvalidArgument);
-  EXPECT_THROW(Layout(Space{{"a", choice({1, 2}).when("b", {1})}, {"b", choice({1, 2}).when("a", {1})}}),
-               InvalidArgument);
+  EXPECT_THROW(
+      Layout(Space{{"a", choice({1, 2}).when("b", {1})}, {"b", choice({1, 2}).when("a", {1})}}),
+      InvalidArgument);
 }
 
 TEST(Space, ItsDescriptionGivesItBack) {
@@ -105,7 +106,9 @@ TEST(Layout, LocatesNoConfigFromOutside) {
 
 TEST(Expression, MeasuresHowFarAConditionIsFromHolding) {
   const Map values{{"a", 2}, {"net", Map{{"b", 3.0}}}, {"opt", "sgd"}, {"odd key", 1}};
-  const auto holds = [&](const char* text) { return Expression(text).violation(values).value() <= 0; };
+  const auto holds = [&](const char* text) {
+    return Expression(text).violation(values).value() <= 0;
+  };
   for (const char* text : {"a < net/b", "1 < a <= 2", "a ** 2 - 1 == net/b", "net/b / a > 1.4",
                            "opt == 'adam' or `odd key` > 0", "not a > 2", "abs(-a) % 2 == 0"}) {
     EXPECT_TRUE(holds(text)) << text;
@@ -119,8 +122,8 @@ TEST(Expression, MeasuresHowFarAConditionIsFromHolding) {
 }
 
 TEST(Expression, RefusesWhatIsNoCondition) {
-  for (const std::string& text : std::vector<std::string>{"", "a +", "a + 1", "a < (1", "f(a) < 1", "a = 1",
-                                                          std::string(100'000, '(')}) {
+  for (const std::string& text : std::vector<std::string>{"", "a +", "a + 1", "a < (1", "f(a) < 1",
+                                                          "a = 1", std::string(100'000, '(')}) {
     EXPECT_THROW(Expression{text}, InvalidArgument) << text.substr(0, 20);
   }
 }

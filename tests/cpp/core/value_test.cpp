@@ -50,15 +50,20 @@ TEST(Codec, RefusesDeepNestingAndVastDeclaredSizes) {
 
 TEST(Codec, PeeksAtWhatTheMapWouldFind) {
   const Map map = every_kind();
-  for (const char* path : {"nested/a/b/c", "nested/d", "0", "nested", "numbers", "d", "nested/c", ""}) {
+  for (const char* path :
+       {"nested/a/b/c", "nested/d", "0", "nested", "numbers", "d", "nested/c", ""}) {
     EXPECT_EQ(peek_number(packed(map), path), map.number(path)) << path;
   }
   EXPECT_EQ(map.number("nested/a/b/c"), 3);
 }
 
 TEST(Codec, KeepsEveryFieldOfATrial) {
-  Trial trial{.number = 3, .plan = {.id = "id", .config = every_kind(), .resources = {.custom = {{"x", 2}}}}};
-  trial.state = {.status = Status::kPaused, .attempt = 2, .resume = CheckpointRef{}, .placement = {.gpus = {0}}};
+  Trial trial{.number = 3,
+              .plan = {.id = "id", .config = every_kind(), .resources = {.custom = {{"x", 2}}}}};
+  trial.state = {.status = Status::kPaused,
+                 .attempt = 2,
+                 .resume = CheckpointRef{},
+                 .placement = {.gpus = {0}}};
   trial.failure = Failure{.kind = Failure::Kind::kCrashed, .message = "signal 9"};
   Trial read;
   from_map(unpack(packed(to_map(trial))).as_map(), read);
@@ -72,7 +77,8 @@ TEST(Json, WritesAsPythonDoes) {
             R"({"nothing": null, "numbers": [true, -7, 2.0, 1e-05, NaN, -Infinity], )"
             R"("pair": ["a", "\ufffd"], "nested": {"a/b": {"c": 3}, "d": 4.5}, )"
             R"("object": "<Net>", "0": 1.5})");
-  EXPECT_EQ(to_json(Map{{"b", List{{NAN}}}, {"a", Map()}}, {.indent = 2, .sort_keys = true, .strict = true}),
+  EXPECT_EQ(to_json(Map{{"b", List{{NAN}}}, {"a", Map()}},
+                    {.indent = 2, .sort_keys = true, .strict = true}),
             "{\n  \"a\": {},\n  \"b\": [\n    null\n  ]\n}");
 }
 
@@ -88,7 +94,8 @@ TEST(Options, NameTheNearestSpelling) {
   OptionReader reader("ASHA", options);
   double max_t = 0;
   reader.read("max_t", max_t);
-  EXPECT_THAT([&] { reader.finish(); }, ThrowsMessage<InvalidArgument>(HasSubstr("did you mean 'max_t'")));
+  EXPECT_THAT([&] { reader.finish(); },
+              ThrowsMessage<InvalidArgument>(HasSubstr("did you mean 'max_t'")));
 }
 
 TEST(Stamper, SumsTotalsAndKeepsTheUsersOwn) {
@@ -102,7 +109,8 @@ TEST(Stamper, SumsTotalsAndKeepsTheUsersOwn) {
 
 TEST(Trial, P38_RemembersAMetricThatLaterResultsLack) {
   Trial trial;
-  for (const Map& result : {Map{{"val", Map{{"loss", 0.5}}}}, Map{{"train", 1}}, Map{{"train", 2}}}) {
+  for (const Map& result :
+       {Map{{"val", Map{{"loss", 0.5}}}}, Map{{"train", 1}}, Map{{"train", 2}}}) {
     apply(trial, {.what = fact::Reported{std::make_shared<const Map>(result)}});
   }
   EXPECT_EQ(trial.latest("val/loss"), 0.5);

@@ -42,7 +42,8 @@ TEST(Brackets, P2_CloseAtEverySizeAndConcurrency) {
       for (const int factor : {2, 3}) {
         const Map options{{"time_attr", "time"}, {"max_t", max_t}, {"reduction_factor", factor}};
         for (const int samples : {1, 5, 28}) {
-          SCOPED_TRACE(::testing::Message() << name << " " << max_t << " " << factor << " " << samples);
+          SCOPED_TRACE(::testing::Message()
+                       << name << " " << max_t << " " << factor << " " << samples);
           // A seat that a failed trial frees may be filled again, or not, as timing has it.
           EXPECT_NEAR(run_to_the_end(name, options, samples, 1),
                       run_to_the_end(name, options, samples, 3), 1);

@@ -13,7 +13,8 @@ using ::testing::HasSubstr;
 using Kind = SimulatedStep::Kind;
 
 Scenario scenario_of(std::int64_t samples, std::int64_t cpus, Curve curve) {
-  return {.settings = {.num_samples = samples}, .workers = {.workers = cpus, .curve = std::move(curve)}};
+  return {.settings = {.num_samples = samples},
+          .workers = {.workers = cpus, .curve = std::move(curve)}};
 }
 
 std::vector<std::int64_t> reported_iterations(const Rig& rig, std::uint8_t audience) {
@@ -60,12 +61,14 @@ TEST(Controller, MarksTheResultThatMeetsAStopCondition) {
 }
 
 TEST(Controller, P10_ARetryRepeatsStepsThatNoPolicySeesTwice) {
-  Scenario scenario = scenario_of(1, 1, [has_failed = false](TrialId, const Map&, std::int64_t step) mutable {
-    if (step == 6 && !std::exchange(has_failed, true)) {
-      return SimulatedStep{Kind::kRaise};
-    }
-    return SimulatedStep{step > 6 ? Kind::kReturn : Kind::kReport, 1, {{"score", step}}, step == 3};
-  });
+  Scenario scenario =
+      scenario_of(1, 1, [has_failed = false](TrialId, const Map&, std::int64_t step) mutable {
+        if (step == 6 && !std::exchange(has_failed, true)) {
+          return SimulatedStep{Kind::kRaise};
+        }
+        return SimulatedStep{
+            step > 6 ? Kind::kReturn : Kind::kReport, 1, {{"score", step}}, step == 3};
+      });
   scenario.settings.max_failures = 1;
   Rig rig(scenario);
   EXPECT_EQ(rig.finish().trials()[0].state.status, Status::kTerminated);
@@ -123,7 +126,8 @@ TEST(Controller, P2_NamesTheBlockedTrialsRatherThanIdle) {
   PolicySet policies = scenario.policies();
   policies.scheduler = std::make_shared<Hoarder>();
   Rig rig(scenario, policies);
-  EXPECT_THAT(rig.finish().error(), HasSubstr("trial_00000_00000 (PAUSED), trial_00000_00001 (PAUSED)"));
+  EXPECT_THAT(rig.finish().error(),
+              HasSubstr("trial_00000_00000 (PAUSED), trial_00000_00001 (PAUSED)"));
   EXPECT_THAT(rig.warnings(), ElementsAre(kCheckpointsRequired));
 }
 
@@ -145,14 +149,16 @@ TEST(Controller, P1_RefusesARequestThatCanNeverFit) {
 
 TEST(Controller, P18_KeepsTheBestOfTheExperiment) {
   Scenario scenario = scenario_of(20, 2, rising_curve(3, true));
-  scenario.settings.retention = {.per_trial = 1, .per_experiment = 3, .ranking = {{"score", Mode::kMax}}};
+  scenario.settings.retention = {
+      .per_trial = 1, .per_experiment = 3, .ranking = {{"score", Mode::kMax}}};
   Rig rig(scenario);
   while (rig.advance()) {
     EXPECT_LE(rig.checkpoints().size(), 3 + 2);
   }
   std::vector<Trial> best = rig.trials();
   std::ranges::sort(best, std::greater(), [](const Trial& trial) { return trial.latest("score"); });
-  EXPECT_EQ(rig.checkpoints(), (std::set<CheckpointKey>{{best[0].number, 2}, {best[1].number, 2}, {best[2].number, 2}}));
+  EXPECT_EQ(rig.checkpoints(), (std::set<CheckpointKey>{
+                                   {best[0].number, 2}, {best[1].number, 2}, {best[2].number, 2}}));
 }
 
 TEST(Controller, P36_RetentionRanksNanLast) {
@@ -162,7 +168,8 @@ TEST(Controller, P36_RetentionRanksNanLast) {
                     : SimulatedStep{Kind::kReport, 1, {{"loss", losses[step - 1]}}, true};
   });
   scenario.settings.retention = {.per_trial = 3, .ranking = {{"loss", Mode::kMin}}};
-  EXPECT_EQ(Rig(scenario).finish().checkpoints(), (std::set<CheckpointKey>{{0, 1}, {0, 2}, {0, 3}, {0, 4}}));
+  EXPECT_EQ(Rig(scenario).finish().checkpoints(),
+            (std::set<CheckpointKey>{{0, 1}, {0, 2}, {0, 3}, {0, 4}}));
 }
 
 TEST(Controller, AClassThatIsInterruptedInItsLastSaveStillOwesIt) {

@@ -13,7 +13,8 @@ using ::testing::StartsWith;
 
 TEST(Naming, TagsShowTheVariedKeysSortedByPath) {
   const Map varied{{"opt/lr", 0.01}, {"act", "re lu"}};
-  const TrialPlan plan = plan_trial({.trainable = "train", .run_id = 0xabcde}, 7, false, {varied, varied}, 0);
+  const TrialPlan plan =
+      plan_trial({.trainable = "train", .run_id = 0xabcde}, 7, false, {varied, varied}, 0);
   EXPECT_EQ(plan.name, "train_abcde_00007");
   EXPECT_EQ(plan.tag, "7_act=re_lu,lr=0.0100");
   EXPECT_THAT(plan.directory, StartsWith("train_abcde_00007_7_act=re_lu,lr=0.0100_19"));
@@ -36,8 +37,9 @@ TEST(Naming, P28_DirectoriesAreShortAndPortableAndKeepTheId) {
 }
 
 TEST(ProgressTable, AlignsColumnsAndDropsParametersFirst) {
-  const std::vector<ProgressRow> rows = {{"a", "RUNNING", {{"act", "relu"}}, {{"loss", 0.25}}, 12, 75},
-                                         {"b", "ERROR", {{"act", "t\xc3\xa4nh"}}, {}, 3, 0.5}};
+  const std::vector<ProgressRow> rows = {
+      {"a", "RUNNING", {{"act", "relu"}}, {{"loss", 0.25}}, 12, 75},
+      {"b", "ERROR", {{"act", "t\xc3\xa4nh"}}, {}, 3, 0.5}};
   EXPECT_EQ(format_table(rows, 80),
             "Trial  status   act   iter    time  loss\n"
             "a      RUNNING  relu    12  1m 15s  0.25\n"
@@ -47,7 +49,8 @@ TEST(ProgressTable, AlignsColumnsAndDropsParametersFirst) {
 
 TEST(ProgressTable, UsersTextCannotSteerTheTerminal) {
   EXPECT_EQ(printable("a\x1b[2Jb\x1b[31;1mc\rd\xff\xc2\x9b"), "abc d??");
-  EXPECT_EQ(cut_to_width("\xc3\xa4\xc3\xa4\xc3\xa4\xc3\xa4\xc3\xa4\xc3\xa4", 5), "\xc3\xa4\xc3\xa4...");
+  EXPECT_EQ(cut_to_width("\xc3\xa4\xc3\xa4\xc3\xa4\xc3\xa4\xc3\xa4\xc3\xa4", 5),
+            "\xc3\xa4\xc3\xa4...");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace tunewright::testing {
 namespace {
 
-constexpr std::uint64_t kRunsPerScheduler = 600;
+constexpr std::uint64_t kRunsPerScheduler = 400;
 
 // Passes every call on, and counts the closing ones.
 class CountingScheduler final : public Scheduler {

@@ -10,9 +10,10 @@ namespace {
 using ::testing::ElementsAre;
 
 ResourcePool two_gpus() {
-  return ResourcePool({{.name = "node",
-                        .resources = {.cpu = 1, .gpu = 2, .memory = 100, .custom = {{"licence", 3}}},
-                        .gpus = {"4", "6"}}});
+  return ResourcePool(
+      {{.name = "node",
+        .resources = {.cpu = 1, .gpu = 2, .memory = 100, .custom = {{"licence", 3}}},
+        .gpus = {"4", "6"}}});
 }
 
 std::vector<Placement> fill(ResourcePool& pool, const Resources& request) {
@@ -67,8 +68,13 @@ TEST(ResourcePool, GivesOutTheLowestFreeSlot) {
 
 TEST(ResourcePool, P1_RefusesWhatCanNeverFit) {
   const ResourcePool pool = two_gpus();
-  for (const Resources& request : {Resources{.cpu = 2}, {.cpu = -1}, {.cpu = NAN}, {.gpu = 3}, {.gpu = 1.5},
-                                   {.memory = 101}, {.custom = {{"tpu", 1}}}}) {
+  for (const Resources& request : {Resources{.cpu = 2},
+                                   {.cpu = -1},
+                                   {.cpu = NAN},
+                                   {.gpu = 3},
+                                   {.gpu = 1.5},
+                                   {.memory = 101},
+                                   {.custom = {{"tpu", 1}}}}) {
     EXPECT_THROW(pool.require_possible(request), InvalidArgument) << to_string(request);
   }
 }

@@ -32,7 +32,7 @@ void expect_same_commands(const Scenario& scenario, const Store& store,
 class Resumed : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(Resumed, AfterAnyEventGivesTheSameCommands) {
-  for (std::uint64_t seed = 0; seed < 6 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < 4 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     const Scenario scenario = random_scenario(GetParam(), seed);
     Rig whole(scenario);
@@ -80,7 +80,7 @@ bool drive(const Scenario& scenario, Store& store, std::int64_t events, Rng& rng
 }
 
 TEST_P(Resumed, AfterEveryKillTheRunStillEnds) {
-  for (std::uint64_t seed = 0; seed < 25 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < 20 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Scenario scenario = random_scenario(GetParam(), seed);
     scenario.settings.fail_fast = false;

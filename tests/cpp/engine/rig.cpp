@@ -29,6 +29,10 @@ Map random_scheduler(const std::string& kind, Rng& rng) {
     options.set("grace_period", between(rng, 0, 3));
     options.set("min_samples_required", between(rng, 1, 3));
     options.set("hard_stop", rng.chance(0.5));
+  } else if (kind == "pb2") {
+    options.set("synch", rng.chance(0.5));
+    options.set("perturbation_interval", between(rng, 3, 5));
+    options.set("hyperparam_bounds", Map{{"x", List{{0.0, 1.0}}}});
   } else if (kind.starts_with("pbt")) {
     options.set("name", "pbt");
     options.set("synch", kind == "pbt_synchronous");
@@ -57,13 +61,18 @@ Curve random_curve(std::uint64_t seed, bool is_function) {
     const std::int64_t stride = own.chance(0.15) ? 7 : 1;
     const double seconds = luck.uniform(0.1, 2);
     if (iteration > length || luck.chance(trouble)) {
-      return {iteration > length ? Kind::kReturn : luck.chance(0.7) ? Kind::kRaise : Kind::kLose, seconds};
+      return {iteration > length ? Kind::kReturn
+              : luck.chance(0.7) ? Kind::kRaise
+                                 : Kind::kLose,
+              seconds};
     }
-    constexpr std::array kOddScores = {std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity};
+    constexpr std::array kOddScores = {std::numeric_limits<double>::quiet_NaN(), kInfinity,
+                                       -kInfinity};
     const double score = luck.chance(2 * trouble)
                              ? kOddScores[luck.below(kOddScores.size())]
                              : config["x"].as_double() * static_cast<double>(iteration);
-    return {Kind::kReport, seconds, {{"score", score}, {"t", iteration * stride}}, luck.chance(saving)};
+    return {
+        Kind::kReport, seconds, {{"score", score}, {"t", iteration * stride}}, luck.chance(saving)};
   };
 }
 
@@ -95,7 +104,8 @@ Curve rising_curve(std::int64_t length, bool with_checkpoints) {
 
 const std::vector<std::string>& every_scheduler() {
   static const std::vector<std::string> kKinds = {
-      "fifo", "median_stopping_rule", "asha", "hyperband", "hb_bohb", "pbt", "pbt_synchronous"};
+      "fifo", "median_stopping_rule", "asha", "hyperband", "hb_bohb",
+      "pbt",  "pbt_synchronous",      "pb2"};
   return kKinds;
 }
 
@@ -107,7 +117,7 @@ Scenario random_scenario(const std::string& scheduler, std::uint64_t seed) {
   Scenario scenario{.scheduler = random_scheduler(scheduler, rng)};
   Settings& settings = scenario.settings;
   settings.seed = seed;
-  settings.saving = rng.chance(0.5) ? Saving::kWithReports
+  settings.saving = rng.chance(0.5)   ? Saving::kWithReports
                     : rng.chance(0.9) ? Saving::kOnRequest
                                       : Saving::kNever;
   settings.num_samples = between(rng, 1, 14);
@@ -136,7 +146,8 @@ Scenario random_scenario(const std::string& scheduler, std::uint64_t seed) {
 Rig::Rig(const Scenario& scenario) : Rig(scenario, scenario.policies()) {}
 
 Rig::Rig(const Scenario& scenario, PolicySet policies)
-    : executor_(scenario.workers), controller_(scenario.settings, executor_.nodes(), std::move(policies)) {}
+    : executor_(scenario.workers),
+      controller_(scenario.settings, executor_.nodes(), std::move(policies)) {}
 
 bool Rig::advance() {
   std::vector<Event> events;
@@ -169,8 +180,10 @@ void Rig::interrupt() {
 }
 
 void Rig::act(std::optional<Event> event) {
-  const Decisions& step =
-      turns_.emplace_back(Turn{executor_.now(), std::move(event), std::exchange(controller_.step(), {})}).step;
+  const Decisions& step = turns_
+                              .emplace_back(Turn{executor_.now(), std::move(event),
+                                                 std::exchange(controller_.step(), {})})
+                              .step;
   controller_.forget_finished();
   for (const Fact& fact : step.facts) {
     follow(fact);
@@ -192,7 +205,8 @@ void Rig::follow(const Fact& fact) {
     apply(trials_.at(fact.trial), fact);
   }
   if (const auto* saved = std::get_if<fact::Saved>(&fact.what)) {
-    require(checkpoints_.insert(saved->checkpoint.key).second, "saved over a checkpoint", fact.trial);
+    require(checkpoints_.insert(saved->checkpoint.key).second, "saved over a checkpoint",
+            fact.trial);
   } else if (const auto* discarded = std::get_if<fact::Discarded>(&fact.what)) {
     checkpoints_.erase(discarded->key);
   }

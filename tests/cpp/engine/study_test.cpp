@@ -32,8 +32,10 @@ TEST(Study, P42_GoesOnFromItsDirectoryAsIfItHadNotStopped) {
   EXPECT_TRUE(reopened.trials().at(19).config == straight.trials().at(19).config);
   EXPECT_EQ(Experiment(options.path).size(), 20);
   EXPECT_THROW(reopened.ask(), Error);
-  EXPECT_THROW(Study(line(), {.objectives = {{"value", Mode::kMax}}, .searcher = "tpe", .path = options.path}),
-               InvalidArgument);
+  EXPECT_THROW(
+      Study(line(),
+            {.objectives = {{"value", Mode::kMax}}, .searcher = "tpe", .path = options.path}),
+      InvalidArgument);
 }
 
 TEST(Study, StartsWarmFromAnEarlierOne) {
@@ -41,7 +43,8 @@ TEST(Study, StartsWarmFromAnEarlierOne) {
   Study(line(), {.searcher = "random", .path = scratch.path()}).optimize(square, 30);
   Study warm(line(), {.searcher = "gp", .warm_start = {scratch.path()}});
   EXPECT_NEAR(warm.ask().config["x"].as_double(), 1, 0.2);
-  EXPECT_THROW(Study(line(), {.searcher = "random", .warm_start = {scratch.path()}}), InvalidArgument);
+  EXPECT_THROW(Study(line(), {.searcher = "random", .warm_start = {scratch.path()}}),
+               InvalidArgument);
 }
 
 TEST(Study, AnObjectiveThatThrowsFailsItsTrial) {

@@ -12,7 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-
 Bench asha(const Map& options, int trials = 3) {
   Bench bench("async_hyperband", options);
   bench.add_running(trials);

@@ -11,7 +11,6 @@
 namespace tunewright {
 namespace {
 
-
 // Running trials that were never added.
 Bench median(const Map& changes = {}, int trials = 3) {
   Map options{{"grace_period", 0}, {"min_samples_required", 1}};

@@ -21,7 +21,8 @@ Map options_with(const char* bounds) {
 }
 
 // One synchronous round, in which each score rises by `gain` of the trial's config.
-void play_round(Bench& bench, double time, std::vector<double>& scores, double (*gain)(const Map&)) {
+void play_round(Bench& bench, double time, std::vector<double>& scores,
+                double (*gain)(const Map&)) {
   for (TrialId trial = 0; trial < std::ssize(scores); ++trial) {
     bench[trial].copied.reset();
     scores[trial] += gain(bench[trial].config);
@@ -89,7 +90,8 @@ TEST(Pb2, OddValuesGiveNoSamples) {
 }
 
 TEST(Pb2, NamesBadBoundsAndValues) {
-  for (const char* bounds : {"{}", "3", R"({"a": [1, 0]})", R"({"a": {"b": [1]}})", R"({"a": 1})"}) {
+  for (const char* bounds :
+       {"{}", "3", R"({"a": [1, 0]})", R"({"a": {"b": [1]}})", R"({"a": 1})"}) {
     EXPECT_THAT(refusal("pb2", options_with(bounds)), HasSubstr("hyperparam_bounds")) << bounds;
   }
   Bench bench("pb2", options_with(R"({"a": {"b": [0, 1]}})"));
@@ -165,7 +167,8 @@ TEST(TimeVaryingKernel, GradientsAgreeWithFiniteDifferences) {
   std::vector<double> variances(3);
   process.predict(x, means, variances);
   for (std::size_t axis = 0; axis < x.size(); ++axis) {
-    EXPECT_NEAR(means[axis], slope([&](auto& at) { return process.predict(at).mean; }, x, axis), 1e-5);
+    EXPECT_NEAR(means[axis], slope([&](auto& at) { return process.predict(at).mean; }, x, axis),
+                1e-5);
     EXPECT_NEAR(variances[axis],
                 slope([&](auto& at) { return process.predict(at).variance; }, x, axis), 1e-5);
   }

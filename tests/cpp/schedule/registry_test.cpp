@@ -24,7 +24,8 @@ std::vector<Case> scoring_schedulers() {
       {"hb_bohb", {{"max_t", 9}}},
       {"pbt", {{"perturbation_interval", 2}, {"hyperparam_mutations", mutations}}},
       {"pbt", {{"perturbation_interval", 2}, {"hyperparam_mutations", mutations}, {"synch", true}}},
-      {"pb2", {{"perturbation_interval", 4}, {"hyperparam_bounds", parse_json(R"({"a": [0, 1]})")}}},
+      {"pb2",
+       {{"perturbation_interval", 4}, {"hyperparam_bounds", parse_json(R"({"a": [0, 1]})")}}},
   };
 }
 

@@ -100,8 +100,8 @@ TEST_P(Conformance, GoesOnWhileNothingHasEnded) {
 }
 
 TEST_P(Conformance, ConditionalParametersExistExactlyWhereTheyShould) {
-  const Problem problem{.parameters = {choice(2), only_if(0, 1, choice(3)),
-                                       only_if(1, 2, number()), only_if(0, 0, integer(0, 99))}};
+  const Problem problem{.parameters = {choice(2), only_if(0, 1, choice(3)), only_if(1, 2, number()),
+                                       only_if(0, 0, integer(0, 99))}};
   if (is_one_of({"cmaes"})) {
     return expect_refusal(problem);
   }
@@ -217,9 +217,8 @@ std::vector<Point> eventful_run(Rig rig, std::size_t resume_every) {
     }
     if (running.size() == 3) {
       const auto ending = running.begin() + static_cast<std::ptrdiff_t>(turn * turn % 7 % 3);
-      const std::array states{State::kCompleted, State::kStopped,   State::kCompleted,
-                              State::kFailed,    State::kCompleted, State::kStopped,
-                              State::kAbandoned};
+      const std::array states{State::kCompleted, State::kStopped, State::kCompleted, State::kFailed,
+                              State::kCompleted, State::kStopped, State::kAbandoned};
       rig.finish(*ending, [&](Observation& trial) { trial.state = states[turn % states.size()]; });
       running.erase(ending);
     }

@@ -180,6 +180,27 @@ TEST(Gp, SendsParallelTrialsApart) {
   }
 }
 
+// At the first step the bowl's floor looks worse than anything at the last.
+TEST(Gp, DoesNotTakeAnEarlyLossForAFinalOne) {
+  Problem problem = unit_cube(1);
+  problem.early_stopping = true;
+  Rig rig("gp", problem);
+  const auto after = [](double step) {
+    return [step](Observation& trial) {
+      trial.state = State::kStopped;
+      trial.step = step;
+      trial.losses = {bowl(trial.point) + (step == 1 ? 1 : 0)};
+    };
+  };
+  for (int tenth = 0; tenth <= 10; ++tenth) {
+    rig.warm_start({tenth / 10.0}, after(1));
+  }
+  for (const double x : {0.65, 0.75, 0.85, 0.95}) {
+    rig.warm_start({x}, after(27));
+  }
+  EXPECT_NEAR(rig.start().value().point[0], 0.3, 0.15);
+}
+
 TEST(Bohb, ModelsTheLargestBudgetThatHasEnoughResults) {
   Rig rig("bohb", unit_cube(1), {{"random_fraction", 0}});
   for (int trial = 0; trial < 40; ++trial) {

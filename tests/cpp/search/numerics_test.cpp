@@ -184,7 +184,8 @@ TEST(Pareto, EachFrontIsWhatTheLaterOnesDoNotDominate) {
     for (const std::vector<std::size_t>& front : pareto_fronts(points, points.size())) {
       std::vector<Losses> beaten;
       for (const Losses point : left) {
-        const bool is_beaten = std::ranges::any_of(left, [&](Losses x) { return dominates(x, point); });
+        const bool is_beaten =
+            std::ranges::any_of(left, [&](Losses x) { return dominates(x, point); });
         const auto is_it = [&](std::size_t index) { return points[index].data() == point.data(); };
         EXPECT_NE(std::ranges::any_of(front, is_it), is_beaten);
         if (is_beaten) {

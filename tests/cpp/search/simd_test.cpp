@@ -143,7 +143,8 @@ TEST_P(Simd, KernelSums) {
     for (std::size_t query = 0; query < sums.size(); ++query) {
       double sum = 0;
       for (std::size_t kernel = 0; kernel < count * kBlockRows; ++kernel) {
-        const float* cell = &blocks[kernel / kBlockRows * columns * kBlockRows] + (kernel % kBlockRows);
+        const float* cell =
+            &blocks[kernel / kBlockRows * columns * kBlockRows] + (kernel % kBlockRows);
         double fall = *cell;
         for (std::size_t axis = 0; axis < axes.size(); ++axis) {
           const double gap = cell[(axis + 1) * kBlockRows] - queries[(query * axes.size()) + axis];

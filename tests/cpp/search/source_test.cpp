@@ -16,7 +16,10 @@ using testing::ElementsAre;
 
 std::shared_ptr<Source> prepared(std::shared_ptr<Source> source, std::int64_t samples,
                                  std::function<void()> wake = nullptr) {
-  source->prepare({.objectives = {{"loss", Mode::kMin}}, .num_samples = samples, .seed = 3, .wake = std::move(wake)});
+  source->prepare({.objectives = {{"loss", Mode::kMin}},
+                   .num_samples = samples,
+                   .seed = 3,
+                   .wake = std::move(wake)});
   return source;
 }
 
@@ -63,7 +66,8 @@ TEST(Sources, P42_GoOnAlikeFromSavedStateAndFromTheirHistory) {
   using Make = std::shared_ptr<Source> (*)();
   const std::vector<Make> makers{
       []() -> std::shared_ptr<Source> {
-        return make_variant_source({{{"x", uniform(0, 1)}, {"g", grid({1, 2})}}, {{{"g", 2}}}}, true);
+        return make_variant_source({{{"x", uniform(0, 1)}, {"g", grid({1, 2})}}, {{{"g", 2}}}},
+                                   true);
       },
       []() -> std::shared_ptr<Source> { return make_model_source(make_searcher("tpe"), line()); },
       []() -> std::shared_ptr<Source> {
@@ -133,8 +137,10 @@ TEST(VariantSource, NeverBuildsTheProductOfItsGrids) {
 
 TEST(ModelSource, ObservesTheLatestObjectiveAndTheWarmStart) {
   std::vector<Observation> ended;
-  const ModelOptions options{.warm_start = {{{{"x", 0.5}}, {{"loss", 7}}}, {{{"x", 5}}, {{"loss", 1}}}}};
-  const auto source = prepared(make_model_source(std::make_unique<Stepper>(ended), line(), options), 9);
+  const ModelOptions options{
+      .warm_start = {{{{"x", 0.5}}, {{"loss", 7}}}, {{{"x", 5}}, {{"loss", 1}}}}};
+  const auto source =
+      prepared(make_model_source(std::make_unique<Stepper>(ended), line(), options), 9);
   take(*source, 0);
   source->on_result(0, {{"loss", 2}, {"training_iteration", 3}});
   source->on_end(0, State::kStopped, {{"other", 0}, {"training_iteration", 4}});
@@ -153,7 +159,8 @@ TEST(ModelSource, P20_ASlowSuggestionDelaysNoResult) {
   std::promise<void> woken;
   auto stepper = std::make_unique<Stepper>(ended);
   stepper->gate = gate.get_future();
-  const auto source = prepared(make_model_source(std::move(stepper), line()), 9, [&] { woken.set_value(); });
+  const auto source =
+      prepared(make_model_source(std::move(stepper), line()), 9, [&] { woken.set_value(); });
   source->adopt(0, "id", {.config = {{"x", 0.5}}});
   EXPECT_TRUE(std::get<Wait>(source->propose(1, "id")).is_working);
   source->on_result(0, {{"loss", 1}});
@@ -165,7 +172,8 @@ TEST(ModelSource, P20_ASlowSuggestionDelaysNoResult) {
 
 TEST(Limiter, CountsPausedTrialsOnlyIfAsked) {
   for (const bool counts_paused : {true, false}) {
-    const auto source = prepared(limit_concurrency(make_variant_source(line()), {1, false, counts_paused}), 9);
+    const auto source =
+        prepared(limit_concurrency(make_variant_source(line()), {1, false, counts_paused}), 9);
     take(*source, 0);
     EXPECT_FALSE(take(*source, 1));
     source->on_pause(0, true);
@@ -175,11 +183,13 @@ TEST(Limiter, CountsPausedTrialsOnlyIfAsked) {
 
 TEST(Repeater, LeavesFailedRunsAndNaNOutOfTheMean) {
   std::vector<Observation> ended;
-  const auto source = prepared(repeat_trials(make_model_source(std::make_unique<Stepper>(ended), line()), 4), 9);
+  const auto source =
+      prepared(repeat_trials(make_model_source(std::make_unique<Stepper>(ended), line()), 4), 9);
   const std::vector<double> losses{100, 1, NAN, 3};
   for (TrialId trial = 0; trial < 4; ++trial) {
     EXPECT_EQ(take(*source, trial).value().config["__trial_index__"].as_int(), trial);
-    source->on_end(trial, trial == 0 ? State::kFailed : State::kCompleted, {{"loss", losses[trial]}});
+    source->on_end(trial, trial == 0 ? State::kFailed : State::kCompleted,
+                   {{"loss", losses[trial]}});
   }
   take(*source, 4);
   ASSERT_EQ(ended.size(), 1);
