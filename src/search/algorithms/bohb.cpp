@@ -55,6 +55,17 @@ class Bohb final : public HistorySearcher {
   }
 
  private:
+  // BOHB's authors draw from a truncated normal, so scripts divide by a uniform(0, 20) unharmed.
+  void keep_off_bounds(std::vector<double>& places) const {
+    constexpr double kMargin = 1e-9;
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      const Domain::Axis& axis = domain()[index % domain().size()];
+      if (axis.choices == 0 && !axis.stepped) {
+        places[index] = std::clamp(places[index], kMargin, 1 - kMargin);
+      }
+    }
+  }
+
   void on_prepared() override {
     require_one_objective("bohb");
     least_ = std::max<std::size_t>(domain().size() + 1, options_.min_points_in_model.value_or(0));
@@ -74,8 +85,9 @@ class Bohb final : public HistorySearcher {
     const double sparsity =
         static_cast<double>(domain().size()) / static_cast<double>(results.size());
     const double floor = std::max(options_.min_bandwidth, kBohbFloor * std::pow(sparsity, 0.75));
-    const std::vector<double> candidates =
+    std::vector<double> candidates =
         good.draw(options_.num_samples, bandwidths(good, floor, options_.bandwidth_factor), rng);
+    keep_off_bounds(candidates);
     // With widths of its own the bad density is flat near the good trials, and repels nothing.
     const std::vector<Bandwidth> widths = bandwidths(good, floor);
     std::vector<double> scores = good.density().log_densities(widths, candidates);
