@@ -1,0 +1,75 @@
+"""The same scripts on Ray Tune itself and on Tunewright. Ray starts once, for all of them."""
+
+import json
+from pathlib import Path
+
+import pytest
+from scripting import Scripts
+
+SCRIPT = Path(__file__).parent / "scripts" / "scenarios.py"
+SCENARIOS = (
+    "fifo asha median hyperband bohb pbt pb2 replay resources subclasses retry error"
+).split()
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def observed(tmp_path_factory):
+    """Gives what a scenario's trials did, on Ray Tune and on Tunewright."""
+    scripts = Scripts(tmp_path_factory.mktemp("differential"))
+    try:
+        for tuner, flags in (("own", ("-m", "tunewright")), ("ray", ())):
+            process = scripts.start(SCRIPT, scripts.folder / tuner, flags=flags)
+            _, errors = process.communicate()
+            assert process.returncode == 0, errors
+    finally:
+        scripts.close()
+
+    def read(name):
+        paths = (scripts.folder / tuner / f"{name}.json" for tuner in ("ray", "own"))
+        return [json.loads(path.read_text()) for path in paths]
+
+    return read
+
+
+def bridge(scenario, ray, own):
+    """Checks each difference that docs/ray-tune.md lists, and then removes it."""
+    own["files"].remove("output.log")
+
+    # A trial that a scheduler stops while it is paused has ended too.
+    if scenario in ("hyperband", "bohb") and not ray["done"]:
+        assert not ray["steps"][-1][3]
+        ray["done"] = True
+
+    if scenario == "bohb":
+        own["logged keys"].remove("hyperband_info")
+        own["last keys"].remove("hyperband_info")
+        own["columns"].remove("hyperband_info/budget")
+        # The searcher also sees the last result, however the trial is stopped.
+        last = ray["steps"][-1][1]
+        assert ray["searcher"].pop() in (f"complete {last}", "complete None")
+        if f"result {last}" not in ray["searcher"]:
+            ray["searcher"].append(f"result {last}")
+        ray["searcher"].append(f"complete {last}")
+
+    if scenario == "replay":
+        # Ray saves behind its callbacks' backs, and the next save overwrites that checkpoint. Its
+        # function then ends a step early.
+        assert [step[1] for step in own["steps"]] == [1, 2, 3, 4]
+        assert (own["checkpoint"], own["done"]) == ("4", True)
+        assert len(ray["steps"]) >= 3
+        own["steps"] = own["steps"][: len(ray["steps"])]
+        for trial in (ray, own):
+            trial["files"] = [name for name in trial["files"] if "checkpoint" not in name]
+            del trial["callbacks"], trial["checkpoint"], trial["done"]
+
+
+@pytest.mark.parametrize("kind", ["function", "class"])
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_trials_do_what_they_do_on_ray_tune(observed, scenario, kind):
+    on_ray, on_tunewright = observed(f"{scenario} {kind}")
+    assert len(on_tunewright) == len(on_ray) > 0
+    for ray, own in zip(on_ray, on_tunewright, strict=True):
+        bridge(scenario, ray, own)
+        assert own == ray
