@@ -21,6 +21,8 @@ OURS = "tunewright/auto"
 RANKED = [OURS, "optuna/gp", "optuna/tpe", "optuna/cmaes", "optuna/nsga2", "syne-tune/cqr"]
 # Closer than this is a tie: the surrogates compute in single precision.
 TIE_DECIMALS = 4
+# A contender with fewer runs is neither ranked nor drawn, since it would cut the others' runs.
+LEAST_RUNS = 5
 
 Curves = dict[str, dict[Cell, np.ndarray]]  # by contender
 
@@ -36,6 +38,8 @@ def read_curves(suite: Suite, cache: Cache, scorer: scores.Scorer) -> Curves:
 
 
 def with_error(values: np.ndarray, sign: str = "") -> str:
+    if len(values) == 1:
+        return f"{values[0]:{sign}.2f}"
     error = values.std(ddof=1) / np.sqrt(len(values))
     digits = 3 if error < 0.02 else 2
     return f"{values.mean():{sign}.{digits}f} ± {error:.{digits}f}"
@@ -49,8 +53,12 @@ def shared_cells(curves: Curves, contenders: list[str]) -> list[Cell]:
     return sorted(set.intersection(*(set(curves[contender]) for contender in contenders)))
 
 
+def well_sampled(curves: Curves, contenders: list[str]) -> list[str]:
+    return [name for name in contenders if len(curves.get(name, ())) >= LEAST_RUNS]
+
+
 def print_table(curves: Curves) -> None:
-    ranked = [contender for contender in RANKED if contender in curves]
+    ranked = well_sampled(curves, RANKED)
     common = shared_cells(curves, ranked)
     table = np.array([finals(curves[contender], common) for contender in ranked])
     ranks = dict(zip(ranked, rankdata(table.round(TIE_DECIMALS), axis=0), strict=True))
@@ -86,7 +94,7 @@ def plot(results: dict[str, Curves], path: Path) -> None:
     panels, lines = iter(grid.flat), {}
     names = [*RANKED, "tunewright/tpe", "tunewright/random"]
     for (suite, curves), panel in zip(results.items(), panels, strict=False):
-        shown = [name for name in names if name in curves]
+        shown = well_sampled(curves, names)
         cells = shared_cells(curves, shown)
         is_timed = suite == "lcbench-asha"
         for name in shown:
