@@ -59,7 +59,9 @@ def measure(package, steps, reuse_actors, storage):
         tune_config=tune.TuneConfig(
             "max", "height", scheduler=scheduler, num_samples=MEMBERS, reuse_actors=reuse_actors
         ),
-        run_config=tune.RunConfig(storage_path=storage, stop={"training_iteration": steps}, verbose=0),
+        run_config=tune.RunConfig(
+            storage_path=storage, stop={"training_iteration": steps}, verbose=0
+        ),
     )
     start = time.perf_counter()
     results = tuner.fit()

@@ -1,4 +1,4 @@
-"""Finds a learning rate schedule for a digits network by population based training, and replays it."""
+"""Finds a learning rate schedule for a digits network by PBT, and replays it."""
 
 import os
 import pickle

@@ -33,7 +33,7 @@ class Policy(Protocol):
 
 
 class TunewrightAsha:
-    """The source and the scheduler that a Tuner would build, called as its controller calls them."""
+    """The source and the scheduler that a Tuner builds, called as its controller calls them."""
 
     def __init__(self, searcher: str, space: Sequence[Dimension], seed: int) -> None:
         from tunewright import _engine

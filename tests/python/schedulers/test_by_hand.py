@@ -24,12 +24,22 @@ from tunewright.tune.schedulers import (
 from tunewright.tune.schedulers.pbt import explore
 
 SCORE = {"time_attr": "training_iteration", "metric": "score", "mode": "max"}
-SCORING = [ASHAScheduler, HyperBandScheduler, HyperBandForBOHB, MedianStoppingRule, PopulationBasedTraining]
+SCORING = [
+    ASHAScheduler,
+    HyperBandScheduler,
+    HyperBandForBOHB,
+    MedianStoppingRule,
+    PopulationBasedTraining,
+]
 
 
 def primed(path=None, **options):
     mutations = {"rate": lambda: 100.0, "batch": lambda: 10, "variant": [100]}
-    usual = {"perturbation_interval": 10, "resample_probability": 0, "hyperparam_mutations": mutations}
+    usual = {
+        "perturbation_interval": 10,
+        "resample_probability": 0,
+        "hyperparam_mutations": mutations,
+    }
     controller = Controller(PopulationBasedTraining(**{**SCORE, **usual, **options}), path)
     for i in range(5):
         controller.add("RUNNING", rate=2.0, depth=3, batch=10, variant=i, shape=np.array([i, 1]))
@@ -66,7 +76,9 @@ def test_pbt_5_and_pbt_7_an_exploit_reaches_the_stand_in():
 
 
 def test_pbt_9_a_domain_as_mutation():
-    controller = primed(hyperparam_mutations={"variant": tune.choice([100])}, resample_probability=1)
+    controller = primed(
+        hyperparam_mutations={"variant": tune.choice([100])}, resample_probability=1
+    )
     controller.report(0, 20, -100)
     assert controller.trials[0].config["variant"] == 100
 
@@ -76,7 +88,9 @@ def test_pbt_10_sample_from_is_refused():
         PopulationBasedTraining(hyperparam_mutations={"a": {"b": tune.sample_from(lambda: 1)}})
 
 
-@pytest.mark.parametrize("mutations", [{"a": 3}, {"a": {"b": "x"}}, {"a": tune.grid_search([1])}, [1]])
+@pytest.mark.parametrize(
+    "mutations", [{"a": 3}, {"a": {"b": "x"}}, {"a": tune.grid_search([1])}, [1]]
+)
 def test_other_mutations_are_a_type_error(mutations):
     with pytest.raises(TypeError, match="hyperparam_mutations"):
         PopulationBasedTraining(hyperparam_mutations=mutations)

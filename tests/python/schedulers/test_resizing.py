@@ -49,7 +49,10 @@ def test_trials_share_equally_under_a_scheduler_that_pauses(fit):
 def test_the_top_job_takes_what_the_others_leave(fit):
     tunewright.init(num_cpus=5)
     scheduler = ResourceChangingScheduler(
-        HyperBandForBOHB(max_t=3), DistributeResourcesToTopJob(increase_by={"CPU": 1}, increase_by_times=2, metric="rank", mode="min")
+        HyperBandForBOHB(max_t=3),
+        DistributeResourcesToTopJob(
+            increase_by={"CPU": 1}, increase_by_times=2, metric="rank", mode="min"
+        ),
     )
 
     class Ranked(Climber):
@@ -62,7 +65,9 @@ def test_the_top_job_takes_what_the_others_leave(fit):
 
 def test_a_users_function_decides_and_a_trial_without_checkpoints_is_left_alone(fit, capfd):
     def allocate(controller, trial, result, scheduler):
-        return {"cpu": controller._resource_updater.get_num_cpus()} if result["height"] > 1 else None
+        return (
+            {"cpu": controller._resource_updater.get_num_cpus()} if result["height"] > 1 else None
+        )
 
     def forgetful(config):
         for height in range(4):

@@ -157,7 +157,9 @@ def test_p2_brackets_close_although_trials_raise_return_and_jump(fit, kind):
         if config["rate"] == 0:
             raise RuntimeError("slipped")
         for step in range(1, 2 if config["rate"] == 1 else 99):
-            tune.report({"height": config["rate"], "time": step * (7 if config["rate"] == 2 else 1)})
+            tune.report(
+                {"height": config["rate"], "time": step * (7 if config["rate"] == 2 else 1)}
+            )
 
     scheduler = kind(time_attr="time", max_t=10, reduction_factor=2)
     results = fit(train, rates(*range(6)), scheduler=scheduler, max_concurrent_trials=1, **HEIGHT)
@@ -283,7 +285,14 @@ def test_p17_a_function_without_checkpoints_is_told_once(fit, experiment, capfd,
 @pytest.mark.parametrize("mode", ["min", "max"])
 def test_p36_nan_loses_a_cut_and_is_never_a_donor(fit, experiment, mode):
     space = rates(math.nan, 0.3, math.inf, 0.2)
-    cut = fit(Climber, space, metric="height", mode=mode, scheduler=HyperBandForBOHB(max_t=2, reduction_factor=2), name="cut")
+    cut = fit(
+        Climber,
+        space,
+        metric="height",
+        mode=mode,
+        scheduler=HyperBandForBOHB(max_t=2, reduction_factor=2),
+        name="cut",
+    )
     assert iterations_of(cut)[:2] == [1, 2]
     fit(
         Climber,

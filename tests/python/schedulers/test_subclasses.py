@@ -235,7 +235,14 @@ class LengtheningStopper(tune.Stopper):
 def test_state_survives_a_crash_and_an_extension(fit, experiment, argument, kind):
     policy = {argument: kind()}
     with pytest.raises(InterruptedError):
-        fit(climb, {"rate": 1}, num_samples=3, max_concurrent_trials=1, callbacks=[Crash(3)], **policy)
+        fit(
+            climb,
+            {"rate": 1},
+            num_samples=3,
+            max_concurrent_trials=1,
+            callbacks=[Crash(3)],
+            **policy,
+        )
     assert iterations_of(tune.Tuner.restore(experiment, climb).fit()) == [1, 2, 3]
     results = tune.Tuner.restore(experiment, climb, num_samples=5).fit()
     assert [len(rows_of(result)) for result in results] == [1, 2, 3, 4, 5]

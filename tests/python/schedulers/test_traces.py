@@ -19,7 +19,9 @@ def play(controller, event, params):
         controller.add()
         if not hasattr(scheduler, "brackets"):
             return {}
-        return {"bracket": next(b.number for b in scheduler.brackets() if event["trial"] in b.members)}
+        return {
+            "bracket": next(b.number for b in scheduler.brackets() if event["trial"] in b.members)
+        }
     if kind == "choose":
         chosen = scheduler.choose_trial_to_run(controller)
         return {"chosen": chosen and int(chosen.trial_id)}

@@ -17,4 +17,6 @@ def configs_of(space, num_samples=1, searcher=None, objective=None, **arguments)
         if not isinstance(answer, tuple):
             return configs
         configs.append(answer[0])
-        search.source.on_end(number, "completed", {"loss": objective(answer[0])} if objective else {})
+        search.source.on_end(
+            number, "completed", {"loss": objective(answer[0])} if objective else {}
+        )

@@ -112,7 +112,9 @@ def test_p40_a_finite_space_is_tried_once(fit, capfd, name):
     tunewright.init(num_cpus=4)
     space = {"x": tune.choice([0.1, 0.2, 0.3]), "n": tune.randint(0, 4)}
     results = fit(distance, space, search_alg=name, num_samples=50, **LOSS)
-    assert len({(result.config["x"], result.config["n"]) for result in results}) == len(results) == 12
+    assert (
+        len({(result.config["x"], result.config["n"]) for result in results}) == len(results) == 12
+    )
     assert "exhausted" in "".join(capfd.readouterr())
     repeating = tune.create_searcher(name, allow_repeats=True)
     assert len(fit(distance, space, search_alg=repeating, num_samples=20, **LOSS)) == 20
@@ -256,7 +258,9 @@ def test_a_users_searcher_hears_of_every_end_and_may_finish(fit):
 def test_a_users_searcher_goes_on_after_a_restore(fit, experiment, kind):
     fit(distance, search_alg=ConcurrencyLimiter(kind(), 1), num_samples=3, **LOSS)
     results = tune.Tuner.restore(experiment, distance, num_samples=5).fit()
-    assert [result.config for result in results] == [{"x": x, "net": {"heard": x}} for x in range(5)]
+    assert [result.config for result in results] == [
+        {"x": x, "net": {"heard": x}} for x in range(5)
+    ]
 
 
 class Marking(TPESearch):
@@ -268,7 +272,9 @@ def test_an_override_of_a_built_in_searcher_takes_effect_across_a_restore(fit, e
     options = {"max_concurrent_trials": 1, **LOSS}
     fit(distance, LINE, search_alg=Marking(seed=2), num_samples=12, **options)
     results = tune.Tuner.restore(experiment, distance, num_samples=16).fit()
-    plain = fit(distance, LINE, search_alg=TPESearch(seed=2), num_samples=16, name="plain", **options)
+    plain = fit(
+        distance, LINE, search_alg=TPESearch(seed=2), num_samples=16, name="plain", **options
+    )
     assert values_of(results, "marked") == [True] * 16
     assert values_of(results) == values_of(plain)
 

@@ -57,7 +57,11 @@ def test_p42_a_seed_repeats_also_across_a_reopening(name, tmp_path):
 @EVERY_SEARCHER
 def test_p43_values_come_back_as_they_were_given(name):
     options = [(1, 2), None, collections.Counter]
-    space = {"n": tune.qrandint(1, 10, 3), "f": tune.quniform(0, 0.9, 0.1), "c": tune.choice(options)}
+    space = {
+        "n": tune.qrandint(1, 10, 3),
+        "f": tune.quniform(0, 0.9, 0.1),
+        "c": tune.choice(options),
+    }
     study = Study(space, searcher=name)
     study.optimize(lambda config: config["n"] + config["f"] + options.index(config["c"]), 400)
     configs = [trial.config for trial in study.trials]
