@@ -71,6 +71,7 @@ std::string render_report(const std::filesystem::path& root) {
   return fmt::format(
       R"({before}<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
       R"(script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data: blob:; )"
+      R"(style-src-attr 'unsafe-inline'; )"
       R"(base-uri 'none'; form-action 'none'">
 <style nonce="{nonce}" id="plotly.js-style-global">{style}</style>
 <script nonce="{nonce}" type="importmap">{imports}</script>

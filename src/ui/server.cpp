@@ -20,8 +20,10 @@ namespace {
 
 constexpr std::string_view kQuestionPrefix = "/api/";
 constexpr std::string_view kBearer = "Bearer ";
+// Plotly sets bold text by style attributes, which can run nothing and load nothing.
 constexpr const char* kServerPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
+    "connect-src 'self'; "
     "img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 constexpr int kPortsToTry = 50;
 constexpr int kLastPort = 65535;

@@ -35,10 +35,9 @@ Map bars(std::span<const Importance::Share> shares, bool is_alone) {
     texts.items.emplace_back(is_alone  ? ""
                              : is_tiny ? " &lt;1%"
                                        : fmt::format(" {:.0f}%", 100 * share.total));
-    captions.items.emplace_back(
-        fmt::format("<b>{}</b>: {:.1f}%<br>alone: {:.1f}%<br>with others: {:.1f}%",
-                    escaped(share.parameter), 100 * share.total, 100 * share.alone,
-                    100 * (share.total - share.alone)));
+    captions.items.emplace_back(fmt::format(
+        "<b>{}</b>: {:.1f}%<br>alone: {:.1f}%<br>with others: {:.1f}%", escaped(share.parameter),
+        100 * share.total, 100 * share.alone, 100 * (share.total - share.alone)));
   }
   return attributes({{"type", "bar"},
                      {"orientation", "h"},
@@ -80,7 +79,7 @@ std::vector<double> grid_along(const Axis& axis) {
 
 // Partial dependence (Friedman 2001), with the other parameters as some of the trials had them.
 Map surface(const std::vector<Axis>& axes, std::size_t x, std::size_t y,
-            std::span<const double> merits) {
+            std::span<const double> merits, const Value& colours) {
   const Forest forest(axes, merits, kContourTrees);
   std::vector<std::vector<double>> points;
   for (const std::size_t trial : spaced(merits.size(), axes.size() > 2 ? kBackgrounds : 1)) {
@@ -102,8 +101,16 @@ Map surface(const std::vector<Axis>& axes, std::size_t x, std::size_t y,
     }
     heights.items.emplace_back(std::move(line));
   }
-  Map trace{{"type", "heatmap"},       {"x", list_of(columns)},    {"y", list_of(rows)},
-            {"z", std::move(heights)}, {"coloraxis", "coloraxis"}, {"opacity", 0.6},
+  // Plotly cannot share a colour axis between contours and dots.
+  Map trace{{"type", "heatmap"},
+            {"x", list_of(columns)},
+            {"y", list_of(rows)},
+            {"z", std::move(heights)},
+            {"zmin", 0},
+            {"zmax", 1},
+            {"colorscale", colours},
+            {"showscale", false},
+            {"opacity", 0.6},
             {"hoverinfo", "skip"}};
   if (!axes[x].is_categorical() && !axes[y].is_categorical()) {
     put(trace, {{"type", "contour"},
@@ -130,6 +137,7 @@ Figure draw_importance(const Subject& subject) {
   for (const Importance::Share& share : shares) {
     names.items.emplace_back(escaped(shortened(share.parameter, kLongestName)));
   }
+  const auto count = static_cast<int>(shares.size());
   Figure figure{
       .note = fmt::format(
           "Each parameter's share of the variation in {}, by a model of {} trials that explains "
@@ -137,7 +145,7 @@ Figure draw_importance(const Subject& subject) {
           metric, with_commas(importance->trials), 100 * importance->explained,
           importance->explained < kPoorFit ? " That is little: do not rely on this order." : ""),
       .data = {{bars(shares, true), bars(shares, false)}},
-      .layout = base_layout(60 + (34 * static_cast<int>(shares.size())))};
+      .layout = base_layout(44 + (count * std::clamp(310 / count, 28, 56)))};
   put(figure.layout, {{"barmode", "stack"},
                       {"bargap", 0.35},
                       {"margin.b", 8},
@@ -191,10 +199,12 @@ Figure draw_contour(const Subject& subject) {
     }
   }
   Map trace = dots.trace("trials", kPlainColour, shown.size());
-  put(trace, {{"cliponaxis", false},
-              {"marker", Map{{"color", list_of(merits)}, {"coloraxis", "coloraxis"}, {"opacity", 1}}},
-              {"marker.line", Map{{"color", "rgba(255,255,255,0.85)"}, {"width", 0.8}}}});
-  figure.data = {{surface(axes, x, y, merits), std::move(trace), best.star()}};
+  put(trace,
+      {{"cliponaxis", false},
+       {"marker", Map{{"color", list_of(merits)}, {"coloraxis", "coloraxis"}, {"opacity", 1}}},
+       {"marker.line", Map{{"color", "rgba(255,255,255,0.85)"}, {"width", 0.8}}}});
+  const Map scale = merit_scale(shown);
+  figure.data = {{surface(axes, x, y, merits, scale["colorscale"]), std::move(trace), best.star()}};
   const auto framed = [](const Axis& axis) {
     const double margin = axis.is_categorical() ? 0.5 : 0;
     const auto end = [&](double value) { return axis.is_log ? std::log10(value) : value; };
@@ -207,7 +217,7 @@ Figure draw_contour(const Subject& subject) {
   };
   put(figure.layout, {{"xaxis", framed(axes[x])},
                       {"yaxis", framed(axes[y])},
-                      {"coloraxis", merit_scale(shown)},
+                      {"coloraxis", scale},
                       {"showlegend", false},
                       {"margin.t", 16}});
   figure.note = fmt::format(

@@ -77,9 +77,10 @@ Figure draw_parallel(const Subject& subject) {
                           {"unselected.line.opacity", 0.08}});
   trace.set("dimensions", std::move(dimensions));
 
-  Figure figure{.note = "A line for each trial. Drag along an axis to select a range; "
-                        "double-click to clear it." +
-                        sampling_note(shown.size(), subject.scores.size()),
+  Figure figure{.note =
+                    "A line for each trial. Drag along an axis to select a range; "
+                    "double-click to clear it." +
+                    sampling_note(shown.size(), subject.scores.size()),
                 .layout = base_layout(480)};
   figure.data.items.emplace_back(std::move(trace));
   put(figure.layout, {{"margin", Map{{"l", 70}, {"r", 60}, {"t", 56}, {"b", 24}}}});

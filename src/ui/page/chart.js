@@ -37,7 +37,7 @@ function template() {
       },
       modebar: { bgcolor: themed("card"), color: themed("faint"), activecolor: themed("accent") },
       xaxis: { ...axis, showline: true, linecolor: themed("line") },
-      yaxis: axis,
+      yaxis: { ...axis, ticklabelstandoff: 4 },
     },
   };
 }

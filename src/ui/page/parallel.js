@@ -79,6 +79,7 @@ export class ParallelLines {
         margin: { l: 0, r: 0, t: 34, b: 8 },
         showlegend: false,
         dragmode: "select",
+        selectdirection: "d",
         selections: [],
         xaxis: { visible: false, range: [-0.3, dimensions.length - 0.85] },
         yaxis: { visible: false, range: [hasGaps ? LOWEST : -0.03, 1.04] },
