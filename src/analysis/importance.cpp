@@ -14,26 +14,6 @@ constexpr std::size_t kTrees = 48;
 constexpr std::size_t kPredictions = 12'000;
 constexpr std::size_t kFewestDraws = 256;
 
-// A few diverged trials would otherwise be all the variation that there is. The result is in
-// [0, 1], so that nothing overflows; it is empty if the values are all equal.
-std::vector<double> without_outliers(std::span<const double> values) {
-  constexpr double kFence = 3;  // Tukey's "far out", in interquartile ranges
-  std::vector<double> tamed(values.begin(), values.end());
-  std::ranges::sort(tamed);
-  const double lower = quantile(tamed, 0.25);
-  const double upper = quantile(tamed, 0.75);
-  const double reach = upper > lower ? kFence * (upper - lower) : INFINITY;
-  const double low = std::max(tamed.front(), lower - reach);
-  const double high = std::min(tamed.back(), upper + reach);
-  if (low == high) {
-    return {};
-  }
-  std::ranges::transform(values, tamed.begin(), [&](double value) {
-    return ((std::clamp(value, low, high) / 2) - (low / 2)) / ((high / 2) - (low / 2));
-  });
-  return tamed;
-}
-
 double explained_by(const Forest& forest, std::span<const double> targets) {
   const std::vector<double> predicted = forest.held_out();
   std::vector<double> squares;
@@ -71,6 +51,7 @@ std::optional<Importance> importance_of(std::span<const Axis> axes,
   if (values.size() < kFewestForImportance || axes.empty()) {
     return std::nullopt;
   }
+  // A few diverged trials would otherwise be all the variation that there is.
   const std::vector<double> targets = without_outliers(values);
   if (targets.empty()) {
     return std::nullopt;

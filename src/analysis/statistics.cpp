@@ -41,6 +41,24 @@ double quantile(std::span<const double> sorted, double share) {
                    place - static_cast<double>(below));
 }
 
+std::vector<double> without_outliers(std::span<const double> values) {
+  constexpr double kFence = 3;  // Tukey's "far out", in interquartile ranges
+  std::vector<double> tamed(values.begin(), values.end());
+  std::ranges::sort(tamed);
+  const double lower = quantile(tamed, 0.25);
+  const double upper = quantile(tamed, 0.75);
+  const double reach = upper > lower ? kFence * (upper - lower) : INFINITY;
+  const double low = std::max(tamed.front(), lower - reach);
+  const double high = std::min(tamed.back(), upper + reach);
+  if (low == high) {
+    return {};
+  }
+  std::ranges::transform(values, tamed.begin(), [&](double value) {
+    return ((std::clamp(value, low, high) / 2) - (low / 2)) / ((high / 2) - (low / 2));
+  });
+  return tamed;
+}
+
 std::vector<double> ranks(std::span<const double> values) {
   std::vector<std::size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
@@ -51,7 +69,8 @@ std::vector<double> ranks(std::span<const double> values) {
       ++end;
     } while (end < order.size() && values[order[end]] == values[order[first]]);
     for (std::size_t tied = first; tied < end; ++tied) {
-      places[order[tied]] = static_cast<double>(first + end) / static_cast<double>(2 * order.size());
+      places[order[tied]] =
+          static_cast<double>(first + end) / static_cast<double>(2 * order.size());
     }
   }
   return places;

@@ -11,6 +11,9 @@ double mean(std::span<const double> values);
 double variance(std::span<const double> values);
 // Of values in rising order, interpolated.
 double quantile(std::span<const double> sorted, double share);
+// With far outliers pulled in, and scaled to [0, 1] so that nothing overflows. Empty if the values
+// are all equal.
+std::vector<double> without_outliers(std::span<const double> values);
 
 // Each value's place in rising order, in (0, 1). Equal values share the middle of theirs.
 std::vector<double> ranks(std::span<const double> values);

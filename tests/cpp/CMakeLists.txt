@@ -1,5 +1,5 @@
 # One program per folder. Tests compile without optimisation: the libraries do the work.
-foreach(area core search schedule store exec analysis engine api)
+foreach(area core search schedule store exec analysis engine api ui)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   if(NOT sources)
     continue()
@@ -13,6 +13,9 @@ foreach(area core search schedule store exec analysis engine api)
   tunewright_warnings(${area}_test)
   add_test(NAME ${area} COMMAND ${area}_test --gtest_brief=1)
 endforeach()
+
+# Advice is tried on what the real searchers do.
+target_link_libraries(analysis_test PRIVATE tunewright_engine)
 
 add_executable(exec_test_worker exec/programs/test_worker.cpp)
 target_link_libraries(exec_test_worker PRIVATE tunewright_exec)

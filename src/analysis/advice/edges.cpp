@@ -15,8 +15,8 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr double kEdge = 0.8;        // where the edge begins, as a share of the range
-constexpr double kApproach = 0.6;    // and where the trend is measured from
+constexpr double kEdge = 0.8;         // where the edge begins, as a share of the range
+constexpr double kApproach = 0.6;     // and where the trend is measured from
 constexpr double kGathered = 2. / 3;  // the share of the best trials that must be at the edge
 constexpr double kWeakestTrend = 0.2;
 constexpr std::size_t kFewestBest = 4;
@@ -90,8 +90,9 @@ double chance_of_trend(const End& end, std::span<const Axis> axes, const Scores&
   if (nearness.size() < kFewestInApproach || rank_correlation(nearness, merits) < kWeakestTrend) {
     return 1;
   }
+  // Not by ranks: a searcher crowds the end, and ranks would magnify the noise within that crowd.
   const double trend =
-      correlation(residuals(controls, ranks(nearness)), residuals(controls, ranks(merits)));
+      correlation(residuals(controls, nearness), residuals(controls, without_outliers(merits)));
   if (trend < kWeakestTrend) {
     return 1;
   }
@@ -132,8 +133,9 @@ std::vector<std::string> check_edges(const Survey& survey, const Rows& rows,
     const bool has_ends = axis.levels.empty() ? axis.is_declared : axis.levels.size() > 2;
     for (const bool is_upper : {false, true}) {
       End end = has_ends && !axis.is_categorical() ? end_of(axes, index, is_upper, best) : End();
-      if (end.best_present >= kFewestBest && static_cast<double>(end.best_at_edge) >=
-                                                 kGathered * static_cast<double>(end.best_present)) {
+      if (end.best_present >= kFewestBest &&
+          static_cast<double>(end.best_at_edge) >=
+              kGathered * static_cast<double>(end.best_present)) {
         ends.push_back(std::move(end));
       }
     }

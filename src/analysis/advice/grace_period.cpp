@@ -2,23 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/advice/checks.h"
 #include "analysis/statistics.h"
 #include "analysis/text.h"
 
-// The grace period is too short if values at the first rung predict the final ranking poorly, and
+// The grace period is too short if values at an early rung predict the final ranking poorly, and
 // later values predict it well. Without the second, the objective is merely noisy.
 namespace tunewright::analysis {
 namespace {
 
 constexpr std::int64_t kMostResults = 100'000;  // to read, over all trials
+constexpr std::size_t kEarlyRungs = 2;
+constexpr double kRungRatio = 1.5;  // nearer stops count as one rung
 constexpr std::size_t kFewestPassed = 12;
 constexpr std::size_t kLongestLived = 10;
 constexpr std::size_t kMostProbes = 16;
-constexpr double kGood = 0.7;  // as a correlation
+constexpr std::size_t kFewestGoodProbes = 3;
+constexpr double kLatestGuide = 2. / 3;  // as a share of the longest trials
+constexpr double kGood = 0.7;            // as a correlation
 constexpr double kPoor = 0.4;
-constexpr double kDoubt = 0.05;  // that the first rung is in truth a good guide
+constexpr double kDoubt = 0.05;  // that the rung is in truth a good guide
 
 // A trial's finite scores; higher is better.
 struct Runner {
@@ -35,8 +40,28 @@ std::optional<Objective> scheduler_objective(const Survey& survey) {
   return Objective{metric->as_string(), parse_mode(mode->as_string())};
 }
 
+// Where trials were first stopped. One rung is not enough: values that mislead at the first often
+// mislead alike at the second, and so seem to predict how far a trial comes.
+std::vector<double> early_rungs(const Survey& survey, const Rows& rows, double grace_period) {
+  std::set<double> stops;
+  for (const std::size_t row : rows) {
+    const TrialRow& trial = survey.rows()[row];
+    if (trial.fate == Fate::kStoppedEarly && std::isfinite(trial.progress)) {
+      stops.insert(std::max(trial.progress, grace_period));
+    }
+  }
+  std::vector<double> rungs;
+  for (const double stop : stops) {
+    if (rungs.empty() || (rungs.size() < kEarlyRungs && stop >= kRungRatio * rungs.back())) {
+      rungs.push_back(stop);
+    }
+  }
+  return rungs;
+}
+
 std::vector<Runner> runners_of(const Survey& survey, Rows rows, const Objective& objective) {
-  std::erase_if(rows, [&](std::size_t row) { return survey.rows()[row].fate > Fate::kStoppedEarly; });
+  std::erase_if(rows,
+                [&](std::size_t row) { return survey.rows()[row].fate > Fate::kStoppedEarly; });
   std::vector<Runner> runners;
   std::int64_t results = 0;
   for (const std::size_t row : rows) {
@@ -125,43 +150,41 @@ std::optional<double> first_good_guide(std::vector<Runner> runners, double rung)
   }
   const std::vector<double> finals = values_at(horizon);
   const auto stride = static_cast<std::ptrdiff_t>((probes.size() / kMostProbes) + 1);
-  std::optional<double> guide;
+  double guide = horizon;
+  std::size_t good_probes = 0;
   for (std::ptrdiff_t probe = std::ssize(probes) - 1;
        probe >= 0 && rank_correlation(values_at(probes[probe]), finals) >= kGood; probe -= stride) {
     guide = probes[probe];
+    ++good_probes;
   }
-  return guide;
+  // Among so few trials, one or two values agree with the last by chance, or by being next to it.
+  const bool is_sound = good_probes >= kFewestGoodProbes && guide <= kLatestGuide * horizon;
+  return is_sound ? std::optional(guide) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::string> check_grace_period(const Survey& survey, const Rows& rows) {
-  std::optional<double> first_stop;
-  for (const std::size_t row : rows) {
-    if (const TrialRow& trial = survey.rows()[row]; trial.fate == Fate::kStoppedEarly) {
-      first_stop = std::min(first_stop.value_or(trial.progress), trial.progress);
+  const std::optional<double> grace_period = survey.definition().number("scheduler/grace_period");
+  const std::optional<Objective> objective = scheduler_objective(survey);
+  const std::vector<double> rungs = early_rungs(survey, rows, grace_period.value_or(0));
+  if (rungs.empty() || !objective) {
+    return std::nullopt;
+  }
+  const std::vector<Runner> runners = runners_of(survey, rows, *objective);
+  for (const double rung : rungs) {
+    const Forecast forecast = judge_rung(runners, rung);
+    if (const auto guide = forecast.is_poor ? first_good_guide(runners, rung) : std::nullopt) {
+      return fmt::format(
+          "Trials are judged too early: {} at {} {} predicts the final ranking poorly (a rank "
+          "correlation of {:.2f} over {} trials), and from {} on it predicts it well. {} about {}.",
+          objective->metric, survey.progress_key(), brief(rung), forecast.observed, forecast.passed,
+          brief(*guide),
+          grace_period ? "Raise grace_period to" : "Use a scheduler with a grace_period of",
+          brief(*guide));
     }
   }
-  const std::optional<Objective> objective = scheduler_objective(survey);
-  if (!first_stop || !objective) {
-    return std::nullopt;
-  }
-  const std::optional<double> grace_period = survey.definition().number("scheduler/grace_period");
-  const double rung = std::max(*first_stop, grace_period.value_or(0));
-  std::vector<Runner> runners = runners_of(survey, rows, *objective);
-  const Forecast forecast = judge_rung(runners, rung);
-  const std::optional<double> guide =
-      forecast.is_poor ? first_good_guide(std::move(runners), rung) : std::nullopt;
-  if (!guide) {
-    return std::nullopt;
-  }
-  return fmt::format(
-      "Trials are judged too early: {} at {} {} predicts the final ranking poorly (a rank "
-      "correlation of {:.2f} over {} trials), and from {} on it predicts it well. {} about {}.",
-      objective->metric, survey.progress_key(), brief(rung), forecast.observed, forecast.passed,
-      brief(*guide),
-      grace_period ? "Raise grace_period to" : "Use a scheduler with a grace_period of",
-      brief(*guide));
+  return std::nullopt;
 }
 
 }  // namespace tunewright::analysis

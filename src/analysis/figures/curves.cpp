@@ -14,10 +14,11 @@ namespace {
 constexpr std::size_t kMostCurves = 120;
 constexpr std::size_t kLeadingCurves = 15;
 constexpr std::size_t kMostRunning = 32;
-constexpr std::size_t kMostPoints = 150;         // of each
+constexpr std::size_t kMostPoints = 150;             // of each
 constexpr std::int64_t kMostCurveResults = 500'000;  // to read
 constexpr std::size_t kMostTrialPanels = 8;
 constexpr std::size_t kMostTrialPoints = 400;
+constexpr int kTrialRowHeight = 210;
 
 // The best first, then those that run, then a sample; as many as can be read quickly.
 Rows rows_to_draw(const Subject& subject) {
@@ -36,7 +37,8 @@ Rows rows_to_draw(const Subject& subject) {
   Rows rows;
   std::int64_t results = 0;
   for (const std::size_t row : wanted) {
-    if (results < kMostCurveResults && trials[row].results > 0 && std::ranges::count(rows, row) == 0) {
+    if (results < kMostCurveResults && trials[row].results > 0 &&
+        std::ranges::count(rows, row) == 0) {
       rows.push_back(row);
       results += trials[row].results;
     }
@@ -45,7 +47,8 @@ Rows rows_to_draw(const Subject& subject) {
 }
 
 // Broken where the progress winds back, as when a trial goes on from another's checkpoint.
-Map line_of(const std::vector<Course::Mark>& marks, std::vector<double>& all_values, std::size_t most_points) {
+Map line_of(const std::vector<Course::Mark>& marks, std::vector<double>& all_values,
+            std::size_t most_points) {
   List x;
   List y;
   double before = -INFINITY;
@@ -101,7 +104,9 @@ Figure draw_curves(const Subject& subject) {
     put(line, {{"name", escaped(trial.id)},
                {"meta", trial.number},
                {"legendgroup", is_best ? "best" : to_string(trial.fate)},
-               {"opacity", is_best ? 1 : trial.fate == Fate::kStoppedEarly ? 0.45 : 0.65},
+               {"opacity", is_best                             ? 1
+                           : trial.fate == Fate::kStoppedEarly ? 0.45
+                                                               : 0.65},
                {"line.color", is_best ? kBestColour : colour_of(trial.fate)},
                {"line.width", is_best ? 3 : 1.3}});
     figure.data.items.emplace_back(std::move(line));
@@ -147,8 +152,9 @@ Figure draw_trial(const Survey& survey, std::span<const Step> steps) {
   if (curves.empty()) {
     return figure;
   }
-  const Panels panels(curves.size(), 2);
+  const Panels panels(curves.size(), 2, kTrialRowHeight);
   figure.layout = panels.layout();
+  put(figure.layout, {{"margin.t", 16}});
   for (std::size_t panel = 0; panel < curves.size(); ++panel) {
     const auto& [metric, marks] = curves[panel];
     std::vector<double> values;

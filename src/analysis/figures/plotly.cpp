@@ -144,13 +144,12 @@ Map metric_axis(std::string_view title, bool is_log) {
                      {"automargin", true}});
 }
 
-Panels::Panels(std::size_t count, std::size_t most_columns)
+Panels::Panels(std::size_t count, std::size_t most_columns, std::optional<int> row_height)
     : columns_(count == 4 && most_columns == 3 ? 2 : std::min(count, most_columns)),
-      rows_((count + columns_ - 1) / columns_) {}
+      rows_((count + columns_ - 1) / columns_),
+      row_height_(row_height.value_or(rows_ == 1 ? 360 : 280)) {}
 
-int Panels::height() const {
-  return rows_ == 1 ? 360 : static_cast<int>(rows_) * (columns_ == 1 ? 220 : 280);
-}
+int Panels::height() const { return static_cast<int>(rows_) * row_height_; }
 
 Map Panels::layout() const { return base_layout(height() + kMargins / 2); }
 
@@ -163,7 +162,7 @@ std::string Panels::frame(Map& layout, std::size_t panel, Map x_axis, Map y_axis
   const bool shares_y = y_axis.contains("matches");
   const std::string suffix = suffix_of(panel);
   put(x_axis, {{"anchor", "y" + suffix},
-               {"domain", domain(panel % columns_, columns_, shares_y ? 0.03 : 0.09)}});
+               {"domain", domain(panel % columns_, columns_, shares_y ? 0.03 : 0.11)}});
   put(y_axis, {{"anchor", "x" + suffix},
                {"domain", domain(rows_ - 1 - (panel / columns_), rows_,
                                  kMargins * 0.8 / static_cast<double>(height()))}});

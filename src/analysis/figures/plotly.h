@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,7 +42,8 @@ Map metric_axis(std::string_view title, bool is_log);
 // Small plots in rows, left to right.
 class Panels {
  public:
-  Panels(std::size_t count, std::size_t most_columns);
+  // Without a height in pixels, the rows get one that suits their number.
+  Panels(std::size_t count, std::size_t most_columns, std::optional<int> row_height = {});
 
   [[nodiscard]] Map layout() const;
   // Adds a panel's axes to the layout, and returns the layout's key of its y axis.
@@ -55,6 +57,7 @@ class Panels {
 
   std::size_t columns_;
   std::size_t rows_;
+  int row_height_;
 };
 
 // Seconds, minutes or hours, whichever suits a length of time.

@@ -54,13 +54,31 @@ Map compared_dots(const Survey& survey, const Scores& scores, const Axis& axis,
       labels.items.emplace_back(escaped(axis.text_of(value)));
     }
   }
-  Map trace = dots.trace(escaped(name), colour, 2 * scores.size());
+  Map trace = dots.trace(escaped(name), colour, 1);
   trace.erase("customdata");
-  put(trace, {{"marker.opacity", 0.55}});
+  put(trace, {{"marker.opacity", 0.55}, {"marker.size", 6}, {"cliponaxis", false}});
   if (as_text) {
     put(trace, {{"x", std::move(labels)}, {"offsetgroup", colour}});
   }
   return trace;
+}
+
+// The texts of both axes' levels, in order if they are numbers.
+List levels_of_both(const Axis& axis, const Axis& twin) {
+  std::vector<std::pair<double, std::string>> levels;
+  for (const Axis* side : {&axis, &twin}) {
+    for (const double level : side->levels) {
+      levels.emplace_back(side->is_categorical() ? INFINITY : level, side->text_of(level));
+    }
+  }
+  std::ranges::stable_sort(levels, {}, [](const auto& level) { return level.first; });
+  List texts;
+  for (const auto& level : levels) {
+    if (const Value text = escaped(level.second); std::ranges::count(texts.items, text) == 0) {
+      texts.items.push_back(text);
+    }
+  }
+  return texts;
 }
 
 }  // namespace
@@ -78,9 +96,10 @@ Figure draw_slices(const Subject& subject) {
   const std::vector<double> merits = merits_of(shown);
   const std::size_t winner = shown.best(1).front();
   const Panels panels(axes.size(), 3);
-  Figure figure{.note = fmt::format("{} against each parameter; warmer dots are better.{}",
-                                    values.name, sampling_note(shown.size(), subject.scores.size())),
-                .layout = panels.layout()};
+  Figure figure{
+      .note = fmt::format("{} against each parameter; warmer dots are better.{}", values.name,
+                          sampling_note(shown.size(), subject.scores.size())),
+      .layout = panels.layout()};
   Map scale = merit_scale(shown);
   scale.set("showscale", false);
   figure.layout.set("coloraxis", std::move(scale));
@@ -99,7 +118,8 @@ Figure draw_slices(const Subject& subject) {
       const bool has_value = index < shown.size();
       Dots& group = !has_value ? failed : index == winner ? best : dots;
       group.add(place_of(axis, index, trial),
-                has_value ? shown.values[index] : rug_level(values, subject.objective().mode), trial,
+                has_value ? shown.values[index] : rug_level(values, subject.objective().mode),
+                trial,
                 caption(survey, rows[index], values.name) +
                     caption_line(axis.name, axis.text_of(axis.values[index])));
       if (&group == &dots) {
@@ -145,7 +165,8 @@ Figure draw_compared_slices(const Subject& subject) {
   for (std::size_t panel = 0; panel < axes.size(); ++panel) {
     const Axis& axis = axes[panel];
     const Axis& twin = *std::ranges::find(rival_axes, axis.name, &Axis::name);
-    const bool as_text = axis.is_categorical() || twin.is_categorical();
+    const bool as_text = axis.is_categorical() || twin.is_categorical() ||
+                         (!axis.levels.empty() && !twin.levels.empty());
     figure.data.items.emplace_back(Panels::in(
         panel,
         compared_dots(subject.survey, own, axis, subject.survey.name(), kPlainColour, as_text)));
@@ -156,7 +177,7 @@ Figure draw_compared_slices(const Subject& subject) {
                                  .high = std::max(axis.high, twin.high),
                                  .is_log = !as_text && axis.is_log && twin.low > 0});
     if (as_text) {
-      x_axis.set("type", "category");
+      put(x_axis, {{"type", "category"}, {"categoryarray", levels_of_both(axis, twin)}});
     }
     figure.value_axes.push_back(
         panels.frame(figure.layout, panel, std::move(x_axis), shared_axis(values)));

@@ -7,10 +7,9 @@ import { ask } from "./source.js";
 const part = (title, ...children) => el("section", el("h3", title), children);
 const plural = (size, noun) => `${count(size)} ${noun}${size === 1 ? "" : "s"}`;
 
-function heading({ id, fate, results, attempts, run_time, directory }) {
+function heading({ id, fate, results, attempts, run_time }) {
   const facts = [plural(results, "result"), run_time];
   if (attempts > 1) facts.push(plural(attempts, "start"));
-  if (directory) facts.push(directory);
   return [el("div.title", el("h2", id), badge(fate)), el("p.note", facts.join("  ·  "))];
 }
 
@@ -30,11 +29,15 @@ const valueParts = ({ config, result }) => [
   result.length > 0 && part("Latest result", pairs(result)),
 ];
 
-function checkpointPart({ checkpoints, metric }) {
+function fileParts({ checkpoints, directory }, metric) {
+  const within = (path) => (path.startsWith(`${directory}/`) ? path.slice(directory.length + 1) : path);
   const head = ["iteration", metric ?? "", "path"].map((name) => el("th", name));
   const rowOf = ({ iteration, value, path }) =>
-    el("tr", textCell(String(iteration)), textCell(value), el("td.path", path));
-  return checkpoints.length > 0 && part("Checkpoints", table(head, checkpoints.map(rowOf)));
+    el("tr", textCell(String(iteration)), textCell(value), el("td.path", within(path)));
+  return [
+    checkpoints.length > 0 && part("Checkpoints", table(head, checkpoints.map(rowOf))),
+    directory && part("Directory", el("p.path", directory)),
+  ];
 }
 
 const logParts = (logs) =>
@@ -51,18 +54,19 @@ export class Drawer {
   constructor(dialog, query, metric) {
     this.#dialog = dialog;
     this.#query = query;
-    const [head, failure, checkpoints] = Array.from({ length: 3 }, () => el("div.slot"));
+    const [head, failure, files] = Array.from({ length: 3 }, () => el("div.slot"));
     const values = el("div.columns");
     this.#show = {
       head: region(head, (trial) => (trial.problem ? notice(trial.problem) : heading(trial))),
       failure: region(failure, failurePart),
       values: region(values, valueParts),
-      checkpoints: region(checkpoints, (list) => checkpointPart({ checkpoints: list, metric })),
+      files: region(files, (trial) => fileParts(trial, metric)),
       logs: region(this.#logs, logParts),
     };
     const close = () => go({ trial: null });
     const button = el("button.icon.close", { ariaLabel: "Close", onclick: close }, "✕");
-    fill(dialog, el("div.sheet", button, head, failure, values, this.#chart.node, checkpoints, this.#logs));
+    const parts = [button, head, failure, values, this.#chart.node, this.#logs, files];
+    fill(dialog, el("div.sheet", { tabIndex: -1, autofocus: true }, parts));
     dialog.oncancel = close;
     dialog.onclick = ({ target }) => target === dialog && close();
     dialog.showModal();
@@ -76,11 +80,11 @@ export class Drawer {
       this.#show.head({ problem: { level: "warning", text: error.message } });
       return;
     }
-    const { failure, config, result, checkpoints, logs, figure, ...facts } = trial;
+    const { failure, config, result, checkpoints, directory, logs, figure, ...facts } = trial;
     this.#show.head(facts);
     this.#show.failure({ failure, fate: trial.fate });
     this.#show.values({ config, result });
-    this.#show.checkpoints(checkpoints);
+    this.#show.files({ checkpoints, directory });
     this.#showLogs(logs);
     const text = JSON.stringify(figure);
     this.#chart.node.hidden = figure.data.length === 0;

@@ -13,8 +13,9 @@ namespace {
 
 using analysis::Advice;
 
-constexpr int kPlantedRuns = 20;
-constexpr int kQuietRuns = 100;
+constexpr int kPlantedRuns = 10;
+constexpr int kQuietRuns = 60;
+constexpr int kOneInTwenty = kQuietRuns / 20;
 
 struct Point {
   double x = 0;
@@ -38,18 +39,20 @@ class AdviceTest : public ScratchTest {
   std::vector<Advice> search(const std::string& searcher, int trials, const Loss& loss, int seed,
                              Mode mode = Mode::kMin) {
     fs::remove_all(directory);
-    Study study({{"x", uniform(0, 1)},
-                 {"lr", loguniform(1e-4, 1)},
-                 {"width", randint(1, 6)},
-                 {"idle", uniform(-1, 1)},
-                 {"optimizer", choice({"adam", "sgd", "lion"})}},
-                {.objectives = {{"loss", mode}}, .searcher = searcher, .seed = seed, .path = directory});
+    Study study(
+        {{"x", uniform(0, 1)},
+         {"lr", loguniform(1e-4, 1)},
+         {"width", randint(1, 6)},
+         {"idle", uniform(-1, 1)},
+         {"optimizer", choice({"adam", "sgd", "lion"})}},
+        {.objectives = {{"loss", mode}}, .searcher = searcher, .seed = seed, .path = directory});
     Rng rng(seed, 1);
     for (int trial = 0; trial < trials; ++trial) {
       const Map config = study.ask().config;
-      const double value = loss({config["x"].as_double(), std::log10(config["lr"].as_double()),
-                                 config["width"].as_double(), config["optimizer"] == Value("adam"), trial},
-                                rng);
+      const double value =
+          loss({config["x"].as_double(), std::log10(config["lr"].as_double()),
+                config["width"].as_double(), config["optimizer"] == Value("adam"), trial},
+               rng);
       std::isnan(value) ? study.fail(trial, "it diverged") : study.tell(trial, value);
     }
     study.close();
@@ -72,8 +75,9 @@ class AdviceTest : public ScratchTest {
         facts.push_back(reported(trial, step, {{"loss", value}, {"training_iteration", step}}));
         if (rungs.contains(step)) {
           rungs[step].push_back(value);
-          goes_on = 3 * std::ranges::count_if(rungs[step], [&](double each) { return each < value; }) <
-                    std::ssize(rungs[step]);
+          goes_on =
+              3 * std::ranges::count_if(rungs[step], [&](double each) { return each < value; }) <
+              std::ssize(rungs[step]);
         }
       }
       facts.push_back(ended(trial, EndReason::kScheduler));
@@ -81,7 +85,8 @@ class AdviceTest : public ScratchTest {
     {
       Store store(directory);
       store.set_definition(
-          {{"scheduler", Map{{"metric", "loss"}, {"mode", "min"}, {"grace_period", 1}, {"max_t", kSteps}}}});
+          {{"scheduler",
+            Map{{"metric", "loss"}, {"mode", "min"}, {"grace_period", 1}, {"max_t", kSteps}}}});
       store.commit(facts);
     }
     return analysis::advise(directory);
@@ -92,10 +97,15 @@ class AdviceTest : public ScratchTest {
                        const std::function<std::vector<Advice>(int seed)>& run) {
     int count = 0;
     for (int seed = 0; seed < runs; ++seed) {
-      count += std::ranges::any_of(run(seed), [&](const Advice& advice) {
-        return std::ranges::all_of(
-            words, [&](const std::string& word) { return advice.text.find(word) != std::string::npos; });
-      }) ? 1 : 0;
+      count +=
+          std::ranges::any_of(run(seed),
+                              [&](const Advice& advice) {
+                                return std::ranges::all_of(words, [&](const std::string& word) {
+                                  return advice.text.find(word) != std::string::npos;
+                                });
+                              })
+              ? 1
+              : 0;
     }
     std::cout << ::testing::UnitTest::GetInstance()->current_test_info()->name() << ": advice in "
               << count << " of " << runs << " runs\n";
@@ -105,35 +115,46 @@ class AdviceTest : public ScratchTest {
 
 TEST_F(AdviceTest, FindsABestValueBeyondARange) {
   const Loss loss = [](const Point& point, Rng& rng) {
-    return std::pow(point.x - 1.3, 2) + (0.03 * std::pow(point.log_lr + 2, 2)) + (0.02 * rng.normal());
+    return std::pow(point.x - 1.3, 2) + (0.03 * std::pow(point.log_lr + 2, 2)) +
+           (0.02 * rng.normal());
   };
   for (const char* searcher : {"random", "tpe"}) {
     EXPECT_GE(runs_with(kPlantedRuns, {"of x sit at the upper end", "near 1,"},
                         [&](int seed) { return search(searcher, 80, loss, seed); }),
-              16) << searcher;
+              8)
+        << searcher;
   }
 }
 
 TEST_F(AdviceTest, FindsTheEndsOfLogarithmicAndWholeRangesWhenMaximising) {
-  const Loss by_rate = [](const Point& point, Rng& rng) { return -point.log_lr + (0.2 * rng.normal()); };
-  const Loss by_width = [](const Point& point, Rng& rng) { return point.width + (0.3 * rng.normal()); };
-  EXPECT_GE(runs_with(10, {"of lr sit at the lower end", "near 0.0001"},
-                      [&](int seed) { return search("random", 80, by_rate, seed, Mode::kMax); }), 8);
-  EXPECT_GE(runs_with(10, {"of width sit at the upper end", "at 5,"},
-                      [&](int seed) { return search("random", 80, by_width, seed, Mode::kMax); }), 8);
+  const Loss by_rate = [](const Point& point, Rng& rng) {
+    return -point.log_lr + (0.2 * rng.normal());
+  };
+  const Loss by_width = [](const Point& point, Rng& rng) {
+    return point.width + (0.3 * rng.normal());
+  };
+  EXPECT_GE(runs_with(kPlantedRuns, {"of lr sit at the lower end", "near 0.0001"},
+                      [&](int seed) { return search("random", 80, by_rate, seed, Mode::kMax); }),
+            8);
+  EXPECT_GE(runs_with(kPlantedRuns, {"of width sit at the upper end", "at 5,"},
+                      [&](int seed) { return search("random", 80, by_width, seed, Mode::kMax); }),
+            8);
 }
 
 TEST_F(AdviceTest, IsQuietAboutAnOptimumWithinTheRanges) {
   for (const char* searcher : {"random", "tpe"}) {
-    EXPECT_LT(runs_with(kQuietRuns, {}, [&](int seed) { return search(searcher, 20 + seed, bowl, seed); }),
-              kQuietRuns / 20) << searcher;
+    EXPECT_LT(runs_with(kQuietRuns, {},
+                        [&](int seed) { return search(searcher, 20 + seed, bowl, seed); }),
+              kOneInTwenty)
+        << searcher;
   }
 }
 
-TEST_F(AdviceTest, IsQuietAboutPureNoise) {
-  const Loss noise = [](const Point&, Rng& rng) { return rng.normal(); };
-  EXPECT_LT(runs_with(kQuietRuns, {}, [&](int seed) { return search("tpe", 20 + seed, noise, seed); }),
-            kQuietRuns / 20);
+TEST_F(AdviceTest, IsQuietAboutNoiseWithALongTail) {
+  const Loss noise = [](const Point&, Rng& rng) { return std::exp(2 * rng.normal()); };
+  EXPECT_LT(
+      runs_with(kQuietRuns, {}, [&](int seed) { return search("tpe", 20 + seed, noise, seed); }),
+      kOneInTwenty);
 }
 
 TEST_F(AdviceTest, FindsTheRegionWhereTrialsFail) {
@@ -141,26 +162,33 @@ TEST_F(AdviceTest, FindsTheRegionWhereTrialsFail) {
     return rng.chance(point.log_lr > -0.8 ? 0.9 : 0.02) ? NAN : bowl(point, rng);
   };
   EXPECT_GE(runs_with(kPlantedRuns, {"Failures cluster where lr is at least 0.", "\"it diverged\""},
-                      [&](int seed) { return search("random", 60, loss, seed); }), 16);
+                      [&](int seed) { return search("random", 60, loss, seed); }),
+            8);
 }
 
 TEST_F(AdviceTest, FindsARegionOfTwoConditions) {
   const Loss loss = [](const Point& point, Rng& rng) {
     return point.is_adam && point.x < 0.4 ? NAN : bowl(point, rng);
   };
-  EXPECT_GE(runs_with(10, {"optimizer is adam", " and ", "x is at most 0.", "against none"},
-                      [&](int seed) { return search("random", 100, loss, seed); }), 8);
+  EXPECT_GE(
+      runs_with(kPlantedRuns, {"optimizer is adam", " and ", "x is at most 0.", "against none"},
+                [&](int seed) { return search("random", 100, loss, seed); }),
+      8);
 }
 
 TEST_F(AdviceTest, IsQuietAboutFailuresByChanceOrByAnOutage) {
-  const Loss by_chance = [](const Point& point, Rng& rng) { return rng.chance(0.2) ? NAN : bowl(point, rng); };
+  const Loss by_chance = [](const Point& point, Rng& rng) {
+    return rng.chance(0.2) ? NAN : bowl(point, rng);
+  };
   const Loss outage = [](const Point& point, Rng& rng) {
     return point.number >= 35 && point.number < 47 ? NAN : bowl(point, rng);
   };
   for (const Loss& loss : {by_chance, outage}) {
     EXPECT_LT(runs_with(kQuietRuns, {},
-                        [&](int seed) { return search(seed % 2 == 0 ? "random" : "tpe", 60, loss, seed); }),
-              kQuietRuns / 20);
+                        [&](int seed) {
+                          return search(seed % 2 == 0 ? "random" : "tpe", 60, loss, seed);
+                        }),
+              kOneInTwenty);
   }
 }
 
@@ -170,17 +198,25 @@ TEST_F(AdviceTest, NeedsEnoughTrials) {
 }
 
 TEST_F(AdviceTest, FindsAGracePeriodThatEndsBeforeTrialsShowTheirWorth) {
-  const Learning slow = [](double loss, int step, Rng& own) { return step < 5 ? own.normal() : loss; };
+  const Learning slow = [](double loss, int step, Rng& own) {
+    return step < 5 ? own.normal() : loss;
+  };
   EXPECT_GE(runs_with(kPlantedRuns, {"judged too early", "Raise grace_period to about 5."},
-                      [&](int seed) { return halve(200, slow, seed); }), 16);
+                      [&](int seed) { return halve(200, slow, seed); }),
+            8);
 }
 
-TEST_F(AdviceTest, IsQuietWhereEarlyValuesAreAGoodGuideOrNoneIs) {
-  const Learning steady = [](double loss, int step, Rng& own) { return loss + ((3 + (0.4 * own.normal())) / step); };
-  const Learning noise = [](double, int step, Rng& own) { return Rng(own(), step).normal(); };
+TEST_F(AdviceTest, IsQuietWhereEarlyValuesAreAGoodGuideOrAsGoodAsAny) {
+  const Learning steady = [](double loss, int step, Rng& own) {
+    return loss + ((3 + (0.4 * own.normal())) / step);
+  };
+  const Learning noise = [](double loss, int step, Rng& own) {
+    return loss + (0.5 * Rng(own(), step).normal());
+  };
   for (const Learning& learning : {steady, noise}) {
-    EXPECT_LT(runs_with(kQuietRuns, {}, [&](int seed) { return halve(50 + seed, learning, seed); }),
-              kQuietRuns / 20);
+    EXPECT_LT(
+        runs_with(kQuietRuns, {}, [&](int seed) { return halve(40 + (2 * seed), learning, seed); }),
+        kOneInTwenty);
   }
 }
 

@@ -34,6 +34,7 @@ class FigureTest : public ScratchTest {
       facts_.push_back({number, 0, fact::Failed{{.message = "it broke"}}});
     }
     facts_.push_back(ended(number, reason));
+    std::get<fact::Moved>(facts_.back().what).state.position = position;
   }
 
   // Ends the experiment that `add` has made; the next `add` begins another.
@@ -61,7 +62,8 @@ class FigureTest : public ScratchTest {
 
   static std::string part(const Figure& figure, std::string_view trace, std::string_view key) {
     for (const Value& each : figure.data.items) {
-      if (const Value* name = each.as_map().find("name"); name != nullptr && *name == Value(trace)) {
+      if (const Value* name = each.as_map().find("name");
+          name != nullptr && *name == Value(trace)) {
         return to_json(each.as_map()[key]);
       }
     }
@@ -137,7 +139,8 @@ TEST_F(FigureTest, MarkupNeverReachesPlotlyAsTags) {
   }
   const Survey& marked = survey();
   for (const std::string_view view : kAllViews) {
-    const std::string json = to_json(standalone(draw(marked, view, {.metric = "<i>m", .other = &marked})));
+    const std::string json =
+        to_json(standalone(draw(marked, view, {.metric = "<i>m", .other = &marked})));
     EXPECT_THAT(json, ::testing::Not(HasSubstr("<i>"))) << view;
     // Plotly takes the ticks of parallel coordinates as plain text.
     EXPECT_EQ(json.find("<a href") != std::string::npos, view == "parallel") << view;
@@ -145,14 +148,20 @@ TEST_F(FigureTest, MarkupNeverReachesPlotlyAsTags) {
 }
 
 TEST_F(FigureTest, OddValuesAndParametersAreDrawnOrExplained) {
-  const std::vector<std::vector<double>> losses = {
-      {1}, {2, 2}, {0, -0.0}, {DBL_MAX, -DBL_MAX, 0}, {DBL_TRUE_MIN, 0, 1e-320}, {1e-300, 1e300, 1e-299},
-      {NAN, 1, INFINITY}, {1, 1 + DBL_EPSILON}};
+  const std::vector<std::vector<double>> losses = {{1},
+                                                   {2, 2},
+                                                   {0, -0.0},
+                                                   {DBL_MAX, -DBL_MAX, 0},
+                                                   {DBL_TRUE_MIN, 0, 1e-320},
+                                                   {1e-300, 1e300, 1e-299},
+                                                   {NAN, 1, INFINITY},
+                                                   {1, 1 + DBL_EPSILON}};
   const std::vector<Value> oddities = {nullptr, true, NAN, "", "\xff", List{{1, 2}}, 3};
   for (const std::vector<double>& cycle : losses) {
     for (std::size_t trial = 0; trial < (cycle.size() == 1 ? 1 : 28); ++trial) {
       const double value = cycle[trial % cycle.size()];
-      Map config{{"odd", oddities[trial % oddities.size()]}, {"fixed", 1}, {"same", value}, {"x", trial}};
+      Map config{
+          {"odd", oddities[trial % oddities.size()]}, {"fixed", 1}, {"same", value}, {"x", trial}};
       if (trial % 3 == 0) {
         config.set("sometimes", trial);
       }

@@ -35,7 +35,7 @@ TEST_F(SiteTest, FollowsARunAndSendsOnlyTheRowsThatChanged) {
   store->commit(whole_trial(1, {NAN}));
   EXPECT_EQ(said(site, "summary", "trials"), "2");
   EXPECT_EQ(said(site, "trials", "rows", {{"after", revision}}),
-            R"([[1, "id1", "completed", "", 1, 0.0, [1], ["NaN"]]])");
+            R"([[1, "id1", "completed", "", 0, 0.0, [1], ["NaN"]]])");
   store.reset();
   EXPECT_EQ(said(site, "summary", "state"), "\"interrupted\"");
 }
@@ -53,7 +53,8 @@ TEST_F(SiteTest, ADamagedExperimentSaysSoAndSparesItsNeighbours) {
   Store(root / "good").commit(whole_trial(0, {2, 1}));
   write_file(root / "bad/.tunewright/store.db", std::string(9000, 'x'));
   Site site(root);
-  EXPECT_THAT(said(site, "summary", "notices", {{"experiment", "bad"}}), HasSubstr("cannot be read"));
+  EXPECT_THAT(said(site, "summary", "notices", {{"experiment", "bad"}}),
+              HasSubstr("cannot be read"));
   EXPECT_THAT(said(site, "experiments", "experiments"), HasSubstr("damaged"));
   const std::string recorded = to_json(record_answers(site));
   EXPECT_THAT(recorded, HasSubstr("cannot be read"));
@@ -77,7 +78,8 @@ TEST_F(SiteTest, NoIdLeadsOutOfTheFolder) {
 TEST_F(SiteTest, LogsAreTheEndsOfTheTrialsOwnFiles) {
   Store(directory).commit(Facts{created(0), created(1)});
   write_file(root / "private/output.log", "secret\n");
-  write_file(directory / "t0/output.log", std::string(99'999, 'x') + "\n10%\r\x1b[1m100%\x1b[0m\r\n");
+  write_file(directory / "t0/output.log",
+             std::string(99'999, 'x') + "\n10%\r\x1b[1m100%\x1b[0m\r\n");
   fs::create_symlink(root / "private/output.log", directory / "t0/stdout");
   ASSERT_EQ(::mkfifo((directory / "t0/stderr").c_str(), 0600), 0);
   fs::create_directory_symlink(root / "private", directory / "t1");
@@ -92,11 +94,12 @@ TEST_F(SiteTest, LogsAreTheEndsOfTheTrialsOwnFiles) {
 
 TEST(Access, KnowsOnlyItsOwnNames) {
   const ui::Access open{.hosts = {"Lab.test"}};
-  for (const char* host : {"localhost", "LOCALHOST:80", "127.0.0.1:8642", "[::1]:1", "lab.test:5"}) {
+  for (const char* host :
+       {"localhost", "LOCALHOST:80", "127.0.0.1:8642", "[::1]:1", "lab.test:5"}) {
     EXPECT_TRUE(open.knows_host(host)) << host;
   }
-  for (const char* host : {"", ":80", "other.test", "localhost.other.test", "localhost:80@other.test",
-                           "127.0.0.1.other.test:80", "127.0.0.2"}) {
+  for (const char* host : {"", ":80", "other.test", "localhost.other.test",
+                           "localhost:80@other.test", "127.0.0.1.other.test:80", "127.0.0.2"}) {
     EXPECT_FALSE(open.knows_host(host)) << host;
   }
   const ui::Access guarded{.token = "abc"};
