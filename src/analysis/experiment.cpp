@@ -307,7 +307,9 @@ std::vector<Trial> Experiment::trials(std::span<const TrialId> numbers) const {
     std::vector<Trial> found;
     found.reserve(numbers.size());
     for (const TrialId number : numbers) {
-      found.push_back(impl_->trial(journal, number));
+      found.push_back(impl_->unfinished(number) != nullptr
+                          ? impl_->trial(journal, number)
+                          : journal.outline_at(number, impl_->last_fact(number)));
     }
     return found;
   });

@@ -77,7 +77,7 @@ class Experiment {
   [[nodiscard]] EndReason reason(TrialId number) const;
   [[nodiscard]] Trial trial(TrialId number) const;
   [[nodiscard]] TrialHistory history(TrialId number) const;
-  // As `trial` for each, in one reading.
+  // As `trial` for each, in one reading, with only the fields that store/outline.h promises.
   [[nodiscard]] std::vector<Trial> trials(std::span<const TrialId> numbers) const;
   // A trial's facts after the one at `after`. Results hold only the numbers at these flat keys.
   [[nodiscard]] std::vector<std::pair<Sequence, Fact>> skim(

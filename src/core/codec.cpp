@@ -10,6 +10,7 @@
 #include <msgpack/pack.hpp>
 #include <msgpack/unpack.hpp>
 
+#include "core/sifted_codec.h"
 #include "core/utf8.h"
 #include "core/values.h"
 #include "tunewright/error.h"
@@ -130,8 +131,8 @@ class Decoder : public msgpack::null_visitor {
  public:
   // Reads the value at `offset` and moves past it.
   static Value read(std::string_view bytes, std::size_t& offset, std::string_view object_folder,
-                    bool allows_extensions) {
-    Decoder decoder(object_folder, allows_extensions);
+                    bool allows_extensions, Sieve sieve = nullptr) {
+    Decoder decoder(object_folder, allows_extensions, sieve);
     try {
       if (!msgpack::parse(bytes.data(), bytes.size(), offset, decoder)) {
         malformed("it is cut short or has an unknown type");
@@ -142,7 +143,7 @@ class Decoder : public msgpack::null_visitor {
     return std::move(decoder.value_);
   }
 
-  bool visit_nil() { return set({}); }
+  bool visit_nil() { return set(nullptr); }
   bool visit_boolean(bool value) { return set(value); }
   bool visit_positive_integer(std::uint64_t value) {
     return std::in_range<std::int64_t>(value) ? set(value) : set(static_cast<double>(value));
@@ -150,73 +151,108 @@ class Decoder : public msgpack::null_visitor {
   bool visit_negative_integer(std::int64_t value) { return set(value); }
   bool visit_float32(float value) { return set(static_cast<double>(value)); }
   bool visit_float64(double value) { return set(value); }
-  bool visit_str(const char* text, std::uint32_t size) { return set(std::string_view(text, size)); }
+  bool visit_str(const char* text, std::uint32_t size) {
+    if (!open_.empty() && std::exchange(open_.back().awaits_key, false)) {
+      keys_.back() = {text, size};
+      return true;
+    }
+    return set(std::string_view(text, size));
+  }
   bool visit_bin(const char* bytes, std::uint32_t size) { return visit_str(bytes, size); }
   bool visit_ext(const char* data, std::uint32_t size) {
     if (!allows_extensions_ || size == 0) {
       malformed("a misplaced extension");
     }
-    return data[0] == kTupleMark ? mark_tuple() : set(read_opaque({data, size}));
+    return skipped_ > 0 || (data[0] == kTupleMark ? mark_tuple() : set(read_opaque({data, size})));
   }
 
   bool start_array(std::uint32_t size) {
-    List list;
-    list.items.reserve(std::min(size, kMostReserved));
-    return open(std::move(list));
-  }
-  bool end_array_item() {
-    if (!std::exchange(is_mark_, false)) {
-      open_.back().container.as_list().items.push_back(std::move(value_));
+    if (skipped_ == 0) {
+      open(List()).as_list().items.reserve(std::min(size, kMostReserved));
     }
     return true;
   }
-  bool end_array() { return close(); }
+  bool end_array() { return skipped_ > 0 || close(); }
 
   bool start_map(std::uint32_t size) {
-    Map map;
-    map.reserve(std::min(size, kMostReserved));
-    return open(std::move(map));
+    if (skipped_ == 0) {
+      open(Map()).as_map().reserve(std::min(size, kMostReserved));
+    }
+    return true;
+  }
+  bool start_map_key() {
+    if (skipped_ == 0) {
+      open_.back().awaits_key = true;
+      keys_.back() = {};
+    }
+    return true;
   }
   bool end_map_key() {
-    open_.back().key = std::move(value_);
+    if (skipped_ > 0 || (sieve_ != nullptr && !sieve_(keys_))) {
+      ++skipped_;
+    }
     return true;
   }
   bool end_map_value() {
-    auto& [container, key] = open_.back();
-    container.as_map().append(make_entry(std::move(key), std::move(value_)));
+    if (skipped_ > 0 && --skipped_ == 0) {
+      open_.back().typed_key.reset();
+    }
     return true;
   }
-  bool end_map() { return close(); }
+  bool end_map() { return skipped_ > 0 || close(); }
 
  private:
   // A declared size is not trusted until the items have come.
   static constexpr std::uint32_t kMostReserved = 64;
+  static constexpr std::size_t kUsualDepth = 4;
 
   struct Open {
     Value container;
-    Value key;
+    bool awaits_key = false;
+    std::optional<Value> typed_key;  // a map's present key, unless it is text
   };
 
-  Decoder(std::string_view object_folder, bool allows_extensions)
-      : object_folder_(object_folder), allows_extensions_(allows_extensions) {}
+  Decoder(std::string_view object_folder, bool allows_extensions, Sieve sieve)
+      : object_folder_(object_folder), allows_extensions_(allows_extensions), sieve_(sieve) {}
 
-  bool set(Value value) {
-    value_ = std::move(value);
+  // Makes the value where it belongs, since moving one about costs more than making it.
+  template <typename Content>
+  bool set(Content&& content) {
+    if (skipped_ > 0) {
+      return true;
+    }
+    if (open_.empty()) {
+      value_ = Value(std::forward<Content>(content));
+    } else if (Open& top = open_.back(); top.container.is_list()) {
+      top.container.as_list().items.emplace_back(std::forward<Content>(content));
+    } else if (std::exchange(top.awaits_key, false)) {
+      top.typed_key.emplace(std::forward<Content>(content));
+    } else if (top.typed_key) {
+      top.container.as_map().append(
+          make_entry(std::move(*top.typed_key), Value(std::forward<Content>(content))));
+      top.typed_key.reset();
+    } else {
+      top.container.as_map().append(
+          {std::string(keys_.back()), Value(std::forward<Content>(content))});
+    }
     return true;
   }
 
-  bool open(Value container) {
+  Value& open(Value container) {
     if (open_.size() >= kMaxDepth + kRecordDepth) {
       throw InvalidArgument(fmt::format("a value is nested more than {} deep", kMaxDepth));
     }
-    open_.push_back({std::move(container), {}});
-    return true;
+    open_.reserve(kUsualDepth);
+    keys_.reserve(kUsualDepth);
+    keys_.emplace_back();
+    return open_.emplace_back(Open{std::move(container)}).container;
   }
 
   bool close() {
-    value_ = std::move(open_.back().container);
+    Value container = std::move(open_.back().container);
     open_.pop_back();
-    return true;
+    keys_.pop_back();
+    return set(std::move(container));
   }
 
   bool mark_tuple() {
@@ -224,7 +260,6 @@ class Decoder : public msgpack::null_visitor {
       malformed("a tuple mark outside an array");
     }
     open_.back().container.as_list().is_tuple = true;
-    is_mark_ = true;
     return true;
   }
 
@@ -251,9 +286,11 @@ class Decoder : public msgpack::null_visitor {
 
   std::string_view object_folder_;
   bool allows_extensions_;
-  bool is_mark_ = false;
+  Sieve sieve_;
+  std::size_t skipped_ = 0;  // how many entries deep it is within a rejected one
   std::vector<Open> open_;
-  Value value_;  // the latest complete one
+  std::vector<std::string_view> keys_;  // the present one of each open container
+  Value value_;
 };
 
 // Follows the keys of nested maps along a path, and ends the parse at the number there.
@@ -339,8 +376,12 @@ void pack(std::string& out, const Map& map, ObjectFolder* folder) {
 }
 
 Value unpack(std::string_view bytes, std::string_view object_folder) {
+  return unpack_sifted(bytes, nullptr, object_folder);
+}
+
+Value unpack_sifted(std::string_view bytes, Sieve sieve, std::string_view object_folder) {
   std::size_t offset = 0;
-  Value value = Decoder::read(bytes, offset, object_folder, true);
+  Value value = Decoder::read(bytes, offset, object_folder, true, sieve);
   if (offset != bytes.size()) {
     malformed("bytes follow the value");
   }

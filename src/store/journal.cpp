@@ -7,6 +7,7 @@
 #include "core/codec.h"
 #include "core/record_codec.h"
 #include "store/layout.h"
+#include "store/outline.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -380,6 +381,14 @@ Trial Journal::trial_at(TrialId trial, Sequence last) const {
   Trial rebuilt{.number = trial};
   visit_trial(last, [&](Sequence, const Fact& fact) { apply(rebuilt, fact); });
   return rebuilt;
+}
+
+Trial Journal::outline_at(TrialId trial, Sequence last) const {
+  if (auto row = database_.query("SELECT " TRIAL_COLUMNS " FROM trials WHERE number = ?", trial);
+      row.next() && row.integer(kLast) == last) {
+    return decoded([&] { return outline_of(row.blob(kRecord), row.blob(kLastResult)); });
+  }
+  return trial_at(trial, last);
 }
 
 std::vector<StoredCheckpoint> Journal::checkpoints(std::optional<TrialId> owner) const {

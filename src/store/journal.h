@@ -99,6 +99,8 @@ class Journal {
   [[nodiscard]] std::vector<Trial> finished(EndReason reason) const;
   // A trial after its fact at `last`, whatever happened to it later.
   [[nodiscard]] Trial trial_at(TrialId trial, Sequence last) const;
+  // The same but quicker, and perhaps with only the fields that outline.h keeps.
+  [[nodiscard]] Trial outline_at(TrialId trial, Sequence last) const;
 
   // Oldest first: all that are kept, or those of one owner.
   [[nodiscard]] std::vector<StoredCheckpoint> checkpoints(std::optional<TrialId> owner) const;

@@ -8,6 +8,7 @@
 #include "core/options.h"
 #include "core/random.h"
 #include "core/record_codec.h"
+#include "core/sifted_codec.h"
 #include "core/values.h"
 #include "tunewright/error.h"
 
@@ -122,6 +123,22 @@ TEST(Rng, MatchesSplitMix64AndResumesFromItsState) {
   EXPECT_EQ(rng(), 0xe220a8397b1dcdafU);
   Rng resumed(rng.state());
   EXPECT_EQ(resumed.normal(), rng.normal());
+}
+
+TEST(Codec, ASieveDropsWholeEntriesAndKeepsTheRest) {
+  Map kept{{"inner", Map{{"a", 1}}}, {"items", List{{Map{{"a", "x"}}, 2}, true}}};
+  kept.append(make_entry(List{{1, "key"}, true}, 3));
+  Map whole{{"drop", kept}};
+  for (const Entry& entry : kept) {
+    whole.append(entry);
+  }
+  whole.find("inner")->as_map().set("drop", List{{Map{{"a", Map{{"b", 1}}}}}, true});
+  std::string packed;
+  pack(packed, whole);
+  const Sieve sieve = [](std::span<const std::string_view> keys) { return keys.back() != "drop"; };
+  EXPECT_TRUE(unpack_sifted(packed, sieve) == Value(kept));
+  EXPECT_TRUE(unpack(packed) == Value(whole));
+  EXPECT_THROW(unpack_sifted(packed.substr(0, 12), sieve), InvalidArgument);
 }
 
 }  // namespace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "core/record_codec.h"
+#include "core/sifted_codec.h"
+
+namespace tunewright {
+
+// What a table of all trials needs of a finished one, from its packed record and last result: of
+// its plan the id and the searched parameters, of its placement the slot, and of its failure the
+// kind and the message; no checkpoints; and a result without the stamps that are never metrics.
+// Throws InvalidArgument as `unpack` and `from_map` do.
+inline Trial outline_of(std::string_view record, std::string_view result) {
+  const Sieve of_record = [](std::span<const std::string_view> keys) {
+    const std::string_view key = keys.back();
+    if (keys.size() == 2) {
+      return keys[0] == "plan"      ? key == "id" || key == "varied"
+             : keys[0] == "failure" ? key == "kind" || key == "message"
+                                    : keys[0] != "state" || (key != "resume" && key != "offer");
+    }
+    return keys.size() != 3 || keys[0] != "state" || key == "slot";
+  };
+  const Sieve of_result = [](std::span<const std::string_view> keys) {
+    static constexpr auto kStamps = std::to_array<std::string_view>(
+        {"date", "done", "hostname", "node_ip", "pid", "trial_id", "checkpoint_dir_name"});
+    return keys.size() > 1 || std::ranges::find(kStamps, keys[0]) == kStamps.end();
+  };
+  Trial trial;
+  from_map(unpack_sifted(record, of_record).as_map(), trial);
+  trial.last_result =
+      std::make_shared<const Map>(std::move(unpack_sifted(result, of_result).as_map()));
+  return trial;
+}
+
+}  // namespace tunewright
