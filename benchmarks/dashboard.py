@@ -146,9 +146,7 @@ def measure_slowdown(browser: Browser, root: Path, pairs: int, seconds: float) -
         watched.append(trials)
         if pair % 2 == 1:
             alone.append(trials_run(root / f"alone{pair}", seconds))
-        print(
-            f"  {alone[-1]} alone, {trials} watched; the dashboard took {share:.1%} of the CPU"
-        )
+        print(f"  {alone[-1]} alone, {trials} watched; the dashboard took {share:.1%} of the CPU")
     slowdown = sum(alone) / sum(watched) - 1
     print(f"  slowdown {slowdown:.1%}  (target {SLOWDOWN_TARGET:.0%})")
     return slowdown < SLOWDOWN_TARGET

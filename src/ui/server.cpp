@@ -164,6 +164,10 @@ class Server::Impl {
     } else if (const Asset* asset = path.starts_with('/')
                                         ? find_asset(path == "/" ? "index.html" : path.substr(1))
                                         : nullptr) {
+      if (asset->name == kPlotlyAsset) {
+        // Browsers keep the compiled form of a script only if they may keep the script.
+        response.headers.find("Cache-Control")->second = "private, max-age=86400";
+      }
       send(response, 200, media_type(asset->name), std::string(asset->bytes));
     } else {
       refuse(response, 404, "There is no such page.");

@@ -45,18 +45,27 @@ def search(tmp_path_factory):
     return study
 
 
-@pytest.mark.parametrize("evaluator", ["default", "fanova"])
-def test_the_ranks_agree_with_optunas(search, evaluator):
+def test_the_ranks_agree_with_optunas_fanova(search):
+    """fANOVA estimates what we do: shares of the variance over the whole space. Optuna's default,
+    PED-ANOVA, asks what sets the best tenth apart; its figures are printed for the manual."""
     peer = optuna.create_study(direction="maximize")
     peer.add_trials(
         optuna.trial.create_trial(params=t.config, distributions=DISTRIBUTIONS, value=t.value)
         for t in search.trials
     )
-    fanova = optuna.importance.FanovaImportanceEvaluator(n_trees=16, seed=0)
-    theirs = optuna.importance.get_param_importances(
-        peer, evaluator=fanova if evaluator == "fanova" else None
-    )
-    ours = list(plot.importance(search).layout.yaxis.ticktext)
-    correlation = spearmanr(range(len(ours)), [-theirs[name] for name in ours]).statistic
-    print(f"rank correlation with Optuna's {evaluator}: {correlation:.2f}", ours, theirs)
-    assert correlation >= 0.8
+    names = plot.importance(search).layout.yaxis.ticktext
+
+    def shares(evaluator):
+        found = optuna.importance.get_param_importances(peer, evaluator=evaluator)
+        return [found[name] for name in names]
+
+    ours = range(len(names), 0, -1)
+    fanova = shares(optuna.importance.FanovaImportanceEvaluator(n_trees=16, seed=0))
+    default = shares(None)
+    for pair, left, right in [
+        ("ours and fANOVA", ours, fanova),
+        ("ours and the default", ours, default),
+        ("fANOVA and the default", fanova, default),
+    ]:
+        print(f"rank correlation of {pair}: {spearmanr(left, right).statistic:.2f}")
+    assert spearmanr(ours, fanova).statistic >= 0.8
