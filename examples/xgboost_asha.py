@@ -51,6 +51,4 @@ model = TuneReportCheckpointCallback.get_model(best.checkpoint)
 accuracy = ((model.predict(xgboost.DMatrix(x_test)) > 0.5) == y_test).mean()
 print("Rounds of each trial:", [result.metrics["training_iteration"] for result in results])
 print("Best config:", best.config)
-print(
-    f"Test accuracy of its {model.num_boosted_rounds()} trees: {accuracy:.3f}"
-)
+print(f"Test accuracy of its {model.num_boosted_rounds()} trees: {accuracy:.3f}")

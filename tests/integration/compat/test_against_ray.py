@@ -4,12 +4,24 @@ import json
 from pathlib import Path
 
 import pytest
+
 from scripting import Scripts
 
 SCRIPT = Path(__file__).parent / "scripts" / "scenarios.py"
-SCENARIOS = (
-    "fifo asha median hyperband bohb pbt pb2 replay resources subclasses retry error"
-).split()
+SCENARIOS = [
+    "fifo",
+    "asha",
+    "median",
+    "hyperband",
+    "bohb",
+    "pbt",
+    "pb2",
+    "replay",
+    "resources",
+    "subclasses",
+    "retry",
+    "error",
+]
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -18,6 +30,7 @@ pytestmark = pytest.mark.timeout(900)
 def observed(tmp_path_factory):
     """Gives what a scenario's trials did, on Ray Tune and on Tunewright."""
     scripts = Scripts(tmp_path_factory.mktemp("differential"))
+    del scripts.environment["TUNE_RESULT_DIR"]  # Ray refuses it
     try:
         for tuner, flags in (("own", ("-m", "tunewright")), ("ray", ())):
             process = scripts.start(SCRIPT, scripts.folder / tuner, flags=flags)

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-
 from tunewright.air import Checkpoint
 from tunewright.tune.cloud import TrialCheckpoint
 
