@@ -95,7 +95,7 @@ class TuneContext:
 
 
 def _group() -> Membership | None:
-    return session.current and session.current.group
+    return session.current.group if session.current else None
 
 
 def get_context() -> TuneContext:

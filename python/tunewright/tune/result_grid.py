@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from tunewright._checkpoint import Checkpoint
 from tunewright._result import Result
 from tunewright.exceptions import error_of
 from tunewright.tune.analysis._stored import StoredResult, metrics_of
@@ -44,12 +43,14 @@ class ResultGrid:
     @property
     def seed(self) -> int:
         """The seed of the search. As a searcher's `random_state`, it repeats the search."""
-        return int(self._run.reader.setting("seed"))
+        seed: Any = self._run.reader.setting("seed")
+        return int(seed)
 
     @property
     def searcher(self) -> dict[str, Any]:
         """The searcher's "name" and options. For "auto", "chosen" says what it has picked."""
-        return dict(self._run.reader.setting("source"))
+        source: Any = self._run.reader.setting("source")
+        return dict(source)
 
     @property
     def errors(self) -> list[Exception]:
