@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -61,6 +63,40 @@ def test_p32_the_smallest_limit_is_shown_and_kept_unless_overridden(
     assert results.num_terminated == slots + 2
     assert crowd.most == slots
     assert shown in capsys.readouterr().out
+
+
+def test_p32_half_a_cpu_of_quota_gives_one_slot_and_no_quota_leaves_the_affinity(script):
+    source = script.write(
+        "confined.py",
+        """
+        import subprocess
+        from pathlib import Path
+        import tunewright
+        from tunewright import tune
+
+        mounts = [line.split() for line in Path("/proc/self/mountinfo").read_text().splitlines()]
+        roots = [Path(mount[4]) for mount in mounts if mount[-3] in ("cgroup", "cgroup2")]
+        assert roots
+        for root in roots:
+            subprocess.check_call(["mount", "-t", "tmpfs", "tmpfs", root])
+        for version_1, version_2 in (("50000", "50000 100000"), ("-1", "max 100000")):
+            for root in roots:
+                (root / "cpu.max").write_text(version_2)
+                (root / "cpu.cfs_quota_us").write_text(version_1)
+                (root / "cpu.cfs_period_us").write_text("100000")
+            tune.run(lambda config: 1, verbose=1)
+            tunewright.shutdown()
+        """,
+    )
+    # In a mount namespace of its own, the script can put other files in place of its groups'.
+    command = ["unshare", "--mount", "--map-root-user", sys.executable, source]
+    environment = {k: v for k, v in script.environment.items() if not k.startswith("SLURM_")}
+    output = subprocess.check_output(command, env=environment, text=True)
+    limited, unlimited = [line for line in output.splitlines() if line.startswith("Tuning")]
+    cores = len(os.sched_getaffinity(0))
+    assert f"on 1 CPU (from {'cgroup quota' if cores > 1 else 'CPU affinity'})" in limited
+    assert f"on {cores} CPU" in unlimited
+    assert "(from CPU affinity)" in unlimited
 
 
 THREAD_COUNTS = """
