@@ -11,7 +11,7 @@ export PYTHONPATH := $(CURDIR)/python
 export CCACHE_BASEDIR := $(CURDIR)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
-.PHONY: demo build test test-integration lint format sanitize wheel clean
+.PHONY: demo build test test-integration lint format sanitize fuzz wheel clean
 .NOTPARALLEL:
 
 demo: build $(ENVS)/main/demo.done
@@ -46,6 +46,15 @@ sanitize: $(ENVS)/main/build.done
 	cmake --preset sanitize
 	cmake --build --preset sanitize
 	ctest --preset sanitize -j $(JOBS)
+
+FUZZ_SECONDS ?= 600
+fuzz: $(ENVS)/main/build.done build/debian-packages-fuzz.done
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	for name in protocol parsers; do \
+	  build/fuzz/tests/fuzz/$${name}_fuzz -dict=tests/fuzz/$$name.dict -artifact_prefix=build/ \
+	    -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
 
 # With the development build's flags, so that ccache serves it.
 wheel: $(ENVS)/main/build.done $(ENVS)/main/wheel.done

@@ -1,10 +1,10 @@
 """Fixtures for the tests that run real trials."""
 
 import pytest
-from command import Command
-from scripting import Scripts
 
 import tunewright
+from command import Command
+from scripting import Scripts
 from tunewright import tune
 
 

@@ -65,11 +65,12 @@ def measure(library, trials, reports=1, module="trivial", reuse=False):
 
 
 def show(name, ours, theirs, ratio, target):
-    print(f"{name:32} {ours:>12} {theirs:>12} {ratio:>8.0f} {target:>8}", flush=True)
+    print(f"{name:32} {ours:>12} {theirs:>12} {ratio:>8.1f} {target:>8}", flush=True)
 
 
-def compare_rates(repeats):
-    for work in WORK:
+def compare_rates(works, repeats):
+    print(f"{'':32} {'Tunewright':>12} {'Ray Tune':>12} {'ratio':>8} {'target':>8}")
+    for work in works:
         ours, theirs = (
             statistics.median(
                 measure(library, trials, reports, work.module, work.reuse).rate
@@ -98,14 +99,21 @@ def check_long_run():
     print(f"20,000 trials: the driver peaks at {run.peak_mb:.0f} MB (150)")
 
 
+def prepare():
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE), os.environ.get("PYTHONPATH", "")])
+    # As after an installation with pip, both tuners start from compiled modules.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for library in ("tunewright", "ray"):
+        measure(library, 1, module="heavy_imports")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--repeats", type=int, default=1, help="take the median of so many runs")
     repeats = parser.parse_args().repeats
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE), os.environ.get("PYTHONPATH", "")])
-    print(f"{'':32} {'Tunewright':>12} {'Ray Tune':>12} {'ratio':>8} {'target':>8}")
-    compare_rates(repeats)
+    prepare()
+    compare_rates(WORK, repeats)
     compare_whole_script()
     check_long_run()
 

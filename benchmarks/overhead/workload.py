@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 import resource
 import sys
 
@@ -9,7 +10,9 @@ library, module, trials, reports, reuse, storage = sys.argv[1:]
 ray = importlib.import_module(library)
 tune = importlib.import_module(f"{library}.tune")
 
-ray.init(num_cpus=2, include_dashboard=False)
+ray.init(
+    **json.loads(os.environ.get("WORKLOAD_INIT", '{"num_cpus": 2, "include_dashboard": false}'))
+)
 results = tune.Tuner(
     importlib.import_module(module).report_times,
     param_space={"x": tune.uniform(0, 1), "reports": int(reports)},

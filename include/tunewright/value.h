@@ -33,7 +33,13 @@ struct List {
 // Keys with values, in insertion order. Look-up is linear: configs and results are small.
 class Map {
  public:
-  Map() = default;
+  // Defined below, where Entry is complete.
+  Map();
+  Map(const Map& other);
+  Map(Map&& other) noexcept;
+  Map& operator=(const Map& other);
+  Map& operator=(Map&& other) noexcept;
+  ~Map();
   Map(std::initializer_list<Entry> entries);
 
   // Null if the key is absent.
@@ -134,6 +140,12 @@ struct Entry {
 bool operator==(const Value& left, const Value& right);
 bool operator==(const Map& left, const Map& right);
 
+inline Map::Map() = default;
+inline Map::Map(const Map& other) = default;
+inline Map::Map(Map&& other) noexcept = default;
+inline Map& Map::operator=(const Map& other) = default;
+inline Map& Map::operator=(Map&& other) noexcept = default;
+inline Map::~Map() = default;
 inline std::size_t Map::size() const { return entries_.size(); }
 inline bool Map::empty() const { return entries_.empty(); }
 inline const Entry* Map::begin() const { return entries_.data(); }

@@ -80,14 +80,18 @@ void append_repr(std::string& out, const Value& value) {
   }
 }
 
+// Swapping two neighbours is one edit.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : left) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above = row;
+  for (std::size_t j = 0; j < left.size(); ++j) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    ++row[0];
     for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == right[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+      const std::size_t replaced = above[i - 1] + (left[j] == right[i - 1] ? 0 : 1);
+      const bool is_swap = j > 0 && i > 1 && left[j] == right[i - 2] && left[j - 1] == right[i - 1];
+      row[i] = std::min({is_swap ? two_above[i - 2] + 1 : replaced, replaced, above[i] + 1, row[i - 1] + 1});
     }
   }
   return row.back();

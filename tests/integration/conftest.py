@@ -1,6 +1,7 @@
 """Fixtures for the tests that need real servers."""
 
 import pytest
+
 from seaweed import S3Server
 
 

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from scripting import wait_until
-
 from tunewright import tune
 
 COUNTING = Path(__file__).parent / "clusters/counting.py"

@@ -23,6 +23,7 @@ class RayCluster:
 
     Attributes:
         private: Each node has an empty file system of its own mounted there.
+        environment: What a client needs to be let in.
     """
 
     def __init__(self):
@@ -31,6 +32,7 @@ class RayCluster:
         self.private.mkdir()
         (port,) = free_ports(1)
         self.address = f"127.0.0.1:{port}"
+        self.environment = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": os.urandom(16).hex()}
         self._nodes = []
         flags = [f"--port={port}", f"--temp-dir={self._folder}/tmp", "--include-dashboard=false"]
         self._start("head", ["--head", *flags, f"--system-config={json.dumps(_HEALTH)}"])
@@ -49,6 +51,7 @@ class RayCluster:
         ports = ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
         others = ["--disable-usage-stats", "--object-store-memory=200000000"]
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+        environment |= self.environment
         environment |= {"TEST_NODE": name, "PYTHONUNBUFFERED": "1", "TMPDIR": str(self._folder)}
         log = self._folder / f"{name}-{len(self._nodes)}.log"
         words = [*hide, self.private, *start, *ports, *others, *flags]

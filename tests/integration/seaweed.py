@@ -5,6 +5,7 @@ import socket
 import time
 
 import pyarrow.fs
+
 from daemons import Daemon, free_ports
 from scripting import ROOT, wait_until
 

@@ -15,12 +15,12 @@ _MOST_FILES = 5000
 
 
 def gather(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The files to send, by their places in a node's code folder, and its entries for `sys.path`."""
+    """The files to send, by their places in a node's code folder, and its `sys.path` entries."""
     files = {}
     for name, (module, source) in list_own_modules().items():
         ending = "/__init__.py" if hasattr(module, "__path__") else ".py"
         files[f"loaded/{name.replace('.', '/')}{ending}"] = source
-    folders = []
+    folders: list[str] = []
     for entry in filter(_is_own, search_path):
         found = list(itertools.islice(_sources(entry, 0), _MOST_FILES + 1))
         if len(found) > _MOST_FILES:

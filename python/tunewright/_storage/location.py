@@ -53,7 +53,7 @@ class Location:
         return Location(self.filesystem, path, uri)
 
     def files(self) -> Files:
-        """What the engine takes as an object store. Raises OSError if the bucket is out of reach."""
+        """The engine's object store. Raises OSError if the bucket is out of reach."""
         from tunewright._storage.files import Files
 
         files = Files(self)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+import tunewright
 from counted import finish_counting, start_counting, wait_for_trials
 from daemons import signal_all
 from ray_cluster import RayCluster
 from scripting import wait_until
-
-import tunewright
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -21,7 +21,10 @@ pytestmark = pytest.mark.timeout(400)
 @pytest.fixture(scope="module")
 def cluster():
     cluster = RayCluster()
-    yield cluster
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in cluster.environment.items():
+            patch.setenv(name, value)
+        yield cluster
     cluster.close()
 
 

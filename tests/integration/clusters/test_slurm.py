@@ -4,11 +4,11 @@ import json
 import sys
 
 import pytest
+
+import tunewright
 from counted import COUNTING, finish_counting, start_counting, wait_for_trials
 from scripting import wait_until
 from slurm_cluster import SlurmCluster
-
-import tunewright
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)

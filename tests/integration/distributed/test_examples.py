@@ -4,8 +4,8 @@ import csv
 import re
 
 import pytest
-from scripting import ROOT
 
+from scripting import ROOT
 from tunewright import tune
 
 

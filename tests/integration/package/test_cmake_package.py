@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+
 from scripting import ROOT
 
 pytestmark = pytest.mark.timeout(1200)

@@ -7,10 +7,10 @@ import sys
 import tempfile
 
 import pytest
+
 from counted import COUNTING, finish_counting, start_counting
 from scripting import wait_until
 from seaweed import BUCKET, SECRET_KEY
-
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)

@@ -5,6 +5,7 @@ import json
 import jsonschema
 import pytest
 import yaml
+
 from scripting import ROOT
 
 SCHEMA = ROOT / "docs/experiment.schema.json"

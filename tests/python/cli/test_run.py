@@ -5,6 +5,7 @@ import signal
 import sys
 
 import pytest
+
 from scripting import wait_until
 
 RUN = ("run", "--dir", "out", "--cpus", "2")
@@ -12,11 +13,12 @@ LOSS = (*RUN, "--metric", "loss", "--mode", "min")
 CLIMBER = """
     height=0
     [ -z "$TUNEWRIGHT_CHECKPOINT" ] || height=$(cat "$TUNEWRIGHT_CHECKPOINT/height")
-    mkdir -p "$TUNEWRIGHT_TRIAL_DIR/state"
+    state=$TUNEWRIGHT_TRIAL_DIR/state
+    mkdir -p "$state"
     while :; do
       height=$((height + $1))
-      echo $height > "$TUNEWRIGHT_TRIAL_DIR/state/height"
-      echo "tunewright: {\\"height\\": $height, \\"_checkpoint\\": \\"$TUNEWRIGHT_TRIAL_DIR/state\\"}"
+      echo $height > "$state/height"
+      echo "tunewright: {\\"height\\": $height, \\"_checkpoint\\": \\"$state\\"}"
       read -r decision <&3
       [ "$decision" = continue ] || exit 0
     done
@@ -76,7 +78,10 @@ def test_several_expressions_make_one_result_from_either_stream(cli):
 
 
 def test_time_and_memory_are_those_of_the_whole_run(cli):
-    code = "import time; print('tunewright: {\"a\": 1}', flush=True); time.sleep(.2); b'x' * ({mb} << 20)"
+    code = (
+        "import time; print('tunewright: {\"a\": 1}', flush=True); "
+        "time.sleep(.2); b'x' * ({mb} << 20)"
+    )
     objective = ("--metric", "peak_rss_mb", "--mode", "min")
     cli(*RUN, *objective, "--param", "mb=grid(200,20)", "--", sys.executable, "-c", code)
     large, small = (trial["metrics"] for trial in cli.json("trials", "out"))

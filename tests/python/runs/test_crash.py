@@ -15,8 +15,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from scripting import wait_until
 
+from scripting import wait_until
 from tunewright import tune
 
 VICTIM = Path(__file__).with_name("crash_victim.py")

@@ -9,8 +9,8 @@ import tempfile
 import textwrap
 
 import pytest
-from scripting import wait_until
 
+from scripting import wait_until
 from tunewright import tune
 
 

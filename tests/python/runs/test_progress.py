@@ -7,6 +7,7 @@ import re
 import termios
 
 from jupyter_client.manager import start_new_kernel
+
 from scripting import DEADLINE_S, ROOT, wait_until
 
 SLOW = """

@@ -8,9 +8,9 @@ import sys
 import time
 
 import pytest
-from scripting import wait_until
 
 import tunewright
+from scripting import wait_until
 from tunewright import tune
 from tunewright.tune.schedulers import ASHAScheduler
 
