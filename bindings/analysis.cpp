@@ -116,7 +116,8 @@ void bind_contents(nb::class_<Experiment>& experiment) {
             const Value* value = definition.find(key);
             return value != nullptr ? to_python(*value, Unloadable::kText) : nb::none();
           },
-          "key"_a, "One entry of the definition, or None.")
+          "key"_a, nb::sig("def setting(self, key: str) -> typing.Any"),
+          "One entry of the definition, or None.")
       .def_prop_ro("objectives",
                    [](const Experiment& self) {
                      std::vector<NamedObjective> objectives;

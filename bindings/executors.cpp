@@ -63,7 +63,7 @@ LocalOptions to_local_options(WorkerOptions worker, const nb::str& supervisor,
   for (const auto [name, value] : environment) {
     options.environment[to_os_string(name)] = to_os_string(value);
   }
-  if (expected.size() != 0) {
+  if (!expected.empty()) {
     options.expected = to_resources(expected);
   }
   return options;

@@ -17,8 +17,11 @@ Resources from_pair(Pair amounts) { return {.cpu = amounts.first, .gpu = amounts
 
 void make_growth_in(Growth* place, Pair base, Pair step, std::optional<std::int64_t> most_steps,
                     Pair total, Pair reserved, const std::vector<Pair>& others) {
-  Growth growth{from_pair(base), from_pair(step), most_steps,
-                from_pair({total.first - reserved.first, total.second - reserved.second}), {}};
+  Growth growth{from_pair(base),
+                from_pair(step),
+                most_steps,
+                from_pair({total.first - reserved.first, total.second - reserved.second}),
+                {}};
   for (const auto& [cpu, gpu] : others) {
     growth.others.cpu += cpu;
     growth.others.gpu += gpu;

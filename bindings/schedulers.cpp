@@ -13,9 +13,9 @@
 #include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
-#include "tunewright/policies.h"
 #include "schedule/stoppers.h"
 #include "scheduler_bridge.h"
+#include "tunewright/policies.h"
 
 namespace tunewright::bindings {
 namespace {

@@ -57,13 +57,15 @@ nb::list from_evaluated(const std::vector<Evaluated>& trials) {
   nb::list list;
   for (const auto& [config, result, state, violations] : trials) {
     list.append(nb::make_tuple(to_python(config, Unloadable::kText),
-                               to_python(result, Unloadable::kText), outcome_name(state), violations));
+                               to_python(result, Unloadable::kText), outcome_name(state),
+                               violations));
   }
   return list;
 }
 
 std::shared_ptr<ModelSource> model_source(const SearchPlan& plan, std::string_view name,
-                                          nb::handle options, bool allow_repeats, nb::object on_missing_budget) {
+                                          nb::handle options, bool allow_repeats,
+                                          nb::object on_missing_budget) {
   ModelOptions settings{.allow_repeats = allow_repeats};
   if (!on_missing_budget.is_none()) {
     settings.on_missing_budget = [function = share(std::move(on_missing_budget))] {
@@ -129,8 +131,10 @@ void bind_source_classes(nb::module_& module) {
       });
 
   nb::class_<ModelSource, Source>(module, "ModelSource")
-      .def("add_evaluated", [](ModelSource& source,
-                               nb::handle trial) { return source.add_evaluated(to_evaluated(trial)); })
+      .def("add_evaluated",
+           [](ModelSource& source, nb::handle trial) {
+             return source.add_evaluated(to_evaluated(trial));
+           })
       .def("history", [](const ModelSource& source) { return from_evaluated(source.history()); });
 }
 
@@ -149,8 +153,8 @@ void bind_sources(nb::module_& module) {
         return make_variant_source(plan, constant);
       },
       "plan"_a, "constant_grid_search"_a = false);
-  module.def("model_source", &model_source, "plan"_a, "name"_a, "options"_a,
-             "allow_repeats"_a, "on_missing_budget"_a.none());
+  module.def("model_source", &model_source, "plan"_a, "name"_a, "options"_a, "allow_repeats"_a,
+             "on_missing_budget"_a.none());
   module.def(
       "hosted_source",
       [](nb::object host, const Space& space, nb::handle constants) {

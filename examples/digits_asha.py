@@ -53,6 +53,6 @@ results = tune.Tuner(
 
 best = results.get_best_result()
 print("Best config:", best.config)
-with best.checkpoint.as_directory() as folder, open(os.path.join(folder, "model.pkl"), "rb") as file:
+with open(os.path.join(best.checkpoint.path, "model.pkl"), "rb") as file:
     model = pickle.load(file)
 print(f"Test accuracy of its checkpoint: {model.score(x_test, y_test):.3f}")

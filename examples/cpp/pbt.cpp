@@ -34,17 +34,17 @@ void descend(tunewright::TrialContext& trial) {
 int main() {
   using namespace tunewright;
   const Space rate = loguniform(1e-3, 1);
-  const Results results =
-      tune(descend, {{"lr", rate}},
-           {.directory = "pbt_results",
-            .objectives = {{"loss", Mode::kMin}},
-            .num_samples = 8,
-            .scheduler = make_scheduler("pbt", {{"time_attr", "training_iteration"},
-                                                {"perturbation_interval", 2},
-                                                {"hyperparam_mutations", Map{{"lr", rate.describe()}}}}),
-            .seed = 0,
-            .stop = {{"training_iteration", 20}},
-            .keep_checkpoints = 1});
+  const Results results = tune(
+      descend, {{"lr", rate}},
+      {.directory = "pbt_results",
+       .objectives = {{"loss", Mode::kMin}},
+       .num_samples = 8,
+       .scheduler = make_scheduler("pbt", {{"time_attr", "training_iteration"},
+                                           {"perturbation_interval", 2},
+                                           {"hyperparam_mutations", Map{{"lr", rate.describe()}}}}),
+       .seed = 0,
+       .stop = {{"training_iteration", 20}},
+       .keep_checkpoints = 1});
   const TrialResult best = results.best();
   std::cout << "loss " << best.metrics["loss"].as_double() << " with a last learning rate of "
             << best.config["lr"].as_double() << "\n";

@@ -96,9 +96,10 @@ struct StopExperiment {};
 
 }  // namespace effect
 
-using Effect = std::variant<effect::Stop, effect::Pause, effect::Release, effect::Offer,
-                            effect::Withdraw, effect::Reconfigure, effect::Resize, effect::Annotate,
-                            effect::TellSearcher, effect::Log, effect::Warn, effect::StopExperiment>;
+using Effect =
+    std::variant<effect::Stop, effect::Pause, effect::Release, effect::Offer, effect::Withdraw,
+                 effect::Reconfigure, effect::Resize, effect::Annotate, effect::TellSearcher,
+                 effect::Log, effect::Warn, effect::StopExperiment>;
 using Effects = std::vector<Effect>;
 
 enum class Decision : std::uint8_t { kContinue, kPause, kStop };

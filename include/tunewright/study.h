@@ -54,8 +54,9 @@ class SearchExhausted : public Error {
 //   study.optimize([](const Map& config) { return std::pow(config["x"].as_double(), 2); }, 100);
 //   double x = study.best().config["x"].as_double();
 //
-// With a path, what a call has returned from survives the death of the process, and a reopened study
-// suggests what the first would have. Not thread-safe. References to trials last as long as the study.
+// With a path, what a call has returned from survives the death of the process, and a reopened
+// study suggests what the first would have. Not thread-safe. References to trials last as long as
+// the study.
 class Study {
  public:
   explicit Study(const Space& space, const StudyOptions& options = {});

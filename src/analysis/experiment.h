@@ -49,7 +49,8 @@ class Experiment {
   Experiment& operator=(Experiment&&) noexcept;
 
   // The run, in the parent directory, that a trial's directory belongs to, and the trial's number.
-  static std::optional<std::pair<Experiment, TrialId>> of_trial(const std::filesystem::path& trial_directory);
+  static std::optional<std::pair<Experiment, TrialId>> of_trial(
+      const std::filesystem::path& trial_directory);
 
   // Reads the facts that were added since. Returns whether anything has changed.
   bool refresh();

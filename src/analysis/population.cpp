@@ -30,8 +30,8 @@ std::vector<Population::Moment> Population::ancestry(TrialId trial) {
   std::optional<Place> place = Place{trial, std::numeric_limits<std::int64_t>::max()};
   while (place && visited.emplace(place->trial, place->position).second) {
     const Course& own = course(place->trial);
-    const auto end = std::ranges::upper_bound(own.marks, place->position, {},
-                                              &Course::Mark::position);
+    const auto end =
+        std::ranges::upper_bound(own.marks, place->position, {}, &Course::Mark::position);
     if (end == own.marks.begin()) {
       break;
     }

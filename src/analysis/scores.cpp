@@ -43,9 +43,10 @@ std::vector<std::size_t> Scores::best(std::size_t count) const {
   std::vector<std::size_t> order(size());
   std::iota(order.begin(), order.end(), 0);
   count = std::min(count, size());
-  std::ranges::partial_sort(
-      order, order.begin() + static_cast<std::ptrdiff_t>(count), {},
-      [&](std::size_t index) { return std::pair(-score_of(values[index], objective.mode), index); });
+  std::ranges::partial_sort(order, order.begin() + static_cast<std::ptrdiff_t>(count), {},
+                            [&](std::size_t index) {
+                              return std::pair(-score_of(values[index], objective.mode), index);
+                            });
   order.resize(count);
   return order;
 }

@@ -55,7 +55,8 @@ Settings settings_for(const std::string& name, const TuneOptions& options) {
   }
   if (!options.restore.empty()) {
     if (!std::filesystem::exists(options.restore)) {
-      throw InvalidArgument(fmt::format("there is no checkpoint to restore at {}", options.restore));
+      throw InvalidArgument(
+          fmt::format("there is no checkpoint to restore at {}", options.restore));
     }
     settings.initial_checkpoint = {
         .key = {.owner = -1}, .path = layout::normalise(options.restore), .foreign = true};
@@ -124,8 +125,9 @@ LocalOptions local_options(const TuneOptions& options) {
 
 std::shared_ptr<Observer> standard_progress(const RunOptions& run, int verbosity,
                                             const std::string& place) {
-  Console console{.print = [](std::string_view text) { write_to(stdout, text); },
-                  .warn = [](std::string_view text) { write_to(stderr, std::string(text) + "\n"); }};
+  Console console{
+      .print = [](std::string_view text) { write_to(stdout, text); },
+      .warn = [](std::string_view text) { write_to(stderr, std::string(text) + "\n"); }};
   if (terminal_size(stdout)) {
     console.terminal_size = [] {
       const TerminalSize size = terminal_size(stdout).value_or(TerminalSize());

@@ -13,8 +13,8 @@ namespace tunewright {
 // Set by `tunewright resume` for a program that it starts again: the experiment's directory.
 inline constexpr const char* kResumeVariable = "TUNEWRIGHT_RESUME";
 
-// All but the executor, the observers and the door's own definition. It takes the options' searcher.
-// Throws InvalidArgument.
+// All but the executor, the observers and the door's own definition. It takes the options'
+// searcher. Throws InvalidArgument.
 RunOptions assemble(const std::string& name, const Space& space, TuneOptions& options);
 // All but the worker program.
 LocalOptions local_options(const TuneOptions& options);

@@ -15,7 +15,8 @@ std::string place_in(const std::string& root, const std::filesystem::path& inner
   return (root.substr(0, query) / inner).native() + root.substr(std::min(query, root.size()));
 }
 
-std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoint, bool is_remote) {
+std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoint,
+                          bool is_remote) {
   std::filesystem::path inner = checkpoint.path;
   if (const Value* entry =
           checkpoint.note.is_map() ? checkpoint.note.as_map().find("entry") : nullptr) {
@@ -51,7 +52,9 @@ Results::Results(const std::string& directory) : Results(std::make_shared<Experi
 Results::Results(std::shared_ptr<const Experiment> experiment, std::string uri)
     : experiment_(std::move(experiment)), uri_(std::move(uri)) {}
 
-std::string Results::directory() const { return uri_.empty() ? experiment_->directory().native() : uri_; }
+std::string Results::directory() const {
+  return uri_.empty() ? experiment_->directory().native() : uri_;
+}
 
 std::vector<Objective> Results::objectives() const { return experiment_->objectives(); }
 
@@ -89,9 +92,10 @@ TrialResult Results::trial(TrialId number) const {
           .status = status,
           .config = plan.config,
           .metrics = trial.latest_metrics(),
-          .directory =
-              plan.directory.empty() ? "" : place_in(directory(), plan.directory),
-          .checkpoint = trial.state.resume ? checkpoint_in(directory(), *trial.state.resume, !uri_.empty()) : "",
+          .directory = plan.directory.empty() ? "" : place_in(directory(), plan.directory),
+          .checkpoint = trial.state.resume
+                            ? checkpoint_in(directory(), *trial.state.resume, !uri_.empty())
+                            : "",
           .error = status == Status::kError && trial.failure ? trial.failure->message : ""};
 }
 

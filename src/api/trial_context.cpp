@@ -34,7 +34,7 @@ void TrialContext::report(Map metrics, const std::function<void(const std::strin
         return worker_.seal(folder);
       });
   if (!std::holds_alternative<command::Continue>(order)) {
-    throw TrialStopped();
+    throw TrialStopped();  // NOLINT(bugprone-std-exception-baseclass)
   }
 }
 

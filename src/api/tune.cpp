@@ -57,7 +57,8 @@ std::unique_ptr<Executor> executor_for(const Trainable& trainable, const TuneOpt
   LocalOptions local = local_options(options);
   if (options.isolation == Isolation::kThreads) {
     if (options.trial_timeout_s) {
-      throw InvalidArgument("a thread cannot be ended, so trial_timeout_s needs Isolation::kProcesses");
+      throw InvalidArgument(
+          "a thread cannot be ended, so trial_timeout_s needs Isolation::kProcesses");
     }
     return make_thread_executor(local.worker, as_native(trainable));
   }
@@ -73,7 +74,8 @@ std::unique_ptr<Executor> executor_for(const Trainable& trainable, const TuneOpt
 Results tune(const Trainable& trainable, const Space& space, TuneOptions options) {
   const List earlier_calls = note_call(options.directory);
   if (const char* drivers_calls = std::getenv(kEarlierCallsVariable)) {
-    return act_as_worker(trainable, parse_json(drivers_calls).as_list(), earlier_calls.items.size());
+    return act_as_worker(trainable, parse_json(drivers_calls).as_list(),
+                         earlier_calls.items.size());
   }
   const std::filesystem::path program = own_program();
   options.resume |= std::getenv(kResumeVariable) != nullptr;

@@ -103,7 +103,10 @@ std::string overview(std::span<const Subcommand> subcommands) {
   constexpr std::size_t kHelpColumn = 16;
   CLI::App app("Tunes the parameters of any program.", "tunewright");
   app.get_formatter()->column_width(kHelpColumn);
-  app.footer(kEpilogue)->require_subcommand(1)->add_flag("--version")->description("Print the version");
+  app.footer(kEpilogue)
+      ->require_subcommand(1)
+      ->add_flag("--version")
+      ->description("Print the version");
   for (const Subcommand& subcommand : subcommands) {
     app.add_subcommand(subcommand.name, subcommand.summary);
   }

@@ -28,9 +28,9 @@ std::string beside_program(const char* name) {
 
 void check_program(const Program& program, const Fields& fields) {
   const std::string& name = program.command.front();
-  const bool is_looked_up_here = fields.text("backend", "local") == "local" &&
-                                 name.find('{') == std::string::npos &&
-                                 (fields.find("env") == nullptr || fields.find("env")->find("PATH") == nullptr);
+  const bool is_looked_up_here =
+      fields.text("backend", "local") == "local" && name.find('{') == std::string::npos &&
+      (fields.find("env") == nullptr || fields.find("env")->find("PATH") == nullptr);
   if (is_looked_up_here && !find_program(name)) {
     const bool exists = std::filesystem::exists(name);
     throw InvalidArgument(fmt::format("cannot run '{}': {}", name,
@@ -49,7 +49,8 @@ std::unique_ptr<Backend> backend_for(const Fields& fields) {
   const std::string name = fields.text("backend", "local");
   for (const Key& key : experiment_keys()) {
     const std::string_view owner = backend_of_key(key.name);
-    if (const Item* item = fields.find(key.name); item != nullptr && !owner.empty() && name != owner) {
+    if (const Item* item = fields.find(key.name);
+        item != nullptr && !owner.empty() && name != owner) {
       item->refuse(fmt::format("{} is for the {} back end, not {}", key.name, owner, name));
     }
   }
@@ -116,7 +117,8 @@ int follow(RunOptions parts, const SignalWatch& signals) {
   if (run.controller().stage().kind == fact::Stage::Kind::kInterrupted) {
     return kSignalExitBase + received;
   }
-  const bool has_failed = trials.count(Status::kTerminated) == 0 || run.controller().settings().fail_fast;
+  const bool has_failed =
+      trials.count(Status::kTerminated) == 0 || run.controller().settings().fail_fast;
   return trials.count(Status::kError) > 0 && has_failed ? kFailure : kSuccess;
 }
 
@@ -145,9 +147,10 @@ int drive(const Item& description, Beginning beginning) {
     plan.options.directory = mirror->directory();
   }
   if (beginning == Beginning::kNew && Store::exists(plan.options.directory)) {
-    throw InvalidArgument(fmt::format(
-        "{0} holds an experiment: 'tunewright resume {0}' goes on with it, and --replace sets it aside",
-        shell_quoted(place)));
+    throw InvalidArgument(
+        fmt::format("{0} holds an experiment: 'tunewright resume {0}' goes on with it, and "
+                    "--replace sets it aside",
+                    shell_quoted(place)));
   }
   plan.options.resume = beginning >= Beginning::kResume;
   plan.options.retry_failed = beginning == Beginning::kResumeAndRetry;
@@ -155,7 +158,8 @@ int drive(const Item& description, Beginning beginning) {
   const std::string name = std::filesystem::path(plan.program.command.front()).filename();
   RunOptions parts = assemble(name, plan.space, plan.options);
   Item stored = description;
-  std::erase_if(stored.children, [](const Item& item) { return item.key == "dir"; });  // may hold keys
+  std::erase_if(stored.children,
+                [](const Item& item) { return item.key == "dir"; });  // may hold keys
   parts.definition.set("door", "command");
   parts.definition.set("description", stored.save());
   parts.definition.set("launch_directory", std::filesystem::current_path().native());

@@ -10,7 +10,8 @@
 
 int main(int /*count*/, char** words) {
   std::array<char, 4096> buffer{};
-  std::string folder = readlink("/proc/self/exe", buffer.data(), buffer.size() - 1) > 0 ? buffer.data() : "";
+  std::string folder =
+      readlink("/proc/self/exe", buffer.data(), buffer.size() - 1) > 0 ? buffer.data() : "";
   folder.erase(folder.rfind('/') + 1);
   if (const std::string python = folder + "python3"; access(python.c_str(), X_OK) == 0) {
     setenv("TUNEWRIGHT_PYTHON", python.c_str(), 0);

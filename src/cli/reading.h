@@ -33,6 +33,7 @@ TrialId find_trial(const Experiment& experiment, const std::string& word);
 Map to_map(const TrialResult& trial);
 
 // As JSON or as a table, as the arguments ask.
-void print_trials(const Opened& opened, std::span<const TrialId> trials, const Arguments& arguments);
+void print_trials(const Opened& opened, std::span<const TrialId> trials,
+                  const Arguments& arguments);
 
 }  // namespace tunewright::cli

@@ -197,7 +197,8 @@ class Expression::Parser {
 
   std::size_t sum() { return fold({{"+", Op::kAdd}, {"-", Op::kSubtract}}, &Parser::product); }
   std::size_t product() {
-    return fold({{"*", Op::kMultiply}, {"/", Op::kDivide}, {"%", Op::kModulo}}, &Parser::signed_power);
+    return fold({{"*", Op::kMultiply}, {"/", Op::kDivide}, {"%", Op::kModulo}},
+                &Parser::signed_power);
   }
 
   std::size_t signed_power() {

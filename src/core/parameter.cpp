@@ -17,8 +17,8 @@ struct Interval {
 };
 
 double step_of(const Parameter& parameter) {
-  const bool whole =
-      parameter.kind == Parameter::Kind::kInteger || parameter.kind == Parameter::Kind::kCategorical;
+  const bool whole = parameter.kind == Parameter::Kind::kInteger ||
+                     parameter.kind == Parameter::Kind::kCategorical;
   return whole ? std::max(parameter.step, 1.0) : parameter.step;
 }
 

@@ -15,7 +15,7 @@ class ConfigBuilder final : public PartialConfig {
  public:
   // `outer` is the config around a space that a function returned.
   ConfigBuilder(const Layout& layout, const Point& point, Rng& rng, const Map& given,
-          PartialConfig* outer = nullptr)
+                PartialConfig* outer = nullptr)
       : layout_(layout), point_(point), rng_(rng), given_(given), outer_(outer) {}
 
   Sample run() && {
@@ -141,8 +141,8 @@ class ConfigBuilder final : public PartialConfig {
       for (auto waiting = first; waiting != running_.end(); ++waiting) {
         cycle += fmt::format("'{}' reads ", (*waiting)->slot->name);
       }
-      throw RecursiveDependency(
-          fmt::format("functions in the space wait for each other: {}'{}'", cycle, call.slot->name));
+      throw RecursiveDependency(fmt::format("functions in the space wait for each other: {}'{}'",
+                                            cycle, call.slot->name));
     }
     running_.push_back(&call);
     try {

@@ -73,8 +73,8 @@ std::vector<Constraints::Site> Constraints::sites_of(const std::string& name,
   } else if (name.find('/') != std::string::npos) {
     hint = "to divide, put spaces around the slash";
   }
-  throw InvalidArgument(fmt::format(
-      "constraint \"{}\": the search space has no parameter '{}'; {}", text, name, hint));
+  throw InvalidArgument(fmt::format("constraint \"{}\": the search space has no parameter '{}'; {}",
+                                    text, name, hint));
 }
 
 bool Constraints::allows(const Point& point) const {
@@ -100,9 +100,9 @@ bool Constraints::allows(const Map& config) const {
 
 std::optional<Constraints::Drawn> Constraints::draw(Rng& rng, const Point& fixed,
                                                     const Map& given) const {
-  const bool can_change = layout_->space().node().has_function ||
-                          fixed.size() < layout_->parameters().size() ||
-                          std::ranges::any_of(fixed, [](double value) { return std::isnan(value); });
+  const bool can_change =
+      layout_->space().node().has_function || fixed.size() < layout_->parameters().size() ||
+      std::ranges::any_of(fixed, [](double value) { return std::isnan(value); });
   const int max_draws = can_change ? kMaxDraws : 1;
   for (int draws = 0, builds = 0; draws < max_draws && builds < kMaxBuilds; ++draws) {
     Point point = layout_->draw(rng, fixed);

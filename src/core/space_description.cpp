@@ -97,7 +97,9 @@ Space read_map(const Map& descriptions, std::span<const Space> functions) {
 class DomainReader {
  public:
   DomainReader(const Map& description, std::span<const Space> functions)
-      : name_(description.at(kTag).as_string()), fields_(name_, description), functions_(functions) {
+      : name_(description.at(kTag).as_string()),
+        fields_(name_, description),
+        functions_(functions) {
     fields_.take(kTag);
   }
 
@@ -118,9 +120,10 @@ class DomainReader {
 
   Space read_range(Range::Shape shape) {
     const bool normal = shape == Range::Shape::kNormal;
-    return make_range({shape, need(normal ? "mean" : "lower").as_double(),
-                       need(normal ? "sd" : "upper").as_double(),
-                       name_.starts_with('q') ? std::optional(need("q").as_double()) : std::nullopt});
+    return make_range(
+        {shape, need(normal ? "mean" : "lower").as_double(),
+         need(normal ? "sd" : "upper").as_double(),
+         name_.starts_with('q') ? std::optional(need("q").as_double()) : std::nullopt});
   }
 
   Space dispatch() {

@@ -237,7 +237,8 @@ class Layout::Compiler {
 };
 
 bool Layout::Slot::is_active(std::span<const double> point) const {
-  return !absent && (!condition || std::ranges::count(condition->values, point[condition->parent]) > 0);
+  return !absent &&
+         (!condition || std::ranges::count(condition->values, point[condition->parent]) > 0);
 }
 
 Layout::Layout(const Space& space) : space_(space) { Compiler(*this).run(); }
@@ -262,9 +263,10 @@ Point Layout::draw(Rng& rng, std::span<const double> fixed) const {
   Point point(parameters_.size());
   for (std::size_t index = 0; index < point.size(); ++index) {
     const Space::Node& node = slot_of(index).space.node();
-    const double drawn = node.kind == NodeKind::kRange
-                             ? node.range.draw(rng)
-                             : std::floor(rng.uniform() * static_cast<double>(node.children.size()));
+    const double drawn =
+        node.kind == NodeKind::kRange
+            ? node.range.draw(rng)
+            : std::floor(rng.uniform() * static_cast<double>(node.children.size()));
     if (!parameters_[index].is_active(point)) {
       point[index] = std::numeric_limits<double>::quiet_NaN();
     } else {

@@ -33,7 +33,8 @@ bool constant_fits(const Value& constant, const Value& value, Fit fit) {
     return is_number(constant) && is_number(value) && constant.as_double() == value.as_double();
   }
   if (constant.is_opaque()) {
-    return constant == value || stable_text(*constant.as_opaque()) == stable_text(*value.as_opaque());
+    return constant == value ||
+           stable_text(*constant.as_opaque()) == stable_text(*value.as_opaque());
   }
   if (constant.is_list()) {
     return std::ranges::equal(
@@ -100,7 +101,8 @@ const Value* find_path(const Map& root, std::string_view path) {
   for (auto slash = path.find('/'); slash != std::string_view::npos;
        slash = path.find('/', slash + 1)) {
     const Value* head = root.find(path.substr(0, slash));
-    if (const Value* found = head != nullptr ? find_path(*head, rest_after(path, slash)) : nullptr) {
+    if (const Value* found =
+            head != nullptr ? find_path(*head, rest_after(path, slash)) : nullptr) {
       return found;
     }
   }

@@ -91,7 +91,8 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
     for (std::size_t i = 1; i < row.size(); ++i) {
       const std::size_t replaced = above[i - 1] + (left[j] == right[i - 1] ? 0 : 1);
       const bool is_swap = j > 0 && i > 1 && left[j] == right[i - 2] && left[j - 1] == right[i - 1];
-      row[i] = std::min({is_swap ? two_above[i - 2] + 1 : replaced, replaced, above[i] + 1, row[i - 1] + 1});
+      row[i] = std::min(
+          {is_swap ? two_above[i - 2] + 1 : replaced, replaced, above[i] + 1, row[i - 1] + 1});
     }
   }
   return row.back();

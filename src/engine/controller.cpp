@@ -263,10 +263,9 @@ void Controller::check_metrics(const Trial& trial) {
 void Controller::check_silence(const Trial& failed) {
   const bool is_silent = !has_heard_report_ && trials().count(Status::kTerminated) == 0;
   if (is_silent && ++silent_failures_ == settings_.most_silent_failures) {
-    const std::string message =
-        fmt::format("{} trials have failed and none has reported. The last, {}: {}\n{}",
-                    silent_failures_, failed.plan.name, failed.failure->message,
-                    failed.failure->details);
+    const std::string message = fmt::format(
+        "{} trials have failed and none has reported. The last, {}: {}\n{}", silent_failures_,
+        failed.plan.name, failed.failure->message, failed.failure->details);
     abort(std::make_exception_ptr(RunError(message)), message);
   }
 }

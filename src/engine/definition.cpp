@@ -86,7 +86,8 @@ Map define_experiment(const Settings& settings, const PolicySet& policies) {
 
 Value describe_restart(const std::vector<std::string>& arguments) {
   for (std::string argument : arguments) {
-    std::ranges::transform(argument, argument.begin(), [](unsigned char c) { return std::tolower(c); });
+    std::ranges::transform(argument, argument.begin(),
+                           [](unsigned char c) { return std::tolower(c); });
     const bool names_value = argument.starts_with('-') || argument.find('=') != std::string::npos;
     for (const char* word : {"key", "token", "secret", "passw", "credential"}) {
       if (names_value && argument.find(word) != std::string::npos) {

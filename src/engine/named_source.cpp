@@ -47,7 +47,8 @@ std::shared_ptr<Source> named_source(const Space& space, const StudyOptions& opt
 
 std::shared_ptr<Source> make_source(const Space& space, const StudyOptions& options,
                                     std::unique_ptr<Searcher> searcher) {
-  return searcher ? model_source(space, std::move(searcher), options) : named_source(space, options);
+  return searcher ? model_source(space, std::move(searcher), options)
+                  : named_source(space, options);
 }
 
 }  // namespace tunewright

@@ -1,10 +1,10 @@
 #include "engine/policies.h"
-#include "search/outcome.h"
 
 #include <algorithm>
 
 #include "core/keys.h"
 #include "core/overloaded.h"
+#include "search/outcome.h"
 
 namespace tunewright {
 namespace {

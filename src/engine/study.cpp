@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "engine/definition.h"
+#include "engine/named_source.h"
 #include "engine/naming.h"
 #include "engine/study_journal.h"
-#include "engine/named_source.h"
 #include "search/numerics/pareto.h"
 #include "search/outcome.h"
 #include "search/sources.h"
@@ -22,9 +22,8 @@ Settings settings_of(const StudyOptions& options) {
   if (options.objectives.empty()) {
     throw InvalidArgument("a study needs at least one objective");
   }
-  Settings settings{.trainable = "Study",
-                    .objectives = options.objectives,
-                    .num_samples = options.num_samples};
+  Settings settings{
+      .trainable = "Study", .objectives = options.objectives, .num_samples = options.num_samples};
   settings.validate();
   settings.resources = Resources();  // only now: a run would refuse this without num_samples
   begin_experiment(settings, options.seed);
@@ -99,8 +98,8 @@ class Study::Impl {
 
   [[nodiscard]] const Objective& only_objective(std::string_view otherwise) const {
     if (settings_.objectives.size() > 1) {
-      throw InvalidArgument(fmt::format("the study has {} objectives: {}",
-                                        settings_.objectives.size(), otherwise));
+      throw InvalidArgument(
+          fmt::format("the study has {} objectives: {}", settings_.objectives.size(), otherwise));
     }
     return settings_.objectives.front();
   }
@@ -121,9 +120,11 @@ class Study::Impl {
     for (const StudyTrial& trial : trials_) {
       if (competes(trial)) {
         numbers.push_back(trial.number);
-        std::ranges::transform(
-            trial.values, settings_.objectives, std::back_inserter(losses.emplace_back()),
-            [](double value, const Objective& objective) { return -score_of(value, objective.mode); });
+        std::ranges::transform(trial.values, settings_.objectives,
+                               std::back_inserter(losses.emplace_back()),
+                               [](double value, const Objective& objective) {
+                                 return -score_of(value, objective.mode);
+                               });
       }
     }
     std::vector<TrialId> front;

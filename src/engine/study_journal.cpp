@@ -58,11 +58,13 @@ void StudyJournal::enter(fact::Stage::Kind kind) {
 
 void StudyJournal::create(TrialId number, bool is_adaptive, const Proposal& proposal) {
   const double time = now();
-  Trial trial{
-      .number = number,
-      .plan = plan_trial(settings_, number, is_adaptive, proposal, time),
-      .state = {.status = Status::kRunning, .phase = Phase::kTraining, .attempt = 1, .started_at = time},
-      .created_at = time};
+  Trial trial{.number = number,
+              .plan = plan_trial(settings_, number, is_adaptive, proposal, time),
+              .state = {.status = Status::kRunning,
+                        .phase = Phase::kTraining,
+                        .attempt = 1,
+                        .started_at = time},
+              .created_at = time};
   trial.plan.directory.clear();
   Running running{trial.plan.id, trial.state};
   const Fact created{number, time, fact::Created{std::move(trial)}};

@@ -91,10 +91,12 @@ Recording::Outcome Recording::replay(std::shared_ptr<Scheduler> scheduler,
     outcome.seconds = std::max(outcome.seconds, trial.changed_at);
     outcome.worker_seconds += trial.state.run_time_s;
     outcome.results += trial.state.position;
-    outcome.stopped_early += track.was_cut || trial.state.position < std::ssize(track.results) ? 1 : 0;
+    outcome.stopped_early +=
+        track.was_cut || trial.state.position < std::ssize(track.results) ? 1 : 0;
     const double value = trial.latest(objective_.metric).value_or(NAN);
-    if (std::isfinite(value) && (!outcome.best || score_of(value, objective_.mode) >
-                                                      score_of(outcome.best_value, objective_.mode))) {
+    if (std::isfinite(value) &&
+        (!outcome.best ||
+         score_of(value, objective_.mode) > score_of(outcome.best_value, objective_.mode))) {
       outcome.best = trial.number;
       outcome.best_value = value;
     }

@@ -67,7 +67,9 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-void make_nonblocking(const Descriptor& descriptor) { fcntl(descriptor.get(), F_SETFL, O_NONBLOCK); }
+void make_nonblocking(const Descriptor& descriptor) {
+  fcntl(descriptor.get(), F_SETFL, O_NONBLOCK);
+}
 
 Descriptor make_memory_file(const char* label) {
   return opened(memfd_create(label, MFD_CLOEXEC), "create a file in memory");

@@ -25,6 +25,7 @@ std::vector<double> milestones_of(const Asha::Options& options) {
   kAshaCheck(options.brackets >= 1 && options.brackets <= kMaxBrackets, "brackets",
              "from 1 to 1000", options.brackets);
   std::vector<double> milestones;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): rungs are at fractional times
   for (double time = options.grace_period; has_reached(options.max_t, time); time *= factor) {
     milestones.push_back(time);
     kAshaCheck(milestones.size() <= kMaxRungs, "reduction_factor",

@@ -180,7 +180,8 @@ TrialId HyperBand::least_advanced(const TrialView& view, TrialId earliest) const
   TrialId chosen = earliest;
   auto rival = brackets_.find(entry->second);
   double least = rival->second.progress();
-  while (++rival != brackets_.end() && band_of(rival->first) == band_of(entry->second)) {
+  for (++rival; rival != brackets_.end() && band_of(rival->first) == band_of(entry->second);
+       ++rival) {
     if (rival->second.progress() < least) {
       if (const std::optional<TrialId> member = first_startable_member(view, rival->second)) {
         chosen = *member;

@@ -1,5 +1,3 @@
-#include "tunewright/policies.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -15,6 +13,7 @@
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
 #include "schedule/stoppers.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {

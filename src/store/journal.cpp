@@ -279,7 +279,8 @@ void Journal::skim_trial(Sequence after, Sequence last, std::span<const std::str
       "WITH RECURSIVE chain (link) AS (VALUES (?2) UNION ALL"
       "  SELECT previous FROM chain JOIN journal ON sequence = link"
       "  WHERE previous < link AND previous > ?1) "
-      "SELECT " FACT_COLUMNS " FROM journal WHERE sequence IN chain AND sequence > ?1 "
+      "SELECT " FACT_COLUMNS
+      " FROM journal WHERE sequence IN chain AND sequence > ?1 "
       "ORDER BY sequence",
       after, last);
   const std::int64_t reported = kind_of<fact::Reported>();

@@ -76,7 +76,7 @@ void write_state_file(const Path& experiment, std::int64_t run, std::int64_t uni
 }
 
 Path find_store(const Path& path) {
-  const Path given = normalise(path);
+  Path given = normalise(path);
   Path experiment = given;
   if (is_file(given)) {
     if (given.parent_path().filename() == kPrivateFolder) {

@@ -43,7 +43,8 @@ class ItemBuilder final : public YAML::EventHandler {
     item.text = text;
     item.is_quoted = tag == "!" || tag.ends_with(":str");
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org")) {
-      item.refuse(fmt::format("the tag {} is not known; put text that starts with ! in quotes", tag));
+      item.refuse(
+          fmt::format("the tag {} is not known; put text that starts with ! in quotes", tag));
     }
     add(std::move(item), anchor);
   }
@@ -134,7 +135,8 @@ class ItemBuilder final : public YAML::EventHandler {
 
   static void add_entry(Open& map, const Item& key, Item value) {
     if (key.text == "<<" && !key.is_quoted) {
-      std::vector<Item> sources = value.kind == Item::Kind::kList ? value.children : std::vector{value};
+      std::vector<Item> sources =
+          value.kind == Item::Kind::kList ? value.children : std::vector{value};
       for (Item& source : sources) {
         source.is_map() ? map.merged.push_back(std::move(source)) : key.refuse("<< takes maps");
       }
@@ -161,7 +163,8 @@ class ItemBuilder final : public YAML::EventHandler {
 
 Item parse_document(std::string text, const std::string& name) {
   if (text.size() > kMostDocumentBytes) {
-    throw InvalidArgument(fmt::format("{} is over the limit of {} MiB", name, kMostDocumentBytes >> 20));
+    throw InvalidArgument(
+        fmt::format("{} is over the limit of {} MiB", name, kMostDocumentBytes >> 20));
   }
   try {
     std::istringstream stream(text);
@@ -172,7 +175,8 @@ Item parse_document(std::string text, const std::string& name) {
   } catch (const YAML::Exception& error) {
     // JSON has escapes that yaml-cpp lacks, such as surrogate pairs.
     try {
-      return Item::from_value(parse_json(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0)), name);
+      return Item::from_value(parse_json(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0)),
+                              name);
     } catch (const InvalidArgument&) {
       throw InvalidArgument(fmt::format("{}:{}: {}", name, error.mark.line + 1, error.msg));
     }
@@ -182,7 +186,8 @@ Item parse_document(std::string text, const std::string& name) {
 Item read_document(const std::string& path) {
   std::optional<std::string> text = files::read(path, kMostDocumentBytes + 1);
   if (!text) {
-    throw InvalidArgument(fmt::format("there is no file {}; a command to tune goes after --", path));
+    throw InvalidArgument(
+        fmt::format("there is no file {}; a command to tune goes after --", path));
   }
   return parse_document(*std::move(text), path);
 }

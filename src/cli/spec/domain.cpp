@@ -97,7 +97,8 @@ class DomainParser {
     }
     std::vector<Value> values = arguments(depth + 1);
     if (name == "constant") {
-      return values.size() == 1 ? values.front() : throw InvalidArgument("constant takes one value");
+      return values.size() == 1 ? values.front()
+                                : throw InvalidArgument("constant takes one value");
     }
     if (name == "choice" || name.starts_with("grid")) {
       return Map{{"$", name == "choice" ? name : "grid"}, {"values", List{std::move(values)}}};
@@ -194,7 +195,8 @@ std::vector<std::string> split_words(std::string_view text) {
     }
     std::string& word = std::exchange(is_in_word, true) ? words.back() : words.emplace_back();
     const bool may_escape = letter == '\\' && i + 1 < text.size();
-    if (may_escape && (quote == 0 || (quote == '"' && (text[i + 1] == '"' || text[i + 1] == '\\')))) {
+    if (may_escape &&
+        (quote == 0 || (quote == '"' && (text[i + 1] == '"' || text[i + 1] == '\\')))) {
       word += text[++i];
     } else if (quote == 0 ? letter == '\'' || letter == '"' : letter == quote) {
       quote = quote == 0 ? letter : '\0';

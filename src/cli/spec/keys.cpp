@@ -122,8 +122,9 @@ std::optional<std::string_view> expectation(const Item& item, Type type) {
     case Type::kPolicy:
       return unless(item.kind != Item::Kind::kList, "a name, or a map with a name and options");
     case Type::kMaps:
-      return unless(item.kind == Item::Kind::kList && std::ranges::all_of(item.children, &Item::is_map),
-                    "a list of maps");
+      return unless(
+          item.kind == Item::Kind::kList && std::ranges::all_of(item.children, &Item::is_map),
+          "a list of maps");
     case Type::kCommand:
       break;
   }
@@ -142,7 +143,7 @@ void check_choices_of(const Item& item, const Key& key) {
 Map schema_of(const Key& key) {
   const auto typed = [](Value type) { return Map{{"type", std::move(type)}}; };
   const std::vector<std::string> choices = split_words(key.choices);
-  const Map text =
+  Map text =
       choices.empty() ? typed("string") : Map{{"enum", List{{choices.begin(), choices.end()}}}};
   const auto list_of = [](const Map& items) { return Map{{"type", "array"}, {"items", items}}; };
   const auto either = [](const Map& one, const Map& other) {
@@ -158,7 +159,9 @@ Map schema_of(const Key& key) {
     case Type::kNumber:
       return {{"type", "number"}, {"minimum", 0}};
     case Type::kSeconds:
-      return {{"type", List{{"number", "string"}}}, {"minimum", 0}, {"pattern", "^[0-9.eE+-]+[smhd]?$"}};
+      return {{"type", List{{"number", "string"}}},
+              {"minimum", 0},
+              {"pattern", "^[0-9.eE+-]+[smhd]?$"}};
     case Type::kSwitch:
       return typed("boolean");
     case Type::kMap:
@@ -178,7 +181,8 @@ Map schema_of(const Key& key) {
 std::vector<Option> flags_for(std::initializer_list<std::string_view> names) {
   std::vector<Option> options;
   for (const Key& key : experiment_keys()) {
-    if (key.type == Type::kCommand || (names.size() > 0 && std::ranges::count(names, key.name) == 0)) {
+    if (key.type == Type::kCommand ||
+        (names.size() > 0 && std::ranges::count(names, key.name) == 0)) {
       continue;
     }
     options.push_back(
@@ -206,7 +210,8 @@ Map experiment_schema() {
 
 void apply_flags(Item& description, const Arguments& arguments) {
   for (const Key& key : experiment_keys()) {
-    if (const std::string flag = flag_of(key); arguments.has(flag) || arguments.has(flag + "-option")) {
+    if (const std::string flag = flag_of(key);
+        arguments.has(flag) || arguments.has(flag + "-option")) {
       Item& item = description[key.name];
       item.where = item.is_null() ? flag : item.where;
       apply_flag(item, key, flag, arguments);

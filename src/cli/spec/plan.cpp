@@ -92,10 +92,11 @@ std::optional<std::int64_t> count_or_unlimited(const Fields& fields, std::string
 void read_search(const Fields& fields, const Space& space, TuneOptions& options) {
   options.objectives = read_objectives(fields);
   const bool is_finite = space.node().has_grid || space.node().kind == NodeKind::kConstant;
-  options.num_samples = count_or_unlimited(fields, "samples",
-                                           is_finite                               ? 1
-                                           : fields.find("time_budget") != nullptr ? -1
-                                                                                   : kDefaultSamples);
+  options.num_samples =
+      count_or_unlimited(fields, "samples",
+                         is_finite                               ? 1
+                         : fields.find("time_budget") != nullptr ? -1
+                                                                 : kDefaultSamples);
   if (const Item* item = fields.find("searcher")) {
     std::vector<std::string> names{"random"};
     std::ranges::transform(searcher_names(), std::back_inserter(names),
@@ -120,8 +121,8 @@ void read_search(const Fields& fields, const Space& space, TuneOptions& options)
 void read_limits(const Fields& fields, TuneOptions& options) {
   options.stop = fields.numbers("stop");
   if (const Item* item = fields.find("stopper")) {
-    const Map stopper = read_policy(*item, {"trial_plateau", "experiment_plateau",
-                                            "maximum_iteration", "timeout", "combined"});
+    const Map stopper = read_policy(
+        *item, {"trial_plateau", "experiment_plateau", "maximum_iteration", "timeout", "combined"});
     options.stopper = item->locating([&] { return make_stopper(stopper); });
   }
   options.time_budget_s = fields.number("time_budget");
@@ -130,11 +131,10 @@ void read_limits(const Fields& fields, TuneOptions& options) {
   options.max_failures = count_or_unlimited(fields, "max_failures", 0);
   options.fail_fast = fields.is_on("fail_fast");
   options.max_concurrent = fields.integer("max_concurrent", 1);
-  options.resources = {fields.number("cpus_per_trial").value_or(1),
-                       fields.number("gpus_per_trial").value_or(0),
-                       fields.number("memory_per_trial").value_or(0),
-                       fields.numbers("resources_per_trial"),
-                       fields.integer("workers_per_trial", 1).value_or(0)};
+  options.resources = {
+      fields.number("cpus_per_trial").value_or(1), fields.number("gpus_per_trial").value_or(0),
+      fields.number("memory_per_trial").value_or(0), fields.numbers("resources_per_trial"),
+      fields.integer("workers_per_trial", 1).value_or(0)};
   options.num_cpus = fields.number("cpus");
   options.num_gpus = fields.integer("gpus", 0);
   options.custom_resources = fields.numbers("resources");
@@ -220,7 +220,8 @@ Plan read_plan(const Item& description) {
   plan.program = read_program(fields, plan.space);
   plan.options.directory = fields.text("dir");
   plan.options.scheduler = read_scheduler(fields, plan.space);
-  plan.options.verbosity = static_cast<int>(std::min<std::int64_t>(fields.integer("verbose", 0).value_or(2), 3));
+  plan.options.verbosity =
+      static_cast<int>(std::min<std::int64_t>(fields.integer("verbose", 0).value_or(2), 3));
   read_search(fields, plan.space, plan.options);
   read_limits(fields, plan.options);
   plan.program.reports_at_exit =

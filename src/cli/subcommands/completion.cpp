@@ -79,10 +79,11 @@ Subcommand completion_subcommand() {
   return {.name = "completion",
           .summary = "Print the script that lets a shell complete this command",
           .operands = {{"SHELL", "bash, zsh or fish"}},
-          .epilogue = "In the shell's start-up file:\n"
-                      "  source <(tunewright completion bash)\n"
-                      "  source <(tunewright completion zsh)\n"
-                      "  tunewright completion fish | source",
+          .epilogue =
+              "In the shell's start-up file:\n"
+              "  source <(tunewright completion bash)\n"
+              "  source <(tunewright completion zsh)\n"
+              "  tunewright completion fish | source",
           .run = print_completion};
 }
 

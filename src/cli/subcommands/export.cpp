@@ -13,8 +13,7 @@ namespace {
 
 using Visit = std::function<void(const TrialResult& row)>;
 
-void for_each_row(const Opened& opened, bool every_result,
-                  const Visit& visit) {
+void for_each_row(const Opened& opened, bool every_result, const Visit& visit) {
   const Results& results = opened.results;
   for (TrialId number = 0; number < results.size(); ++number) {
     TrialResult row = results.trial(number);
@@ -87,15 +86,14 @@ int export_trials(const Arguments& arguments) {
 }  // namespace
 
 Subcommand export_subcommand() {
-  return {
-      .name = "export",
-      .summary = "Write an experiment's trials as CSV or JSON lines",
-      .operands = {directory_operand()},
-      .options = {{"--format", "csv|jsonl|json", "By default, csv", {"csv", "jsonl", "json"}},
-                  {"--history", "", "A row for every result, rather than for every trial"},
-                  {"--output", "FILE", "Write there, rather than to standard output", {}, 'o'},
-                  {"--json", "", "The same as --format json"}},
-      .run = export_trials};
+  return {.name = "export",
+          .summary = "Write an experiment's trials as CSV or JSON lines",
+          .operands = {directory_operand()},
+          .options = {{"--format", "csv|jsonl|json", "By default, csv", {"csv", "jsonl", "json"}},
+                      {"--history", "", "A row for every result, rather than for every trial"},
+                      {"--output", "FILE", "Write there, rather than to standard output", {}, 'o'},
+                      {"--json", "", "The same as --format json"}},
+          .run = export_trials};
 }
 
 }  // namespace tunewright::cli

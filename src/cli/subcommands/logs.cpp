@@ -56,14 +56,16 @@ void download_logs(const Opened& opened, std::optional<TrialId> only) {
   std::vector<ObjectStore::Object> logs =
       opened.remote->list(only ? opened.experiment->trial(*only).plan.directory : "");
   std::erase_if(logs, [](const ObjectStore::Object& object) {
-    return std::ranges::count(kLogNames, std::filesystem::path(object.key).filename().native()) == 0;
+    return std::ranges::count(kLogNames, std::filesystem::path(object.key).filename().native()) ==
+           0;
   });
   remote::download(*opened.remote, logs, "", opened.experiment->directory());
 }
 
 void print_as_json(const Experiment& experiment, std::optional<TrialId> only) {
   List logs;
-  for (TrialId number = only.value_or(0); number <= only.value_or(experiment.size() - 1); ++number) {
+  for (TrialId number = only.value_or(0); number <= only.value_or(experiment.size() - 1);
+       ++number) {
     const Trial trial = experiment.trial(number);
     std::string output;
     LogReader().read(experiment, trial, [&](std::string_view bytes) { output += bytes; });

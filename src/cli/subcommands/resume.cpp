@@ -51,7 +51,8 @@ int resume_experiment(const Arguments& arguments) {
   Item description = Item::load(*stored, "the stored experiment");
   if (const std::optional<std::string> backend = arguments.text("--backend");
       backend && *backend != Fields(description).text("backend", "local")) {
-    std::erase_if(description.children, [](const Item& item) { return !backend_of_key(item.key).empty(); });
+    std::erase_if(description.children,
+                  [](const Item& item) { return !backend_of_key(item.key).empty(); });
   }
   apply_flags(description, arguments);
   description["dir"].text = place;
@@ -65,17 +66,18 @@ int resume_experiment(const Arguments& arguments) {
 }  // namespace
 
 Subcommand resume_subcommand() {
-  std::vector<Option> options = flags_for(
-      {"params", "samples", "parse", "time_budget", "trial_timeout", "max_failures",
-       "max_concurrent", "cpus", "gpus", "resources", "env", "echo", "verbose", "backend", "address",
-       "wait_for_nodes", "partition", "max_jobs", "srun_args"});
+  std::vector<Option> options =
+      flags_for({"params", "samples", "parse", "time_budget", "trial_timeout", "max_failures",
+                 "max_concurrent", "cpus", "gpus", "resources", "env", "echo", "verbose", "backend",
+                 "address", "wait_for_nodes", "partition", "max_jobs", "srun_args"});
   options.push_back({"--retry-failed", "", "Runs failed trials again, from their checkpoints"});
   return {.name = "resume",
           .summary = "Go on with an experiment, or extend it",
           .operands = {directory_operand()},
           .options = std::move(options),
-          .epilogue = "It runs the stored command, or the one after --, in the first run's "
-                      "directory.\nResume only experiments that you trust.",
+          .epilogue =
+              "It runs the stored command, or the one after --, in the first run's "
+              "directory.\nResume only experiments that you trust.",
           .takes_command = true,
           .run = resume_experiment};
 }

@@ -53,15 +53,15 @@ void print_outcomes(const Map& recorded, const Map& simulated, const Objective& 
 
   const double before = recorded["time_s"].as_double();
   const double saved = before - simulated["time_s"].as_double();
-  print(fmt::format("\nIt would have {} {} ({:.0f}%) and found {}.\n",
-                    saved >= 0 ? "saved" : "taken a further", time_text(std::abs(saved)),
-                    before > 0 ? 100 * std::abs(saved) / before : 0,
-                    field("best/number")(recorded) == field("best/number")(simulated)
-                        ? "the same best trial"
-                        : "another best trial"));
+  print(fmt::format(
+      "\nIt would have {} {} ({:.0f}%) and found {}.\n", saved >= 0 ? "saved" : "taken a further",
+      time_text(std::abs(saved)), before > 0 ? 100 * std::abs(saved) / before : 0,
+      field("best/number")(recorded) == field("best/number")(simulated) ? "the same best trial"
+                                                                        : "another best trial"));
   if (const std::int64_t count = simulated["out_of_results"].as_int(); count > 0) {
     print(fmt::format(
-        "{} trials would have gone further than they were recorded, so the time is too low.\n", count));
+        "{} trials would have gone further than they were recorded, so the time is too low.\n",
+        count));
   }
 }
 
@@ -78,7 +78,8 @@ int simulate_experiment(const Arguments& arguments) {
   const std::int64_t workers = arguments.integer("--workers", 1).value_or(recording.workers());
   const Map recorded = describe_outcome(recording.replay(nullptr, recording.workers()),
                                         recording.workers(), opened.results);
-  const Map simulated = describe_outcome(recording.replay(scheduler, workers), workers, opened.results);
+  const Map simulated =
+      describe_outcome(recording.replay(scheduler, workers), workers, opened.results);
   if (arguments.has("--json")) {
     print_json(Map{{"recorded", recorded},
                    {"simulated", simulated},
@@ -99,8 +100,9 @@ Subcommand simulate_subcommand() {
           .summary = "Replay an experiment's curves under another scheduler or worker count",
           .operands = {directory_operand()},
           .options = std::move(options),
-          .epilogue = "Example:\n  tunewright simulate out --scheduler asha "
-                      "--scheduler-option max_t=27 --workers 8",
+          .epilogue =
+              "Example:\n  tunewright simulate out --scheduler asha "
+              "--scheduler-option max_t=27 --workers 8",
           .run = simulate_experiment};
 }
 

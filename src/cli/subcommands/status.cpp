@@ -99,7 +99,8 @@ void print_summary(const Map& summary, const std::vector<Objective>& objectives)
 int show_status(const Arguments& arguments) {
   const Opened opened(arguments);
   const Map summary = summarise(opened);
-  arguments.has("--json") ? print_json(summary) : print_summary(summary, opened.results.objectives());
+  arguments.has("--json") ? print_json(summary)
+                          : print_summary(summary, opened.results.objectives());
   return kSuccess;
 }
 

@@ -14,8 +14,9 @@ std::string replace_braces(std::string_view text, const auto& visit) {
   std::string replaced;
   for (std::size_t close = 0; (close = text.find('}')) != std::string_view::npos;) {
     const std::size_t open = text.rfind('{', close);
-    const std::optional<std::string> value =
-        open == std::string_view::npos ? std::nullopt : visit(text.substr(open + 1, close - open - 1));
+    const std::optional<std::string> value = open == std::string_view::npos
+                                                 ? std::nullopt
+                                                 : visit(text.substr(open + 1, close - open - 1));
     replaced.append(text.substr(0, value ? open : close + 1)).append(value.value_or(""));
     text.remove_prefix(close + 1);
   }

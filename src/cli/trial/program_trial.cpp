@@ -150,7 +150,8 @@ class ProgramTrial {
     }
     const Worker::Order order =
         worker_.report(std::move(report.metrics), [&] { return stage(report.checkpoint); });
-    const bool was_stopped = std::exchange(is_stopped_, std::holds_alternative<command::Stop>(order));
+    const bool was_stopped =
+        std::exchange(is_stopped_, std::holds_alternative<command::Stop>(order));
     if (report.waits) {
       process_->answer(is_stopped_ ? "stop\n" : "continue\n");
     } else if (is_stopped_ && !was_stopped) {

@@ -23,7 +23,8 @@ Value number_in(const std::string& text, std::string_view metric) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
   // An expression such as [0-9.]+ also takes the full stop of a sentence.
-  if (end == text.c_str() || text.find_first_not_of(" \t.,", end - text.c_str()) != std::string::npos) {
+  if (end == text.c_str() ||
+      text.find_first_not_of(" \t.,", end - text.c_str()) != std::string::npos) {
     throw InvalidArgument(fmt::format("the expression for '{}' matched '{}', which is not a number",
                                       metric, text.substr(0, kQuotedBytes)));
   }

@@ -33,8 +33,7 @@ std::string program_here(const std::string& drivers) {
 
 class Agent {
  public:
-  Agent()
-      : relay_(poller_, duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO), [this] { read(); }) {
+  Agent() : relay_(poller_, duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO), [this] { read(); }) {
     poller_.add(signals_.descriptor(), [this] { is_over_ = true; });
   }
   ~Agent() {

@@ -51,9 +51,9 @@ struct RayOptions {
 };
 
 struct SlurmOptions {
-  std::string agent;                   // the path of tunewright-agent, on every node
-  std::string partition;               // if given, jobs are submitted even from inside an allocation
-  std::int64_t max_jobs = 8;           // at once, queued ones included
+  std::string agent;          // the path of tunewright-agent, on every node
+  std::string partition;      // if given, jobs are submitted even from inside an allocation
+  std::int64_t max_jobs = 8;  // at once, queued ones included
   std::vector<std::string> arguments;  // for each srun
 };
 

@@ -272,8 +272,9 @@ void ClusterExecutor::execute(const Command& command) {
       outposts_.at(found->second.host).relay->post(wire::For<What>{command.trial, 0, what});
     }
   };
-  std::visit(Overloaded{[&](command::Start what) { start(command.trial, std::move(what)); }, pass_on},
-             command.what);
+  std::visit(
+      Overloaded{[&](command::Start what) { start(command.trial, std::move(what)); }, pass_on},
+      command.what);
 }
 
 void ClusterExecutor::start(TrialId trial, command::Start start) {
@@ -299,7 +300,8 @@ void ClusterExecutor::start(TrialId trial, command::Start start) {
   outpost.relay->post(wire::For<command::Start>{trial, 0, std::move(start)});
 }
 
-void ClusterExecutor::send_checkpoint(Whereabouts& trial, std::optional<CheckpointRef>& checkpoint) {
+void ClusterExecutor::send_checkpoint(Whereabouts& trial,
+                                      std::optional<CheckpointRef>& checkpoint) {
   Relay& relay = *outposts_.at(trial.host).relay;
   if (checkpoint && !relay.folders().is_shared) {
     const std::filesystem::path source = std::filesystem::path(experiment()) / checkpoint->path;

@@ -52,11 +52,10 @@ struct For {
   What what;
 };
 
-using Relayed =
-    std::variant<Open, Hello, Piece, For<command::Start>, For<command::Continue>,
-                 For<command::Save>, For<command::Switch>, For<command::Stop>, For<command::Kill>,
-                 For<event::Reported>, For<event::Saved>, For<event::Ended>, For<event::Printed>,
-                 For<event::Notice>>;
+using Relayed = std::variant<Open, Hello, Piece, For<command::Start>, For<command::Continue>,
+                             For<command::Save>, For<command::Switch>, For<command::Stop>,
+                             For<command::Kill>, For<event::Reported>, For<event::Saved>,
+                             For<event::Ended>, For<event::Printed>, For<event::Notice>>;
 
 // In an argument of the worker program, this stands for the agent's code folder.
 inline constexpr std::string_view kCodeFolder = "{code}";

@@ -41,7 +41,8 @@ void climb(TrialContext& trial) {
 TEST_F(Tune, HyperBandPausesAndResumesThreads) {
   TuneOptions given = options();
   given.scheduler = make_scheduler("hyperband", {{"max_t", 9}});
-  const Results results = tune(climb, {{"pace", grid({1, 2, 3, 4, 5, 6, 7, 8, 9})}}, std::move(given));
+  const Results results =
+      tune(climb, {{"pace", grid({1, 2, 3, 4, 5, 6, 7, 8, 9})}}, std::move(given));
   ASSERT_EQ(results.count(Status::kTerminated), 9);
   for (const TrialResult& trial : results.trials()) {
     EXPECT_EQ(trial.metrics["height"].as_int(),
@@ -53,8 +54,9 @@ TEST_F(Tune, HyperBandPausesAndResumesThreads) {
 }
 
 TEST_F(Tune, AnExceptionFailsItsTrialAlone) {
-  const Results results = tune([](TrialContext& trial) { trial.report({{"height", trial["x"].as_int()}}); },
-                               {{"x", grid({1, "two", 3})}}, options());
+  const Results results =
+      tune([](TrialContext& trial) { trial.report({{"height", trial["x"].as_int()}}); },
+           {{"x", grid({1, "two", 3})}}, options());
   EXPECT_EQ(results.count(Status::kTerminated), 2);
   EXPECT_THAT(results.trial(1).error, HasSubstr("string"));
 }

@@ -8,8 +8,8 @@
 #include <stdexcept>
 
 #include "core/random.h"
-#include "tunewright/policies.h"
 #include "search/sources.h"
+#include "tunewright/policies.h"
 
 namespace tunewright::testing {
 namespace {

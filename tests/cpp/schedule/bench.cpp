@@ -6,14 +6,14 @@
 #include "core/codec.h"
 #include "core/overloaded.h"
 #include "core/values.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {
 
 constexpr std::array kOddValues{kNaN, kInf, -kInf};
 
-Map with_objective(Map options) {
+Map with_objective(const Map& options) {
   Map all{{"metric", "score"}, {"mode", "max"}};
   deep_merge(all, options);
   return all;
@@ -66,7 +66,7 @@ Decision Bench::report(TrialId trial, double time, double value) {
   return report(trial, result(time, value));
 }
 
-Decision Bench::report(TrialId trial, Map result) {
+Decision Bench::report(TrialId trial, const Map& result) {
   if (stores_results) {
     (*this)[trial].last_result = result;
   }

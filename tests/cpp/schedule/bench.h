@@ -50,7 +50,7 @@ class Bench : public TrialView {
   TrialId smuggle();
   void add_again(TrialId trial);
   Decision report(TrialId trial, double time, double value);
-  Decision report(TrialId trial, Map result);
+  Decision report(TrialId trial, const Map& result);
   void complete(TrialId trial, double time, double value);
   void fail(TrialId trial);
   void remove(TrialId trial);

@@ -227,7 +227,7 @@ TEST(Explorer, PBT_11_ValuesSeen) {
   EXPECT_EQ(seen(config, nested, "a/b"), "3 8");
   EXPECT_EQ(seen(config, nested, "1/2/3"), "120 80");
   int calls = 0;
-  nested.custom_explore_fn = [&](Map explored) { return ++calls, explored; };
+  nested.custom_explore_fn = [&](const Map& explored) { return ++calls, explored; };
   EXPECT_EQ(seen(config, nested, "a/b"), "3 8");
   EXPECT_EQ(calls, 100);
 }

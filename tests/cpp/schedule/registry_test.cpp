@@ -1,8 +1,7 @@
-#include "schedule/registry.h"
-
 #include "core/json.h"
 #include "core/random.h"
 #include "schedule/bench.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {

@@ -1,5 +1,5 @@
 #include "schedule/bench.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/json.h"
 #include "schedule/bench.h"
-#include "schedule/registry.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {
