@@ -15,6 +15,7 @@ namespace {
 constexpr double kDrawingInterval = 0.2;
 constexpr double kNotebookInterval = 1.0;
 constexpr double kSummaryInterval = 30;
+constexpr double kFirstWait = 5;
 constexpr std::size_t kMostRows = 20;
 constexpr std::size_t kMostNotesPerDrawing = 20;
 constexpr std::size_t kMostTracebacks = 5;
@@ -59,7 +60,11 @@ void Progress::on_turn_end(double now) {
   if (!began_at_) {
     began_at_ = summarised_at_ = now;
   }
-  if (options_.verbosity > 0 && !is_in_place() && now >= summarised_at_ + kSummaryInterval) {
+  // A run that cannot begin says so early.
+  const bool is_kept_waiting =
+      summarised_at_ == *began_at_ && now >= *began_at_ + kFirstWait && controller_->awaited();
+  if (options_.verbosity > 0 && !is_in_place() &&
+      (now >= summarised_at_ + kSummaryInterval || is_kept_waiting)) {
     lines_ += status_line() + best_line();
     summarised_at_ = now;
   }

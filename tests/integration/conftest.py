@@ -16,8 +16,9 @@ def _s3_server(tmp_path_factory):
 
 
 @pytest.fixture
-def s3(_s3_server, monkeypatch):
+def s3(_s3_server, monkeypatch, script):
     """A running `S3Server`, which this process and its children find through their environment."""
     for name, value in _s3_server.environment.items():
         monkeypatch.setenv(name, value)
+    script.environment |= _s3_server.environment
     return _s3_server

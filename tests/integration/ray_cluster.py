@@ -16,6 +16,20 @@ _HEALTH = {
     "health_check_timeout_ms": 2000,
     "health_check_failure_threshold": 4,
 }
+# `ray start` adds no second node while Ray is told to stay on loopback.
+_NODE = """
+import json, signal, sys
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+options = json.loads(sys.argv[1])
+ports = {"min_worker_port": 0, "max_worker_port": 0, "dashboard_agent_listen_port": 0}
+sizes = {"num_cpus": 2, "object_store_memory": 200_000_000}
+parameters = RayParams(include_dashboard=False, **ports, **sizes, **options)
+node = Node(parameters, head="gcs_address" not in options)
+print("node is up")
+signal.pause()
+"""
 
 
 class RayCluster:
@@ -34,27 +48,23 @@ class RayCluster:
         self.address = f"127.0.0.1:{port}"
         self.environment = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": os.urandom(16).hex()}
         self._nodes = []
-        flags = [f"--port={port}", f"--temp-dir={self._folder}/tmp", "--include-dashboard=false"]
-        self._start("head", ["--head", *flags, f"--system-config={json.dumps(_HEALTH)}"])
+        self._start("head", {"gcs_server_port": port, "_system_config": _HEALTH})
 
-    def add_node(self, name, *flags):
-        return self._start(name, [f"--address={self.address}", *flags])
+    def add_node(self, name, gpus=0):
+        return self._start(name, {"gcs_address": self.address, "num_gpus": gpus})
 
     def close(self):
         for node in self._nodes:
             node.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _start(self, name, flags):
+    def _start(self, name, options):
         hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
-        start = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--num-cpus=2"]
-        ports = ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
-        others = ["--disable-usage-stats", "--object-store-memory=200000000"]
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
         environment |= self.environment
         environment |= {"TEST_NODE": name, "PYTHONUNBUFFERED": "1", "TMPDIR": str(self._folder)}
         log = self._folder / f"{name}-{len(self._nodes)}.log"
-        words = [*hide, self.private, *start, *ports, *others, *flags]
+        words = [*hide, self.private, sys.executable, "-c", _NODE, json.dumps(options)]
         self._nodes.append(node := Daemon(words, log, env=environment, cwd="/"))
-        wait_until(lambda: node.check() or "Ray runtime started" in log.read_text())
+        wait_until(lambda: node.check() or "node is up" in log.read_text())
         return node

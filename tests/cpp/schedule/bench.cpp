@@ -25,8 +25,8 @@ std::string text_or(const Map& map, std::string_view key, const std::string& fal
 
 }  // namespace
 
-Bench::Bench(std::string_view name, Map options)
-    : Bench(make_scheduler(name, with_objective(std::move(options)))) {}
+Bench::Bench(std::string_view name, const Map& options)
+    : Bench(make_scheduler(name, with_objective(options))) {}
 
 Bench::Bench(std::unique_ptr<Scheduler> given) : scheduler(std::move(given)) {
   scheduler->prepare(std::nullopt, 7);

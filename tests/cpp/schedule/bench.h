@@ -41,7 +41,7 @@ class Bench : public TrialView {
   };
 
   // The metric is "score" and the mode max, unless the options say otherwise.
-  Bench(std::string_view name, Map options = {});
+  Bench(std::string_view name, const Map& options = {});
   explicit Bench(std::unique_ptr<Scheduler> scheduler);
 
   TrialId add(Map config = {});

@@ -142,8 +142,8 @@ def test_p1_a_request_fails_or_waits_for_its_node(cluster, fit, script):
         print("saw", [result["devices"] for result in analysis.results.values()])
     """
     driver = script.start(source)
-    wait_until(lambda: "waiting for a node with 0.5 GPU" in driver.stdout.readline())
-    node = cluster.add_node("gpu", "--num-gpus=1")
+    wait_until(lambda: "waiting for a node with 0 CPU, 0.5 GPU" in driver.stdout.readline())
+    node = cluster.add_node("gpu", gpus=1)
     assert "saw ['0', '0']" in driver.communicate(timeout=150)[0]
     node.kill()
 

@@ -18,11 +18,9 @@ LOCAL = {"num_cpus": 4}
 
 
 @pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch, s3, request):
+def cache(tmp_path, monkeypatch, script):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    request.getfixturevalue("script").environment |= s3.environment | {
-        "XDG_CACHE_HOME": str(tmp_path / "cache")
-    }
+    script.environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     return tmp_path / "cache"
 
 
