@@ -27,11 +27,16 @@ Query with(Query query, const std::string& name, const std::string& value) {
 
 class Recording {
  public:
-  explicit Recording(Site& site) : site_(site), ids_(site.catalog().ids()) {}
+  explicit Recording(Site& site) : site_(site) {}
 
   List take() {
-    ask("experiments", {});
-    for (const std::string& id : ids_) {
+    const Map listing = ask("experiments", {});
+    for (const Value& row : listing["experiments"].as_list().items) {
+      if (row.as_map().number("trials") > row.as_map().number("failed")) {
+        comparable_.push_back(row.as_map()["id"].as_string());
+      }
+    }
+    for (const std::string& id : site_.catalog().ids()) {
       const std::size_t before = answers_.items.size();
       try {
         record_experiment(id);
@@ -132,7 +137,7 @@ class Recording {
   }
 
   void record_comparisons(const Query& base) {
-    std::vector<std::string> rivals = ids_;
+    std::vector<std::string> rivals = comparable_;
     std::erase(rivals, base.at("experiment"));
     for (const std::string& rival : first_of(rivals, kRecordedRivals)) {
       try {
@@ -145,7 +150,7 @@ class Recording {
   }
 
   Site& site_;
-  std::vector<std::string> ids_;
+  std::vector<std::string> comparable_;  // those with a trial that has not failed, newest first
   List answers_;
 };
 

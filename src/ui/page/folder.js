@@ -39,7 +39,7 @@ export class Comparison {
     if (this.#figures) return this.#figures.update();
     const { experiments } = await ask("experiments");
     const rivals = experiments
-      .filter(({ id, state }) => id !== this.#scope.experiment && state !== "damaged")
+      .filter(({ id, trials, failed }) => id !== this.#scope.experiment && trials > failed)
       .map(({ id }) => id)
       .filter((other) => canAsk("figure", { ...this.#scope, view: "comparison", other }));
     if (rivals.length === 0) {

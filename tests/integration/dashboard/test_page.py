@@ -33,7 +33,7 @@ def test_the_folder_leads_to_an_overview_with_advice(visit):
     page.get_by_role("link", name="study").click()
     expect(page.locator(".big .trials")).to_have_text("120")
     expect(page.locator(".advice")).to_contain_text("best values of x sit at the lower end")
-    expect(figure(page, "importance").locator(".ytick")).to_have_text(["x", "y"])
+    expect(figure(page, "importance").locator("g.ytick")).to_have_text(["x", "y"])
 
 
 def test_the_table_sorts_by_number_with_gaps_last(visit):
