@@ -1,7 +1,9 @@
 // Runs every scheduler under the real controller, on simulated workers.
 //
-//   schedulers_benchmark            all of it; fails if a target is missed
-//   schedulers_benchmark NAME N     one case with N trials, for a profiler
+//   schedulers_benchmark                      all of it; fails if a target is missed
+//   schedulers_benchmark NAME N [WORKERS]     one case with N trials, for a profiler
+//
+// The engine's time is CPU time. The scheduler's own is wall time, and needs an idle machine.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -158,6 +160,7 @@ bool compare_sizes() {
     fmt::print("{:<12}{:>10.2f}{:>8.2f}{:>7.2f}x{:>10.2f}{:>8.2f}{:>7.2f}x\n", each.label,
                small.engine_us(), large.engine_us(), growth, small.scheduler_us(),
                large.scheduler_us(), large.scheduler_us() / small.scheduler_us());
+    std::fflush(stdout);
     holds = holds && growth <= kMostGrowth;
   }
   return holds;
@@ -171,8 +174,9 @@ bool run_a_million() {
 }
 
 int run(const std::vector<std::string>& arguments) {
-  if (arguments.size() == 2) {
-    const Cost cost = simulate(named(arguments[0]), std::stoll(arguments[1]), 100);
+  if (arguments.size() >= 2) {
+    const std::int64_t workers = arguments.size() > 2 ? std::stoll(arguments[2]) : 100;
+    const Cost cost = simulate(named(arguments[0]), std::stoll(arguments[1]), workers);
     fmt::print("{} results: {:.2f} us each, {:.2f} of them in the scheduler\n", cost.results,
                cost.engine_us(), cost.scheduler_us());
     return 0;

@@ -69,7 +69,7 @@ void Books::hold(const Trial& trial) {
   }
   for (const auto* checkpoint : {&trial.state.resume, &trial.state.offer}) {
     if (*checkpoint) {
-      ledger_.use((*checkpoint)->key);
+      ledger_.use((*checkpoint)->key, trial.number);
     }
   }
 }
@@ -80,7 +80,7 @@ void Books::let_go(const Trial& trial) {
   }
   for (const auto* checkpoint : {&trial.state.resume, &trial.state.offer}) {
     if (*checkpoint) {
-      ledger_.release((*checkpoint)->key);
+      ledger_.release((*checkpoint)->key, trial.number);
     }
   }
 }

@@ -54,11 +54,19 @@ void CheckpointLedger::demote(Rank rank) {
   suspects_.insert(rank.key);
 }
 
-void CheckpointLedger::release(CheckpointKey key) {
-  if (--uses_.at(key) == 0) {
+void CheckpointLedger::release(CheckpointKey key, TrialId user) {
+  std::multiset<TrialId>& users = uses_.at(key);
+  users.erase(users.find(user));
+  if (users.empty()) {
     uses_.erase(key);
     suspects_.insert(key);
   }
+}
+
+std::set<TrialId> CheckpointLedger::users_of(CheckpointKey key) const {
+  const auto found = uses_.find(key);
+  return found == uses_.end() ? std::set<TrialId>()
+                              : std::set<TrialId>(found->second.begin(), found->second.end());
 }
 
 auto CheckpointLedger::range_of(TrialId owner) const

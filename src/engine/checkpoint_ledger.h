@@ -25,9 +25,10 @@ class CheckpointLedger {
   void add(const CheckpointRef& checkpoint, double score);
 
   // Uses are counted, and may begin before the checkpoint is added.
-  void use(CheckpointKey key) { ++uses_[key]; }
-  void release(CheckpointKey key);
+  void use(CheckpointKey key, TrialId user) { uses_[key].insert(user); }
+  void release(CheckpointKey key, TrialId user);
   [[nodiscard]] bool is_used(CheckpointKey key) const { return uses_.contains(key); }
+  [[nodiscard]] std::set<TrialId> users_of(CheckpointKey key) const;
 
   [[nodiscard]] bool contains(CheckpointKey key) const { return entries_.contains(key); }
   [[nodiscard]] bool has_path(TrialId owner, const std::string& path) const;
@@ -63,7 +64,7 @@ class CheckpointLedger {
 
   Retention retention_;
   Entries entries_;
-  std::map<CheckpointKey, std::int64_t> uses_;
+  std::map<CheckpointKey, std::multiset<TrialId>> uses_;
   std::unordered_map<TrialId, std::set<Rank>> best_of_trial_;
   std::set<Rank> best_of_experiment_;
   std::set<CheckpointKey> suspects_;

@@ -202,7 +202,7 @@ void Workers::fulfil(CheckpointKey promise, const std::optional<CheckpointRef>& 
       }
     }
   };
-  for (const TrialId trial : books_.trials().unfinished()) {
+  for (const TrialId trial : books_.ledger().users_of(promise)) {
     books_.move(trial, [&](TrialState& state) {
       replace(state.resume);
       replace(state.offer);
