@@ -27,6 +27,7 @@ CORES = len(os.sched_getaffinity(0))
 FIRST_VIEW_TARGET_S = 2.0
 SLOWDOWN_TARGET = 0.05
 LIVE_TRIALS_PER_S = 200
+SETTLING_MS = 2000  # a new window keeps Chromium busy with work of its own for a while
 
 # Trials that do nothing but report keep every core and the store as busy as they can be.
 RUN = """
@@ -82,6 +83,7 @@ def first_view(browser: Browser, directory: Path) -> tuple[float, float, float, 
     """Seconds from the command's start to the leading trials, to the history chart and to the whole
     overview; and the CPU seconds. The browser is running, with nothing cached."""
     page = browser.new_page()
+    page.wait_for_timeout(SETTLING_MS)
     cpu, start = viewer_cpu_s(), time.perf_counter()
     with dashboard(page, directory):
         wait_for(page, "tbody tr")
@@ -113,7 +115,7 @@ def trials_run_watched(browser: Browser, storage: Path, seconds: float) -> tuple
     (storage / "run").mkdir(parents=True)
     page = browser.new_page()
     with dashboard(page, storage / "run"):
-        page.wait_for_function("window.Plotly !== undefined", polling=50)
+        page.wait_for_function("() => window.Plotly !== undefined", polling=50)
         cpu, start = viewer_cpu_s(), time.perf_counter()
         trials = trials_run(storage, seconds)
         share = (viewer_cpu_s() - cpu) / (time.perf_counter() - start) / CORES
