@@ -92,6 +92,7 @@ def init(
         ignored: Ray's dashboard, logging and object store options, and those that start with "_".
     """
     global _runtime
+    address = address or ignored.pop("redis_address", None)  # its name in 2018
     for name in ignored:
         if name not in _IGNORED and not name.startswith(("_", "dashboard_")):
             raise TypeError(f"init() got an unexpected keyword argument {name!r}")

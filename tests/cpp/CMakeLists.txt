@@ -1,4 +1,5 @@
 # One program per folder. Tests compile without optimisation: the libraries do the work.
+add_custom_target(tests)
 foreach(area core search schedule store exec analysis engine api ui)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   if(NOT sources)
@@ -11,6 +12,7 @@ foreach(area core search schedule store exec analysis engine api ui)
   target_compile_definitions(${area}_test PRIVATE
                              TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   tunewright_warnings(${area}_test)
+  add_dependencies(tests ${area}_test)
   add_test(NAME ${area} COMMAND ${area}_test --gtest_brief=1)
 endforeach()
 

@@ -5,8 +5,9 @@
 
 #include "cli/spec/document.h"
 #include "cli/spec/domain.h"
-#include "cli/spec/plan.h"
+#include "cli/spec/keys.h"
 #include "cli/trial/report_reader.h"
+#include "tunewright/space.h"
 
 namespace {
 
@@ -27,9 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (Item::load(item.save(), "store").value() != item.value()) {
       __builtin_trap();
     }
-    if (item.is_map() && text.find("policy_file") == std::string::npos) {
-      read_plan(item);
-    }
+    allow_refusal([&] { check_keys(item); });
+    tunewright::Space::from_description(with_domains(item));
   });
   allow_refusal([&] { parse_domain(text); });
   allow_refusal([&] {

@@ -44,11 +44,14 @@ TEST_F(Tune, HyperBandPausesAndResumesThreads) {
   const Results results =
       tune(climb, {{"pace", grid({1, 2, 3, 4, 5, 6, 7, 8, 9})}}, std::move(given));
   ASSERT_EQ(results.count(Status::kTerminated), 9);
+  int resumed = 0;
   for (const TrialResult& trial : results.trials()) {
+    resumed +=
+        trial.metrics["iterations_since_restore"] != trial.metrics["training_iteration"] ? 1 : 0;
     EXPECT_EQ(trial.metrics["height"].as_int(),
               trial.config["pace"].as_int() * trial.metrics["training_iteration"].as_int());
   }
-  EXPECT_EQ(results.history(0).size(), 1);
+  EXPECT_GT(resumed, 0);
   EXPECT_EQ(results.best().number, 8);
   EXPECT_THAT(results.best().checkpoint, HasSubstr("checkpoint_"));
 }

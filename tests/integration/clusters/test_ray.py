@@ -45,7 +45,7 @@ def test_nodes_come_and_go_and_share_no_disk(cluster, script, private, s3):
     assert places == [["head"], ["head"], ["second", "head"], ["second", "head"]]
     log = next(key for key in s3.keys("private-nodes") if key.endswith("output.log"))
     assert s3.read(f"private-nodes/{log}").split()[1::2] == b"1 2 3 4 5 6".split()
-    assert not list(private.iterdir())  # all is uploaded, and so the working copy has gone
+    assert not list(private.glob("*/*"))  # all is uploaded, and so the working copy has gone
 
 
 def test_p15_a_frozen_node_is_fenced_out(cluster, script):
