@@ -159,12 +159,29 @@ class ItemBuilder final : public YAML::EventHandler {
   bool has_begun_ = false;
 };
 
+// yaml-cpp's own messages, such as "illegal map value", do not name what people cannot see.
+std::string hint_for(std::string_view text) {
+  if (text.find("\n\t") != std::string_view::npos) {
+    return "; YAML is indented with blanks, and this file has tabs";
+  }
+  if (text.find("\xC2\xA0") != std::string_view::npos) {
+    return "; this file has no-break spaces, which YAML does not take for blanks";
+  }
+  if (text.starts_with("```")) {
+    return "; remove the lines of backticks";
+  }
+  return "; check this line's indentation, and put text with : or # in quotes";
+}
+
 }  // namespace
 
 Item parse_document(std::string text, const std::string& name) {
   if (text.size() > kMostDocumentBytes) {
     throw InvalidArgument(
         fmt::format("{} is over the limit of {} MiB", name, kMostDocumentBytes >> 20));
+  }
+  if (text.find('\n') == std::string::npos) {
+    std::ranges::replace(text, '\r', '\n');
   }
   try {
     std::istringstream stream(text);
@@ -178,7 +195,7 @@ Item parse_document(std::string text, const std::string& name) {
       return Item::from_value(parse_json(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0)),
                               name);
     } catch (const InvalidArgument&) {
-      throw InvalidArgument(fmt::format("{}:{}: {}", name, error.mark.line + 1, error.msg));
+      throw InvalidArgument(fmt::format("{}:{}: {}{}", name, error.mark.line + 1, error.msg, hint_for(text)));
     }
   }
 }

@@ -57,6 +57,7 @@ def test_json_with_flags_over_it(cli):
         ("seed: 1\nseed: 2", "run.yaml:3: the key 'seed' is given twice"),
         ("partition: gpu", "run.yaml:2: partition is for the slurm back end"),
         ("params: [1, 2", "run.yaml:"),
+        ("params:\n\ta: 1", "this file has tabs"),
         ("---\nseed: 1", "a second document"),
         ("params: &a {b: *a}", "an alias refers to what holds it"),
         ("params: " + "[" * 5000, "nested over 32 deep"),
