@@ -28,7 +28,9 @@ struct Condition {
 
   [[nodiscard]] bool holds(std::size_t trial) const {
     const double own = axis->values[trial];
-    return test == Test::kEqual ? own == value : test == Test::kAtMost ? own <= value : own >= value;
+    return test == Test::kEqual    ? own == value
+           : test == Test::kAtMost ? own <= value
+                                   : own >= value;
   }
   [[nodiscard]] std::string text() const {
     return fmt::format("{} is {}{}", axis->name,
@@ -140,7 +142,8 @@ bool is_an_episode(const RegionSearch& search, const Region& region, std::size_t
 }
 
 std::string commonest(const std::map<std::string, std::size_t>& counts) {
-  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
+      ->first;
 }
 
 }  // namespace
@@ -193,7 +196,8 @@ std::optional<std::string> check_failures(const Survey& survey, const Rows& rows
     }
   }
   return fmt::format(
-      "Failures cluster where {}: {} of the {} trials there failed, against {} of the other {}. The "
+      "Failures cluster where {}: {} of the {} trials there failed, against {} of the other {}. "
+      "The "
       "commonest cause there is \"{}\". Fix that, or keep the search out of the region.",
       fmt::join(conditions, " and "), region.failures, region.trials,
       other_failures == 0 ? "none" : std::to_string(other_failures), others, commonest(counts));

@@ -26,7 +26,8 @@ class Clock {
     return is_time_ ? trial.changed_at / unit_.seconds : static_cast<double>(trial.number);
   }
   [[nodiscard]] Map axis() const {
-    Map axis = metric_axis(is_time_ ? fmt::format("{} since the start", unit_.name) : "trial", false);
+    Map axis =
+        metric_axis(is_time_ ? fmt::format("{} since the start", unit_.name) : "trial", false);
     put(axis, {{"showgrid", false}, {"tickformat", ",~g"}, {"nticks", 10}});
     return axis;
   }

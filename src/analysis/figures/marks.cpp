@@ -45,7 +45,9 @@ Map Dots::trace(std::string_view name, std::string_view colour, std::size_t crow
                      {"hovertext", list_of(texts)},
                      {"hoverinfo", "text"},
                      {"marker.color", colour},
-                     {"marker.size", crowd > 600 ? 5 : crowd > 120 ? 7 : 9},
+                     {"marker.size", crowd > 600   ? 5
+                                     : crowd > 120 ? 7
+                                                   : 9},
                      {"marker.opacity", crowd > 600 ? 0.6 : 0.8}});
 }
 
@@ -94,7 +96,8 @@ Axis value_axis(std::string name, std::span<const double> values) {
   std::erase_if(sorted, [](double value) { return !std::isfinite(value); });
   std::ranges::sort(sorted);
   if (!sorted.empty()) {
-    const double slack = sorted.front() < sorted.back() ? 0 : std::max(1.0, std::abs(sorted.back()));
+    const double slack =
+        sorted.front() < sorted.back() ? 0 : std::max(1.0, std::abs(sorted.back()));
     axis.low = sorted.front() - slack;
     axis.high = sorted.back() + slack;
     axis.is_log = suits_log_scale(sorted);
@@ -197,9 +200,10 @@ std::string rival_name(const Subject& subject) {
 }
 
 std::string sampling_note(std::size_t shown, std::size_t total) {
-  return shown >= total ? ""
-                        : fmt::format(" Showing {} of {} trials: the best, and a sample of the rest.",
-                                      with_commas(shown), with_commas(total));
+  return shown >= total
+             ? ""
+             : fmt::format(" Showing {} of {} trials: the best, and a sample of the rest.",
+                           with_commas(shown), with_commas(total));
 }
 
 }  // namespace tunewright::analysis

@@ -33,7 +33,8 @@ Figure draw_pareto(const Subject& subject) {
   const FigureRequest& request = subject.request;
   const std::size_t first = choose(figure, "x", request.x, names, request.y == names[0] ? 1 : 0);
   const MetricColumn& x = survey.metrics()[first];
-  const MetricColumn& y = survey.metrics()[choose(figure, "y", request.y, names, first == 0 ? 1 : 0)];
+  const MetricColumn& y =
+      survey.metrics()[choose(figure, "y", request.y, names, first == 0 ? 1 : 0)];
   const Objective across = choose_objective(survey, x.name, {}).value();
   const Objective upward = choose_objective(survey, y.name, {}).value();
   std::vector<Objective> objectives = survey.experiment().objectives();
@@ -68,7 +69,8 @@ Figure draw_pareto(const Subject& subject) {
       add(survey.rows()[trial].fate == Fate::kCompleted ? beaten : unfinished, trial);
     }
   }
-  std::ranges::sort(front, {}, [&](TrialId trial) { return score_of(*x.cells[trial], across.mode); });
+  std::ranges::sort(front, {},
+                    [&](TrialId trial) { return score_of(*x.cells[trial], across.mode); });
   Dots winners;
   for (const std::size_t index : spaced(front.size(), kMostOnFront)) {
     add(winners, front[index]);

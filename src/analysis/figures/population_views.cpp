@@ -167,11 +167,12 @@ Figure draw_lineage(const Subject& subject) {
                 {"marker.opacity", 1}});
 
   Figure figure{
-      .note = "A row for each trial and a dot for each result. A line between rows is a checkpoint "
-              "that the trial on its right took over." +
-              (members.size() < subject.scores.size()
-                   ? fmt::format(" Showing the best {} trials.", members.size())
-                   : ""),
+      .note =
+          "A row for each trial and a dot for each result. A line between rows is a checkpoint "
+          "that the trial on its right took over." +
+          (members.size() < subject.scores.size()
+               ? fmt::format(" Showing the best {} trials.", members.size())
+               : ""),
       .data = {{copies.trace("copied", kFaintColour, 1.3),
                 descent.trace(kAncestry, "rgba(245,158,11,0.7)", 5), std::move(results)}},
       .layout = base_layout(std::max(340, 110 + (34 * static_cast<int>(members.size()))))};
@@ -199,8 +200,9 @@ Figure draw_schedules(const Subject& subject) {
     ancestries.push_back(population.ancestry(trial));
   }
   const Panels panels(names.size(), 2);
-  Figure figure{.note = "The values that each trial's final model was trained with, through all "
-                        "the trials that passed it on.",
+  Figure figure{.note =
+                    "The values that each trial's final model was trained with, through all "
+                    "the trials that passed it on.",
                 .layout = panels.layout()};
   for (std::size_t panel = 0; panel < names.size(); ++panel) {
     Strokes best;
@@ -212,12 +214,13 @@ Figure draw_schedules(const Subject& subject) {
     }
     Map line = best.trace(kAncestry, kBestColour, 3);
     line.set("hoverinfo", "x+y");
-    figure.data.items.emplace_back(Panels::in(panel, others.trace("the others'", kFaintColour, 1.3)));
+    figure.data.items.emplace_back(
+        Panels::in(panel, others.trace("the others'", kFaintColour, 1.3)));
     figure.data.items.emplace_back(Panels::in(panel, std::move(line)));
     const Parameter* range = subject.survey.range_of(names[panel]);
     const Axis scale = value_axis({}, numbers);
-    Map y_axis =
-        metric_axis(names[panel], scale.is_log || (range != nullptr && range->log && scale.low > 0));
+    Map y_axis = metric_axis(names[panel],
+                             scale.is_log || (range != nullptr && range->log && scale.low > 0));
     if (std::ranges::any_of(numbers, [](double number) { return std::isnan(number); })) {
       y_axis.set("type", "category");
     }

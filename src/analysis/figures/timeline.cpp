@@ -76,19 +76,21 @@ Figure draw_timeline(const Subject& subject) {
     return {.note = "No trial has started."};
   }
 
-  Figure figure{.layout = base_layout(static_cast<int>(std::min<std::int64_t>(120 + (44 * workers), 720)))};
+  Figure figure{
+      .layout = base_layout(static_cast<int>(std::min<std::int64_t>(120 + (44 * workers), 720)))};
   for (std::size_t index = 0; index < kFates; ++index) {
     if (const auto fate = static_cast<Fate>(index); !bars[index].x.empty()) {
       Map trace = bars[index].trace(to_string(fate), colour_of(fate), 1);
       trace.erase("mode");
       trace.erase("marker");
-      put(trace, {{"type", "bar"},
-                  {"orientation", "h"},
-                  {"base", std::move(starts[index])},
-                  {"width", 0.7},
-                  {"marker.color", colour_of(fate)},
-                  {"marker.line.color", "rgba(255,255,255,0.7)"},
-                  {"marker.line.width", count > 100 * static_cast<std::size_t>(workers) ? 0 : 0.7}});
+      put(trace,
+          {{"type", "bar"},
+           {"orientation", "h"},
+           {"base", std::move(starts[index])},
+           {"width", 0.7},
+           {"marker.color", colour_of(fate)},
+           {"marker.line.color", "rgba(255,255,255,0.7)"},
+           {"marker.line.width", count > 100 * static_cast<std::size_t>(workers) ? 0 : 0.7}});
       figure.data.items.emplace_back(std::move(trace));
     }
   }

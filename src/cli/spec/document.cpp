@@ -195,7 +195,8 @@ Item parse_document(std::string text, const std::string& name) {
       return Item::from_value(parse_json(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0)),
                               name);
     } catch (const InvalidArgument&) {
-      throw InvalidArgument(fmt::format("{}:{}: {}{}", name, error.mark.line + 1, error.msg, hint_for(text)));
+      throw InvalidArgument(
+          fmt::format("{}:{}: {}{}", name, error.mark.line + 1, error.msg, hint_for(text)));
     }
   }
 }
