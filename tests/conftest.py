@@ -1,11 +1,18 @@
 """Fixtures for the tests that run real trials."""
 
+import signal
+
 import pytest
 
 import tunewright
 from command import Command
 from scripting import Scripts
 from tunewright import tune
+
+
+def pytest_configure():
+    # A shell starts background jobs with SIGINT ignored, which the runs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
