@@ -194,8 +194,11 @@ class Decoder : public msgpack::null_visitor {
     return true;
   }
   bool end_map_value() {
-    if (skipped_ > 0 && --skipped_ == 0) {
+    if (skipped_ == 1) {
       open_.back().typed_key.reset();
+    }
+    if (skipped_ > 0) {
+      --skipped_;
     }
     return true;
   }
