@@ -9,6 +9,8 @@ PYTEST := -m pytest -q -n $(JOBS)
 export PATH := $(ENVS)/main/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/python
 export CCACHE_BASEDIR := $(CURDIR)
+# CMake and pip's build would call one compiler by two names, which ccache tells apart.
+export CXX
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
 .PHONY: demo build test test-integration lint format sanitize fuzz wheel clean
