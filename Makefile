@@ -8,7 +8,11 @@ PYTEST := -m pytest -q -n $(JOBS)
 
 export PATH := $(ENVS)/main/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/python
+# Without compiled modules, each process of a test compiles Ray or PyTorch again.
+unexport PYTHONDONTWRITEBYTECODE
 export CCACHE_BASEDIR := $(CURDIR)
+# Named, since loopback-only gives its command another home.
+export CCACHE_DIR ?= $(HOME)/.cache/ccache
 # CMake and pip's build would call one compiler by two names, which ccache tells apart.
 export CXX
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
@@ -76,7 +80,7 @@ build/%.done: scripts/%.txt
 	scripts/install-debian-packages $<
 	@mkdir -p build && touch $@
 
-.PRECIOUS: $(ENVS)/%/bin/uv
+.PRECIOUS: $(ENVS)/%/bin/uv build/%.done
 $(ENVS)/%/bin/uv: | build/debian-packages.done
 	$(PYTHON) -m venv $(ENVS)/$*
 	$(ENVS)/$*/bin/python -m pip install -q uv

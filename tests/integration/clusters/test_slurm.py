@@ -55,7 +55,9 @@ def test_a_job_that_is_ended_leaves_a_resumable_experiment(slurm, script):
     job = submit_counting(script, script.folder)
     wait_for_trials(script, job, 4)
     slurm("scancel", job.stdout.readline().strip())  # the same signals as at a time limit
-    assert job.wait() != 0
+    job.wait()  # sbatch may return before the job's processes have ended, and then with 0
+    wait_until(lambda: slurm("squeue", "-h") == "")
+    assert "Saved. To go on" in next(script.folder.glob("slurm-*.out")).read_text()
     places = finish_counting(script, submit_counting(script, script.folder), script.folder)
     assert all(len(jobs) == 2 for jobs in places)
 
