@@ -7,6 +7,7 @@ import os
 import select
 import socket
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +17,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tunewright._cluster import ray_node
 
 _AGENT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "tunewright-agent")
-_READ_BYTES = 4 << 20
 # The driver mostly answers at once, and its answer can then ride on the next read.
 _ANSWER_WAIT_S = 0.003
+# While reads carry all that the driver sends, a second thread would only compete for the GIL.
+_REST_S = 0.02
 _EXIT_S = 15.0
 
 ray.cloudpickle.register_pickle_by_value(ray_node)
@@ -56,7 +58,7 @@ class RayHost:
     def _take(self) -> tuple[int, bytes]:
         """What the driver has sent, and its turn. Hold `_reading`."""
         try:
-            data = self._stream.recv(_READ_BYTES, socket.MSG_DONTWAIT)
+            data = ray_node.receive_burst(self._stream, socket.MSG_DONTWAIT)
         except BlockingIOError:
             return 0, b""
         self._is_over |= not data
@@ -83,4 +85,6 @@ class RayHost:
                     turn, data = self._take()
                 if data:
                     ray.get(self._actor.write.remote(turn, data))
+                else:
+                    time.sleep(_REST_S)
             self._actor.close.remote()  # ends the pending read

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -15,6 +16,22 @@ import threading
 _READ_BYTES = 4 << 20
 _WAIT_S = 1.0
 _EXIT_S = 15.0
+_LULL_S = 0.0001
+_MOST_READS = 16
+
+
+def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
+    """Reads, and reads on until a short lull. Empty at the stream's end.
+
+    A call to an actor costs far more than the lull, so a node's trials had better share one.
+    """
+    data = part = stream.recv(_READ_BYTES, flags)
+    for _ in range(_MOST_READS):
+        if not part or len(data) >= _READ_BYTES or not select.select([stream], [], [], _LULL_S)[0]:
+            break
+        part = stream.recv(_READ_BYTES)
+        data += part
+    return data
 
 
 class NodeRelay:
@@ -68,7 +85,7 @@ class NodeRelay:
         if data:
             self.write(turn, data)
         try:
-            return self._stream.recv(_READ_BYTES) or None
+            return receive_burst(self._stream) or None
         except TimeoutError:
             return b""
         except OSError:
