@@ -12,14 +12,15 @@ const CONFIG = {
   toImageButtonOptions: { scale: 2 },
 };
 
-// A report has it inline. Otherwise the page does not wait for it.
-const plotly =
-  window.Plotly ??
-  new Promise((resolve, reject) => {
+let loading = window.Plotly; // a report has it inline
+
+// Evaluating Plotly blocks the page for a second or more, so the numbers are shown first.
+export const loadPlotly = () =>
+  (loading ??= new Promise((resolve, reject) => {
     const onload = () => resolve(window.Plotly);
     const onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
     document.head.append(el("script", { src: "plotly.min.js", onload, onerror }));
-  });
+  }));
 
 const charts = new Set();
 
@@ -69,7 +70,7 @@ export class Chart {
   }
 
   async redraw() {
-    const Plotly = await plotly;
+    const Plotly = await loadPlotly();
     if (!this.#figure || this.node.clientWidth === 0) return;
     this.#figure.layout.width = this.node.clientWidth;
     let { data, layout } = this.#figure;

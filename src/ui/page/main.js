@@ -1,4 +1,4 @@
-import { redrawCharts } from "./chart.js";
+import { loadPlotly, redrawCharts } from "./chart.js";
 import { Pace } from "./pace.js";
 import { place } from "./place.js";
 import { ExperimentScreen, FolderScreen, showProblem } from "./screens.js";
@@ -12,7 +12,7 @@ let current = null; // {key, screen, pace}
 
 function refresh() {
   const { screen, pace } = current;
-  pace.run(() => screen.refresh()).catch(showProblem);
+  pace.run(() => screen.refresh()).then(loadPlotly).catch(showProblem);
 }
 
 function followAddress() {
