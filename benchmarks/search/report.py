@@ -1,6 +1,6 @@
 """Prints tables of the runs that quality.py has kept, and draws their regret.
 
-python benchmarks/search/report.py YAHPO_FOLDER RESULTS_FOLDER [--plot docs/search-regret.png]
+python benchmarks/search/report.py YAHPO_FOLDER RESULTS_FOLDER [--plot FILE.png]
 """
 
 from __future__ import annotations
