@@ -19,6 +19,7 @@ constexpr double kEdge = 0.8;         // where the edge begins, as a share of th
 constexpr double kApproach = 0.6;     // and where the trend is measured from
 constexpr double kGathered = 2. / 3;  // the share of the best trials that must be at the edge
 constexpr double kWeakestTrend = 0.2;
+constexpr double kClearlyBeyond = 0.03;
 constexpr std::size_t kFewestBest = 4;
 constexpr std::size_t kMostBest = 20;
 constexpr std::size_t kFewestInApproach = 8;
@@ -58,6 +59,21 @@ End end_of(std::span<const Axis> axes, std::size_t index, bool is_upper,
     end.best_at_edge += end.nearness[trial] >= edge ? 1 : 0;
   }
   return end;
+}
+
+// Whether the search has looked between the very best trials and the end, and found only worse
+// ones. A single one counts if it is in the worse half.
+bool peaks_before(const End& end, const Scores& scores) {
+  double farthest = 0;
+  for (const std::size_t trial : scores.best(kFewestBest)) {
+    farthest = std::fmax(farthest, end.nearness[trial]);
+  }
+  const auto is_beyond = [&](double nearness) { return nearness > farthest + kClearlyBeyond; };
+  const auto beyond = std::ranges::count_if(end.nearness, is_beyond);
+  return beyond > 1 || (beyond == 1 && std::ranges::none_of(scores.best(scores.size() / 2),
+                                                            [&](std::size_t trial) {
+                                                              return is_beyond(end.nearness[trial]);
+                                                            }));
 }
 
 // What the controls do not predict.
@@ -133,7 +149,7 @@ std::vector<std::string> check_edges(const Survey& survey, const Rows& rows,
     const bool has_ends = axis.levels.empty() ? axis.is_declared : axis.levels.size() > 2;
     for (const bool is_upper : {false, true}) {
       End end = has_ends && !axis.is_categorical() ? end_of(axes, index, is_upper, best) : End();
-      if (end.best_present >= kFewestBest &&
+      if (end.best_present >= kFewestBest && !peaks_before(end, scores) &&
           static_cast<double>(end.best_at_edge) >=
               kGathered * static_cast<double>(end.best_present)) {
         ends.push_back(std::move(end));

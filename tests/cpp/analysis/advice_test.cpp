@@ -126,6 +126,16 @@ TEST_F(AdviceTest, FindsABestValueBeyondARange) {
   }
 }
 
+TEST_F(AdviceTest, IsSilentAboutABestValueJustInsideARange) {
+  const Loss loss = [](const Point& point, Rng&) { return std::pow(point.x - 0.9, 2); };
+  for (const char* searcher : {"random", "tpe"}) {
+    EXPECT_LE(runs_with(kPlantedRuns, {"of x sit"},
+                        [&](int seed) { return search(searcher, 120, loss, seed); }),
+              1)
+        << searcher;
+  }
+}
+
 TEST_F(AdviceTest, FindsTheEndsOfLogarithmicAndWholeRangesWhenMaximising) {
   const Loss by_rate = [](const Point& point, Rng& rng) {
     return -point.log_lr + (0.2 * rng.normal());
