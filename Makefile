@@ -66,7 +66,7 @@ fuzz: $(ENVS)/main/build.done build/debian-packages-fuzz.done
 wheel: $(ENVS)/main/build.done $(ENVS)/main/wheel.done
 	rm -rf dist build/unrepaired
 	pip wheel -q --no-deps --no-build-isolation -w build/unrepaired \
-	  -C build-dir=build/wheel -C cmake.define.TUNEWRIGHT_WERROR=ON .
+	  --config-settings build-dir=build/wheel --config-settings cmake.define.TUNEWRIGHT_WERROR=ON .
 	auditwheel repair -w dist build/unrepaired/*.whl
 	scripts/check-wheel dist/*.whl
 
