@@ -68,12 +68,13 @@ bool peaks_before(const End& end, const Scores& scores) {
   for (const std::size_t trial : scores.best(kFewestBest)) {
     farthest = std::fmax(farthest, end.nearness[trial]);
   }
-  const auto is_beyond = [&](double nearness) { return nearness > farthest + kClearlyBeyond; };
-  const auto beyond = std::ranges::count_if(end.nearness, is_beyond);
-  return beyond > 1 || (beyond == 1 && std::ranges::none_of(scores.best(scores.size() / 2),
-                                                            [&](std::size_t trial) {
-                                                              return is_beyond(end.nearness[trial]);
-                                                            }));
+  const auto is_beyond = [&](std::size_t trial) {
+    return end.nearness[trial] > farthest + kClearlyBeyond;
+  };
+  const std::vector<std::size_t> ranked = scores.best(scores.size());
+  const auto beyond = std::ranges::count_if(ranked, is_beyond);
+  const auto better_half = std::span(ranked).first(ranked.size() / 2);
+  return beyond > 1 || (beyond == 1 && std::ranges::none_of(better_half, is_beyond));
 }
 
 // What the controls do not predict.
@@ -149,9 +150,10 @@ std::vector<std::string> check_edges(const Survey& survey, const Rows& rows,
     const bool has_ends = axis.levels.empty() ? axis.is_declared : axis.levels.size() > 2;
     for (const bool is_upper : {false, true}) {
       End end = has_ends && !axis.is_categorical() ? end_of(axes, index, is_upper, best) : End();
-      if (end.best_present >= kFewestBest && !peaks_before(end, scores) &&
+      if (end.best_present >= kFewestBest &&
           static_cast<double>(end.best_at_edge) >=
-              kGathered * static_cast<double>(end.best_present)) {
+              kGathered * static_cast<double>(end.best_present) &&
+          !peaks_before(end, scores)) {
         ends.push_back(std::move(end));
       }
     }

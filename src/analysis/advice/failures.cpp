@@ -197,8 +197,7 @@ std::optional<std::string> check_failures(const Survey& survey, const Rows& rows
   }
   return fmt::format(
       "Failures cluster where {}: {} of the {} trials there failed, against {} of the other {}. "
-      "The "
-      "commonest cause there is \"{}\". Fix that, or keep the search out of the region.",
+      "The commonest cause there is \"{}\". Fix that, or keep the search out of the region.",
       fmt::join(conditions, " and "), region.failures, region.trials,
       other_failures == 0 ? "none" : std::to_string(other_failures), others, commonest(counts));
 }
