@@ -54,9 +54,11 @@ def test_short_trials_share_one_step_on_each_node(slurm, script, cli):
 def test_a_job_that_is_ended_leaves_a_resumable_experiment(slurm, script):
     job = submit_counting(script, script.folder)
     wait_for_trials(script, job, 4)
-    slurm("scancel", job.stdout.readline().strip())  # the same signals as at a time limit
+    job_id = job.stdout.readline().strip()
+    slurm("scancel", job_id)  # the same signals as at a time limit
     job.wait()  # sbatch may return before the job's processes have ended, and then with 0
     wait_until(lambda: slurm("squeue", "-h") == "")
+    assert " ExitCode=0:15" in slurm("scontrol", "show", "job", job_id)
     assert "Saved. To go on" in next(script.folder.glob("slurm-*.out")).read_text()
     places = finish_counting(script, submit_counting(script, script.folder), script.folder)
     assert all(len(jobs) == 2 for jobs in places)
