@@ -6,9 +6,6 @@
 namespace tunewright {
 namespace {
 
-// The deviations of a step, as shares of the box, are log-uniform between these.
-constexpr double kShortestStep = 0.01;
-constexpr double kLongestStep = 0.4;
 // In many dimensions a step along all of them is rarely an improvement.
 constexpr double kAxesPerStep = 8;
 
@@ -20,9 +17,11 @@ double draw_inside(const Domain& domain, const Box& box, std::size_t axis, Rng& 
                                   : rng.uniform(box.low[axis], box.high[axis]);
 }
 
-void perturb(Place& place, const Domain& domain, const Box& box, Rng& rng) {
+void perturb(Place& place, const Domain& domain, const Box& box, const CandidateMix& mix,
+             Rng& rng) {
   const auto size = static_cast<double>(place.size());
-  const double step = kShortestStep * std::pow(kLongestStep / kShortestStep, rng.uniform());
+  const double step =
+      mix.shortest_step * std::pow(mix.longest_step / mix.shortest_step, rng.uniform());
   for (std::size_t axis = 0; axis < place.size(); ++axis) {
     const bool is_choice = domain[axis].choices > 0;
     const bool is_fixed = box.low[axis] == box.high[axis];
@@ -51,17 +50,17 @@ Box whole_box(const Domain& domain) {
 
 std::vector<Place> draw_candidates(const Domain& domain, const History& history,
                                    std::span<const std::size_t> leaders, const Box& box,
-                                   std::size_t even, std::size_t near, Rng& rng) {
-  std::vector<Place> places(even + near, Place(domain.size()));
+                                   const CandidateMix& mix, Rng& rng) {
+  std::vector<Place> places(mix.even + mix.near, Place(domain.size()));
   for (std::size_t index = 0; index < places.size(); ++index) {
     Place& place = places[index];
-    if (index < even || leaders.empty()) {
+    if (index < mix.even || leaders.empty()) {
       for (std::size_t axis = 0; axis < place.size(); ++axis) {
         place[axis] = draw_inside(domain, box, axis, rng);
       }
     } else {
       place = history[leaders[rng.below(leaders.size())]].place;
-      perturb(place, domain, box, rng);
+      perturb(place, domain, box, mix, rng);
     }
     domain.snap(place, rng);
   }

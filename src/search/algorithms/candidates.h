@@ -11,10 +11,18 @@ namespace tunewright {
 // All that a model may reach.
 Box whole_box(const Domain& domain);
 
-// Places for a model to score, snapped to the domain: `even` spread over the box, then `near` at
-// various distances from the leaders, which are rows of the history, best first.
+struct CandidateMix {
+  std::size_t even;  // how many are spread over the box
+  std::size_t near;  // how many are a step away from a leader
+  // The deviations of those steps, as shares of the box, are log-uniform between these.
+  double shortest_step;
+  double longest_step;
+};
+
+// Places for a model to score, snapped to the domain: the even ones, then the near ones. The
+// leaders are rows of the history, best first.
 std::vector<Place> draw_candidates(const Domain& domain, const History& history,
                                    std::span<const std::size_t> leaders, const Box& box,
-                                   std::size_t even, std::size_t near, Rng& rng);
+                                   const CandidateMix& mix, Rng& rng);
 
 }  // namespace tunewright

@@ -15,8 +15,13 @@ namespace {
 
 constexpr std::size_t kQuantiles = 5;
 constexpr std::size_t kMostTreeRows = 500;
-constexpr std::size_t kEvenDraws = 1000;
-constexpr std::size_t kNearDraws = 500;
+// Trees score a leader's close neighbours as the leader, so short steps would crowd out long ones.
+// They get a share of the trials to themselves instead.
+constexpr CandidateMix kLongSteps{
+    .even = 1000, .near = 500, .shortest_step = 0.2, .longest_step = 0.6};
+constexpr CandidateMix kShortSteps{
+    .even = 0, .near = 500, .shortest_step = 0.02, .longest_step = 0.2};
+constexpr TrialId kTrialsPerShortStep = 4;
 constexpr std::size_t kLeaders = 5;
 // Above this many rows, one in ten is held out to calibrate the quantiles.
 constexpr std::size_t kLeastToCalibrate = 32;
@@ -100,10 +105,11 @@ class Cqr final : public HistorySearcher {
     const std::vector<std::size_t> rows = history().ranked_sample(kMostTreeRows);
     const CalibratedQuantiles model(examples_from(rows), rng);
     const auto leaders = std::span(rows).first(std::min(rows.size(), kLeaders));
+    const CandidateMix& mix = trial % kTrialsPerShortStep == 0 ? kShortSteps : kLongSteps;
     std::vector<double> candidates;
     std::vector<double> scores;
-    for (const Place& place : draw_candidates(domain(), history(), leaders, whole_box(domain()),
-                                              kEvenDraws, kNearDraws, rng)) {
+    for (const Place& place :
+         draw_candidates(domain(), history(), leaders, whole_box(domain()), mix, rng)) {
       candidates.insert(candidates.end(), place.begin(), place.end());
       scores.push_back(-model.predict(rng.below(kQuantiles), features_of(place)));
     }

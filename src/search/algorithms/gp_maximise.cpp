@@ -9,8 +9,8 @@
 namespace tunewright {
 namespace {
 
-constexpr std::size_t kEvenCandidates = 128;
-constexpr std::size_t kNearCandidates = 128;
+constexpr CandidateMix kGpDraws{
+    .even = 128, .near = 128, .shortest_step = 0.01, .longest_step = 0.4};
 // Ascents start from the best of each kind, or those near the leaders would crowd out the others.
 constexpr std::size_t kEvenStarts = 2;
 constexpr std::size_t kNearStarts = 2;
@@ -201,9 +201,8 @@ std::optional<Place> maximise(const Acquisition& acquisition, const GpData& data
                               const Admissible& is_admissible, Rng& rng) {
   const std::size_t leaders =
       std::min(data.rows.size(), data.problem.objectives == 1 ? kIncumbents : kLeadersOfAFront);
-  const std::vector<Place> candidates =
-      draw_candidates(data.domain, data.history, std::span(data.rows).first(leaders), data.box,
-                      kEvenCandidates, kNearCandidates, rng);
+  const std::vector<Place> candidates = draw_candidates(
+      data.domain, data.history, std::span(data.rows).first(leaders), data.box, kGpDraws, rng);
   const Maximiser maximiser(acquisition, data, fit, is_admissible, rng);
   Scored best;
   const auto improve_best = [&](std::span<const Place> places, std::size_t count) {
@@ -213,8 +212,8 @@ std::optional<Place> maximise(const Acquisition& acquisition, const GpData& data
       }
     }
   };
-  improve_best(std::span(candidates).first(kEvenCandidates), kEvenStarts);
-  improve_best(std::span(candidates).last(kNearCandidates), kNearStarts);
+  improve_best(std::span(candidates).first(kGpDraws.even), kEvenStarts);
+  improve_best(std::span(candidates).last(kGpDraws.near), kNearStarts);
   return best.place.empty() ? std::nullopt : std::optional(std::move(best.place));
 }
 

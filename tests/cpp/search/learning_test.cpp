@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/random.h"
 #include "rig.h"
@@ -199,6 +200,17 @@ TEST(Gp, DoesNotTakeAnEarlyLossForAFinalOne) {
     rig.warm_start({x}, after(27));
   }
   EXPECT_NEAR(rig.start().value().point[0], 0.3, 0.15);
+}
+
+// Trials that stay beside a leader would take far longer to cross the cube.
+TEST(Cqr, FollowsASlopeIntoItsCorner) {
+  double sum = 0;
+  for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+    Rig rig("cqr", unit_cube(6, seed));
+    rig.run(40, loss([](const Point& p) { return std::reduce(p.begin(), p.end()); }));
+    sum += rig.best();
+  }
+  EXPECT_LT(sum / kSeeds, 0.3);
 }
 
 TEST(Bohb, ModelsTheLargestBudgetThatHasEnoughResults) {
