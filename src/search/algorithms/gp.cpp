@@ -1,6 +1,7 @@
-// Bayesian optimisation with Gaussian processes. With one objective, global steps alternate with
-// local ones, which model only the best trial's neighbourhood, as in TREGO (Diouane et al. 2023).
-// One stationary model cannot both survey a landscape and resolve the floor of its best valley.
+// Bayesian optimisation with Gaussian processes. With one objective, steps that explore alternate
+// with steps that refine, which model only the best trial's neighbourhood, as in TREGO (Diouane et
+// al. 2023). One stationary model cannot both survey a landscape and resolve its best valley's
+// floor.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,6 +27,10 @@ constexpr std::size_t kLeastNeighbours = 10;
 // Half its box's width, in root mean square offsets of those rows from the best.
 constexpr double kLocalReach = 1;
 constexpr double kLeastReach = 1e-7;
+// An exploring step must beat the best by a margin, or small sure gains would keep it in the known
+// valley. The margin is log-uniform between these, in standard deviations of the losses.
+constexpr double kLeastMargin = 0.01;
+constexpr double kGreatestMargin = 1;
 
 class Gp final : public HistorySearcher {
  public:
@@ -52,16 +57,19 @@ class Gp final : public HistorySearcher {
     GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
                 whole_box(domain())};
     GpFit fit = GpFit::latest(history(), problem());
-    if (trial % 2 == 1 && problem().objectives == 1 && !fit.parameters.empty() &&
-        data.rows.size() > neighbour_count()) {
+    const bool explores = problem().objectives == 1 && trial % 2 == 0;
+    const bool refines = problem().objectives == 1 && !explores;
+    if (refines && !fit.parameters.empty() && data.rows.size() > neighbour_count()) {
       GpFit local_fit;
-      if (auto suggestion = best_point(around_best(data, fit), local_fit, true, rng)) {
+      if (auto suggestion = best_point(around_best(data, fit), local_fit, true, 0, rng)) {
         return suggestion;
       }
     }
     const bool refit =
         static_cast<double>(outcomes) >= kRefitGrowth * static_cast<double>(fit.outcomes);
-    std::optional<Suggestion> suggestion = best_point(data, fit, refit, rng);
+    const double margin =
+        explores ? kLeastMargin * std::pow(kGreatestMargin / kLeastMargin, rng.uniform()) : 0;
+    std::optional<Suggestion> suggestion = best_point(data, fit, refit, margin, rng);
     if (suggestion && refit) {
       fit.outcomes = outcomes;
       suggestion->memo = fit.to_memo();
@@ -69,8 +77,9 @@ class Gp final : public HistorySearcher {
     return suggestion;
   }
 
-  std::optional<Suggestion> best_point(const GpData& data, GpFit& fit, bool refit, Rng& rng) const {
-    const Acquisition acquisition(data, build_models(data, fit, refit));
+  std::optional<Suggestion> best_point(const GpData& data, GpFit& fit, bool refit, double margin,
+                                       Rng& rng) const {
+    const Acquisition acquisition(data, build_models(data, fit, refit), margin);
     const auto is_admissible = [this](const Place& place) { return admit(place).has_value(); };
     const std::optional<Place> best = maximise(acquisition, data, fit, is_admissible, rng);
     return best ? admit(*best) : std::nullopt;

@@ -41,9 +41,15 @@ ImprovementRegion region_beyond(const Outcomes& outcomes) {
 
 }  // namespace
 
-Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models)
+Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models, double margin)
     : objectives_(data.problem.objectives), models_(std::move(models)) {
-  if (const Outcomes outcomes = believe_trials(data); !outcomes.empty()) {
+  Outcomes outcomes = believe_trials(data);
+  for (std::vector<double>& losses : outcomes) {
+    for (double& loss : losses) {
+      loss -= margin;
+    }
+  }
+  if (!outcomes.empty()) {
     region_ = region_beyond(outcomes);
   }
 }

@@ -14,7 +14,8 @@ namespace tunewright {
 // them, only that chance counts. Running trials are believed to end as predicted.
 class Acquisition {
  public:
-  Acquisition(const GpData& data, std::vector<GaussianProcess> models);
+  // Only what a trial gains beyond `margin`, in standard deviations of the losses, counts.
+  Acquisition(const GpData& data, std::vector<GaussianProcess> models, double margin);
 
   [[nodiscard]] std::vector<double> at(const Points& inputs) const;
   // Also sets the gradient by the input.

@@ -12,13 +12,13 @@ namespace tunewright {
 namespace {
 
 // Distances grow with the root of the dimension, and so do length scales (Hvarfner et al. 2024).
-constexpr double kLengthPerRootDimension = 0.3;
+constexpr double kLengthPerRootDimension = 0.5;
 constexpr double kLengthDeviation = 1;
 constexpr double kVarianceDeviation = 2;
 constexpr double kTypicalNoise = 1e-4;
 constexpr double kNoiseDeviation = 3;
 constexpr double kLeastNoise = 1e-8;
-constexpr double kSoftest = 0.1;
+constexpr double kSoftest = 0.5;
 constexpr double kSoftnessRatio = 5;
 constexpr int kWarpings = 4;
 constexpr double kKnee = 2;
