@@ -23,6 +23,8 @@ RANKED = [OURS, "optuna/gp", "optuna/tpe", "optuna/cmaes", "optuna/nsga2", "syne
 TIE_DECIMALS = 4
 # A contender with fewer runs is neither ranked nor drawn, since it would cut the others' runs.
 LEAST_RUNS = 5
+# With fewer tasks, errors are taken over the runs, and hold for those tasks alone.
+LEAST_TASKS = 10
 
 Curves = dict[str, dict[Cell, np.ndarray]]  # by contender
 
@@ -37,10 +39,18 @@ def read_curves(suite: Suite, cache: Cache, scorer: scores.Scorer) -> Curves:
     return curves
 
 
-def with_error(values: np.ndarray, sign: str = "") -> str:
+def standard_error(values: np.ndarray, cells: list[Cell]) -> np.ndarray:
+    """Of the mean over the first axis. A task's runs resemble each other, so they count as one."""
+    tasks = np.array([task for task, _ in cells])
+    if len(set(tasks)) >= LEAST_TASKS:
+        values = np.array([values[tasks == task].mean(axis=0) for task in sorted(set(tasks))])
+    return values.std(axis=0, ddof=1) / np.sqrt(len(values))
+
+
+def with_error(values: np.ndarray, cells: list[Cell], sign: str = "") -> str:
     if len(values) == 1:
         return f"{values[0]:{sign}.2f}"
-    error = values.std(ddof=1) / np.sqrt(len(values))
+    error = standard_error(values, cells)
     digits = 3 if error < 0.02 else 2
     return f"{values.mean():{sign}.{digits}f} ± {error:.{digits}f}"
 
@@ -70,10 +80,14 @@ def print_table(curves: Curves) -> None:
         cells = shared_cells(curves, [OURS, contender])
         theirs, ours = finals(curves[contender], cells), finals(curves[OURS], cells)
         lead = theirs.round(TIE_DECIMALS) - ours.round(TIE_DECIMALS)
-        paired = [f"{ours.mean():.3f}", with_error(lead, "+"), f"{sum(lead > 0)}, {sum(lead < 0)}"]
-        row = [contender, str(len(cells)), with_error(theirs)]
+        paired = [
+            f"{ours.mean():.3f}",
+            with_error(lead, cells, "+"),
+            f"{sum(lead > 0)}, {sum(lead < 0)}",
+        ]
+        row = [contender, str(len(cells)), with_error(theirs, cells)]
         row += [""] * 3 if contender == OURS else paired
-        row.append(with_error(ranks[contender]) if contender in ranks else "")
+        row.append(with_error(ranks[contender], common) if contender in ranks else "")
         print(f"| {' | '.join(row)} |")
 
 
@@ -101,7 +115,7 @@ def plot(results: dict[str, Curves], path: Path) -> None:
             table = np.array([curves[name][cell] for cell in cells])
             x = scores.TIMES if is_timed else np.arange(1, table.shape[1] + 1)
             x, table = x[len(x) // 10 :], table[:, len(x) // 10 :]
-            mean, error = table.mean(axis=0), table.std(axis=0, ddof=1) / np.sqrt(len(cells))
+            mean, error = table.mean(axis=0), standard_error(table, cells)
             colour = f"C{names.index(name)}"
             (lines[name],) = panel.plot(x, mean, color=colour, lw=2.5 if name == OURS else 1.2)
             panel.fill_between(x, mean - error, mean + error, color=colour, alpha=0.1, lw=0)

@@ -2,8 +2,8 @@
 
     scripts/loopback-only python benchmarks/search/speed.py
 
-Every library has one thread and minimises the same cheap function. Times are CPU times, except on
-disk, where waiting for the disk is part of the cost.
+Every library has one thread and minimises the same cheap function with ten seeds. Times are CPU
+times, except on disk, where waiting for the disk is part of the cost.
 """
 
 from __future__ import annotations
@@ -21,11 +21,14 @@ import one_thread  # noqa: F401
 
 # isort: split
 import contenders
+import numpy as np
+from suites import SEEDS
 from tasks import Config, Task, box
 
 
 class Measure(NamedTuple):
-    trials_per_second: float
+    trials: int
+    seconds: float
     values: Sequence[float] = ()
 
 
@@ -62,7 +65,7 @@ class OutOfTimeError(Exception):
     pass
 
 
-def in_memory(library: str, case: Case, most_seconds: float = math.inf) -> Measure:
+def in_memory(library: str, case: Case, seed: int, most_seconds: float = math.inf) -> Measure:
     contender, task = f"{library}/{case.searcher}", sphere(case.parameters)
     contenders.minimise(contender, task, 12, seed=0)  # past the start-up, so that all is imported
     values: list[float] = []
@@ -75,21 +78,21 @@ def in_memory(library: str, case: Case, most_seconds: float = math.inf) -> Measu
         return values[-1:]
 
     try:
-        contenders.minimise(contender, Task(task.space, evaluate), case.trials, seed=0)
+        contenders.minimise(contender, Task(task.space, evaluate), case.trials, seed)
     except Exception:  # Rustuna raises an error of its own in place of the objective's
         if time.process_time() - start <= most_seconds:
             raise
-    return Measure(len(values) / (time.process_time() - start), values)
+    return Measure(len(values), time.process_time() - start, values)
 
 
-def on_disk(folder: Path | None) -> tuple[Measure, Measure]:
+def on_disk(folder: Path | None) -> tuple[list[Measure], list[Measure]]:
     tunewright = importlib.import_module("tunewright")
     task = sphere(STORED_PARAMETERS)
 
     def rate(optimize: Callable[[int], object], trials: int) -> Measure:
         start = time.perf_counter()
         optimize(trials)
-        return Measure(trials / (time.perf_counter() - start))
+        return Measure(trials, time.perf_counter() - start)
 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         space = contenders.tune_space(task.space)
@@ -100,23 +103,37 @@ def on_disk(folder: Path | None) -> tuple[Measure, Measure]:
             lambda n: peer.optimize(lambda t: task.evaluate(contenders.suggest(t, task.space)), n),
             100,
         )
-    return ours, theirs
+    return [ours], [theirs]
 
 
-def print_row(work: str, peer: str, ours: Measure, theirs: Measure, target: int) -> None:
-    ratio = ours.trials_per_second / theirs.trials_per_second
+def speed_of(runs: Sequence[Measure]) -> float:
+    return sum(run.trials for run in runs) / sum(run.seconds for run in runs)
+
+
+def compare_regrets(ours: Sequence[Measure], theirs: Sequence[Measure]) -> str:
+    """The log10 of both regrets, each read at the trial that the peer reached with that seed."""
+    pairs = zip(ours, theirs, strict=True)
+    logs = np.log10([[min(our.values[: its.trials]), min(its.values)] for our, its in pairs])
+    errors = logs.std(axis=0, ddof=1) / math.sqrt(len(logs))
+    return " / ".join(f"{a:.2f} ± {b:.2f}" for a, b in zip(logs.mean(axis=0), errors, strict=True))
+
+
+def print_row(
+    work: str, peer: str, ours: Sequence[Measure], theirs: Sequence[Measure], target: int
+) -> None:
+    ratio = speed_of(ours) / speed_of(theirs)
     # A peer's trials only get slower, so for one that ran out of time the ratio is a lower bound.
-    done = len(theirs.values)
-    is_cut = done < len(ours.values)
-    regrets = f"{min(ours.values[:done]):.2g} / {min(theirs.values):.2g}" if done else ""
+    done = [len(run.values) for run in theirs]
+    is_cut = min(done) < len(ours[0].values)
     cells = [
         work,
         f"{peer.capitalize()} {contenders.version(peer)}",
-        f"{ours.trials_per_second:,.0f}",
-        f"{theirs.trials_per_second:,.1f}",
+        f"{speed_of(ours):,.0f}",
+        f"{speed_of(theirs):,.1f}",
         f"{'over ' if is_cut else ''}{ratio:,.1f}",
         f"{target}" + ("" if ratio >= target else " (missed)"),
-        regrets + (f" after {done:,} trials" if is_cut else ""),
+        (compare_regrets(ours, theirs) if all(done) else "")
+        + (f" after about {np.mean(done):,.0f} trials" if is_cut else ""),
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -124,15 +141,18 @@ def print_row(work: str, peer: str, ours: Measure, theirs: Measure, target: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--folder", type=Path, help="on the disk to store studies on")
-    parser.add_argument("--peer-seconds", type=float, default=math.inf, help="for each case")
+    parser.add_argument("--peer-seconds", type=float, default=math.inf, help="for each run")
     arguments = parser.parse_args()
-    print("| Work | Peer | Our trials/s | Its trials/s | Ratio | Target | Regret, ours / its |")
+    print(
+        "| Work | Peer | Our trials/s | Its trials/s | Ratio | Target | log10 regret, ours / its |"
+    )
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for case in CASES:
         work = f"`{case.searcher}`, {case.parameters} parameters, {case.trials:,} trials"
-        ours = in_memory("tunewright", case)
+        ours = [in_memory("tunewright", case, seed) for seed in range(SEEDS)]
         for peer, target in case.targets.items():
-            print_row(work, peer, ours, in_memory(peer, case, arguments.peer_seconds), target)
+            theirs = [in_memory(peer, case, seed, arguments.peer_seconds) for seed in range(SEEDS)]
+            print_row(work, peer, ours, theirs, target)
     work = f"random, {STORED_PARAMETERS} parameters, on disk"
     print_row(work, "optuna", *on_disk(arguments.folder), STORED_TARGET)
 
