@@ -155,12 +155,13 @@ class Study:
         objective: Callable[[dict[Any, Any]], Any],
         n: int,
         *,
-        catch: type[Exception] | tuple[type[Exception], ...] = (),
+        catch: type[Exception] | Sequence[type[Exception]] = (),
     ) -> None:
         """Tells `objective(config)` for `n` more trials, or until the search is exhausted.
 
         If the objective raises, its trial fails. The exception passes on, unless `catch` names it.
         """
+        caught = as_tuple(catch)
         for _ in range(n):
             try:
                 trial = self.ask()
@@ -171,7 +172,7 @@ class Study:
             except BaseException as error:
                 if trial.status == "RUNNING":
                     self._give_up(trial, error)
-                if not isinstance(error, catch):
+                if not isinstance(error, caught):
                     raise
 
     @property

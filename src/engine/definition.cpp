@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <random>
+#include <set>
 
 #include "core/record_codec.h"
 #include "core/values.h"
@@ -49,6 +50,25 @@ void require_same(const Map& stored, const Map& wanted, const std::string& key) 
   throw InvalidArgument(fmt::format(
       "cannot resume with another {}: the experiment was run with {}, and this run has {}", key,
       to_text(*before), to_text(*after)));
+}
+
+// A map with the key "$" describes a domain.
+void collect_keys(const Value& space, const std::string& path, std::set<std::string>& keys) {
+  if (!space.is_map() || space.as_map().contains("$")) {
+    keys.insert(path);
+    return;
+  }
+  for (const Entry& entry : space.as_map()) {
+    collect_keys(entry.value, path.empty() ? entry.key : path + "/" + entry.key, keys);
+  }
+}
+
+std::set<std::string> space_keys(const Map& definition) {
+  std::set<std::string> keys;
+  if (const Value* space = definition.find_flat("source/space")) {
+    collect_keys(*space, "", keys);
+  }
+  return keys;
 }
 
 }  // namespace
@@ -113,6 +133,16 @@ void require_compatible(const Map& stored, const Map& wanted) {
   }
   for (const Entry& option : wanted["scheduler"].as_map()) {
     require_same(stored, wanted, "scheduler/" + option.key);
+  }
+}
+
+void require_same_space_keys(const Map& stored, const Map& wanted) {
+  const std::set<std::string> before = space_keys(stored);
+  const std::set<std::string> after = space_keys(wanted);
+  if (before != after) {
+    throw InvalidArgument(fmt::format(
+        "cannot resume in a space with other keys: the experiment has {}, and this run has {}",
+        fmt::join(before, ", "), fmt::join(after, ", ")));
   }
 }
 

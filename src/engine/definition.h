@@ -18,6 +18,9 @@ void inherit(Settings& settings, const Map& stored);
 // trials another meaning.
 void require_compatible(const Map& stored, const Map& wanted);
 
+// The same for a search space with other keys, of which the stored trials would teach nothing.
+void require_same_space_keys(const Map& stored, const Map& wanted);
+
 // How `tunewright resume` can start this program again, from the present directory. Null if the
 // arguments seem to hold a secret, which must not be stored.
 Value describe_restart(const std::vector<std::string>& arguments);

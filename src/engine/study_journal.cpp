@@ -23,6 +23,7 @@ void StudyJournal::open(const std::shared_ptr<Source>& source,
       define_experiment(settings_, {.source = source, .scheduler = std::make_shared<Scheduler>()});
   if (!stored_.empty()) {
     require_compatible(stored_, definition);
+    require_same_space_keys(stored_, definition);
     definition.set("created", stored_["created"]);
   }
   std::unordered_map<TrialId, Trial> unfinished;

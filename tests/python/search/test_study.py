@@ -59,7 +59,8 @@ def test_optimize_passes_exceptions_on_unless_they_are_caught():
     with pytest.raises(ZeroDivisionError):
         study.optimize(lambda config: 1 / 0, 5)
     study.optimize(lambda config: 1 / 0, 2, catch=ArithmeticError)
-    assert [trial.status for trial in study.trials] == ["ERROR"] * 3
+    study.optimize(lambda config: 1 / 0, 1, catch=[KeyError, ArithmeticError])
+    assert [trial.status for trial in study.trials] == ["ERROR"] * 4
 
 
 def test_a_grid_and_a_finite_space_come_to_an_end():
@@ -110,6 +111,15 @@ def test_a_stored_study_is_an_ordinary_experiment(tmp_path):
     assert "out of memory" in str(results[12].error)
     assert results.get_best_result().config == study.best.config
     assert list(results.get_dataframe()["value"]) == [trial.value for trial in study.trials[:12]]
+
+
+def test_a_study_goes_on_in_a_wider_space_but_not_in_one_with_other_keys(tmp_path):
+    with Study({"net": PLANE}, path=tmp_path) as study:
+        study.optimize(lambda config: bowl(config["net"]), 3)
+    with pytest.raises(ValueError, match="has net/x, net/y, and this run has net/x, net/y, net/z"):
+        Study({"net": {**PLANE, "z": tune.uniform(0, 1)}}, path=tmp_path)
+    with Study({"net": {**PLANE, "x": tune.uniform(-50, 50)}}, path=tmp_path) as study:
+        assert study.ask().number == 3
 
 
 def test_a_killed_study_keeps_what_it_was_told_and_its_open_trial(script):
