@@ -16,7 +16,7 @@ Rows leading_rows(const Survey& survey, const std::optional<Objective>& objectiv
                   std::size_t count) {
   Rows rows;
   if (objective) {
-    const Scores scores = scores_of(survey, *objective);
+    const Scores scores = feasible_scores(survey, *objective);
     for (const std::size_t index : scores.best(count)) {
       rows.push_back(scores.rows[index]);
     }

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "core/keys.h"
+#include "core/result_constraints.h"
 #include "core/values.h"
 #include "tunewright/error.h"
 
@@ -85,9 +86,18 @@ bool is_completed(const Experiment& experiment, TrialId trial, const std::vector
           (reason == EndReason::kScheduler && reached[trial]));
 }
 
+std::vector<TrialId> feasible_among(const Experiment& experiment, std::span<const TrialId> trials) {
+  const ResultConstraints constraints(experiment.definition());
+  std::vector<TrialId> feasible;
+  std::ranges::copy_if(trials, std::back_inserter(feasible), [&](TrialId trial) {
+    return constraints.empty() || constraints.are_met_by(experiment.trial(trial));
+  });
+  return feasible;
+}
+
 struct Contender {
   std::vector<double> scores;
-  std::size_t index = 0;  // among the candidates
+  std::size_t index = 0;  // among the feasible candidates
 };
 
 bool dominates(const Contender& winner, const Contender& loser) {
@@ -152,14 +162,21 @@ Map metric_analysis(std::span<const Step> steps) {
   return analysis;
 }
 
+std::vector<TrialId> all_trials(const Experiment& experiment) {
+  std::vector<TrialId> trials(static_cast<std::size_t>(experiment.size()));
+  std::iota(trials.begin(), trials.end(), 0);
+  return trials;
+}
+
 std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const TrialId> candidates,
                                   const Ranking& ranking) {
   const std::vector<std::optional<double>> values = values_by_trial(experiment, ranking);
-  const auto best = best_of(candidates, ranking.objective.mode, [&](TrialId trial) {
+  const std::vector<TrialId> feasible = feasible_among(experiment, candidates);
+  const auto best = best_of(feasible, ranking.objective.mode, [&](TrialId trial) {
     const std::optional<double> value = values.at(trial);
     return value && ranking.finite_only && std::isinf(*value) ? std::nullopt : value;
   });
-  return best ? std::optional(candidates[*best]) : std::nullopt;
+  return best ? std::optional(feasible[*best]) : std::nullopt;
 }
 
 std::optional<std::size_t> best_value(std::span<const std::optional<double>> values, Mode mode) {
@@ -190,17 +207,17 @@ std::optional<BestStep> best_step(const Experiment& experiment, std::span<const 
 std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const TrialId> candidates,
                                   std::span<const Objective> objectives) {
   const std::vector<bool> reached = reached_the_end(experiment);
+  const std::vector<TrialId> feasible = feasible_among(experiment, candidates);
   std::vector<Contender> points;
-  for (std::size_t index = 0; index < candidates.size(); ++index) {
-    if (is_completed(experiment, candidates[index], reached)) {
+  for (std::size_t index = 0; index < feasible.size(); ++index) {
+    if (is_completed(experiment, feasible[index], reached)) {
       points.push_back({.index = index});
     }
   }
   for (const Objective& objective : objectives) {
     const std::vector<std::optional<double>> values = experiment.latest(objective.metric);
     for (Contender& point : points) {
-      point.scores.push_back(
-          score_of(values[candidates[point.index]].value_or(NAN), objective.mode));
+      point.scores.push_back(score_of(values[feasible[point.index]].value_or(NAN), objective.mode));
     }
     std::erase_if(points, [](const Contender& point) { return std::isnan(point.scores.back()); });
   }
@@ -218,7 +235,7 @@ std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const 
   std::ranges::sort(front, {}, &Contender::index);
   std::vector<TrialId> trials(front.size());
   std::ranges::transform(front, trials.begin(),
-                         [&](const Contender& point) { return candidates[point.index]; });
+                         [&](const Contender& point) { return feasible[point.index]; });
   return trials;
 }
 

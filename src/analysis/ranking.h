@@ -10,6 +10,7 @@
 #include "analysis/experiment.h"
 
 // What is best. NaN ranks below every number and is never the answer; ties go to the earlier one.
+// A trial that does not meet the experiment's constraints on results takes no part.
 namespace tunewright {
 
 // Which of a trial's values of a metric stands for the trial.
@@ -28,6 +29,8 @@ struct Ranking {
   Scope scope = Scope::kLast;
   bool finite_only = true;  // passes over infinite values too
 };
+
+std::vector<TrialId> all_trials(const Experiment& experiment);
 
 // Nothing if none of the candidates has a value. Failed and unfinished trials compete.
 std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const TrialId> candidates,

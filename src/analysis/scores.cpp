@@ -14,12 +14,13 @@
 namespace tunewright::analysis {
 namespace {
 
-Scores collect(const Survey& survey, const Objective& objective, Fate last_fate) {
+template <typename Filter>
+Scores collect(const Survey& survey, const Objective& objective, const Filter& counts) {
   Scores scores{objective};
   const MetricColumn* column = survey.metric(objective.metric);
   for (std::size_t row = 0; column != nullptr && row < column->cells.size(); ++row) {
     const double value = column->cells[row].value_or(NAN);
-    if (std::isfinite(value) && survey.rows()[row].fate <= last_fate) {
+    if (std::isfinite(value) && counts(survey.rows()[row])) {
       scores.rows.push_back(row);
       scores.values.push_back(value);
     }
@@ -75,11 +76,16 @@ Scores Scores::sample(std::size_t count, std::size_t leaders) const {
 }
 
 Scores scores_of(const Survey& survey, const Objective& objective) {
-  return collect(survey, objective, Fate::kPending);
+  return collect(survey, objective, [](const TrialRow& /*trial*/) { return true; });
+}
+
+Scores feasible_scores(const Survey& survey, const Objective& objective) {
+  return collect(survey, objective, [](const TrialRow& trial) { return trial.is_feasible; });
 }
 
 Scores settled_scores(const Survey& survey, const Objective& objective) {
-  return collect(survey, objective, Fate::kCutShort);
+  return collect(survey, objective,
+                 [](const TrialRow& trial) { return trial.fate <= Fate::kCutShort; });
 }
 
 std::optional<Objective> choose_objective(const Survey& survey,

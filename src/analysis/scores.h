@@ -25,6 +25,8 @@ struct Scores {
 
 // Of every trial that has a value.
 Scores scores_of(const Survey& survey, const Objective& objective);
+// Of those among them that meet the constraints on results, and so can be the best.
+Scores feasible_scores(const Survey& survey, const Objective& objective);
 // Of the trials whose value says something of their config: those that ended well, early or not.
 Scores settled_scores(const Survey& survey, const Objective& objective);
 

@@ -96,6 +96,7 @@ void Survey::update() {
 
 void Survey::read_definition() {
   definition_ = experiment_.definition();
+  constraints_ = ResultConstraints(definition_);
   const Value* key = definition_.find_flat("scheduler/time_attr");
   progress_key_ = key != nullptr && key->is_string() ? key->as_string() : keys::kIteration;
   full_progress_ = definition_.number("scheduler/max_t");
@@ -135,6 +136,7 @@ void Survey::fill(std::size_t row, const Trial& trial) {
   const double progress = trial.latest(progress_key_).value_or(static_cast<double>(state.position));
   TrialRow& filled = rows_[row] = {.id = trial.plan.id,
                                    .fate = fate_of(trial, progress),
+                                   .is_feasible = constraints_.are_met_by(trial),
                                    .results = state.position,
                                    .attempts = state.attempt,
                                    .worker = state.placement.slot,

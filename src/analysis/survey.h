@@ -13,6 +13,7 @@
 
 #include "analysis/course.h"
 #include "analysis/experiment.h"
+#include "core/result_constraints.h"
 #include "tunewright/parameter.h"
 
 namespace tunewright::analysis {
@@ -40,6 +41,7 @@ struct TrialRow {
   Fate fate = Fate::kPending;
   std::string error;          // why it failed, in one line
   bool is_blameless = false;  // it failed through no fault of its config
+  bool is_feasible = true;    // it meets the constraints on results
   std::int64_t results = 0;
   std::int64_t attempts = 0;
   std::int64_t worker = 0;  // of the latest attempt
@@ -107,6 +109,7 @@ class Survey {
 
   const Experiment& experiment_;
   Map definition_;
+  ResultConstraints constraints_;
   std::string progress_key_;
   std::optional<double> full_progress_;
   std::vector<Parameter> ranges_;

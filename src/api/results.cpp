@@ -4,7 +4,7 @@
 
 #include "analysis/experiment.h"
 #include "analysis/ranking.h"
-#include "core/expression.h"
+#include "core/result_constraints.h"
 
 namespace tunewright {
 namespace {
@@ -26,23 +26,6 @@ std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoi
   // Retention may have removed it since the trial ended.
   std::error_code ignored;
   return !inner.empty() && (is_remote || std::filesystem::exists(path, ignored)) ? path : "";
-}
-
-std::vector<TrialId> feasible_trials(const Experiment& experiment) {
-  std::vector<Expression> constraints;
-  const Map definition = experiment.definition();
-  if (const Value* texts = definition.find_flat("source/result_constraints")) {
-    for (const Value& text : texts->as_list().items) {
-      constraints.emplace_back(text.as_string());
-    }
-  }
-  std::vector<TrialId> feasible;
-  for (TrialId number = 0; number < experiment.size(); ++number) {
-    if (constraints.empty() || meets_all(constraints, experiment.trial(number).latest_metrics())) {
-      feasible.push_back(number);
-    }
-  }
-  return feasible;
 }
 
 }  // namespace
@@ -113,13 +96,13 @@ TrialResult Results::best(const std::optional<Objective>& objective) const {
     throw InvalidArgument("the experiment has no objective: name a metric and a mode");
   }
   const Ranking ranking{objective ? *objective : own.front()};
-  const std::vector<TrialId> feasible = feasible_trials(*experiment_);
-  if (const std::optional<TrialId> best = best_trial(*experiment_, feasible, ranking)) {
+  if (const std::optional<TrialId> best =
+          best_trial(*experiment_, all_trials(*experiment_), ranking)) {
     return trial(*best);
   }
+  const bool is_free = ResultConstraints(experiment_->definition()).empty();
   throw Error(fmt::format("no trial{} has reported a finite value of '{}'",
-                          std::ssize(feasible) < size() ? " that meets the constraints" : "",
-                          ranking.objective.metric));
+                          is_free ? "" : " that meets the constraints", ranking.objective.metric));
 }
 
 std::vector<TrialResult> Results::pareto_front() const {
@@ -129,7 +112,7 @@ std::vector<TrialResult> Results::pareto_front() const {
   }
   std::vector<TrialResult> front;
   for (const TrialId number :
-       tunewright::pareto_front(*experiment_, feasible_trials(*experiment_), own)) {
+       tunewright::pareto_front(*experiment_, all_trials(*experiment_), own)) {
     front.push_back(trial(number));
   }
   return front;

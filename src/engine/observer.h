@@ -12,6 +12,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
+  // The first call, before a resume loads or recalls anything.
+  virtual void on_defined(const Map& /*definition*/) {}
   // Whether it runs users' code. That must find the log files up to date, and hear each event
   // before the next is handled.
   [[nodiscard]] virtual bool runs_user_code() const { return false; }

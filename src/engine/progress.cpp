@@ -47,6 +47,8 @@ bool Progress::is_in_place() const {
   return options_.verbosity > 0 && (console_.terminal_size || console_.show);
 }
 
+void Progress::on_defined(const Map& definition) { constraints_ = ResultConstraints(definition); }
+
 void Progress::on_begin(const Controller& controller) {
   controller_ = &controller;
   if (options_.verbosity > 0) {
@@ -169,7 +171,7 @@ void Progress::consider(const Trial& trial, std::optional<Best>& best) const {
   }
   const Objective& objective = options_.objectives.front();
   const double score = score_of(trial.latest(objective.metric).value_or(NAN), objective.mode);
-  if (std::isfinite(score) && (!best || score > best->score)) {
+  if (std::isfinite(score) && (!best || score > best->score) && constraints_.are_met_by(trial)) {
     ProgressRow row = row_of(trial, options_.objectives);
     row.metrics = {*row.metrics.begin()};
     best = {score, fmt::format("{}, {}", printable(row.name), describe(row))};

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "core/result_constraints.h"
 #include "engine/observer.h"
 #include "engine/progress_table.h"
 
@@ -44,6 +45,7 @@ class Progress final : public Observer {
   Progress(Console console, Options options)
       : console_(std::move(console)), options_(std::move(options)) {}
 
+  void on_defined(const Map& definition) override;
   void on_begin(const Controller& controller) override;
   void on_turn_end(double now) override;
   void on_news(News::Kind kind, const Trial& trial) override;
@@ -75,6 +77,7 @@ class Progress final : public Observer {
 
   Console console_;
   Options options_;
+  ResultConstraints constraints_;
   const Controller* controller_ = nullptr;
   std::optional<Best> best_;  // of the finished trials
   std::deque<Trial> recent_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/result_constraints.h"
 #include "core/values.h"
 #include "engine/definition.h"
 #include "exec/group_executor.h"
@@ -49,9 +50,14 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
     settings.epoch -= store_->elapsed_s();
   }
   prepare_policies();
+  deep_merge(options_.definition, define_experiment(settings, options_.policies));
+  // Where the objectives need not be reported, nothing need be.
+  if (!settings.required_metrics.empty()) {
+    std::ranges::copy(ResultConstraints(options_.definition).metrics(),
+                      std::back_inserter(settings.required_metrics));
+  }
   controller_ = std::make_unique<Controller>(settings, options_.executor->nodes(),
                                              options_.policies, options_.hooks);
-  deep_merge(options_.definition, define_experiment(settings, options_.policies));
   if (is_resumed_) {
     require_compatible(stored, options_.definition);
     options_.definition.set("created", stored["created"]);
@@ -118,6 +124,9 @@ void Run::interrupt() {
 
 void Run::begin() {
   const auto& observers = options_.observers;
+  for (const auto& observer : observers) {
+    observer->on_defined(options_.definition);
+  }
   std::optional<Restorer> restorer;
   if (is_resumed_) {
     Snapshot snapshot = store_->load_snapshot();

@@ -39,6 +39,13 @@ class VariantSource final : public Source {
   }
 
   void prepare(const Context& context) override {
+    if (context.scheduler.changes_configs && !constraints_.empty()) {
+      throw InvalidArgument(
+          "constraints on parameters cannot be combined with a scheduler that changes configs, "
+          "such "
+          "as PopulationBasedTraining or PB2, since it could break them; narrow its ranges "
+          "instead");
+    }
     seed_ = context.seed;
     walk_count_ =
         context.num_samples ? std::optional(std::max(*context.num_samples, plain())) : std::nullopt;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/ranking.h"
 #include "analysis/text.h"
@@ -36,11 +35,10 @@ std::string best_text(const Experiment& experiment) {
   if (objectives.empty()) {
     return {};
   }
-  std::vector<std::optional<double>> values = experiment.latest(objectives.front().metric);
-  std::erase_if(values, [](std::optional<double> value) { return !value || std::isinf(*value); });
-  const std::optional<std::size_t> best = best_value(values, objectives.front().mode);
-  return best ? fmt::format("{} {}", objectives.front().metric, analysis::brief(*values[*best], 5))
-              : "";
+  const std::string& metric = objectives.front().metric;
+  const auto best = best_trial(experiment, all_trials(experiment), {objectives.front()});
+  const std::optional<double> value = best ? experiment.trial(*best).latest(metric) : std::nullopt;
+  return value ? fmt::format("{} {}", metric, analysis::brief(*value, 5)) : "";
 }
 
 Map listed(const fs::path& path) {

@@ -83,7 +83,7 @@ List views_of(const Survey& survey) {
 }
 
 Value best_of(const Survey& survey, const Objective& objective) {
-  const analysis::Scores scores = scores_of(survey, objective);
+  const analysis::Scores scores = feasible_scores(survey, objective);
   if (scores.size() == 0) {
     return {};
   }

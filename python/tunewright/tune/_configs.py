@@ -67,7 +67,7 @@ class TuneConfig:
         trial_timeout_s: a hard limit on one trial's running time. A trial that passes it fails.
         stop_grace_s: how long a trial that is asked to stop may take before it is killed.
         constraints: conditions on parameters, such as "a < b". No trial breaks them.
-        result_constraints: conditions on results, such as "latency <= 20", for the searcher.
+        result_constraints: conditions on results, such as "latency <= 20", for the best trial.
     """
 
     mode: str | Sequence[str] | None = None

@@ -78,7 +78,8 @@ class ResultGrid:
         """The result of the best trial. A lone trial is always the best.
 
         Its `metrics` and `checkpoint` are the trial's last, whatever the scope: see
-        `get_best_step` for those of the best moment.
+        `get_best_step` for those of the best moment. Trials that do not meet the run's
+        `result_constraints` take no part, here or in the other rankings.
 
         Args:
             metric: A flat key, such as "loss" or "eval/loss".

@@ -48,7 +48,8 @@ Map record_line(const Survey& survey, const Scores& scores, const Clock& clock,
   std::ranges::stable_sort(order, {}, x_of);
   std::vector<std::size_t> records;
   for (const std::size_t index : order) {
-    if (records.empty() || score(index) > score(records.back())) {
+    if (survey.rows()[scores.rows[index]].is_feasible &&
+        (records.empty() || score(index) > score(records.back()))) {
       records.push_back(index);
     }
   }
@@ -58,8 +59,10 @@ Map record_line(const Survey& survey, const Scores& scores, const Clock& clock,
     x.items.emplace_back(x_of(records[record]));
     y.items.emplace_back(scores.values[records[record]]);
   }
-  x.items.emplace_back(x_of(order.back()));
-  y.items.emplace_back(scores.values[records.back()]);
+  if (!records.empty()) {
+    x.items.emplace_back(x_of(order.back()));
+    y.items.emplace_back(scores.values[records.back()]);
+  }
   return attributes({{"type", "scatter"},
                      {"mode", "lines"},
                      {"name", name},

@@ -49,6 +49,20 @@ TEST_F(SiteTest, TurnsToANewRunInTheSameDirectory) {
   EXPECT_EQ(said(site, "summary", "best/value"), "\"7\"");
 }
 
+TEST_F(SiteTest, OnlyATrialThatMeetsTheConstraintsIsTheBest) {
+  Store store(directory);
+  store.set_definition({{"objectives", List{{Map{{"metric", "loss"}, {"mode", "min"}}}}},
+                        {"source", Map{{"result_constraints", List{{"loss > 5"}}}}}});
+  store.commit(whole_trial(0, {2}));
+  Site site(directory);
+  EXPECT_EQ(said(site, "summary", "best"), "null");
+  EXPECT_THAT(said(site, "figure", "data", {{"view", "history"}}), HasSubstr(R"("y": [])"));
+  store.commit(whole_trial(1, {7}));
+  EXPECT_EQ(said(site, "summary", "best/value"), "\"7\"");
+  Site folder(root);
+  EXPECT_THAT(said(folder, "experiments", "experiments"), HasSubstr("loss 7"));
+}
+
 TEST_F(SiteTest, ADamagedExperimentSaysSoAndSparesItsNeighbours) {
   Store(root / "good").commit(whole_trial(0, {2, 1}));
   write_file(root / "bad/.tunewright/store.db", std::string(9000, 'x'));

@@ -321,7 +321,9 @@ class ExperimentAnalysis:
 
     def _nothing_to_rank(self, metric: str, finite: bool) -> RuntimeError:
         passed_over = "NaN or infinity" if finite else "NaN"
-        message = f"No trial has reported a number other than {passed_over} for {metric!r}."
+        constraints = (self._run.reader.setting("source") or {}).get("result_constraints")
+        trial = f"trial that meets {constraints}" if constraints else "trial"
+        message = f"No {trial} has reported a number other than {passed_over} for {metric!r}."
         results = (self._run(number).last_result for number in self._numbers)
         keys = list(next((result for result in results if result), {}))
         return RuntimeError(

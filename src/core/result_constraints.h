@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/expression.h"
+#include "core/record.h"
+
+namespace tunewright {
+
+// What an experiment's results must meet for a trial to count as its best.
+class ResultConstraints {
+ public:
+  ResultConstraints() = default;
+  // Takes an experiment's definition.
+  explicit ResultConstraints(const Map& definition);
+
+  [[nodiscard]] bool empty() const { return conditions_.empty(); }
+  // The keys that they read.
+  [[nodiscard]] std::vector<std::string> metrics() const;
+  // Judges the latest value of each key. A constraint that cannot be evaluated is not met.
+  [[nodiscard]] bool are_met_by(const Trial& trial) const;
+
+ private:
+  std::vector<Expression> conditions_;
+};
+
+}  // namespace tunewright
