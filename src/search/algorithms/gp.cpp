@@ -57,7 +57,8 @@ class Gp final : public HistorySearcher {
     GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
                 whole_box(domain())};
     GpFit fit = GpFit::latest(history(), problem());
-    const bool explores = problem().objectives == 1 && trial % 2 == 0;
+    // After a warm start, the first trial is the best guess.
+    const bool explores = problem().objectives == 1 && trial % 2 == 0 && trial > 0;
     const bool refines = problem().objectives == 1 && !explores;
     if (refines && !fit.parameters.empty() && data.rows.size() > neighbour_count()) {
       GpFit local_fit;
