@@ -1,6 +1,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <array>
 
@@ -8,6 +9,7 @@
 #include "core/codec.h"
 #include "core/keys.h"
 #include "core/record_codec.h"
+#include "core/result_constraints.h"
 #include "core/values.h"
 #include "values.h"
 
@@ -63,6 +65,12 @@ void bind_records(nb::module_& module) {
       .def_prop_ro("failure", [](const Trial& trial) { return trial.failure; })
       .def_prop_ro("checkpoint", [](const Trial& trial) { return trial.state.resume; })
       .def("latest", &Trial::latest, nb::arg("metric"))
+      .def(
+          "meets",
+          [](const Trial& trial, const std::vector<std::string>& constraints) {
+            return ResultConstraints(constraints).are_met_by(trial);
+          },
+          nb::arg("constraints"))
       .def("__getstate__",
            [](const Trial& trial) {
              std::string bytes;

@@ -12,6 +12,8 @@ namespace tunewright {
 class ResultConstraints {
  public:
   ResultConstraints() = default;
+  explicit ResultConstraints(const std::vector<std::string>& texts)
+      : conditions_(texts.begin(), texts.end()) {}
   // Takes an experiment's definition.
   explicit ResultConstraints(const Map& definition);
 

@@ -42,8 +42,7 @@ class VariantSource final : public Source {
     if (context.scheduler.changes_configs && !constraints_.empty()) {
       throw InvalidArgument(
           "constraints on parameters cannot be combined with a scheduler that changes configs, "
-          "such "
-          "as PopulationBasedTraining or PB2, since it could break them; narrow its ranges "
+          "such as PopulationBasedTraining or PB2, since it could break them; narrow its ranges "
           "instead");
     }
     seed_ = context.seed;

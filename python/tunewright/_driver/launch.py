@@ -35,6 +35,7 @@ from tunewright.tune.error import TuneError
 from tunewright.tune.logger.logger import _divide_logging
 from tunewright.tune.schedulers._resolve import make_scheduler
 from tunewright.tune.search._resolve import make_source
+from tunewright.tune.search._task import as_tuple
 from tunewright.tune.stopper import _make_stop
 
 
@@ -141,7 +142,9 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
     scheduling = _scheduler_for(job, search.objectives, host)
     objectives = search.objectives or ([scheduling.objective] if scheduling.objective else [])
     conditions, stopper, is_stopper_hosted = _make_stop(job.run_config.stop, host)
-    host.origin = dataclasses.replace(host.origin, stop=conditions)
+    host.origin = dataclasses.replace(
+        host.origin, stop=conditions, result_constraints=as_tuple(tuning.result_constraints)
+    )
 
     has_defaults = not is_switched_on("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS")
     callbacks, log_files = _divide_logging(_checked(job.run_config.callbacks or ()), has_defaults)

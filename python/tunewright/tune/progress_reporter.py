@@ -141,8 +141,12 @@ class CLIReporter(ProgressReporter):
         return "\n".join(lines)
 
     def _value_of(self, trial: Trial) -> float | None:
-        value = trial._record.latest(self._metric) if self._metric and self._mode else None
-        return None if value is None or math.isnan(value) else value
+        """What ranks the trial, or None if it cannot be the best."""
+        record = trial._record
+        value = record.latest(self._metric) if self._metric and self._mode else None
+        if value is None or math.isnan(value):
+            return None
+        return value if record.meets(trial._origin.result_constraints) else None
 
     def _ranked(self, trials: list[Trial]) -> list[Trial]:
         def rank(trial: Trial) -> tuple[bool, float]:

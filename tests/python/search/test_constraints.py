@@ -28,6 +28,13 @@ def test_only_trials_that_meet_the_constraints_on_results_can_be_best(fit, capfd
     assert "accuracy=2" in printed[-1]
 
 
+def test_a_reporter_names_the_same_best_trial(fit, capfd):
+    reporter = tune.CLIReporter()
+    fit(train, STEPS, result_constraints="latency <= 20", progress_reporter=reporter, **ACCURACY)
+    printed = [line for line in capfd.readouterr().out.splitlines() if line.startswith("Best:")]
+    assert "accuracy=2" in printed[-1]
+
+
 def test_without_such_a_trial_the_constraint_is_named(fit):
     results = fit(train, STEPS, result_constraints=["latency < 0"], **ACCURACY)
     with pytest.raises(RuntimeError, match="latency < 0"):

@@ -26,6 +26,7 @@ class _Origin:
     experiment_path: str
     trainable_name: str
     stop: Mapping[str, float] = field(default_factory=dict)
+    result_constraints: tuple[str, ...] = ()
 
 
 class Trial:
