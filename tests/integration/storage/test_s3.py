@@ -35,7 +35,9 @@ def saving(config):
         tune.report({"step": step}, checkpoint=tune.Checkpoint.from_dict({"step": step}))
 
 
-def test_another_machine_resumes_from_the_uri(s3, script, cache):
+def test_another_machine_resumes_from_the_uri(s3, script, cache, monkeypatch):
+    # With the driver's cache, `can_restore` would hold before the first upload.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(script.folder / "reader"))
     storage = s3.uri("moved")
     driver = start_counting(script, LOCAL, storage)
     wait_until(lambda: published_steps(f"{storage}/run") == [3] * 4)
