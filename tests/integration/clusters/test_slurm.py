@@ -33,7 +33,7 @@ def slurm(cluster, script, monkeypatch):
 def submit(script, *words, flags=("--nodes=2", "--ntasks-per-node=2")):
     batch = script.folder / "batch.sh"
     if not batch.exists():  # an earlier sbatch may be reading it
-        batch.write_text('#!/bin/sh\nexec "$@"\n')
+        script.write(batch.name, '#!/bin/sh\nexec "$@"\n')
     return script.start_program(["sbatch", "--wait", "--parsable", *flags, batch, *words])
 
 
