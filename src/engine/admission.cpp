@@ -87,6 +87,13 @@ void Controller::settle() {
   carry_out_effects();
   check_limits();
   fill_slots();
+  if (is_stalled()) {
+    // The scheduler may want only trials that wait for a donor which it does not run.
+    for (const TrialId trial : trials().unfinished()) {
+      workers_.break_promise(trial);
+    }
+    fill_slots();
+  }
   conclude();
   books_.collect_garbage();
 }
@@ -201,12 +208,16 @@ bool Controller::start_trial() {
   return step().facts.size() > facts_before + 1;
 }
 
+bool Controller::is_stalled() const {
+  return stage_.kind == StageKind::kRunning && trials().workers() == 0 && trials().live() > 0 &&
+         !is_source_working_ && !awaited();
+}
+
 void Controller::conclude() {
   if (trials().workers() > 0 || is_over()) {
     return;
   }
-  if (stage_.kind == StageKind::kRunning && trials().live() > 0 && !is_source_working_ &&
-      !awaited()) {
+  if (is_stalled()) {
     const std::string message = describe_stall(trials());
     abort(std::make_exception_ptr(RunError(message)), message);
   }

@@ -163,7 +163,6 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
   const Trial& record = trials().at(trial);
   const TrialState before = record.state;
   const auto is = [&](Kind kind) { return failure && failure->kind == kind; };
-  workers_.break_promise(trial);
   if (is(Kind::kStorage) || is(Kind::kSetup)) {
     const std::string message = is(Kind::kStorage)
                                     ? failure->message
@@ -174,6 +173,7 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
           message);
   }
   const bool is_lost = is(Kind::kLost) || stage_.kind == StageKind::kInterrupting;
+  is_lost ? workers_.postpone_promise(trial) : workers_.break_promise(trial);
   const bool was_asked = before.phase == Phase::kStopping;
   if (was_asked && is(Kind::kRaised)) {
     books_.warn(

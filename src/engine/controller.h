@@ -98,6 +98,7 @@ class Controller {
   bool create_trial();
   void admit(Trial trial);
   bool start_trial();
+  [[nodiscard]] bool is_stalled() const;
   void conclude();
   void end_experiment(EndReason reason);
   void abort(const std::exception_ptr& error, const std::string& message);

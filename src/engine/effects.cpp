@@ -89,6 +89,9 @@ void Controller::terminate(TrialId trial, EndReason reason) {
   } else {
     reason = books_.state(trial).reason;
   }
+  if (books_.state(trial).phase == Phase::kIdle) {
+    workers_.break_promise(trial);
+  }
   books_.move(trial, [&](TrialState& state) {
     state.status = Status::kTerminated;
     state.intent = Intent::kEnd;

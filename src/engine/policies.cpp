@@ -181,6 +181,9 @@ const Map& Policies::last_result(TrialId trial) const {
 }
 
 std::optional<std::int64_t> Policies::checkpoint_iteration(TrialId trial) const {
+  if (workers_.must_catch_up(trial)) {
+    return table_.at(trial).state.judged_iteration;
+  }
   bool holds_last_result = false;
   if (trial == judged_trial_) {
     const Value* attached = judged_result_->find(keys::kCheckpointName);

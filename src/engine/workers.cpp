@@ -13,7 +13,11 @@ bool is_promise(const std::optional<CheckpointRef>& checkpoint) {
   return checkpoint && checkpoint->path.empty();
 }
 
-void wind_back(TrialState& state) { state.position = state.resume ? state.resume->position : 0; }
+std::int64_t saved_position(const TrialState& state) {
+  return state.resume ? state.resume->position : 0;
+}
+
+void wind_back(TrialState& state) { state.position = saved_position(state); }
 
 // Parameters that a scheduler adds or changes are shown beside the searched ones.
 Map varied_after(const TrialPlan& plan, const Map& config) {
@@ -71,12 +75,13 @@ void Workers::start(TrialId trial) {
 
 void Workers::answer(bool must_save) {
   const TrialId trial = reporter_.value();
-  const Intent intent = books_.state(trial).intent;
-  const bool wants_state = must_save || books_.ledger().is_used(next_checkpoint(trial)) ||
-                           intent == Intent::kPause || intent == Intent::kSwitch ||
-                           (intent == Intent::kEnd && settings_.checkpoint_at_end);
-  const bool saves = settings_.saving == Saving::kOnRequest && wants_state &&
-                     (!is_saved(trial) || books_.ledger().is_used(next_checkpoint(trial)));
+  const TrialState& now = books_.state(trial);
+  const bool is_promise_due = has_promised(trial) && now.position >= now.judged;
+  const bool wants_state = must_save || now.intent == Intent::kPause ||
+                           now.intent == Intent::kSwitch ||
+                           (now.intent == Intent::kEnd && settings_.checkpoint_at_end);
+  const bool saves = settings_.saving == Saving::kOnRequest &&
+                     (is_promise_due || (wants_state && !is_saved(trial)));
   reporter_.reset();
   if (saves) {
     books_.move(trial, [](TrialState& state) { state.phase = Phase::kSaving; });
@@ -110,15 +115,17 @@ void Workers::switch_in_place(TrialId trial) {
   const Trial& record = books_.trials().at(trial);
   if (settings_.saving == Saving::kWithReports) {
     stop(trial, false);  // a function cannot be handed a config, so it is started again
-  } else if (is_promise(record.state.resume)) {
-    books_.move(trial, [](TrialState& state) { state.phase = Phase::kBlocked; });
-  } else {
+  } else if (!is_promise(record.state.resume)) {
     books_.move(trial, [](TrialState& state) {
       state.phase = Phase::kTraining;
       state.intent = Intent::kContinue;
       wind_back(state);
     });
     books_.command(trial, command::Switch{record.plan.config, record.state.resume});
+  } else if (can_save_now(record.state.resume->key.owner)) {
+    books_.move(trial, [](TrialState& state) { state.phase = Phase::kBlocked; });
+  } else {
+    stop(trial, false);  // its donor may need these resources to catch up
   }
 }
 
@@ -157,7 +164,7 @@ void Workers::accept(TrialId trial, const StagedCheckpoint& staged) {
       .counters = counters_of(*record.last_result),
       .position = record.state.position,
       .note = staged.note};
-  const bool is_promised = books_.ledger().is_used(checkpoint.key);
+  const bool is_promised = has_promised(trial);
   // A trial that was given a donor's checkpoint while it was saving goes on from the donor's.
   const std::optional<CheckpointRef> donated = is_saved(trial) ? record.state.resume : std::nullopt;
   books_.record(trial,
@@ -185,10 +192,27 @@ void Workers::on_saved(TrialId trial, const std::optional<StagedCheckpoint>& sta
   }
 }
 
+bool Workers::has_promised(TrialId trial) const {
+  return books_.ledger().is_used(next_checkpoint(trial));
+}
+
 void Workers::break_promise(TrialId trial) {
-  if (const CheckpointKey promise = next_checkpoint(trial); books_.ledger().is_used(promise)) {
+  if (has_promised(trial)) {
     const std::optional<CheckpointRef> latest = books_.state(trial).resume;
-    fulfil(promise, is_promise(latest) ? std::nullopt : latest);
+    fulfil(next_checkpoint(trial), is_promise(latest) ? std::nullopt : latest);
+  }
+}
+
+void Workers::postpone_promise(TrialId trial) {
+  const TrialState& state = books_.state(trial);
+  if (state.reason != EndReason::kNone || saved_position(state) >= state.judged) {
+    break_promise(trial);  // it will not pass through that state again
+    return;
+  }
+  for (const TrialId user : books_.ledger().users_of(next_checkpoint(trial))) {
+    if (books_.state(user).phase == Phase::kBlocked) {
+      stop(user, false);
+    }
   }
 }
 
@@ -218,26 +242,37 @@ bool Workers::is_saved(TrialId trial) const {
   return state.resume && state.resume->position == state.position;
 }
 
-bool Workers::can_promise(TrialId trial) const {
+bool Workers::must_catch_up(TrialId trial) const {
+  const TrialState& state = books_.state(trial);
+  return settings_.saving == Saving::kOnRequest && state.phase == Phase::kIdle &&
+         is_waiting(state.status) && saved_position(state) < state.judged;
+}
+
+bool Workers::can_save_now(TrialId trial) const {
   return settings_.saving == Saving::kOnRequest &&
          (trial == reporter_ || books_.state(trial).phase == Phase::kSaving);
 }
 
 void Workers::offer(TrialId trial) {
   const Trial& record = books_.trials().at(trial);
-  books_.move(trial, [&](TrialState& state) {
-    state.offer = is_saved(trial) || !can_promise(trial)
-                      ? state.resume
-                      : CheckpointRef{.key = next_checkpoint(trial),
-                                      .counters = counters_of(*record.last_result),
-                                      .position = state.position};
-  });
+  CheckpointRef promise{.key = next_checkpoint(trial),
+                        .counters = counters_of(*record.last_result),
+                        .position = record.state.position};
+  if (must_catch_up(trial)) {
+    promise.counters.iteration = record.state.judged_iteration;
+    promise.position = record.state.judged;
+  }
+  const bool promises = must_catch_up(trial) || (can_save_now(trial) && !is_saved(trial));
+  books_.move(trial, [&](TrialState& state) { state.offer = promises ? promise : state.resume; });
 }
 
 void Workers::reconfigure(TrialId trial, Map config, std::string tag,
                           std::optional<TrialId> donor) {
   std::optional<CheckpointRef> donated;
   if (donor) {
+    if (!can_save_now(trial)) {
+      break_promise(trial);  // it leaves the course on which it would have caught up
+    }
     const Trial* giver = books_.trials().find(*donor);
     if (giver == nullptr || !giver->state.offer) {
       return;  // its save failed

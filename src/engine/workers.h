@@ -12,7 +12,8 @@ namespace tunewright {
 // and stops it. It consults no policy.
 //
 // A checkpoint can be offered and copied while it is still being saved. Until it arrives it is a
-// promise, a CheckpointRef without a path, and the trials that are to load it wait.
+// promise, a CheckpointRef without a path, and the trials that are to load it wait. A promise
+// outlives a lost worker: the trial repeats its steps when it next runs, and then saves.
 class Workers {
  public:
   Workers(Books& books, const Settings& settings) : books_(books), settings_(settings) {}
@@ -35,17 +36,24 @@ class Workers {
   void on_saved(TrialId trial, const std::optional<StagedCheckpoint>& staged);
   // The trials that wait for this one's next checkpoint get its latest instead.
   void break_promise(TrialId trial);
+  // For a trial whose worker is lost. Those that wait for it give up their workers meanwhile.
+  void postpone_promise(TrialId trial);
+  // Whether others hold the trial's next checkpoint, as an offer or to load it.
+  [[nodiscard]] bool has_promised(TrialId trial) const;
 
   // Whether the trial's checkpoint holds the state that gave its last result.
   [[nodiscard]] bool is_saved(TrialId trial) const;
-  // Whether a checkpoint of its present state can be had without training further.
-  [[nodiscard]] bool can_promise(TrialId trial) const;
+  // Whether it has no worker, and can be asked for the state that was last judged only after it
+  // has repeated some steps.
+  [[nodiscard]] bool must_catch_up(TrialId trial) const;
   void offer(TrialId trial);
   void reconfigure(TrialId trial, Map config, std::string tag, std::optional<TrialId> donor);
 
  private:
   void settle(TrialId trial);
   void switch_in_place(TrialId trial);
+  // Whether a checkpoint of its present state can be had without training further.
+  [[nodiscard]] bool can_save_now(TrialId trial) const;
   void fulfil(CheckpointKey promise, const std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] CheckpointKey next_checkpoint(TrialId trial) const;
   [[nodiscard]] std::optional<double> time_limit(const TrialState& state) const;

@@ -85,8 +85,8 @@ void SimulatedExecutor::train(TrialId trial, Worker& worker) {
 }
 
 void SimulatedExecutor::save(TrialId trial, Worker& worker) {
-  if (options_.save_fails && options_.save_fails(trial)) {
-    schedule(trial, worker, options_.save_s, failed(Failure::Kind::kRaised, "simulated bad save"));
+  if (const auto kind = options_.save_failure ? options_.save_failure(trial) : std::nullopt) {
+    schedule(trial, worker, options_.save_s, failed(*kind, "simulated bad save"));
   } else {
     schedule(trial, worker, options_.save_s, event::Saved{stage(worker)});
   }

@@ -32,8 +32,8 @@ class SimulatedExecutor final : public Executor {
     Curve curve;
     double save_s = 0;  // how long a checkpoint on request takes
     double stop_s = 0;  // how long a worker takes to end
-    // Whether a request to save ends the worker instead. Unset means never.
-    std::function<bool(TrialId)> save_fails;
+    // How a request to save ends the worker instead, if it does. Unset means never.
+    std::function<std::optional<Failure::Kind>(TrialId)> save_failure;
   };
 
   explicit SimulatedExecutor(Options options) : options_(std::move(options)) {}

@@ -2,9 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "core/random.h"
 #include "engine/rig.h"
 #include "exec/scratch.h"
+#include "tunewright/space.h"
 
 namespace tunewright::testing {
 namespace {
@@ -102,6 +105,48 @@ TEST_P(Resumed, AfterEveryKillTheRunStillEnds) {
 
 INSTANTIATE_TEST_SUITE_P(Simulated, Resumed, ::testing::ValuesIn(every_scheduler()),
                          [](const auto& test) { return test.param; });
+
+// By trial, the iteration and score of each result that the policies heard.
+auto judged_results(const Store& store) {
+  std::map<TrialId, std::vector<std::pair<std::int64_t, double>>> results;
+  store.replay(0, [&](const Fact& fact) {
+    if (const auto* report = std::get_if<fact::Reported>(&fact.what); report && report->audience) {
+      results[fact.trial].emplace_back(counters_of(*report->result).iteration,
+                                       (*report->result)["score"].as_double());
+    }
+  });
+  return results;
+}
+
+TEST(ResumedPopulation, CopiesTheSameStatesWhicheverSaveAKillCutsOff) {
+  constexpr std::int64_t kAllEvents = -1;
+  const Scenario scenario{
+      .settings = {.saving = Saving::kOnRequest,
+                   .num_samples = 4,
+                   .stop = {{"training_iteration", 5}}},
+      .scheduler = {{"name", "pbt"},
+                    {"synch", true},
+                    {"time_attr", "training_iteration"},
+                    {"perturbation_interval", 2},
+                    {"quantile_fraction", 0.5},
+                    {"hyperparam_mutations", Map{{"x", uniform(0, 1).describe()}}}},
+      .workers = {.workers = 2, .curve = rising_curve(9), .save_s = 3}};
+  Rng rng(0);
+  const auto killed_after = [&](std::initializer_list<std::int64_t> lives) {
+    const Scratch directory;
+    Store store(directory.path());
+    std::ignore = std::ranges::any_of(
+        lives, [&](std::int64_t events) { return drive(scenario, store, events, rng); });
+    return judged_results(store);
+  };
+  const auto unbroken = killed_after({kAllEvents});
+  ASSERT_EQ(unbroken.size(), 4);
+  const std::int64_t turns = std::ssize(Rig(scenario).finish().turns());
+  for (std::int64_t events = 0; events < turns && !HasFailure(); ++events) {
+    EXPECT_EQ(killed_after({events, kAllEvents}), unbroken) << events;
+    EXPECT_EQ(killed_after({events, 1 + events % 5, kAllEvents}), unbroken) << events << " twice";
+  }
+}
 
 }  // namespace
 }  // namespace tunewright::testing

@@ -139,7 +139,12 @@ Scenario random_scenario(const std::string& scheduler, std::uint64_t seed) {
       .curve = random_curve(rng(), settings.saving == Saving::kWithReports),
       .save_s = rng.uniform(0, 3),
       .stop_s = rng.uniform(0, 2),
-      .save_fails = [luck = Rng(rng())](TrialId) mutable { return luck.chance(0.03); }};
+      .save_failure = [luck = Rng(rng())](TrialId) mutable -> std::optional<Failure::Kind> {
+        if (luck.chance(0.03)) {
+          return Failure::Kind::kRaised;
+        }
+        return luck.chance(0.1) ? std::optional(Failure::Kind::kLost) : std::nullopt;
+      }};
   return scenario;
 }
 

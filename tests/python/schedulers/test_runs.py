@@ -236,6 +236,27 @@ def test_p3_the_barrier_counts_live_members_across_a_resume(fit, experiment):
     assert_unbroken(results)
 
 
+def test_a_copy_waits_for_the_save_that_a_crash_cut_off(fit, experiment):
+    class SlowToSave(Climber):
+        def save_checkpoint(self, checkpoint_dir):
+            while self.config["rate"] == 4 and not (experiment / "crashed").exists():
+                time.sleep(0.01)
+            return super().save_checkpoint(checkpoint_dir)
+
+    with pytest.raises(InterruptedError):
+        fit(
+            SlowToSave,
+            rates(1, 2, 3, 4),
+            scheduler=pbt(synch=True),
+            stop={"training_iteration": 4},
+            callbacks=[Crash(3)],
+            **HEIGHT,
+        )
+    results = tune.Tuner.restore(experiment, SlowToSave).fit()
+    assert results[0].metrics["path"][:2] == [4, 4]
+    assert_unbroken(results)
+
+
 def test_p16_no_restore_finds_its_checkpoint_missing(fit, experiment):
     class Sinking(tune.Trainable):
         def step(self):
