@@ -257,6 +257,24 @@ def test_a_copy_waits_for_the_save_that_a_crash_cut_off(fit, experiment):
     assert_unbroken(results)
 
 
+def test_a_trial_that_waits_for_its_copy_has_no_checkpoint_yet(fit):
+    answers = set()
+
+    class Ask(tune.Callback):
+        def on_step_end(self, iteration, trials, **info):
+            answers.update((t.has_checkpoint(), t.checkpoint is not None) for t in trials)
+
+    fit(
+        Climber,
+        rates(1, 2, 3, 4),
+        scheduler=pbt(synch=True),
+        stop={"training_iteration": 6},
+        callbacks=[Ask()],
+        **HEIGHT,
+    )
+    assert answers == {(False, False), (True, True)}
+
+
 def test_p16_no_restore_finds_its_checkpoint_missing(fit, experiment):
     class Sinking(tune.Trainable):
         def step(self):

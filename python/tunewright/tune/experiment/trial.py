@@ -127,7 +127,9 @@ class Trial:
 
     def has_checkpoint(self) -> bool:
         """Whether there is a checkpoint to resume from."""
-        return self._record.checkpoint is not None
+        saved = self._record.checkpoint
+        # A donor's checkpoint has no path while it is still being saved.
+        return saved is not None and bool(saved.path)
 
     @property
     def path(self) -> str:
