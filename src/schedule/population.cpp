@@ -22,7 +22,7 @@ ScoreKey score_key(const Population::Member& member) {
 }
 
 Population::Place progress_key(const Population::Member& member) {
-  return {member.progress, member.order, member.trial};
+  return {member.progress, member.turn, member.trial};
 }
 
 }  // namespace
@@ -49,7 +49,8 @@ void Population::insert(Member member) {
 
 void Population::add(TrialId trial, std::string tag) {
   remove(trial);
-  insert({.trial = trial, .order = next_order_++, .tag = std::move(tag)});
+  const std::int64_t order = next_order_++;
+  insert({.trial = trial, .order = order, .turn = order, .tag = std::move(tag)});
 }
 
 void Population::remove(TrialId trial) {
@@ -82,6 +83,13 @@ void Population::set_progress(TrialId trial, double progress) {
   by_progress_.insert(std::move(node));
 }
 
+void Population::defer(TrialId trial) {
+  Member& member = members_.at(trial);
+  auto node = by_progress_.extract(progress_key(member));
+  node.value().order = member.turn = next_order_++;
+  by_progress_.insert(std::move(node));
+}
+
 Population::Groups Population::groups(double quantile_fraction) const {
   const std::size_t count = by_score_->keys.size();
   // The allowance keeps 50 * 0.14, which is 7.000000000000001, from rounding up to 8.
@@ -105,7 +113,7 @@ Value Population::save() const {
   writer.write(next_order_);
   for (const Place& place : by_progress_) {
     const Member& member = at(place.trial);
-    writer.write(member.trial, member.order, member.progress, member.mark);
+    writer.write(member.trial, member.order, member.turn, member.progress, member.mark);
     writer.write(member.score.has_value(), member.score.value_or(0));
     writer.write(member.offer.has_value(), member.offer.value_or(0));
     tags.items.emplace_back(member.tag);
@@ -120,6 +128,7 @@ Population Population::load(const Value& state) {
   for (const Value& tag : state.as_map()["tags"].as_list().items) {
     Member member{.trial = reader.integer(),
                   .order = reader.integer(),
+                  .turn = reader.integer(),
                   .tag = tag.as_string(),
                   .progress = reader.number(),
                   .mark = reader.number()};

@@ -19,7 +19,8 @@ class Population {
  public:
   struct Member {
     TrialId trial = 0;
-    std::int64_t order = 0;  // of adding; breaks ties
+    std::int64_t order = 0;  // of adding; breaks ties of score
+    std::int64_t turn = 0;   // breaks ties of progress
     std::string tag;         // the original one
     std::optional<double> score;
     double progress = 0;
@@ -55,6 +56,8 @@ class Population {
 
   void set_score(TrialId trial, double score);
   void set_progress(TrialId trial, double progress);
+  // Puts it behind the members of equal progress, now and later.
+  void defer(TrialId trial);
   void set_mark(TrialId trial, double mark) { members_.at(trial).mark = mark; }
   void set_offer(TrialId trial, std::optional<std::int64_t> offer) {
     members_.at(trial).offer = offer;

@@ -125,6 +125,7 @@ Verdict PopulationScheduler::on_result(const TrialView& view, TrialId trial, con
       reading->time - population_.at(trial).mark < options_.perturbation_interval) {
     return verdict;
   }
+  const double earlier_progress = population_.at(trial).progress;
   population_.set_score(trial, reading->score);
   population_.set_progress(trial, reading->time);
   latest_due_ = reading->time;
@@ -138,6 +139,10 @@ Verdict PopulationScheduler::on_result(const TrialView& view, TrialId trial, con
     population_.set_mark(trial, reading->time);
     review(view, population_.rank_of(trial), population_.groups(options_.quantile_fraction),
            verdict.effects);
+    if (population_.at(trial).progress <= earlier_progress) {
+      // Ahead of a donor that waits for its slot, it could repeat this interval for ever.
+      population_.defer(trial);
+    }
     verdict.decision = count_waiting(view) > 0 ? Decision::kPause : Decision::kContinue;
   }
   return verdict;

@@ -283,6 +283,23 @@ TEST(Pbt, PBT_14_ChoosesTheLeastProgress) {
   EXPECT_EQ(bench.choose(), 3);
 }
 
+TEST(Pbt, ACopyThatUndoesItsIntervalLetsTheDonorGoFirst) {
+  Bench bench = population({usual().population, {.mutations = {{"variant", List{{100}}}}}}, 2);
+  const auto choice_after_a_copy_at = [&](double time) {
+    bench[0].status = Status::kRunning;
+    bench[1].status = Status::kPaused;
+    EXPECT_EQ(bench.report(0, time, 0), kPause);
+    EXPECT_EQ(std::exchange(bench[0].copied, std::nullopt), 1);
+    bench[0].status = Status::kPaused;
+    bench.reload();
+    return bench.choose();
+  };
+  bench.report(0, 10, 0);
+  bench.report(1, 20, 1);
+  EXPECT_EQ(choice_after_a_copy_at(20), 0);  // from 10 to 20
+  EXPECT_EQ(choice_after_a_copy_at(30), 1);  // from 20 back to 20
+}
+
 TEST(Pbt, PBT_15_SynchronousChoice) {
   Bench bench = primed(synchronous());
   bench.carries_out_answers = true;

@@ -257,6 +257,23 @@ def test_a_copy_waits_for_the_save_that_a_crash_cut_off(fit, experiment):
     assert_unbroken(results)
 
 
+def test_members_that_share_a_slot_get_past_a_peak_in_their_score(fit):
+    class Overfitting(Climber):
+        def step(self):
+            return {**super().step(), "height": -abs(self.iteration - 1)}
+
+    tunewright.init(num_cpus=1)
+    reports = []
+
+    def stop(trial_id, result):
+        reports.append(trial_id)
+        return result["training_iteration"] == 8 or len(reports) > 200
+
+    results = fit(Overfitting, rates(1, 2, 3), scheduler=pbt(), stop=stop, **HEIGHT)
+    assert iterations_of(results) == [8, 8, 8]
+    assert_unbroken(results)
+
+
 def test_a_trial_that_waits_for_its_copy_has_no_checkpoint_yet(fit):
     answers = set()
 
