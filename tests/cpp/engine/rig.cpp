@@ -52,6 +52,7 @@ Curve random_curve(std::uint64_t seed, bool is_function) {
   Rng traits(seed);
   const double trouble = traits.chance(0.3) ? 0 : traits.uniform(0, 0.05);
   const double saving = !is_function ? 0 : traits.chance(0.2) ? traits.uniform() : 1;
+  const std::int64_t peak = traits.chance(0.3) ? between(traits, 1, 8) : 12;
   // Failures follow the order of calls, so that a retry can succeed.
   return [=, luck = Rng(seed, 1)](TrialId trial, const Map& config,
                                   std::int64_t iteration) mutable -> SimulatedStep {
@@ -68,9 +69,11 @@ Curve random_curve(std::uint64_t seed, bool is_function) {
     }
     constexpr std::array kOddScores = {std::numeric_limits<double>::quiet_NaN(), kInfinity,
                                        -kInfinity};
+    const std::int64_t climbed = std::min(iteration, peak);
+    const double height = config["x"].as_double() * static_cast<double>(climbed);
     const double score = luck.chance(2 * trouble)
                              ? kOddScores[luck.below(kOddScores.size())]
-                             : config["x"].as_double() * static_cast<double>(iteration);
+                             : height - static_cast<double>(iteration - climbed);
     return {
         Kind::kReport, seconds, {{"score", score}, {"t", iteration * stride}}, luck.chance(saving)};
   };

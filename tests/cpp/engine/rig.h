@@ -24,8 +24,8 @@ struct Scenario {
 // A curve that reports {"score": x * iteration} for `length` iterations, a second each.
 Curve rising_curve(std::int64_t length, bool with_checkpoints = false);
 
-// Random sizes, limits and retention, and curves with failures, early ends, jumps in time, NaN and
-// infinities, all drawn from the seed.
+// Random sizes, limits and retention, and curves with peaks, failures, early ends, jumps in time,
+// NaN and infinities, all drawn from the seed.
 Scenario random_scenario(const std::string& scheduler, std::uint64_t seed);
 const std::vector<std::string>& every_scheduler();
 
