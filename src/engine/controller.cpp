@@ -235,7 +235,8 @@ Status Controller::status_once_closed(TrialId trial, const std::optional<Failure
       (state.reason == EndReason::kCondition || state.reason == EndReason::kScheduler) &&
       !(state.resume && state.resume->position >= state.judged) && state.judged > 0;
   if (is_lost) {
-    return owes_checkpoint ? Status::kPending : Status::kTerminated;
+    const bool can_run_again = stage_.kind != StageKind::kEnding;
+    return owes_checkpoint && can_run_again ? Status::kPending : Status::kTerminated;
   }
   if (failure && owes_checkpoint) {
     books_.record(trial, fact::Failed{*failure});

@@ -100,5 +100,18 @@ TEST(LostSave, TheTakerGoesOnInPlaceWithoutADonorThatIsStopped) {
   EXPECT_THAT(takers_starts(losing_a_save(1), scheduler), ElementsAre(0));
 }
 
+TEST(LostSave, TheLastOneIsMadeUpUnlessTheExperimentIsEnding) {
+  for (const double budget_s : {100.0, 4.0}) {
+    Scenario scenario = losing_a_save(3);  // from second 3 to 6
+    scenario.settings.num_samples = 1;
+    scenario.settings.checkpoint_at_end = true;
+    scenario.settings.time_budget_s = budget_s;
+    Rig rig(scenario);
+    const TrialState& state = rig.finish().trials()[0].state;
+    EXPECT_EQ(state.status, Status::kTerminated);
+    EXPECT_EQ(state.checkpoints, budget_s > 6 ? 1 : 0);
+  }
+}
+
 }  // namespace
 }  // namespace tunewright::testing
