@@ -238,7 +238,9 @@ Status Controller::status_once_closed(TrialId trial, const std::optional<Failure
     const bool can_run_again = stage_.kind != StageKind::kEnding;
     return owes_checkpoint && can_run_again ? Status::kPending : Status::kTerminated;
   }
-  if (failure && owes_checkpoint) {
+  const bool is_cut_off = failure && failure->kind == Failure::Kind::kTimedOut &&
+                          stage_.reason == EndReason::kTimeBudget;
+  if (failure && owes_checkpoint && !is_cut_off) {
     books_.record(trial, fact::Failed{*failure});
     books_.move(trial, [](TrialState& next) { ++next.failures; });
     return Status::kError;

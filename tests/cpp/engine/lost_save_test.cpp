@@ -100,17 +100,50 @@ TEST(LostSave, TheTakerGoesOnInPlaceWithoutADonorThatIsStopped) {
   EXPECT_THAT(takers_starts(losing_a_save(1), scheduler), ElementsAre(0));
 }
 
-TEST(LostSave, TheLastOneIsMadeUpUnlessTheExperimentIsEnding) {
-  for (const double budget_s : {100.0, 4.0}) {
-    Scenario scenario = losing_a_save(3);  // from second 3 to 6
-    scenario.settings.num_samples = 1;
-    scenario.settings.checkpoint_at_end = true;
-    scenario.settings.time_budget_s = budget_s;
-    Rig rig(scenario);
-    const TrialState& state = rig.finish().trials()[0].state;
-    EXPECT_EQ(state.status, Status::kTerminated);
-    EXPECT_EQ(state.checkpoints, budget_s > 6 ? 1 : 0);
-  }
+// The first trial meets its stop condition at second 3, and its last save would end at 6.
+Scenario losing_the_last_save() {
+  Scenario scenario = losing_a_save(3);
+  scenario.settings.num_samples = 1;
+  scenario.settings.checkpoint_at_end = true;
+  return scenario;
+}
+
+TrialState first_trials_end(const Scenario& scenario) {
+  Rig rig(scenario);
+  return rig.finish().trials()[0].state;
+}
+
+TEST(LostSave, TheLastOneIsMadeUp) {
+  const TrialState state = first_trials_end(losing_the_last_save());
+  EXPECT_EQ(state.status, Status::kTerminated);
+  EXPECT_EQ(state.checkpoints, 1);
+}
+
+TEST(LostSave, TheLastOneIsGivenUpOnceTheExperimentIsEnding) {
+  Scenario scenario = losing_the_last_save();
+  scenario.settings.num_samples = 2;
+  scenario.settings.fail_fast = true;
+  scenario.workers.curve = [](TrialId trial, const Map&, std::int64_t) {
+    return trial == 0 ? SimulatedStep{.seconds = 1}
+                      : SimulatedStep{.kind = SimulatedStep::Kind::kRaise, .seconds = 4};
+  };
+  const TrialState state = first_trials_end(scenario);
+  EXPECT_EQ(state.status, Status::kTerminated);
+  EXPECT_EQ(state.checkpoints, 0);
+}
+
+TEST(LostSave, TheLastOneIsNoFailureWhenTheTimeBudgetCutsItOff) {
+  Scenario scenario = losing_the_last_save();
+  scenario.settings.time_budget_s = 4;
+  const TrialState state = first_trials_end(scenario);
+  EXPECT_EQ(state.status, Status::kTerminated);
+  EXPECT_EQ(state.failures, 0);
+}
+
+TEST(LostSave, TheLastOneIsAFailureWhenTheTrialsTimeoutCutsItOff) {
+  Scenario scenario = losing_the_last_save();
+  scenario.settings.trial_timeout_s = 4;
+  EXPECT_EQ(first_trials_end(scenario).status, Status::kError);
 }
 
 }  // namespace
