@@ -113,19 +113,19 @@ void Workers::settle(TrialId trial) {
 
 void Workers::switch_in_place(TrialId trial) {
   const Trial& record = books_.trials().at(trial);
-  if (settings_.saving == Saving::kWithReports) {
-    stop(trial, false);  // a function cannot be handed a config, so it is started again
-  } else if (!is_promise(record.state.resume)) {
+  // A function cannot be handed a config, so it is started again.
+  const bool takes_config = settings_.saving != Saving::kWithReports;
+  if (takes_config && !is_promise(record.state.resume)) {
     books_.move(trial, [](TrialState& state) {
       state.phase = Phase::kTraining;
       state.intent = Intent::kContinue;
       wind_back(state);
     });
     books_.command(trial, command::Switch{record.plan.config, record.state.resume});
-  } else if (can_save_now(record.state.resume->key.owner)) {
+  } else if (takes_config && can_save_now(record.state.resume->key.owner)) {
     books_.move(trial, [](TrialState& state) { state.phase = Phase::kBlocked; });
   } else {
-    stop(trial, false);  // its donor may need these resources to catch up
+    stop(trial, false);  // a class's donor may need these resources to catch up
   }
 }
 
