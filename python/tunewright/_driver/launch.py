@@ -25,7 +25,7 @@ from tunewright._driver.settings import (
     is_switched_on,
     resources_of,
 )
-from tunewright._driver.signals import forwarded_signals
+from tunewright._driver.signals import forwarded_signals, postponed_sigterm
 from tunewright._worker.launch import make_executor, run_in_process
 from tunewright.exceptions import error_of
 from tunewright.tune._configs import ResumeConfig
@@ -75,8 +75,12 @@ def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
     if job.resume is None and RESUME_VARIABLE in os.environ and job.place.has_store():
         job.resume = ResumeConfig()
     remote = job.place.remote
-    with remote.mirrored() if remote else contextlib.nullcontext() as mirror:
-        is_interrupted, is_complete = _drive(job, saved, mirror)
+    # SIGTERM ends this process only after the workers have gone and the uploads are done.
+    with (
+        postponed_sigterm() as signals,
+        remote.mirrored() if remote else contextlib.nullcontext() as mirror,
+    ):
+        is_interrupted, is_complete = _drive(job, saved, mirror, signals)
     outcome = Outcome(ExperimentAnalysis(job.place.results), is_interrupted, is_complete)
     failures = job.run_config.failure_config
     if failures and str(failures.fail_fast).lower() == "raise" and not outcome.is_complete:
@@ -86,7 +90,9 @@ def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
     return outcome
 
 
-def _drive(job: Job, saved: saved_job.Saved, mirror: _engine.Mirror | None) -> tuple[bool, bool]:
+def _drive(
+    job: Job, saved: saved_job.Saved, mirror: _engine.Mirror | None, signals: list[int]
+) -> tuple[bool, bool]:
     """Whether the run was interrupted, and whether it is complete."""
     runtime = _runtime.current()
     host = Host(job.path, job.trainable.name)
@@ -104,7 +110,7 @@ def _drive(job: Job, saved: saved_job.Saved, mirror: _engine.Mirror | None) -> t
             if runtime.local_mode:
                 run_in_process(executor, job.trainable, settings, run.step)
             else:
-                with forwarded_signals(run.interrupt) as signal_pipe:
+                with forwarded_signals(run.interrupt, signals) as signal_pipe:
                     run.finish(signal_pipe)
         except _engine.RunError as error:
             raise TuneError(str(error)) from None

@@ -13,16 +13,26 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGUSR1, signal.SIGTERM)
 
 
 @contextlib.contextmanager
-def forwarded_signals(interrupt: Callable[[], None]) -> Iterator[int | None]:
+def postponed_sigterm() -> Iterator[list[int]]:
+    """Gives a list for the signals that were handled, and at the end raises a SIGTERM in it again.
+
+    The script then does not go on as if the run had finished.
+    """
+    received: list[int] = []
+    yield received
+    if signal.SIGTERM in received:
+        signal.raise_signal(signal.SIGTERM)
+
+
+@contextlib.contextmanager
+def forwarded_signals(interrupt: Callable[[], None], received: list[int]) -> Iterator[int | None]:
     """Calls `interrupt` on a signal, and gives a pipe that is readable whenever one has come.
 
-    A second Ctrl-C raises KeyboardInterrupt. SIGTERM is raised again once the run has stopped, so
-    that the script does not go on as if it had finished.
+    Each signal is added to `received`. A second Ctrl-C raises KeyboardInterrupt.
     """
     if threading.current_thread() is not threading.main_thread():
         yield None
         return
-    received: list[int] = []
 
     def handle(number: int, frame: FrameType | None) -> None:
         received.append(number)
@@ -42,5 +52,3 @@ def forwarded_signals(interrupt: Callable[[], None]) -> Iterator[int | None]:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     stack.callback(signal.signal, number, signal.signal(number, handle))
         yield reader
-    if signal.SIGTERM in received:
-        signal.raise_signal(signal.SIGTERM)

@@ -3,6 +3,7 @@
 import concurrent.futures
 import os
 import shutil
+import signal
 import sys
 import tempfile
 
@@ -50,6 +51,16 @@ def test_another_machine_resumes_from_the_uri(s3, script, cache, monkeypatch):
     shutil.rmtree(cache)
     finish_counting(script, script.start(COUNTING, "{}", storage, script.folder), storage)
     assert not any(SECRET_KEY.encode() in s3.read(f"moved/{key}") for key in s3.keys("moved"))
+
+
+def test_sigterm_waits_for_the_last_upload(s3, script, cache):
+    storage = s3.uri("preempted")
+    driver = start_counting(script, LOCAL, storage)
+    driver.terminate()
+    driver.communicate()
+    assert driver.returncode == -signal.SIGTERM
+    shutil.rmtree(cache)
+    assert published_steps(f"{storage}/run") == [3] * 4
 
 
 def test_a_run_outlasts_the_server(s3, script):

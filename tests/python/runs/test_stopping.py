@@ -97,6 +97,30 @@ def test_p5_sigterm_to_every_process_fails_no_trial(script):
     assert not list(script.folder.glob("run/*/error.txt"))
 
 
+SLOW_TO_EXIT = """
+    import atexit, pathlib, time
+
+    here = pathlib.Path(__file__).parent
+    atexit.register((here / "tidied").touch)
+    atexit.register(time.sleep, 0.2)
+
+    def train(config):
+        (here / "waiting").touch()
+        time.sleep(600)
+"""
+
+
+def test_sigterm_lets_the_fork_server_exit_before_the_driver(script):
+    script.write("model.py", SLOW_TO_EXIT)
+    driver = script.start("import model, tunewright.tune; tunewright.tune.Tuner(model.train).fit()")
+    wait_until((script.folder / "waiting").exists)
+    driver.terminate()
+    driver.communicate()
+    assert driver.returncode == -signal.SIGTERM
+    assert (script.folder / "tidied").exists()
+    assert not script.survivors()
+
+
 def test_p5_a_second_ctrl_c_does_not_wait_for_the_grace_period(script):
     driver = start_waiting(script, "stubborn")
 
