@@ -10,7 +10,7 @@
 #include <cmath>
 #include <thread>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "store/store.h"
 #include "tunewright/space.h"
 

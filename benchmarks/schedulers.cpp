@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
-#include "core/random.h"
+#include "base/json.h"
+#include "base/random.h"
 #include "engine/simulation.h"
 #include "tunewright/policies.h"
 

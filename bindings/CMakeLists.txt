@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_engine NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
-target_link_libraries(_engine PRIVATE tunewright_engine)
+target_link_libraries(_engine PRIVATE tunewright_driver)
 tunewright_warnings(_engine)
 add_dependencies(_engine tunewright-supervisor tunewright-agent)
 

@@ -11,7 +11,7 @@
 #include "analysis/ranking.h"
 #include "analysis/table.h"
 #include "areas.h"
-#include "core/keys.h"
+#include "model/keys.h"
 #include "values.h"
 
 namespace tunewright::bindings {

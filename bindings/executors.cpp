@@ -5,10 +5,10 @@
 
 #include "areas.h"
 #include "exec/cluster/cluster_executor.h"
-#include "exec/in_process_executor.h"
-#include "exec/local_executor.h"
+#include "exec/local/in_process_executor.h"
+#include "exec/local/local_executor.h"
 #include "exec/machine.h"
-#include "exec/posix.h"
+#include "os/posix.h"
 #include "values.h"
 
 namespace tunewright::bindings {

@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "areas.h"
-#include "core/values.h"
+#include "base/values.h"
 #include "scheduler_bridge.h"
 #include "tunewright/error.h"
 

@@ -9,7 +9,7 @@
 #include <array>
 #include <map>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "search/sources.h"
 
 namespace tunewright::bindings {

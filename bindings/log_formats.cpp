@@ -1,5 +1,5 @@
 #include "areas.h"
-#include "core/json.h"
+#include "base/json.h"
 #include "store/csv.h"
 #include "store/tensorboard.h"
 #include "values.h"

@@ -6,11 +6,11 @@
 #include <array>
 
 #include "areas.h"
-#include "core/codec.h"
-#include "core/keys.h"
-#include "core/record_codec.h"
-#include "core/result_constraints.h"
-#include "core/values.h"
+#include "base/codec.h"
+#include "base/values.h"
+#include "model/keys.h"
+#include "model/record_codec.h"
+#include "model/result_constraints.h"
 #include "values.h"
 
 namespace tunewright::bindings {

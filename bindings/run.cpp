@@ -8,8 +8,8 @@
 #include <array>
 
 #include "areas.h"
+#include "driver/progress_table.h"
 #include "engine/definition.h"
-#include "engine/progress_table.h"
 #include "held_mirror.h"
 #include "run_options.h"
 

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "engine/progress.h"
+#include "driver/progress.h"
 
 namespace tunewright::bindings {
 namespace {
@@ -49,7 +49,7 @@ class PythonObserver final : public Observer {
   void on_turn_end(double /*now*/) override { call("on_turn_end"); }
   void on_end() override { call("on_end"); }
 
-  void on_news(News::Kind kind, const Trial& trial) override {
+  void on_trial_event(TrialEvent::Kind kind, const Trial& trial) override {
     constexpr auto kHooks =
         std::to_array<const char*>({nullptr, "on_started", nullptr, "on_saved", "on_reconfigured",
                                     "on_retrying", "on_finished"});

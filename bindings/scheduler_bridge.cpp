@@ -4,7 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include "core/overloaded.h"
+#include "base/overloaded.h"
 #include "tunewright/error.h"
 
 namespace tunewright::bindings {

@@ -6,7 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "areas.h"
-#include "core/codec.h"
+#include "base/codec.h"
 #include "schedule/asha.h"
 #include "schedule/hyperband.h"
 #include "schedule/median_stopping.h"

@@ -9,9 +9,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "areas.h"
-#include "core/codec.h"
-#include "core/overloaded.h"
-#include "engine/warm_start.h"
+#include "base/codec.h"
+#include "base/overloaded.h"
+#include "driver/warm_start.h"
 #include "hosted_source.h"
 #include "search/registry.h"
 #include "store/store.h"
@@ -35,16 +35,16 @@ Constraint to_constraint(nb::handle constraint) {
           }};
 }
 
-void make_plan_in(SearchPlan* place, const Space& space, nb::handle points, nb::handle constraints,
+void make_plan_in(SearchSpec* place, const Space& space, nb::handle points, nb::handle constraints,
                   std::vector<std::string> result_constraints) {
-  SearchPlan plan{.space = space, .result_constraints = std::move(result_constraints)};
+  SearchSpec plan{.space = space, .result_constraints = std::move(result_constraints)};
   for (const nb::handle point : points) {
     plan.points_to_evaluate.push_back(to_map(point));
   }
   for (const nb::handle constraint : constraints) {
     plan.constraints.push_back(to_constraint(constraint));
   }
-  new (place) SearchPlan(std::move(plan));
+  new (place) SearchSpec(std::move(plan));
 }
 
 // (config, result, outcome, violations)
@@ -63,7 +63,7 @@ nb::list from_evaluated(const std::vector<Evaluated>& trials) {
   return list;
 }
 
-std::shared_ptr<ModelSource> model_source(const SearchPlan& plan, std::string_view name,
+std::shared_ptr<ModelSource> model_source(const SearchSpec& plan, std::string_view name,
                                           nb::handle options, bool allow_repeats,
                                           nb::object on_missing_budget) {
   ModelOptions settings{.allow_repeats = allow_repeats};
@@ -143,13 +143,13 @@ void bind_source_classes(nb::module_& module) {
 void bind_sources(nb::module_& module) {
   using Shared = std::shared_ptr<Source>;
   bind_source_classes(module);
-  nb::class_<SearchPlan>(module, "Plan")
+  nb::class_<SearchSpec>(module, "Plan")
       .def("__init__", &make_plan_in, "space"_a, "points_to_evaluate"_a = nb::tuple(),
            "constraints"_a = nb::tuple(), "result_constraints"_a = nb::tuple());
 
   module.def(
       "variant_source",
-      [](const SearchPlan& plan, bool constant) -> Shared {
+      [](const SearchSpec& plan, bool constant) -> Shared {
         return make_variant_source(plan, constant);
       },
       "plan"_a, "constant_grid_search"_a = false);

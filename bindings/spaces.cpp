@@ -3,7 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "areas.h"
-#include "core/space_node.h"
+#include "model/space/node.h"
 #include "values.h"
 
 namespace tunewright::bindings {

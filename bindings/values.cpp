@@ -4,8 +4,8 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 
-#include "core/codec.h"
-#include "core/values.h"
+#include "base/codec.h"
+#include "base/values.h"
 #include "tunewright/error.h"
 
 namespace tunewright::bindings {

@@ -7,7 +7,7 @@
 #include "analysis/leaderboard.h"
 #include "analysis/scores.h"
 #include "areas.h"
-#include "core/json.h"
+#include "base/json.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -23,18 +23,19 @@ std::optional<Mode> mode_named(const Name& name) {
 std::string figure_json(const Experiment& experiment, std::string_view view, const Name& metric,
                         const Name& mode, const Name& x, const Name& y,
                         const std::vector<std::string>& parameters, const Experiment* other) {
-  std::optional<analysis::Survey> rival;
+  std::optional<analysis::TrialFrame> rival;
   if (other != nullptr) {
     rival.emplace(*other);
   }
   const analysis::FigureRequest request{metric, mode_named(mode), x,
                                         y,      parameters,       rival ? &*rival : nullptr};
-  return to_json(standalone(draw(analysis::Survey(experiment), view, request)), {.strict = true});
+  return to_json(standalone(draw(analysis::TrialFrame(experiment), view, request)),
+                 {.strict = true});
 }
 
 std::string leaderboard_json(const Experiment& experiment, const Name& metric, const Name& mode,
                              std::size_t count) {
-  const analysis::Survey survey(experiment);
+  const analysis::TrialFrame survey(experiment);
   const bool is_known = metric && survey.metric(*metric) != nullptr;
   const auto objective = is_known ? choose_objective(survey, metric, mode_named(mode))
                                   : choose_objective(survey, {}, {});

@@ -1,4 +1,4 @@
-#include "exec/worker.h"
+#include "exec/worker/worker.h"
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -12,12 +12,12 @@
 #include <ctime>
 
 #include "areas.h"
-#include "core/overloaded.h"
-#include "exec/assignment.h"
-#include "exec/in_process_executor.h"
+#include "base/overloaded.h"
+#include "exec/local/assignment.h"
+#include "exec/local/in_process_executor.h"
 #include "exec/machine.h"
-#include "exec/signal_watch.h"
-#include "exec/worker_program.h"
+#include "exec/worker/worker_program.h"
+#include "os/signal_watch.h"
 #include "values.h"
 
 namespace tunewright::bindings {

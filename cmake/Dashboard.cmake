@@ -75,5 +75,5 @@ endif()
 file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ui/page/*)
 tunewright_embed(${PROJECT_BINARY_DIR}/embedded_assets.cpp ${page_files} ${plotly_js})
 
-tunewright_library(ui PUBLIC tunewright_engine PRIVATE PkgConfig::httplib)
+tunewright_library(ui PUBLIC tunewright_driver PRIVATE PkgConfig::httplib)
 target_sources(tunewright_ui PRIVATE ${PROJECT_BINARY_DIR}/embedded_assets.cpp)

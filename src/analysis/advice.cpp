@@ -12,7 +12,7 @@ constexpr std::size_t kMostTrialsForAdvice = 1500;
 
 }  // namespace
 
-std::vector<Advice> advise(const Survey& survey) {
+std::vector<Advice> advise(const TrialFrame& survey) {
   // A population's last configs are not what its values came from.
   if (survey.is_population()) {
     return {};
@@ -54,7 +54,7 @@ std::vector<Advice> advise(const Survey& survey) {
 
 std::vector<Advice> advise(const std::filesystem::path& experiment) {
   const Experiment opened(experiment);
-  return advise(Survey(opened, kMostTrialsForAdvice));
+  return advise(TrialFrame(opened, kMostTrialsForAdvice));
 }
 
 }  // namespace tunewright::analysis

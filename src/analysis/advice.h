@@ -7,7 +7,7 @@
 
 namespace tunewright::analysis {
 
-class Survey;
+class TrialFrame;
 
 // Something in an experiment that calls for a change, and that chance is unlikely to explain.
 struct Advice {
@@ -21,7 +21,7 @@ struct Advice {
 inline constexpr std::size_t kFewestForAdvice = 12;
 
 // Both look at the same bounded sample of the trials. The second throws StorageError.
-std::vector<Advice> advise(const Survey& survey);
+std::vector<Advice> advise(const TrialFrame& survey);
 std::vector<Advice> advise(const std::filesystem::path& experiment);
 
 }  // namespace tunewright::analysis

@@ -102,7 +102,7 @@ std::string Axis::text_of(double value) const {
   return is_categorical() ? labels[static_cast<std::size_t>(value)] : brief(value);
 }
 
-std::vector<Axis> axes_of(const Survey& survey, std::span<const std::size_t> rows) {
+std::vector<Axis> axes_of(const TrialFrame& survey, std::span<const std::size_t> rows) {
   std::vector<Axis> axes;
   for (const ParameterColumn& column : survey.parameters()) {
     const bool is_numeric = std::ranges::all_of(rows, [&](std::size_t row) {

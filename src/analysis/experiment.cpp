@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/overloaded.h"
+#include "base/overloaded.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 #include "tunewright/error.h"

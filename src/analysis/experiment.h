@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/fact.h"
+#include "model/fact.h"
 #include "store/store.h"
 
 namespace tunewright {

@@ -34,7 +34,7 @@ constexpr auto kViews = std::to_array<View>({
     {"compared_slices", "Where each one searched", draw_compared_slices},
 });
 
-void require_parameters(const Survey& survey, const std::vector<std::string>& names) {
+void require_parameters(const TrialFrame& survey, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (std::ranges::count(survey.parameters(), name, &ParameterColumn::name) == 0) {
       throw InvalidArgument(fmt::format("'{}' is not one of the searched parameters", name));
@@ -53,7 +53,7 @@ std::string wrapped(std::string_view text) {
 
 }  // namespace
 
-Figure draw(const Survey& survey, std::string_view view, const FigureRequest& request) {
+Figure draw(const TrialFrame& survey, std::string_view view, const FigureRequest& request) {
   const auto* found = std::ranges::find(kViews, view, &View::name);
   if (found == kViews.end()) {
     throw InvalidArgument(fmt::format("there is no view named '{}'", view));

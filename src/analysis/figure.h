@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/survey.h"
+#include "analysis/trial_frame.h"
 
 // The views of an experiment as Plotly figures, for the dashboard, the report and Python. Their
 // colours suit light and dark backgrounds, and users' text in them is escaped for Plotly.
@@ -17,7 +17,7 @@ struct FigureRequest {
   std::optional<std::string> x;  // what these choose depends on the view
   std::optional<std::string> y;
   std::vector<std::string> parameters;  // by default all, or the most important
-  const Survey* other = nullptr;        // to compare with
+  const TrialFrame* other = nullptr;    // to compare with
 };
 
 struct Figure {
@@ -39,7 +39,7 @@ struct Figure {
 // `view` is "history", "curves", "parallel", "slices", "contour", "importance", "pareto",
 // "timeline", "lineage", "schedules", "comparison" or "compared_slices". The survey must be whole.
 // Throws InvalidArgument for an unknown view, metric or parameter.
-Figure draw(const Survey& survey, std::string_view view, const FigureRequest& request = {});
+Figure draw(const TrialFrame& survey, std::string_view view, const FigureRequest& request = {});
 
 Map to_map(Figure figure);
 // Only `data` and `layout`, with the title and the note in the layout.

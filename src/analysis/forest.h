@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/axis.h"
-#include "core/random.h"
+#include "base/random.h"
 
 namespace tunewright::analysis {
 

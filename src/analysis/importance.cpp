@@ -74,7 +74,7 @@ std::optional<Importance> importance_of(std::span<const Axis> axes,
   return importance;
 }
 
-std::optional<Importance> importance_of(const Survey& survey, const Objective& objective) {
+std::optional<Importance> importance_of(const TrialFrame& survey, const Objective& objective) {
   const Scores scores = settled_scores(survey, objective).sample(kMostTrials);
   return importance_of(axes_of(survey, scores.rows), scores.values);
 }

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostMetrics = 4;
 constexpr std::size_t kMostParameters = 10;
 
-Rows leading_rows(const Survey& survey, const std::optional<Objective>& objective,
+Rows leading_rows(const TrialFrame& survey, const std::optional<Objective>& objective,
                   std::size_t count) {
   Rows rows;
   if (objective) {
@@ -29,7 +29,7 @@ Rows leading_rows(const Survey& survey, const std::optional<Objective>& objectiv
   return rows;
 }
 
-Map count_fates(const Survey& survey) {
+Map count_fates(const TrialFrame& survey) {
   std::array<std::size_t, kFates> counts{};
   for (const TrialRow& trial : survey.rows()) {
     ++counts[static_cast<std::size_t>(trial.fate)];
@@ -37,7 +37,7 @@ Map count_fates(const Survey& survey) {
   Map named;
   for (std::size_t fate = 0; fate < kFates; ++fate) {
     if (counts[fate] > 0) {
-      named.set(to_string(static_cast<Fate>(fate)), counts[fate]);
+      named.set(to_string(static_cast<Outcome>(fate)), counts[fate]);
     }
   }
   return named;
@@ -45,7 +45,7 @@ Map count_fates(const Survey& survey) {
 
 }  // namespace
 
-Map leaderboard(const Survey& survey, const std::optional<Objective>& objective,
+Map leaderboard(const TrialFrame& survey, const std::optional<Objective>& objective,
                 std::size_t count) {
   std::vector<const MetricColumn*> metrics;
   for (const MetricColumn& column : survey.metrics()) {

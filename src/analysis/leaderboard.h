@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "analysis/survey.h"
+#include "analysis/trial_frame.h"
 
 namespace tunewright::analysis {
 
@@ -11,6 +11,7 @@ namespace tunewright::analysis {
 //   metrics, parameters   the names of the columns
 //   rows                  each with `number`, `id`, `fate`, `error` and a text per column in
 //   `cells` counts                how many trials have each fate, by its name
-Map leaderboard(const Survey& survey, const std::optional<Objective>& objective, std::size_t count);
+Map leaderboard(const TrialFrame& survey, const std::optional<Objective>& objective,
+                std::size_t count);
 
 }  // namespace tunewright::analysis

@@ -6,7 +6,7 @@
 
 namespace tunewright::analysis {
 
-const Course& Population::course(TrialId trial) {
+const TrialTimeline& Population::course(TrialId trial) {
   auto found = courses_.find(trial);
   if (found == courses_.end()) {
     found = courses_.emplace(trial, survey_.course(trial, metric_)).first;
@@ -14,7 +14,7 @@ const Course& Population::course(TrialId trial) {
   return found->second;
 }
 
-std::optional<Population::Place> Population::origin(const Course::Era& era) {
+std::optional<Population::Place> Population::origin(const TrialTimeline::ConfigSpan& era) {
   const TrialId owner = era.checkpoint ? era.checkpoint->owner : kNoTrial;
   if (owner < 0 || owner >= std::ssize(survey_.rows())) {
     return std::nullopt;
@@ -29,9 +29,9 @@ std::vector<Population::Moment> Population::ancestry(TrialId trial) {
   std::set<std::pair<TrialId, std::int64_t>> visited;  // a damaged store could form a loop
   std::optional<Place> place = Place{trial, std::numeric_limits<std::int64_t>::max()};
   while (place && visited.emplace(place->trial, place->position).second) {
-    const Course& own = course(place->trial);
+    const TrialTimeline& own = course(place->trial);
     const auto end =
-        std::ranges::upper_bound(own.marks, place->position, {}, &Course::Mark::position);
+        std::ranges::upper_bound(own.marks, place->position, {}, &TrialTimeline::Mark::position);
     if (end == own.marks.begin()) {
       break;
     }

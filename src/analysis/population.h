@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/survey.h"
+#include "analysis/trial_frame.h"
 
 namespace tunewright::analysis {
 
@@ -16,7 +16,7 @@ class Population {
   // One result of one trial.
   struct Moment {
     TrialId trial = 0;
-    Course::Mark mark;
+    TrialTimeline::Mark mark;
   };
   struct Place {
     TrialId trial = 0;
@@ -24,19 +24,19 @@ class Population {
   };
 
   // The survey must be whole, and outlive this.
-  Population(const Survey& survey, std::string metric)
+  Population(const TrialFrame& survey, std::string metric)
       : survey_(survey), metric_(std::move(metric)) {}
 
-  const Course& course(TrialId trial);
+  const TrialTimeline& course(TrialId trial);
   // Where the checkpoint was saved that an era began from. Nothing if it began from none.
-  std::optional<Place> origin(const Course::Era& era);
+  std::optional<Place> origin(const TrialTimeline::ConfigSpan& era);
   // The results that led to a trial's last one, through all the trials that passed the model on.
   std::vector<Moment> ancestry(TrialId trial);
 
  private:
-  const Survey& survey_;
+  const TrialFrame& survey_;
   std::string metric_;
-  std::map<TrialId, Course> courses_;
+  std::map<TrialId, TrialTimeline> courses_;
 };
 
 }  // namespace tunewright::analysis

@@ -9,9 +9,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "core/keys.h"
-#include "core/result_constraints.h"
-#include "core/values.h"
+#include "base/values.h"
+#include "model/keys.h"
+#include "model/result_constraints.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

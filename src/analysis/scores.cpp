@@ -15,7 +15,7 @@ namespace tunewright::analysis {
 namespace {
 
 template <typename Filter>
-Scores collect(const Survey& survey, const Objective& objective, const Filter& counts) {
+Scores collect(const TrialFrame& survey, const Objective& objective, const Filter& counts) {
   Scores scores{objective};
   const MetricColumn* column = survey.metric(objective.metric);
   for (std::size_t row = 0; column != nullptr && row < column->cells.size(); ++row) {
@@ -75,20 +75,20 @@ Scores Scores::sample(std::size_t count, std::size_t leaders) const {
   return some;
 }
 
-Scores scores_of(const Survey& survey, const Objective& objective) {
+Scores scores_of(const TrialFrame& survey, const Objective& objective) {
   return collect(survey, objective, [](const TrialRow& /*trial*/) { return true; });
 }
 
-Scores feasible_scores(const Survey& survey, const Objective& objective) {
+Scores feasible_scores(const TrialFrame& survey, const Objective& objective) {
   return collect(survey, objective, [](const TrialRow& trial) { return trial.is_feasible; });
 }
 
-Scores settled_scores(const Survey& survey, const Objective& objective) {
+Scores settled_scores(const TrialFrame& survey, const Objective& objective) {
   return collect(survey, objective,
-                 [](const TrialRow& trial) { return trial.fate <= Fate::kCutShort; });
+                 [](const TrialRow& trial) { return trial.fate <= Outcome::kCutShort; });
 }
 
-std::optional<Objective> choose_objective(const Survey& survey,
+std::optional<Objective> choose_objective(const TrialFrame& survey,
                                           const std::optional<std::string>& metric,
                                           std::optional<Mode> mode) {
   if (survey.metrics().empty()) {

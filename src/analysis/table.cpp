@@ -1,8 +1,8 @@
 #include "analysis/table.h"
 
 #include "analysis/ranking.h"
-#include "core/keys.h"
-#include "core/values.h"
+#include "base/values.h"
+#include "model/keys.h"
 
 namespace tunewright {
 namespace {

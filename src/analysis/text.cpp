@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/values.h"
+#include "base/values.h"
 
 namespace tunewright::analysis {
 

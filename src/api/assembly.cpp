@@ -5,10 +5,11 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "core/space_node.h"
-#include "engine/named_source.h"
+#include "base/text.h"
+#include "driver/named_source.h"
 #include "exec/machine.h"
-#include "exec/terminal.h"
+#include "model/space/node.h"
+#include "os/terminal.h"
 #include "search/sources.h"
 #include "store/layout.h"
 

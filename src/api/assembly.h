@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "engine/progress.h"
+#include "driver/progress.h"
 #include "engine/run.h"
-#include "exec/local_executor.h"
+#include "exec/local/local_executor.h"
 #include "tunewright/tune.h"
 
 // How the native doors turn TuneOptions into a run.

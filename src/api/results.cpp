@@ -4,7 +4,7 @@
 
 #include "analysis/experiment.h"
 #include "analysis/ranking.h"
-#include "core/result_constraints.h"
+#include "model/result_constraints.h"
 
 namespace tunewright {
 namespace {

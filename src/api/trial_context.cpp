@@ -1,4 +1,4 @@
-#include "exec/worker.h"
+#include "exec/worker/worker.h"
 #include "tunewright/tune.h"
 
 namespace tunewright {

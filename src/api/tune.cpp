@@ -6,10 +6,10 @@
 #include <mutex>
 
 #include "api/assembly.h"
-#include "core/json.h"
+#include "base/json.h"
 #include "engine/definition.h"
-#include "exec/spawn.h"
-#include "exec/thread_executor.h"
+#include "exec/local/thread_executor.h"
+#include "os/spawn.h"
 
 namespace tunewright {
 namespace {

@@ -6,13 +6,14 @@
 #include <filesystem>
 
 #include "api/assembly.h"
+#include "base/text.h"
 #include "cli/reading.h"
 #include "cli/spec/plan.h"
 #include "cli/terminal.h"
 #include "cli/trial/program_trial.h"
 #include "exec/cluster/cluster_executor.h"
-#include "exec/signal_watch.h"
-#include "exec/spawn.h"
+#include "os/signal_watch.h"
+#include "os/spawn.h"
 #include "store/remote/mirror.h"
 #include "store/remote/python_store.h"
 

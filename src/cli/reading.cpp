@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "cli/terminal.h"
-#include "engine/progress_table.h"
+#include "driver/progress_table.h"
 #include "store/remote/manifest.h"
 #include "store/remote/python_store.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/values.h"
+#include "base/values.h"
 
 namespace tunewright::cli {
 

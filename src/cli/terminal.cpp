@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <limits>
 
-#include "core/json.h"
-#include "engine/progress_table.h"
-#include "exec/posix.h"
-#include "exec/terminal.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "os/posix.h"
+#include "os/terminal.h"
 
 namespace tunewright::cli {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "exec/terminal.h"
+#include "os/terminal.h"
 #include "tunewright/value.h"
 
 namespace tunewright::cli {

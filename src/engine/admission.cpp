@@ -41,7 +41,7 @@ bool Controller::is_over() const {
 
 void Controller::require_possible(const Resources& request) const {
   settings_.has_elastic_pool ? ResourcePool::require_valid(request)
-                             : books_.pool().require_possible(request);
+                             : state_.pool().require_possible(request);
 }
 
 std::vector<Demand> Controller::demands() const {
@@ -56,7 +56,7 @@ std::vector<Demand> Controller::demands() const {
     }
   };
   std::vector<TrialId> unfinished = trials().unfinished();
-  const auto has_worker = [&](TrialId trial) { return books_.state(trial).phase != Phase::kIdle; };
+  const auto has_worker = [&](TrialId trial) { return state_.state(trial).phase != Phase::kIdle; };
   std::ranges::stable_partition(unfinished, has_worker);
   const bool is_running = stage_.kind == StageKind::kRunning;
   for (const TrialId trial : unfinished) {
@@ -90,21 +90,21 @@ void Controller::settle() {
   if (is_stalled()) {
     // The scheduler may want only trials that wait for a donor which it does not run.
     for (const TrialId trial : trials().unfinished()) {
-      workers_.break_promise(trial);
+      lifecycle_.break_promise(trial);
     }
     fill_slots();
   }
   conclude();
-  books_.collect_garbage();
+  state_.collect_garbage();
 }
 
 void Controller::check_limits() {
   if (stage_.kind != StageKind::kRunning) {
     return;
   }
-  if (settings_.time_budget_s && books_.now() >= *settings_.time_budget_s) {
+  if (settings_.time_budget_s && state_.now() >= *settings_.time_budget_s) {
     end_experiment(EndReason::kTimeBudget);
-  } else if (policies_.should_stop_all(books_.now())) {
+  } else if (policies_.should_stop_all(state_.now())) {
     end_experiment(EndReason::kExperimentStopped);
   }
 }
@@ -121,7 +121,7 @@ void Controller::fill_slots() {
 
 bool Controller::has_room() const {
   return is_under(trials().workers(), settings_.max_concurrent) &&
-         (requests_differ_ || books_.pool().find(*settings_.resources));
+         (requests_differ_ || state_.pool().find(*settings_.resources));
 }
 
 // A trial is proposed as late as its scheduler allows, when the source knows the most.
@@ -150,15 +150,15 @@ bool Controller::create_trial() {
   if (const auto* exhausted = std::get_if<Exhausted>(&answer)) {
     is_source_exhausted_ = true;
     if (!exhausted->notice.empty()) {
-      books_.warn(exhausted->notice);
+      state_.warn(exhausted->notice);
     }
     return false;
   }
   Trial trial{.number = number,
               .plan = plan_trial(settings_, number, source.is_adaptive(),
-                                 std::get<Proposal>(std::move(answer)), books_.now()),
+                                 std::get<Proposal>(std::move(answer)), state_.now()),
               .state = {.resume = settings_.initial_checkpoint},
-              .created_at = books_.now()};
+              .created_at = state_.now()};
   if (hooks_.plan) {
     hooks_.plan(trial);
   }
@@ -172,8 +172,8 @@ void Controller::admit(Trial trial) {
     requests_differ_ = true;
   }
   const TrialId number = trial.number;
-  books_.record(number, fact::Created{std::move(trial)});
-  books_.announce(News::Kind::kCreated, number);
+  state_.record(number, fact::Created{std::move(trial)});
+  state_.announce(TrialEvent::Kind::kCreated, number);
   queue(policies_.add(trials().at(number)));
   carry_out_effects();
 }
@@ -181,11 +181,12 @@ void Controller::admit(Trial trial) {
 // Returns whether anything has changed.
 bool Controller::start_trial() {
   const auto can_start = [&](TrialId trial) {
-    return trials().find(trial) != nullptr && workers_.can_start(trial);
+    return trials().find(trial) != nullptr && lifecycle_.can_start(trial);
   };
-  const std::set<TrialId>& owing = trials().owing();
-  if (const auto first = std::ranges::find_if(owing, can_start); first != owing.end()) {
-    workers_.start(*first);
+  const std::set<TrialId>& awaiting_final_save = trials().awaiting_final_save();
+  if (const auto first = std::ranges::find_if(awaiting_final_save, can_start);
+      first != awaiting_final_save.end()) {
+    lifecycle_.start(*first);
     return true;
   }
   // With only paused trials, a scheduler may take it that no more are coming and cut a bracket.
@@ -199,11 +200,11 @@ bool Controller::start_trial() {
     return false;
   }
   const std::size_t facts_before = step().facts.size();
-  books_.record(kNoTrial, fact::Told{fact::Told::Call::kChoose});
+  state_.record(kNoTrial, fact::PolicyCall{fact::PolicyCall::Call::kChoose});
   queue(std::move(choice.effects));
   carry_out_effects();
   if (choice.trial && stage_.kind == StageKind::kRunning && can_start(*choice.trial)) {
-    workers_.start(*choice.trial);
+    lifecycle_.start(*choice.trial);
   }
   return step().facts.size() > facts_before + 1;
 }
@@ -241,11 +242,11 @@ void Controller::end_experiment(EndReason reason) {
 }
 
 void Controller::interrupt(double now) {
-  books_.advance_to(now);
+  state_.advance_to(now);
   if (stage_.kind == StageKind::kInterrupting) {
     for (const TrialId trial : trials().unfinished()) {
-      if (books_.state(trial).phase != Phase::kIdle) {
-        books_.command(trial, command::Kill{});
+      if (state_.state(trial).phase != Phase::kIdle) {
+        state_.command(trial, command::Kill{});
       }
     }
   }
@@ -260,16 +261,16 @@ void Controller::abort(const std::exception_ptr& error, const std::string& messa
   error_ = error;
   enter(StageKind::kInterrupting, stage_.reason, message);
   for (const TrialId trial : trials().unfinished()) {
-    const Phase phase = books_.state(trial).phase;
+    const Phase phase = state_.state(trial).phase;
     if (phase != Phase::kIdle && phase != Phase::kStopping) {
-      workers_.stop(trial, false);
+      lifecycle_.stop(trial, false);
     }
   }
 }
 
 void Controller::enter(StageKind kind, EndReason reason, std::string message) {
-  stage_ = {kind, reason, std::move(message), settings_.epoch + books_.now()};
-  books_.record(kNoTrial, stage_);
+  stage_ = {kind, reason, std::move(message), settings_.epoch + state_.now()};
+  state_.record(kNoTrial, stage_);
 }
 
 }  // namespace tunewright

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/fact.h"
 #include "engine/settings.h"
+#include "model/fact.h"
 
 namespace tunewright {
 

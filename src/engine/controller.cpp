@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/keys.h"
-#include "core/overloaded.h"
-#include "core/record_codec.h"
+#include "base/overloaded.h"
+#include "model/keys.h"
+#include "model/record_codec.h"
 #include "schedule/messages.h"
 
 namespace tunewright {
@@ -26,9 +26,9 @@ bool is_set(const Map& result, std::string_view key) { return result.number(key)
 Controller::Controller(Settings settings, std::vector<Node> nodes, PolicySet policies, Hooks hooks)
     : settings_(std::move(settings)),
       hooks_(std::move(hooks)),
-      books_(std::move(nodes), settings_.retention),
-      workers_(books_, settings_),
-      policies_(std::move(policies), settings_, books_, workers_),
+      state_(std::move(nodes), settings_.retention),
+      lifecycle_(state_, settings_),
+      policies_(std::move(policies), settings_, state_, lifecycle_),
       required_metrics_(settings_.required_metrics),
       requests_differ_(!settings_.resources) {
   if (settings_.resources) {
@@ -42,10 +42,10 @@ void Controller::begin() {
 }
 
 void Controller::open(double now) {
-  books_.advance_to(now);
+  state_.advance_to(now);
   enter(StageKind::kRunning, EndReason::kNone, "");
   for (const TrialId trial : trials().unfinished()) {
-    if (books_.state(trial).phase != Phase::kIdle) {
+    if (state_.state(trial).phase != Phase::kIdle) {
       on_ended(trial, Failure{.kind = Failure::Kind::kLost});
     }
     if (!trials().at(trial).is_finished()) {
@@ -55,7 +55,7 @@ void Controller::open(double now) {
 }
 
 void Controller::handle(double now, Event event) {
-  books_.advance_to(now);
+  state_.advance_to(now);
   const Trial* trial = trials().find(event.trial);
   const bool is_current = trial != nullptr && trial->state.attempt == event.attempt &&
                           trial->state.phase != Phase::kIdle;
@@ -64,14 +64,14 @@ void Controller::handle(double now, Event event) {
   std::visit(Overloaded{
                  [&](event::Reported& report) {
                    is_in(Phase::kTraining) ? on_report(event.trial, std::move(report))
-                                           : workers_.refuse(report.checkpoint);
+                                           : lifecycle_.refuse(report.checkpoint);
                  },
                  [&](const event::Saved& saved) {
                    // A function is never asked: it leaves one as it returns.
                    const bool is_function = settings_.saving == Saving::kWithReports;
                    is_in(is_function ? Phase::kTraining : Phase::kSaving)
-                       ? workers_.on_saved(event.trial, saved.checkpoint)
-                       : workers_.refuse(saved.checkpoint);
+                       ? lifecycle_.on_saved(event.trial, saved.checkpoint)
+                       : lifecycle_.refuse(saved.checkpoint);
                  },
                  [&](const event::Ended& ended) {
                    if (is_current) {
@@ -80,7 +80,7 @@ void Controller::handle(double now, Event event) {
                    }
                  },
                  [&](event::NodeChanged& change) {
-                   books_.set_node(static_cast<std::size_t>(change.index), std::move(change.node));
+                   state_.set_node(static_cast<std::size_t>(change.index), std::move(change.node));
                  },
                  [](const auto& /*for_the_console*/) {},
              },
@@ -89,16 +89,16 @@ void Controller::handle(double now, Event event) {
 }
 
 void Controller::tick(double now) {
-  books_.advance_to(now);
+  state_.advance_to(now);
   settle();
 }
 
 void Controller::on_report(TrialId trial, event::Reported report) {
   const Trial& record = trials().at(trial);
   Map& result = report.result;
-  workers_.hear(trial);
+  lifecycle_.hear(trial);
   if (settings_.saving == Saving::kWithReports && report.checkpoint) {
-    result.set(keys::kCheckpointName, workers_.name_for(trial, *report.checkpoint));
+    result.set(keys::kCheckpointName, lifecycle_.name_for(trial, *report.checkpoint));
     result.set(keys::kShouldCheckpoint, true);
   } else if (settings_.saving == Saving::kWithReports) {
     result.set(keys::kCheckpointName, nullptr);
@@ -122,15 +122,15 @@ void Controller::on_report(TrialId trial, event::Reported report) {
     hooks_.amend(record, result);
   }
   const bool must_save = is_set(result, keys::kShouldCheckpoint);
-  books_.record(trial, fact::Reported{std::make_shared<const Map>(std::move(result)),
+  state_.record(trial, fact::Reported{std::make_shared<const Map>(std::move(result)),
                                       record.state.attempt, position, judgement.audience});
-  books_.announce(News::Kind::kReported, trial);
+  state_.announce(TrialEvent::Kind::kReported, trial);
   if (report.checkpoint) {
-    workers_.accept(trial, *report.checkpoint);
+    lifecycle_.accept(trial, *report.checkpoint);
   }
   decide(trial, std::move(judgement));
   check_limits();
-  workers_.answer(must_save);
+  lifecycle_.answer(must_save);
 }
 
 void Controller::warn_of_absent_stop_keys(const Map& result) {
@@ -139,7 +139,7 @@ void Controller::warn_of_absent_stop_keys(const Map& result) {
   }
   for (const StopCondition& condition : settings_.stop) {
     if (result.find_flat(condition.key) == nullptr && !condition.key.starts_with("config/")) {
-      books_.warn(
+      state_.warn(
           fmt::format("the first result has no '{}': that stop condition is ignored for "
                       "results that lack it",
                       condition.key));
@@ -152,7 +152,7 @@ void Controller::decide(TrialId trial, Policies::Judgement judgement) {
   if (judgement.verdict.decision == Decision::kStop) {
     terminate(trial, judgement.reason);
   } else if (judgement.verdict.decision == Decision::kPause ||
-             books_.state(trial).intent == Intent::kPause) {
+             state_.state(trial).intent == Intent::kPause) {
     pause(trial);
   }
   carry_out_effects();
@@ -173,10 +173,10 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
           message);
   }
   const bool is_lost = is(Kind::kLost) || stage_.kind == StageKind::kInterrupting;
-  is_lost ? workers_.postpone_promise(trial) : workers_.break_promise(trial);
+  is_lost ? lifecycle_.postpone_promise(trial) : lifecycle_.break_promise(trial);
   const bool was_asked = before.phase == Phase::kStopping;
   if (was_asked && is(Kind::kRaised)) {
-    books_.warn(
+    state_.warn(
         fmt::format("{} raised while it was stopping: {}", record.plan.name, failure->message));
   }
 
@@ -192,13 +192,13 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
     status = Status::kError;
     tell_closed(trial, reason = is(Kind::kTimedOut) ? EndReason::kTimedOut : EndReason::kFailed);
   } else if (!is_lost && was_asked && !record.state.resume) {
-    books_.warn(std::string(kCheckpointsRequired));
+    state_.warn(std::string(kCheckpointsRequired));
   }
-  books_.move(trial, [&](TrialState& state) {
+  state_.move(trial, [&](TrialState& state) {
     state.status = status;
     state.reason = reason;
     state.phase = Phase::kIdle;
-    state.run_time_s += books_.now() - state.started_at;
+    state.run_time_s += state_.now() - state.started_at;
   });
 
   if (status == Status::kError && settings_.fail_fast) {
@@ -208,20 +208,20 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
   } else if (reason == EndReason::kReturned || reason == EndReason::kCondition) {
     check_metrics(record);
   } else if (before.intent == Intent::kSwitch && was_asked && !is_lost &&
-             stage_.kind == StageKind::kRunning && workers_.can_start(trial)) {
-    workers_.start(trial);
+             stage_.kind == StageKind::kRunning && lifecycle_.can_start(trial)) {
+    lifecycle_.start(trial);
   }
   carry_out_effects();
 }
 
 bool Controller::records_retry(TrialId trial, const Failure& failure) {
-  books_.record(trial, fact::Failed{failure});
-  books_.move(trial, [](TrialState& state) { ++state.failures; });
+  state_.record(trial, fact::Failed{failure});
+  state_.move(trial, [](TrialState& state) { ++state.failures; });
   const bool retries =
       failure.kind != Failure::Kind::kTimedOut &&
-      (!settings_.max_failures || books_.state(trial).failures <= *settings_.max_failures);
+      (!settings_.max_failures || state_.state(trial).failures <= *settings_.max_failures);
   if (retries) {
-    books_.announce(News::Kind::kRetrying, trial);
+    state_.announce(TrialEvent::Kind::kRetrying, trial);
   }
   return retries;
 }
@@ -229,7 +229,7 @@ bool Controller::records_retry(TrialId trial, const Failure& failure) {
 // The policies are done with the trial, but it may still have owed its last checkpoint.
 Status Controller::status_once_closed(TrialId trial, const std::optional<Failure>& failure,
                                       bool is_lost) {
-  const TrialState& state = books_.state(trial);
+  const TrialState& state = state_.state(trial);
   const bool owes_checkpoint =
       settings_.checkpoint_at_end && settings_.saving == Saving::kOnRequest &&
       (state.reason == EndReason::kCondition || state.reason == EndReason::kScheduler) &&
@@ -241,8 +241,8 @@ Status Controller::status_once_closed(TrialId trial, const std::optional<Failure
   const bool is_cut_off = failure && failure->kind == Failure::Kind::kTimedOut &&
                           stage_.reason == EndReason::kTimeBudget;
   if (failure && owes_checkpoint && !is_cut_off) {
-    books_.record(trial, fact::Failed{*failure});
-    books_.move(trial, [](TrialState& next) { ++next.failures; });
+    state_.record(trial, fact::Failed{*failure});
+    state_.move(trial, [](TrialState& next) { ++next.failures; });
     return Status::kError;
   }
   return Status::kTerminated;
@@ -250,10 +250,10 @@ Status Controller::status_once_closed(TrialId trial, const std::optional<Failure
 
 void Controller::tell_closed(TrialId trial, EndReason reason) {
   const Trial& record = trials().at(trial);
-  const fact::Told told{
-      is_waiting(record.state.status) ? fact::Told::Call::kRemove : fact::Told::Call::kClose,
-      reason};
-  books_.record(trial, told);
+  const fact::PolicyCall told{is_waiting(record.state.status) ? fact::PolicyCall::Call::kRemove
+                                                              : fact::PolicyCall::Call::kClose,
+                              reason};
+  state_.record(trial, told);
   queue(policies_.close(record, told));
 }
 

@@ -6,11 +6,11 @@
 #include <optional>
 #include <vector>
 
-#include "engine/books.h"
+#include "engine/experiment_state.h"
 #include "engine/metric_check.h"
 #include "engine/policies.h"
 #include "engine/settings.h"
-#include "engine/workers.h"
+#include "engine/trial_lifecycle.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -48,12 +48,12 @@ class Controller {
   void interrupt(double now);
 
   // What has been decided since the caller last cleared it.
-  [[nodiscard]] Decisions& step() { return books_.step(); }
-  void forget_finished() { books_.forget_finished(); }
-  [[nodiscard]] const TrialTable& trials() const { return books_.trials(); }
+  [[nodiscard]] Decisions& step() { return state_.step(); }
+  void forget_finished() { state_.forget_finished(); }
+  [[nodiscard]] const TrialTable& trials() const { return state_.trials(); }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Source& source() const { return policies_.source(); }
-  [[nodiscard]] const ResourcePool& pool() const { return books_.pool(); }
+  [[nodiscard]] const ResourcePool& pool() const { return state_.pool(); }
   [[nodiscard]] const fact::Stage& stage() const { return stage_; }
   [[nodiscard]] bool is_over() const;
   // What the run could use, if there were room. Its cost grows with the unfinished trials.
@@ -106,8 +106,8 @@ class Controller {
 
   Settings settings_;
   Hooks hooks_;
-  Books books_;
-  Workers workers_;
+  ExperimentState state_;
+  TrialLifecycle lifecycle_;
   Policies policies_;
   MetricCheck required_metrics_;
   std::deque<Effect> effects_;

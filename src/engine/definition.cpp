@@ -8,8 +8,8 @@
 #include <random>
 #include <set>
 
-#include "core/record_codec.h"
-#include "core/values.h"
+#include "base/values.h"
+#include "model/record_codec.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -1,6 +1,6 @@
 #include <iterator>
 
-#include "core/overloaded.h"
+#include "base/overloaded.h"
 #include "engine/controller.h"
 
 // The part of the controller that does what schedulers ask for. Effects wait in a queue, so a
@@ -24,28 +24,28 @@ void Controller::carry_out(Effect effect) {
       [&](const effect::Stop& stop) { terminate(stop.trial, EndReason::kScheduler); },
       [&](const effect::Pause& request) { pause(request.trial); },
       [&](const effect::Release& release) {
-        books_.move(release.trial, [](TrialState& state) {
+        state_.move(release.trial, [](TrialState& state) {
           state.status = state.status == Status::kPaused ? Status::kPending : state.status;
         });
       },
-      [&](const effect::Offer& offer) { workers_.offer(offer.trial); },
+      [&](const effect::Offer& offer) { lifecycle_.offer(offer.trial); },
       [&](const effect::Withdraw& withdraw) {
-        books_.move(withdraw.trial, [](TrialState& state) { state.offer.reset(); });
+        state_.move(withdraw.trial, [](TrialState& state) { state.offer.reset(); });
       },
       [&](effect::Reconfigure& change) {
-        workers_.reconfigure(change.trial, std::move(change.config), std::move(change.tag),
-                             change.donor);
+        lifecycle_.reconfigure(change.trial, std::move(change.config), std::move(change.tag),
+                               change.donor);
       },
       [&](const effect::Resize& resize) {
-        books_.pool().require_possible(resize.resources);
+        state_.pool().require_possible(resize.resources);
         TrialPlan plan = trials().at(resize.trial).plan;
         plan.resources = resize.resources;
         requests_differ_ = true;
-        books_.record(resize.trial, fact::Reconfigured{std::move(plan), std::nullopt});
+        state_.record(resize.trial, fact::Reconfigured{std::move(plan), std::nullopt});
       },
       [&](const effect::TellSearcher& tell) {
-        using Call = fact::Told::Call;
-        books_.record(tell.trial, fact::Told{tell.paused ? Call::kPaused : Call::kUnpaused});
+        using Call = fact::PolicyCall::Call;
+        state_.record(tell.trial, fact::PolicyCall{tell.paused ? Call::kPaused : Call::kUnpaused});
         policies_.source().on_pause(tell.trial, tell.paused);
       },
   };
@@ -55,10 +55,10 @@ void Controller::carry_out(Effect effect) {
   };
   std::visit(Overloaded{
                  [&](effect::Log& log) {
-                   books_.record(kNoTrial, fact::Logged{std::move(log.file), std::move(log.line),
+                   state_.record(kNoTrial, fact::Logged{std::move(log.file), std::move(log.line),
                                                         std::move(log.copy_from)});
                  },
-                 [&](effect::Warn& warning) { books_.warn(warning.message); },
+                 [&](effect::Warn& warning) { state_.warn(warning.message); },
                  [&](effect::StopExperiment&) { end_experiment(EndReason::kExperimentStopped); },
                  [](effect::Annotate& /*has_no_result_to_go_on*/) {},
                  [&](auto& about_a_trial) {
@@ -72,32 +72,32 @@ void Controller::carry_out(Effect effect) {
 
 // A worker that is training pauses at its next result, so that no work is lost.
 void Controller::pause(TrialId trial) {
-  books_.move(trial, [&](TrialState& state) {
+  state_.move(trial, [&](TrialState& state) {
     if (state.status != Status::kRunning) {
       return;
     }
     state.intent = Intent::kPause;
-    if (trial == workers_.reporter() || state.phase != Phase::kTraining) {
+    if (trial == lifecycle_.reporter() || state.phase != Phase::kTraining) {
       state.status = Status::kPaused;
     }
   });
 }
 
 void Controller::terminate(TrialId trial, EndReason reason) {
-  if (books_.state(trial).reason == EndReason::kNone) {
+  if (state_.state(trial).reason == EndReason::kNone) {
     tell_closed(trial, reason);
   } else {
-    reason = books_.state(trial).reason;
+    reason = state_.state(trial).reason;
   }
-  if (books_.state(trial).phase == Phase::kIdle) {
-    workers_.break_promise(trial);
+  if (state_.state(trial).phase == Phase::kIdle) {
+    lifecycle_.break_promise(trial);
   }
-  books_.move(trial, [&](TrialState& state) {
+  state_.move(trial, [&](TrialState& state) {
     state.status = Status::kTerminated;
     state.intent = Intent::kEnd;
     state.reason = reason;
   });
-  workers_.hurry(trial);
+  lifecycle_.stop_now(trial);
 }
 
 }  // namespace tunewright

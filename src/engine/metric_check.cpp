@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/keys.h"
-#include "core/values.h"
+#include "base/values.h"
+#include "model/keys.h"
 
 namespace tunewright {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/record.h"
+#include "model/record.h"
 
 namespace tunewright {
 

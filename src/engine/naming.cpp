@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/tags.h"
-#include "core/values.h"
+#include "base/values.h"
+#include "model/tags.h"
 
 namespace tunewright {
 namespace {

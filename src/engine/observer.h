@@ -23,7 +23,7 @@ class Observer {
   // Around each turn of the loop, of which there are several a second.
   virtual void on_turn_begin() {}
   virtual void on_turn_end(double /*now*/) {}
-  virtual void on_news(News::Kind /*kind*/, const Trial& /*trial*/) {}
+  virtual void on_trial_event(TrialEvent::Kind /*kind*/, const Trial& /*trial*/) {}
   // Whole lines. The trial is null if it is no longer known.
   virtual void on_output(const Trial* /*trial*/, std::string_view /*text*/) {}
   virtual void on_warning(std::string_view /*text*/) {}

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "core/keys.h"
-#include "core/overloaded.h"
+#include "base/overloaded.h"
+#include "model/keys.h"
 #include "search/outcome.h"
 
 namespace tunewright {
 namespace {
 
-using Call = fact::Told::Call;
+using Call = fact::PolicyCall::Call;
 constexpr Policies::Audience kStopper = fact::Reported::kStopper;
 constexpr Policies::Audience kScheduler = fact::Reported::kScheduler;
 constexpr Policies::Audience kSource = fact::Reported::kSource;
@@ -43,13 +43,13 @@ bool meets_stop_condition(const Settings& settings, const Map& config, const Map
   return result.number(keys::kDone).value_or(0) != 0 || std::ranges::any_of(settings.stop, is_met);
 }
 
-Policies::Policies(PolicySet set, const Settings& settings, const Books& books,
-                   const Workers& workers)
+Policies::Policies(PolicySet set, const Settings& settings, const ExperimentState& experiment_state,
+                   const TrialLifecycle& lifecycle)
     : set_(std::move(set)),
       traits_(set_.scheduler->traits()),
       settings_(settings),
-      table_(books.trials()),
-      workers_(workers) {}
+      table_(experiment_state.trials()),
+      lifecycle_(lifecycle) {}
 
 Effects Policies::add(const Trial& trial, Audience audience) {
   if (includes(audience, kSource)) {
@@ -84,7 +84,7 @@ Policies::Judgement Policies::judge(const Trial& trial, Map& result) {
   return judgement;
 }
 
-Effects Policies::close(const Trial& trial, const fact::Told& told, Audience audience) {
+Effects Policies::close(const Trial& trial, const fact::PolicyCall& told, Audience audience) {
   const Observation::State outcome = observed_as(told.reason);
   Map result = *trial.last_result;
   if (!result.empty() && outcome != Observation::State::kFailed) {
@@ -146,7 +146,7 @@ void Policies::replay(const Fact& fact, Audience audience) {
       set_.source->on_result(fact.trial, *report.result);
     }
   };
-  const auto on_told = [&](const fact::Told& told) {
+  const auto on_told = [&](const fact::PolicyCall& told) {
     if (told.call == Call::kClose || told.call == Call::kRemove) {
       close(table_.at(fact.trial), told, audience);
     } else if (told.call == Call::kChoose && includes(audience, kScheduler)) {
@@ -162,7 +162,7 @@ void Policies::replay(const Fact& fact, Audience audience) {
 
 Status Policies::status(TrialId trial) const { return table_.status(trial); }
 std::size_t Policies::count(Status status) const { return table_.count(status); }
-bool Policies::can_start(TrialId trial) const { return workers_.can_start(trial); }
+bool Policies::can_start(TrialId trial) const { return lifecycle_.can_start(trial); }
 const std::string& Policies::name(TrialId trial) const { return table_.at(trial).plan.id; }
 const std::string& Policies::tag(TrialId trial) const { return table_.at(trial).plan.tag; }
 const Map& Policies::config(TrialId trial) const { return table_.at(trial).plan.config; }
@@ -181,7 +181,7 @@ const Map& Policies::last_result(TrialId trial) const {
 }
 
 std::optional<std::int64_t> Policies::checkpoint_iteration(TrialId trial) const {
-  if (workers_.must_catch_up(trial)) {
+  if (lifecycle_.must_catch_up(trial)) {
     return table_.at(trial).state.judged_iteration;
   }
   bool holds_last_result = false;
@@ -191,7 +191,8 @@ std::optional<std::int64_t> Policies::checkpoint_iteration(TrialId trial) const 
         settings_.saving == Saving::kOnRequest || (attached != nullptr && attached->is_string());
   } else {
     holds_last_result = settings_.saving == Saving::kOnRequest &&
-                        table_.at(trial).state.phase == Phase::kSaving && !workers_.is_saved(trial);
+                        table_.at(trial).state.phase == Phase::kSaving &&
+                        !lifecycle_.is_saved(trial);
   }
   if (holds_last_result) {
     return counters_of(last_result(trial)).iteration;

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "engine/books.h"
-#include "engine/workers.h"
+#include "engine/experiment_state.h"
+#include "engine/trial_lifecycle.h"
 #include "search/source.h"
 #include "tunewright/scheduler.h"
 
@@ -31,7 +31,8 @@ class Policies final : private TrialView {
     Audience audience = 0;
   };
 
-  Policies(PolicySet set, const Settings& settings, const Books& books, const Workers& workers);
+  Policies(PolicySet set, const Settings& settings, const ExperimentState& experiment_state,
+           const TrialLifecycle& lifecycle);
 
   [[nodiscard]] Source& source() const { return *set_.source; }
   [[nodiscard]] const Scheduler::Traits& traits() const { return traits_; }
@@ -39,7 +40,7 @@ class Policies final : private TrialView {
   Effects add(const Trial& trial, Audience audience = kEveryone);
   // The scheduler's annotations are added to the result.
   Judgement judge(const Trial& trial, Map& result);
-  Effects close(const Trial& trial, const fact::Told& told, Audience audience = kEveryone);
+  Effects close(const Trial& trial, const fact::PolicyCall& told, Audience audience = kEveryone);
   Choice choose() { return set_.scheduler->choose(*this); }
   [[nodiscard]] bool should_stop_all(double now) const;
 
@@ -67,7 +68,7 @@ class Policies final : private TrialView {
   Scheduler::Traits traits_;
   const Settings& settings_;
   const TrialTable& table_;
-  const Workers& workers_;
+  const TrialLifecycle& lifecycle_;
   // The result before the scheduler, which the view shows as stored already.
   TrialId judged_trial_ = kNoTrial;
   const Map* judged_result_ = nullptr;

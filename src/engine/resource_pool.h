@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/record.h"
 #include "exec/executor.h"
+#include "model/record.h"
 
 namespace tunewright {
 

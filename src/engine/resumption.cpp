@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/record_codec.h"
+#include "model/record_codec.h"
 
 namespace tunewright {
 namespace {
@@ -35,7 +35,7 @@ void Restorer::restore(Snapshot snapshot, const Recall& recall) {
     controller_.stage_ = std::get<fact::Stage>(fact_from(kind, stage->as_map()).what);
   }
   if (unloaded == 0) {
-    controller_.books_.table_for_resume() =
+    controller_.state_.table_for_resume() =
         TrialTable(snapshot.statuses, std::move(snapshot.unfinished));
   }
   replay(unloaded == 0 ? snapshot.sequence : 0, snapshot.sequence, unloaded, recall);
@@ -48,12 +48,12 @@ void Restorer::restore(Snapshot snapshot, const Recall& recall) {
 
 void Restorer::replay(Sequence after, Sequence snapshot, Policies::Audience unloaded,
                       const Recall& recall) {
-  TrialTable& table = controller_.books_.table_for_resume();
+  TrialTable& table = controller_.state_.table_for_resume();
   Sequence sequence = after;
   store_.replay(after, [&](const Fact& fact) {
     const bool is_new = ++sequence > snapshot;
     const bool is_created = std::holds_alternative<fact::Created>(fact.what);
-    controller_.books_.advance_to(fact.time);
+    controller_.state_.advance_to(fact.time);
     if (is_created) {
       table.apply(fact);
     }
@@ -77,11 +77,11 @@ void Restorer::replay(Sequence after, Sequence snapshot, Policies::Audience unlo
 void Restorer::restore_checkpoints() {
   checkpoints_ = store_.checkpoints();
   std::ranges::sort(checkpoints_, {}, key_of);
-  CheckpointLedger& ledger = controller_.books_.ledger_for_resume();
+  CheckpointLedger& ledger = controller_.state_.ledger_for_resume();
   for (const auto& [checkpoint, score] : checkpoints_) {
     ledger.add(checkpoint, score);
   }
-  controller_.books_.resume_holds();
+  controller_.state_.resume_holds();
 }
 
 void Restorer::resume(const Resumption& resumption, double now) {
@@ -97,11 +97,11 @@ void Restorer::resume(const Resumption& resumption, double now) {
 
   controller_.open(now);
   for (const TrialId trial : controller_.trials().unfinished()) {
-    const EndReason reason = controller_.books_.state(trial).reason;
+    const EndReason reason = controller_.state_.state(trial).reason;
     if (resumption.unfinished == Action::kSkip) {
       controller_.terminate(trial, EndReason::kExperimentStopped);
     } else if (resumption.unfinished == Action::kRestart && reason == EndReason::kNone) {
-      controller_.books_.move(
+      controller_.state_.move(
           trial, [&](TrialState& state) { state.resume = settings.initial_checkpoint; });
     }
   }
@@ -110,7 +110,7 @@ void Restorer::resume(const Resumption& resumption, double now) {
   }
   for (const StoredCheckpoint& stored : checkpoints_) {
     if (const TrialId owner = key_of(stored).owner; !is_live(controller_.trials().status(owner))) {
-      controller_.books_.ledger_for_resume().retire(owner);
+      controller_.state_.ledger_for_resume().retire(owner);
     }
   }
   controller_.settle();

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/result_constraints.h"
-#include "core/values.h"
+#include "base/values.h"
 #include "engine/definition.h"
 #include "exec/group_executor.h"
+#include "model/result_constraints.h"
 #include "store/remote/mirror.h"
 
 namespace tunewright {
@@ -171,7 +171,7 @@ void Run::start_mirror() {
   }
 }
 
-void Run::tell_demands() {
+void Run::send_demands() {
   if (options_.settings.has_elastic_pool && now() >= demands_due_) {
     options_.executor->want(controller_->demands());
     demands_due_ = now() + options_.tick_s;
@@ -179,7 +179,7 @@ void Run::tell_demands() {
 }
 
 void Run::turn() {
-  tell_demands();
+  send_demands();
   double timeout = options_.tick_s;
   const std::optional<double>& budget = options_.settings.time_budget_s;
   if (budget && now() < *budget) {
@@ -202,7 +202,7 @@ void Run::turn() {
   for (const auto& observer : options_.observers) {
     observer->on_turn_end(now());
   }
-  keep_house();
+  flush_and_snapshot();
 }
 
 void Run::poll(double timeout_s) {
@@ -260,8 +260,8 @@ void Run::act() {
     for (const std::string& warning : step.warnings) {
       observer->on_warning(warning);
     }
-    for (const News& news : step.news) {
-      observer->on_news(news.kind, controller_->trials().at(news.trial));
+    for (const TrialEvent& event : step.trial_events) {
+      observer->on_trial_event(event.kind, controller_->trials().at(event.trial));
     }
   }
   for (const Command& command : step.commands) {
@@ -274,7 +274,7 @@ void Run::act() {
   controller_->forget_finished();
 }
 
-void Run::keep_house() {
+void Run::flush_and_snapshot() {
   const double start = now();
   if (!store_ || start < flushed_at_ + options_.tick_s) {
     return;

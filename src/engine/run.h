@@ -66,8 +66,8 @@ class Run {
   void handle(Event event);
   void avoid_mirrored_names(Event& event) const;
   void act();
-  void tell_demands();
-  void keep_house();
+  void send_demands();
+  void flush_and_snapshot();
   void save_snapshot();
   void end();
   void stop_workers() noexcept;

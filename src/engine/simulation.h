@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/run.h"
-#include "exec/simulated_executor.h"
+#include "exec/simulated/simulated_executor.h"
 
 namespace tunewright {
 

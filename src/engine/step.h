@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "core/fact.h"
 #include "exec/executor.h"
+#include "model/fact.h"
 
 namespace tunewright {
 
 // Something that observers want to hear about a trial.
-struct News {
+struct TrialEvent {
   enum class Kind : std::uint8_t {
     kCreated,
     kStarted,
@@ -28,13 +28,13 @@ struct News {
 // The controller's output. The facts must be committed before any of the rest is acted on.
 struct Decisions {
   std::vector<Fact> facts;
-  std::vector<News> news;
+  std::vector<TrialEvent> trial_events;
   std::vector<std::string> warnings;
   std::vector<Command> commands;
 
   void clear() {
     facts.clear();
-    news.clear();
+    trial_events.clear();
     warnings.clear();
     commands.clear();
   }

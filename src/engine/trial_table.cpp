@@ -68,7 +68,7 @@ void TrialTable::index(const Trial& trial, bool is_added) {
   tally(workers_, state.phase != Phase::kIdle);
   list(pending_, state.status == Status::kPending);
   list(paused_, state.status == Status::kPaused);
-  list(owing_, is_waiting(state.status) && state.reason != EndReason::kNone);
+  list(awaiting_final_save_, is_waiting(state.status) && state.reason != EndReason::kNone);
 }
 
 void TrialTable::forget_finished() {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/fact.h"
+#include "model/fact.h"
 
 namespace tunewright {
 
@@ -33,7 +33,9 @@ class TrialTable {
   [[nodiscard]] std::vector<TrialId> unfinished() const;
   [[nodiscard]] const std::set<TrialId>& waiting(Status status) const;
   // Waiting trials that have had their closing call, and run again only for a last checkpoint.
-  [[nodiscard]] const std::set<TrialId>& owing() const { return owing_; }
+  [[nodiscard]] const std::set<TrialId>& awaiting_final_save() const {
+    return awaiting_final_save_;
+  }
 
  private:
   void index(const Trial& trial, bool is_added);
@@ -46,7 +48,7 @@ class TrialTable {
   std::size_t workers_ = 0;
   std::set<TrialId> pending_;
   std::set<TrialId> paused_;
-  std::set<TrialId> owing_;
+  std::set<TrialId> awaiting_final_save_;
 };
 
 }  // namespace tunewright

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/record.h"
+#include "model/record.h"
 
 namespace tunewright {
 

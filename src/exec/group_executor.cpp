@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "exec/group.h"
-#include "exec/posix.h"
-#include "exec/rendezvous.h"
+#include "os/posix.h"
+#include "os/rendezvous.h"
 
 namespace tunewright {
 namespace {

@@ -14,7 +14,7 @@
 #include <memory>
 #include <vector>
 
-#include "exec/posix.h"
+#include "os/posix.h"
 
 namespace tunewright {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "schedule/running_quantile.h"
 #include "schedule/scoring_scheduler.h"
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "search/numerics/kernel.h"
 #include "tunewright/value.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/overloaded.h"
-#include "core/space_node.h"
+#include "base/overloaded.h"
+#include "model/space/node.h"
 #include "schedule/checks.h"
 
 namespace tunewright {

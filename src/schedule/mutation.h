@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/options.h"
-#include "core/random.h"
+#include "base/options.h"
+#include "base/random.h"
 #include "tunewright/space.h"
 
 namespace tunewright {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "schedule/checks.h"
 #include "schedule/state.h"
 

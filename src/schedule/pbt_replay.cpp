@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/keys.h"
+#include "model/keys.h"
 #include "schedule/messages.h"
 #include "schedule/state.h"
 #include "tunewright/error.h"

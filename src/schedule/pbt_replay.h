@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/options.h"
+#include "base/options.h"
 #include "schedule/policy_log.h"
 #include "tunewright/scheduler.h"
 

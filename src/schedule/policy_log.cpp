@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/json.h"
-#include "core/tags.h"
+#include "base/json.h"
+#include "model/tags.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

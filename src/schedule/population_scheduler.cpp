@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/keys.h"
+#include "model/keys.h"
 #include "schedule/checks.h"
 #include "schedule/messages.h"
 #include "schedule/policy_log.h"

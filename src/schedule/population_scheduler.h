@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "schedule/population.h"
 #include "schedule/scoring_scheduler.h"
 

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "core/keys.h"
-#include "core/values.h"
+#include "base/values.h"
+#include "model/keys.h"
 #include "schedule/state.h"
 #include "tunewright/error.h"
 

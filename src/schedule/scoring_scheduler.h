@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/options.h"
+#include "base/options.h"
 #include "tunewright/scheduler.h"
 
 namespace tunewright {

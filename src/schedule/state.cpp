@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/options.h"
+#include "base/options.h"
 #include "tunewright/scheduler.h"
 
 namespace tunewright {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/space_constraints.h"
+#include "model/space/constraints.h"
 #include "search/source.h"
 
 namespace tunewright {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/values.h"
-#include "search/gauge.h"
+#include "base/values.h"
+#include "search/objective_extractor.h"
 #include "search/observation_log.h"
 #include "search/sources.h"
 #include "search/suggester.h"
@@ -18,7 +18,7 @@ constexpr std::int64_t kStateVersion = 1;
 
 class SearcherSource final : public ModelSource {
  public:
-  SearcherSource(std::unique_ptr<Searcher> searcher, SearchPlan plan, ModelOptions options)
+  SearcherSource(std::unique_ptr<Searcher> searcher, SearchSpec plan, ModelOptions options)
       : searcher_(std::move(searcher)),
         description_(searcher_->describe()),
         plan_(std::move(plan)),
@@ -47,7 +47,7 @@ class SearcherSource final : public ModelSource {
     }
     num_samples_ = context.num_samples;
     seed_ = context.seed;
-    gauge_ = Gauge(context.objectives, plan_.result_constraints);
+    gauge_ = ObjectiveExtractor(context.objectives, plan_.result_constraints);
     searcher_->prepare(problem_of(context));
     description_ = searcher_->describe();
     // The user's functions run only on the caller's thread.
@@ -168,7 +168,7 @@ class SearcherSource final : public ModelSource {
     return trials;
   }
 
-  [[nodiscard]] Map describe() const override { return describe_plan(description_, plan_); }
+  [[nodiscard]] Map describe() const override { return describe_search(description_, plan_); }
 
   [[nodiscard]] Value save() const override {
     Map readings;
@@ -192,7 +192,7 @@ class SearcherSource final : public ModelSource {
     log_ = ObservationLog(map["log"]);
     log_.replay([&](const Observation& observation) { repeat(observation); });
     for (auto& [trial, running] : running_) {
-      running.reading = Reading::load(map["readings"].as_map().at(std::to_string(trial)));
+      running.reading = TrialObjectives::load(map["readings"].as_map().at(std::to_string(trial)));
       running.has_news = std::ranges::any_of(running.reading.latest,
                                              [](const auto& value) { return value.has_value(); });
     }
@@ -202,7 +202,7 @@ class SearcherSource final : public ModelSource {
  private:
   struct Running {
     Observation observation;
-    Reading reading;
+    TrialObjectives reading;
     bool has_news = false;  // that the searcher has yet to hear
   };
 
@@ -302,7 +302,7 @@ class SearcherSource final : public ModelSource {
     Observation observation{.trial = --last_outsider_,
                             .state = trial.state == State::kRunning ? State::kStopped : trial.state,
                             .point = std::move(*point)};
-    Reading reading;
+    TrialObjectives reading;
     gauge_.read(trial.result, reading);
     gauge_.fill(reading, observation);
     if (observation.violations.empty() &&
@@ -338,7 +338,7 @@ class SearcherSource final : public ModelSource {
 
   std::unique_ptr<Searcher> searcher_;  // until prepare hands it to the suggester
   Map description_;
-  SearchPlan plan_;
+  SearchSpec plan_;
   ModelOptions options_;
   std::shared_ptr<const Layout> layout_;
   Constraints constraints_;
@@ -346,7 +346,7 @@ class SearcherSource final : public ModelSource {
   std::vector<Preset> presets_;
   std::optional<std::int64_t> num_samples_;
   std::uint64_t seed_ = 0;
-  Gauge gauge_;
+  ObjectiveExtractor gauge_;
 
   std::int64_t adopted_ = 0;
   std::int64_t presets_used_ = 0;
@@ -361,7 +361,7 @@ class SearcherSource final : public ModelSource {
 
 }  // namespace
 
-std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchPlan plan,
+std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchSpec plan,
                                                ModelOptions options) {
   if (!searcher) {
     throw InvalidArgument("the searcher is null");

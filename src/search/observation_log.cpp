@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "tunewright/error.h"
 
 // A first observation is: trial, kRunning, whether it has a memo, the point.

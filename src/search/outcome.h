@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/record.h"
+#include "model/record.h"
 #include "tunewright/searcher.h"
 
 namespace tunewright {

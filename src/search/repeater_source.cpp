@@ -5,7 +5,7 @@
 #include <limits>
 #include <map>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "search/sources.h"
 
 namespace tunewright {

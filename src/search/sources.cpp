@@ -2,7 +2,7 @@
 
 namespace tunewright {
 
-Map describe_plan(Map description, const SearchPlan& plan) {
+Map describe_search(Map description, const SearchSpec& plan) {
   const auto add = [&](std::string_view key, const auto& items, const auto& describe) {
     List list;
     for (const auto& item : items) {

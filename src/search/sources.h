@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/space_constraints.h"
+#include "model/space/constraints.h"
 #include "search/source.h"
 #include "tunewright/space.h"
 
@@ -13,7 +13,7 @@
 namespace tunewright {
 
 // What is to be searched, whichever way.
-struct SearchPlan {
+struct SearchSpec {
   Space space;
   std::vector<Map> points_to_evaluate;  // partial configs, which run first
   std::vector<Constraint> constraints;
@@ -22,11 +22,11 @@ struct SearchPlan {
 
 // The "space" and, where there are any, the "points_to_evaluate", "constraints" and
 // "result_constraints", added to a source's description.
-Map describe_plan(Map description, const SearchPlan& plan);
+Map describe_search(Map description, const SearchSpec& plan);
 
 // Random and grid search: each sample is one walk through the grids. With `constant_grid_search`,
 // random values stay the same during a walk.
-std::unique_ptr<Source> make_variant_source(SearchPlan plan, bool constant_grid_search = false);
+std::unique_ptr<Source> make_variant_source(SearchSpec plan, bool constant_grid_search = false);
 
 // A trial from outside the experiment.
 struct Evaluated {
@@ -52,7 +52,7 @@ class ModelSource : public Source {
   [[nodiscard]] virtual std::vector<Evaluated> history() const = 0;
 };
 
-std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchPlan plan,
+std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchSpec plan,
                                                ModelOptions options = {});
 
 struct ConcurrencyLimit {

@@ -21,7 +21,7 @@ const Value* memo_field(const Proposal& proposal, std::string_view key) {
 // of an earlier, narrower space are thus handled alike, and no cell runs more often than it should.
 class VariantSource final : public Source {
  public:
-  VariantSource(SearchPlan plan, bool constant_grid_search)
+  VariantSource(SearchSpec plan, bool constant_grid_search)
       : plan_(std::move(plan)),
         constant_grid_search_(constant_grid_search),
         layout_(config_layout(plan_.space)),
@@ -110,7 +110,7 @@ class VariantSource final : public Source {
     if (constant_grid_search_) {
       description.set("constant_grid_search", true);
     }
-    return describe_plan(std::move(description), plan_);
+    return describe_search(std::move(description), plan_);
   }
 
   [[nodiscard]] Value save() const override {
@@ -278,7 +278,7 @@ class VariantSource final : public Source {
     return total;
   }
 
-  SearchPlan plan_;
+  SearchSpec plan_;
   bool constant_grid_search_;
   std::shared_ptr<const Layout> layout_;
   Constraints constraints_;
@@ -298,7 +298,7 @@ class VariantSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_variant_source(SearchPlan plan, bool constant_grid_search) {
+std::unique_ptr<Source> make_variant_source(SearchSpec plan, bool constant_grid_search) {
   return std::make_unique<VariantSource>(std::move(plan), constant_grid_search);
 }
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fact.h"
+#include "model/fact.h"
+#include "os/files.h"
 #include "store/checkpoint_storage.h"
-#include "store/files.h"
 #include "store/store.h"
 
 namespace tunewright {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "store/files.h"
+#include "os/files.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/values.h"
+#include "base/values.h"
 
 namespace tunewright {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/codec.h"
-#include "core/record_codec.h"
+#include "base/codec.h"
+#include "model/record_codec.h"
 #include "store/layout.h"
 #include "store/outline.h"
 #include "tunewright/error.h"

@@ -7,7 +7,7 @@
 
 #include <chrono>
 
-#include "store/files.h"
+#include "os/files.h"
 #include "store/layout.h"
 #include "store/lock.h"
 #include "tunewright/error.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/json.h"
-#include "core/stamp.h"
-#include "store/files.h"
+#include "base/json.h"
+#include "model/stamp.h"
+#include "os/files.h"
 #include "tunewright/error.h"
 
 namespace tunewright::layout {

@@ -14,8 +14,8 @@
 #include <set>
 #include <thread>
 
-#include "core/stamp.h"
-#include "store/files.h"
+#include "model/stamp.h"
+#include "os/files.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
 

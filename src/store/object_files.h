@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/codec.h"
-#include "store/files.h"
+#include "base/codec.h"
+#include "os/files.h"
 
 namespace tunewright {
 

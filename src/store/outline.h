@@ -4,8 +4,8 @@
 #include <array>
 #include <string_view>
 
-#include "core/record_codec.h"
-#include "core/sifted_codec.h"
+#include "base/sifted_codec.h"
+#include "model/record_codec.h"
 
 namespace tunewright {
 

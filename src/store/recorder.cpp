@@ -29,7 +29,7 @@ double unix_now() {
 
 bool shows_in_trial_files(const Fact& fact) {
   return fact.trial != kNoTrial && !std::holds_alternative<fact::Discarded>(fact.what) &&
-         !std::holds_alternative<fact::Told>(fact.what) &&
+         !std::holds_alternative<fact::PolicyCall>(fact.what) &&
          !std::holds_alternative<fact::Logged>(fact.what);
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "core/fact.h"
+#include "model/fact.h"
 #include "store/checkpoint_storage.h"
 #include "store/store.h"
 

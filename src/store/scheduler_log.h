@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/fact.h"
-#include "store/files.h"
+#include "model/fact.h"
+#include "os/files.h"
 #include "store/store.h"
 
 // The files that a scheduler writes in the experiment's directory. A line is written after its

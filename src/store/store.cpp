@@ -8,9 +8,9 @@
 #include <cstdio>
 #include <ctime>
 
-#include "core/overloaded.h"
-#include "core/record_codec.h"
-#include "store/files.h"
+#include "base/overloaded.h"
+#include "model/record_codec.h"
+#include "os/files.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 #include "store/lock.h"

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "core/codec.h"
-#include "core/fact.h"
+#include "base/codec.h"
+#include "model/fact.h"
 
 namespace tunewright {
 

@@ -8,10 +8,10 @@
 #include <protozero/pbf_writer.hpp>
 #include <vector>
 
-#include "core/json.h"
-#include "core/keys.h"
-#include "core/utf8.h"
-#include "core/values.h"
+#include "base/json.h"
+#include "base/utf8.h"
+#include "base/values.h"
+#include "model/keys.h"
 
 namespace tunewright::tensorboard {
 namespace {

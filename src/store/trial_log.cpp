@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/json.h"
-#include "core/overloaded.h"
+#include "base/json.h"
+#include "base/overloaded.h"
 #include "store/object_files.h"
 #include "store/tensorboard.h"
 #include "tunewright/error.h"

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 
-#include "core/fact.h"
+#include "model/fact.h"
+#include "os/files.h"
 #include "store/csv.h"
-#include "store/files.h"
 #include "store/recorder.h"
 
 namespace tunewright {

@@ -6,8 +6,8 @@
 
 #include "analysis/ranking.h"
 #include "analysis/text.h"
-#include "engine/progress_table.h"
-#include "store/files.h"
+#include "base/text.h"
+#include "os/files.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
 #include "ui/summary.h"

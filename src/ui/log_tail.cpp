@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "engine/progress_table.h"
-#include "store/files.h"
+#include "base/text.h"
+#include "os/files.h"
 
 namespace tunewright::ui {
 namespace {

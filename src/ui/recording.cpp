@@ -119,7 +119,7 @@ class Recording {
     constexpr std::size_t kFateCell = 2;
     const Map table = ask("trials", base);
     const std::vector<Value>& rows = table["rows"].as_list().items;
-    const Value failed = to_string(analysis::Fate::kFailed);
+    const Value failed = to_string(analysis::Outcome::kFailed);
     std::size_t failures = 0;
     for (TrialId number = 0; number < std::ssize(rows) && failures < kRecordedFailures; ++number) {
       if (rows[number].as_list().items[kFateCell] == failed) {

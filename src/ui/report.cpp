@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "ui/access.h"
 #include "ui/assets.h"
 #include "ui/recording.h"

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "core/json.h"
-#include "store/files.h"
+#include "base/json.h"
+#include "os/files.h"
 #include "tunewright/error.h"
 #include "ui/access.h"
 #include "ui/assets.h"

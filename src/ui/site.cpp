@@ -37,7 +37,7 @@ std::int64_t whole_number(std::string_view digits) {
   return number;
 }
 
-Map advice_for(const analysis::Survey& survey) {
+Map advice_for(const analysis::TrialFrame& survey) {
   List texts;
   for (analysis::Advice& advice : advise(survey)) {
     texts.items.emplace_back(std::move(advice.text));
@@ -48,7 +48,7 @@ Map advice_for(const analysis::Survey& survey) {
 }  // namespace
 
 Map Site::answer(std::string_view question, const Query& query) {
-  const auto survey = [&]() -> const analysis::Survey& {
+  const auto survey = [&]() -> const analysis::TrialFrame& {
     return open(required(query, "experiment")).survey;
   };
   if (question == "experiments") {
@@ -91,7 +91,7 @@ Site::Opened& Site::open(const std::string& id) {
   return opened_.front();
 }
 
-const analysis::Survey& Site::refreshed(const std::string& id) {
+const analysis::TrialFrame& Site::refreshed(const std::string& id) {
   // A state file stands for one run, and a directory for its latest.
   const bool follows = std::filesystem::is_directory(catalog_.locate(id));
   opened_.remove_if(

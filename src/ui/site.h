@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/survey.h"
+#include "analysis/trial_frame.h"
 #include "ui/catalog.h"
 
 namespace tunewright::ui {
@@ -44,11 +44,11 @@ class Site {
 
     std::string id;
     Experiment experiment;
-    analysis::Survey survey;
+    analysis::TrialFrame survey;
   };
 
   Opened& open(const std::string& id);
-  const analysis::Survey& refreshed(const std::string& id);
+  const analysis::TrialFrame& refreshed(const std::string& id);
   Map summary(const Query& query);
   Map figure(const Query& query);
 

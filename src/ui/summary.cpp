@@ -8,14 +8,14 @@
 #include "analysis/leaderboard.h"
 #include "analysis/scores.h"
 #include "analysis/text.h"
-#include "core/values.h"
-#include "engine/progress_table.h"
+#include "base/text.h"
+#include "base/values.h"
 
 namespace tunewright::ui {
 namespace {
 
-using analysis::Fate;
-using analysis::Survey;
+using analysis::Outcome;
+using analysis::TrialFrame;
 
 constexpr std::size_t kLeaderboardRows = 8;
 
@@ -24,14 +24,14 @@ Map notice(std::string_view level, std::string text) {
 }
 
 // Nothing unless every trial that has ended has failed.
-std::optional<Map> failure_notice(const Survey& survey) {
+std::optional<Map> failure_notice(const TrialFrame& survey) {
   std::map<std::string_view, std::size_t> causes;
   std::size_t failed = 0;
   for (const analysis::TrialRow& trial : survey.rows()) {
-    if (trial.fate == Fate::kFailed) {
+    if (trial.fate == Outcome::kFailed) {
       ++failed;
       ++causes[trial.error];
-    } else if (trial.fate <= Fate::kStoppedEarly) {
+    } else if (trial.fate <= Outcome::kStoppedEarly) {
       return std::nullopt;
     }
   }
@@ -48,7 +48,7 @@ std::optional<Map> failure_notice(const Survey& survey) {
                                      analysis::with_commas(failed), commonest->first));
 }
 
-List notices_of(const Survey& survey) {
+List notices_of(const TrialFrame& survey) {
   const Experiment& experiment = survey.experiment();
   List notices;
   if (survey.rows().empty()) {
@@ -71,7 +71,7 @@ List notices_of(const Survey& survey) {
   return notices;
 }
 
-List views_of(const Survey& survey) {
+List views_of(const TrialFrame& survey) {
   List views{{"history", "importance", "curves", "parallel", "slices", "contour", "timeline"}};
   if (survey.metrics().size() > 1) {
     views.items.emplace_back("pareto");
@@ -82,7 +82,7 @@ List views_of(const Survey& survey) {
   return views;
 }
 
-Value best_of(const Survey& survey, const Objective& objective) {
+Value best_of(const TrialFrame& survey, const Objective& objective) {
   const analysis::Scores scores = feasible_scores(survey, objective);
   if (scores.size() == 0) {
     return {};
@@ -126,7 +126,7 @@ std::string_view state_name(const Experiment& experiment) {
   return stage && stage->kind == fact::Stage::Kind::kFinished ? "finished" : "interrupted";
 }
 
-Map summary_of(const Survey& survey, const std::optional<std::string>& metric) {
+Map summary_of(const TrialFrame& survey, const std::optional<std::string>& metric) {
   const Experiment& experiment = survey.experiment();
   const Map& definition = survey.definition();
   const std::optional<Objective> objective = choose_objective(

@@ -5,9 +5,9 @@
 
 #include "analysis/figures/views.h"
 #include "analysis/text.h"
-#include "core/keys.h"
-#include "core/values.h"
-#include "engine/progress_table.h"
+#include "base/text.h"
+#include "base/values.h"
+#include "model/keys.h"
 #include "ui/log_tail.h"
 
 namespace tunewright::ui {
@@ -46,8 +46,8 @@ List cells_of(const Columns& columns, std::size_t row) {
   return cells;
 }
 
-double seconds_run(const analysis::Survey& survey, const analysis::TrialRow& trial) {
-  const bool is_running = trial.fate == analysis::Fate::kRunning;
+double seconds_run(const analysis::TrialFrame& survey, const analysis::TrialRow& trial) {
+  const bool is_running = trial.fate == analysis::Outcome::kRunning;
   return trial.run_time_s + (is_running ? survey.experiment().elapsed_s() - trial.started_at : 0);
 }
 
@@ -64,7 +64,7 @@ List pairs_of(const Map& map, const Filter& is_wanted) {
 }
 
 // The latest ones, with the first metric's value at each.
-List checkpoints_of(const analysis::Survey& survey, std::span<const KeptCheckpoint> kept) {
+List checkpoints_of(const analysis::TrialFrame& survey, std::span<const KeptCheckpoint> kept) {
   List rows;
   for (const auto& [checkpoint, step] : kept.last(std::min(kept.size(), kMostCheckpoints))) {
     const std::optional<double> value =
@@ -86,7 +86,7 @@ Value failure_of(const Trial& trial) {
 
 }  // namespace
 
-Map trial_rows(const analysis::Survey& survey, Sequence after) {
+Map trial_rows(const analysis::TrialFrame& survey, Sequence after) {
   List rows;
   Sequence revision = 0;
   for (std::size_t row = 0; row < survey.rows().size(); ++row) {
@@ -107,7 +107,7 @@ Map trial_rows(const analysis::Survey& survey, Sequence after) {
   return table;
 }
 
-Map trial_details(const analysis::Survey& survey, TrialId number) {
+Map trial_details(const analysis::TrialFrame& survey, TrialId number) {
   const Experiment& experiment = survey.experiment();
   const Trial trial = experiment.trial(number);
   const TrialHistory history = experiment.history(number);

@@ -1,6 +1,6 @@
 # One program per folder. Tests compile without optimisation: the libraries do the work.
 add_custom_target(tests)
-foreach(area core search schedule store exec analysis engine api ui)
+foreach(area os model search schedule store exec analysis engine driver api ui)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   if(NOT sources)
     continue()
@@ -17,7 +17,7 @@ foreach(area core search schedule store exec analysis engine api ui)
 endforeach()
 
 # Advice is tried on what the real searchers do.
-target_link_libraries(analysis_test PRIVATE tunewright_engine)
+target_link_libraries(analysis_test PRIVATE tunewright_driver)
 
 add_executable(exec_test_worker exec/programs/test_worker.cpp)
 target_link_libraries(exec_test_worker PRIVATE tunewright_exec)

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "exec/protocol.h"
+#include "exec/protocol/protocol.h"
 #include "tunewright/error.h"
 
 namespace {

@@ -127,12 +127,12 @@ std::string describe(const End& end, const Axis& axis, const Objective& objectiv
 
 }  // namespace
 
-std::vector<std::string> check_edges(const Survey& survey, const Rows& rows,
+std::vector<std::string> check_edges(const TrialFrame& survey, const Rows& rows,
                                      const Objective& objective) {
   Scores scores{objective};
   for (const std::size_t row : rows) {
     const double value = survey.metric(objective.metric)->cells[row].value_or(NAN);
-    if (std::isfinite(value) && survey.rows()[row].fate != Fate::kFailed) {
+    if (std::isfinite(value) && survey.rows()[row].fate != Outcome::kFailed) {
       scores.rows.push_back(row);
       scores.values.push_back(value);
     }

@@ -148,14 +148,14 @@ std::string commonest(const std::map<std::string, std::size_t>& counts) {
 
 }  // namespace
 
-std::optional<std::string> check_failures(const Survey& survey, const Rows& rows,
+std::optional<std::string> check_failures(const TrialFrame& survey, const Rows& rows,
                                           std::span<const Objective> objectives) {
   Rows judged;
   std::vector<bool> failed;
   std::vector<std::string> causes;
   for (const std::size_t row : rows) {
     const TrialRow& trial = survey.rows()[row];
-    if (trial.is_blameless || trial.fate == Fate::kCutShort) {
+    if (trial.is_blameless || trial.fate == Outcome::kCutShort) {
       continue;
     }
     std::string cause = trial.error;
@@ -166,7 +166,7 @@ std::optional<std::string> check_failures(const Survey& survey, const Rows& rows
       }
     }
     judged.push_back(row);
-    failed.push_back(trial.fate == Fate::kFailed || !cause.empty());
+    failed.push_back(trial.fate == Outcome::kFailed || !cause.empty());
     causes.push_back(std::move(cause));
   }
   const auto failures = static_cast<std::size_t>(std::ranges::count(failed, true));

@@ -27,11 +27,11 @@ constexpr double kDoubt = 0.05;  // that the rung is in truth a good guide
 
 // A trial's finite scores; higher is better.
 struct Runner {
-  Course course;
-  [[nodiscard]] const Course::Mark& last() const { return course.marks.back(); }
+  TrialTimeline course;
+  [[nodiscard]] const TrialTimeline::Mark& last() const { return course.marks.back(); }
 };
 
-std::optional<Objective> scheduler_objective(const Survey& survey) {
+std::optional<Objective> scheduler_objective(const TrialFrame& survey) {
   const Value* metric = survey.definition().find_flat("scheduler/metric");
   const Value* mode = survey.definition().find_flat("scheduler/mode");
   if (metric == nullptr || mode == nullptr || !metric->is_string() || !mode->is_string()) {
@@ -42,11 +42,11 @@ std::optional<Objective> scheduler_objective(const Survey& survey) {
 
 // Where trials were first stopped. One rung is not enough: values that mislead at the first often
 // mislead alike at the second, and so seem to predict how far a trial comes.
-std::vector<double> early_rungs(const Survey& survey, const Rows& rows, double grace_period) {
+std::vector<double> early_rungs(const TrialFrame& survey, const Rows& rows, double grace_period) {
   std::set<double> stops;
   for (const std::size_t row : rows) {
     const TrialRow& trial = survey.rows()[row];
-    if (trial.fate == Fate::kStoppedEarly && std::isfinite(trial.progress)) {
+    if (trial.fate == Outcome::kStoppedEarly && std::isfinite(trial.progress)) {
       stops.insert(std::max(trial.progress, grace_period));
     }
   }
@@ -59,9 +59,9 @@ std::vector<double> early_rungs(const Survey& survey, const Rows& rows, double g
   return rungs;
 }
 
-std::vector<Runner> runners_of(const Survey& survey, Rows rows, const Objective& objective) {
+std::vector<Runner> runners_of(const TrialFrame& survey, Rows rows, const Objective& objective) {
   std::erase_if(rows,
-                [&](std::size_t row) { return survey.rows()[row].fate > Fate::kStoppedEarly; });
+                [&](std::size_t row) { return survey.rows()[row].fate > Outcome::kStoppedEarly; });
   std::vector<Runner> runners;
   std::int64_t results = 0;
   for (const std::size_t row : rows) {
@@ -69,10 +69,10 @@ std::vector<Runner> runners_of(const Survey& survey, Rows rows, const Objective&
       break;
     }
     Runner runner{{.marks = survey.course(row, objective.metric).marks}};
-    std::erase_if(runner.course.marks, [](const Course::Mark& mark) {
+    std::erase_if(runner.course.marks, [](const TrialTimeline::Mark& mark) {
       return !std::isfinite(mark.value) || !std::isfinite(mark.progress);
     });
-    for (Course::Mark& mark : runner.course.marks) {
+    for (TrialTimeline::Mark& mark : runner.course.marks) {
       mark.value = score_of(mark.value, objective.mode);
     }
     if (!runner.course.marks.empty()) {
@@ -104,7 +104,7 @@ Forecast judge_rung(const std::vector<Runner>& runners, double rung) {
   std::vector<double> reached;
   std::vector<double> finals;
   for (std::size_t index = 0; index < arrived.size(); ++index) {
-    const std::vector<Course::Mark>& marks = arrived[index]->course.marks;
+    const std::vector<TrialTimeline::Mark>& marks = arrived[index]->course.marks;
     if (marks.size() > 1 && marks[marks.size() - 2].progress >= rung) {
       early.push_back(scores[index]);
       reached.push_back(static_cast<double>(marks.back().position));
@@ -143,7 +143,7 @@ std::optional<double> first_good_guide(std::vector<Runner> runners, double rung)
     return values;
   };
   std::vector<double> probes;
-  for (const Course::Mark& mark : runners.back().course.marks) {
+  for (const TrialTimeline::Mark& mark : runners.back().course.marks) {
     if (mark.progress > rung && mark.progress < horizon) {
       probes.push_back(mark.progress);
     }
@@ -164,7 +164,7 @@ std::optional<double> first_good_guide(std::vector<Runner> runners, double rung)
 
 }  // namespace
 
-std::optional<std::string> check_grace_period(const Survey& survey, const Rows& rows) {
+std::optional<std::string> check_grace_period(const TrialFrame& survey, const Rows& rows) {
   const std::optional<double> grace_period = survey.definition().number("scheduler/grace_period");
   const std::optional<Objective> objective = scheduler_objective(survey);
   const std::vector<double> rungs = early_rungs(survey, rows, grace_period.value_or(0));

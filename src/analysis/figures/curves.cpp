@@ -28,7 +28,7 @@ Rows rows_to_draw(const Subject& subject) {
     wanted.push_back(subject.scores.rows[index]);
   }
   for (const std::size_t row : subject.scores.rows) {
-    if (trials[row].fate == Fate::kRunning && wanted.size() < kLeadingCurves + kMostRunning) {
+    if (trials[row].fate == Outcome::kRunning && wanted.size() < kLeadingCurves + kMostRunning) {
       wanted.push_back(row);
     }
   }
@@ -47,13 +47,13 @@ Rows rows_to_draw(const Subject& subject) {
 }
 
 // Broken where the progress winds back, as when a trial goes on from another's checkpoint.
-Map line_of(const std::vector<Course::Mark>& marks, std::vector<double>& all_values,
+Map line_of(const std::vector<TrialTimeline::Mark>& marks, std::vector<double>& all_values,
             std::size_t most_points) {
   List x;
   List y;
   double before = -INFINITY;
   for (const std::size_t index : spaced(marks.size(), most_points)) {
-    const Course::Mark& mark = marks[index];
+    const TrialTimeline::Mark& mark = marks[index];
     if (std::exchange(before, mark.progress) >= mark.progress) {
       x.items.emplace_back();
       y.items.emplace_back();
@@ -70,9 +70,9 @@ Map line_of(const std::vector<Course::Mark>& marks, std::vector<double>& all_val
           {"hovertemplate", "<b>%{fullData.name}</b><br>%{y:.4~g} at %{x}<extra></extra>"}};
 }
 
-Map end_marks(const Dots& dots, Fate fate) {
+Map end_marks(const Dots& dots, Outcome fate) {
   Map trace = dots.trace(to_string(fate), colour_of(fate), 1);
-  const bool is_cut = fate == Fate::kStoppedEarly || fate == Fate::kFailed;
+  const bool is_cut = fate == Outcome::kStoppedEarly || fate == Outcome::kFailed;
   put(trace, {{"marker.size", is_cut ? 8 : 6}, {"marker.symbol", is_cut ? "x" : "circle"}});
   return trace;
 }
@@ -80,7 +80,7 @@ Map end_marks(const Dots& dots, Fate fate) {
 }  // namespace
 
 Figure draw_curves(const Subject& subject) {
-  const Survey& survey = subject.survey;
+  const TrialFrame& survey = subject.survey;
   const std::string& metric = subject.objective().metric;
   const Rows rows = rows_to_draw(subject);
   Figure figure{.layout = base_layout(540), .value_axes = {"yaxis"}};
@@ -91,10 +91,10 @@ Figure draw_curves(const Subject& subject) {
   // In reverse, so that the best are drawn on top.
   for (std::size_t place = rows.size(); place-- > 0;) {
     const TrialRow& trial = survey.rows()[rows[place]];
-    const std::vector<Course::Mark>& marks = survey.course(rows[place], metric).marks;
-    const auto last = std::find_if(marks.rbegin(), marks.rend(), [](const Course::Mark& mark) {
-      return std::isfinite(mark.value);
-    });
+    const std::vector<TrialTimeline::Mark>& marks = survey.course(rows[place], metric).marks;
+    const auto last =
+        std::find_if(marks.rbegin(), marks.rend(),
+                     [](const TrialTimeline::Mark& mark) { return std::isfinite(mark.value); });
     if (last == marks.rend()) {
       continue;
     }
@@ -104,9 +104,9 @@ Figure draw_curves(const Subject& subject) {
     put(line, {{"name", escaped(trial.id)},
                {"meta", trial.number},
                {"legendgroup", is_best ? "best" : to_string(trial.fate)},
-               {"opacity", is_best                             ? 1
-                           : trial.fate == Fate::kStoppedEarly ? 0.45
-                                                               : 0.65},
+               {"opacity", is_best                                ? 1
+                           : trial.fate == Outcome::kStoppedEarly ? 0.45
+                                                                  : 0.65},
                {"line.color", is_best ? kBestColour : colour_of(trial.fate)},
                {"line.width", is_best ? 3 : 1.3}});
     figure.data.items.emplace_back(std::move(line));
@@ -118,7 +118,7 @@ Figure draw_curves(const Subject& subject) {
   }
   for (std::size_t fate = 0; fate < kFates; ++fate) {
     if (!ends[fate].x.empty()) {
-      figure.data.items.emplace_back(end_marks(ends[fate], static_cast<Fate>(fate)));
+      figure.data.items.emplace_back(end_marks(ends[fate], static_cast<Outcome>(fate)));
     }
   }
   figure.data.items.emplace_back(best.star());
@@ -131,10 +131,10 @@ Figure draw_curves(const Subject& subject) {
   return figure;
 }
 
-Figure draw_trial(const Survey& survey, std::span<const Step> steps) {
-  std::vector<std::pair<std::string, std::vector<Course::Mark>>> curves;
+Figure draw_trial(const TrialFrame& survey, std::span<const Step> steps) {
+  std::vector<std::pair<std::string, std::vector<TrialTimeline::Mark>>> curves;
   for (const MetricColumn& metric : survey.metrics()) {
-    std::vector<Course::Mark> marks;
+    std::vector<TrialTimeline::Mark> marks;
     for (const Step& step : steps) {
       if (const std::optional<double> value = step.result->number(metric.name)) {
         const std::optional<double> progress = step.result->number(survey.progress_key());

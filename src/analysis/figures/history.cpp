@@ -37,7 +37,7 @@ class Clock {
   TimeUnit unit_;
 };
 
-Map record_line(const Survey& survey, const Scores& scores, const Clock& clock,
+Map record_line(const TrialFrame& survey, const Scores& scores, const Clock& clock,
                 std::string_view name, std::string_view colour) {
   const auto x_of = [&](std::size_t index) { return clock.at(survey.rows()[scores.rows[index]]); };
   const auto score = [&](std::size_t index) {
@@ -82,7 +82,7 @@ void frame(Figure& figure, const Clock& clock, const Axis& values) {
 }  // namespace
 
 Figure draw_history(const Subject& subject) {
-  const Survey& survey = subject.survey;
+  const TrialFrame& survey = subject.survey;
   const std::string& metric = subject.objective().metric;
   Figure figure;
   const Clock clock(figure, subject.request, survey.experiment().elapsed_s());
@@ -99,7 +99,7 @@ Figure draw_history(const Subject& subject) {
     add(by_fate[static_cast<std::size_t>(survey.rows()[row].fate)], row, shown.values[index]);
   }
   for (std::size_t index = 0; index < kFates; ++index) {
-    if (const auto fate = static_cast<Fate>(index); !by_fate[index].x.empty()) {
+    if (const auto fate = static_cast<Outcome>(index); !by_fate[index].x.empty()) {
       figure.data.items.emplace_back(
           by_fate[index].trace(to_string(fate), colour_of(fate), shown.size()));
     }
@@ -125,7 +125,7 @@ Figure draw_history(const Subject& subject) {
 }
 
 Figure draw_comparison(const Subject& subject) {
-  const Survey* other = subject.request.other;
+  const TrialFrame* other = subject.request.other;
   if (other == nullptr) {
     throw InvalidArgument("a comparison needs another experiment");
   }
@@ -139,7 +139,7 @@ Figure draw_comparison(const Subject& subject) {
       figure, subject.request,
       std::max(subject.survey.experiment().elapsed_s(), other->experiment().elapsed_s()));
   std::vector<double> all;
-  const auto add = [&](const Survey& survey, const Scores& scores, const std::string& name,
+  const auto add = [&](const TrialFrame& survey, const Scores& scores, const std::string& name,
                        std::string_view colour) {
     const Scores shown = scores.sample(kMostDots / 2, kHistoryLeaders);
     Dots dots;

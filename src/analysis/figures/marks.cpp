@@ -20,7 +20,7 @@ constexpr std::size_t kLongestCaptionText = 60;
 
 }  // namespace
 
-std::string_view colour_of(Fate fate) {
+std::string_view colour_of(Outcome fate) {
   // The page's style sheet has the same.
   constexpr std::array<std::string_view, kFates> kColours = {
       kPlainColour, "#94a3b8", "#a8896c", "#ef4444", "#10b981", "#38bdf8", "#cbd5e1"};
@@ -60,7 +60,7 @@ Map Dots::star() const {
 }
 
 Map Dots::rug() const {
-  Map map = trace("failed, no value", colour_of(Fate::kFailed), 1);
+  Map map = trace("failed, no value", colour_of(Outcome::kFailed), 1);
   put(map, {{"marker.symbol", "line-ns-open"}, {"marker.line.width", 2}});
   return map;
 }
@@ -70,7 +70,7 @@ std::string caption_line(std::string_view name, std::string_view value) {
                      escaped(shortened(std::string(value), kLongestCaptionText)));
 }
 
-std::string caption(const Survey& survey, std::size_t row, std::string_view metric) {
+std::string caption(const TrialFrame& survey, std::size_t row, std::string_view metric) {
   const TrialRow& trial = survey.rows()[row];
   std::string text = fmt::format("<b>{}</b> · {}", escaped(trial.id), to_string(trial.fate));
   if (const MetricColumn* column = survey.metric(metric); column != nullptr && column->cells[row]) {
@@ -79,7 +79,7 @@ std::string caption(const Survey& survey, std::size_t row, std::string_view metr
   return trial.error.empty() ? text : text + caption_line("error", trial.error);
 }
 
-std::string full_caption(const Survey& survey, std::size_t row, std::string_view metric) {
+std::string full_caption(const TrialFrame& survey, std::size_t row, std::string_view metric) {
   std::string text = caption(survey, row, metric);
   std::size_t lines = 0;
   for (const ParameterColumn& column : survey.parameters()) {
@@ -114,9 +114,9 @@ Rows valueless(const Subject& subject, std::size_t count) {
   const MetricColumn& column = *subject.survey.metric(subject.objective().metric);
   Rows rows;
   for (std::size_t row = 0; row < column.cells.size(); ++row) {
-    const Fate fate = subject.survey.rows()[row].fate;
+    const Outcome fate = subject.survey.rows()[row].fate;
     const std::optional<double>& value = column.cells[row];
-    if (value ? has_ended(fate) && !std::isfinite(*value) : fate == Fate::kFailed) {
+    if (value ? has_ended(fate) && !std::isfinite(*value) : fate == Outcome::kFailed) {
       rows.push_back(row);
     }
   }

@@ -16,7 +16,7 @@ inline constexpr std::string_view kPlainColour = "#6366f1";
 inline constexpr std::string_view kRivalColour = "#ec4899";
 inline constexpr std::string_view kFaintColour = "rgba(140,150,172,0.45)";
 
-std::string_view colour_of(Fate fate);
+std::string_view colour_of(Outcome fate);
 
 // The points of a trace. `customdata` holds each one's trial number, by which a page opens it.
 struct Dots {
@@ -34,8 +34,8 @@ struct Dots {
 };
 
 // What hovering shows: the trial, its fate and its value of the metric; and its parameters too.
-std::string caption(const Survey& survey, std::size_t row, std::string_view metric);
-std::string full_caption(const Survey& survey, std::size_t row, std::string_view metric);
+std::string caption(const TrialFrame& survey, std::size_t row, std::string_view metric);
+std::string full_caption(const TrialFrame& survey, std::size_t row, std::string_view metric);
 // "<br>name: value"
 std::string caption_line(std::string_view name, std::string_view value);
 

@@ -23,7 +23,7 @@ Map objective_axis(const Objective& objective, std::span<const double> values) {
 }  // namespace
 
 Figure draw_pareto(const Subject& subject) {
-  const Survey& survey = subject.survey;
+  const TrialFrame& survey = subject.survey;
   std::vector<std::string> names(survey.metrics().size());
   std::ranges::transform(survey.metrics(), names.begin(), &MetricColumn::name);
   if (names.size() < 2) {
@@ -66,7 +66,7 @@ Figure draw_pareto(const Subject& subject) {
   for (const TrialId trial : candidates) {
     if (is_sampled(trial, kMostDominated, candidates.size()) &&
         !std::ranges::binary_search(front, trial)) {
-      add(survey.rows()[trial].fate == Fate::kCompleted ? beaten : unfinished, trial);
+      add(survey.rows()[trial].fate == Outcome::kCompleted ? beaten : unfinished, trial);
     }
   }
   std::ranges::sort(front, {},

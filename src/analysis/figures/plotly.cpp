@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "analysis/text.h"
-#include "core/values.h"
+#include "base/values.h"
 
 namespace tunewright::analysis {
 namespace {

@@ -53,7 +53,7 @@ struct Strokes {
   }
 };
 
-std::string caption_of(const Subject& subject, const Course& course, const Moment& moment) {
+std::string caption_of(const Subject& subject, const TrialTimeline& course, const Moment& moment) {
   std::string text = fmt::format("<b>{}</b>", escaped(subject.survey.rows()[moment.trial].id)) +
                      caption_line(subject.survey.progress_key(), brief(moment.mark.progress)) +
                      caption_line(subject.objective().metric, brief(moment.mark.value));
@@ -70,9 +70,9 @@ std::vector<std::string> mutated(const Subject& subject, Population& population,
   std::vector<std::string> names = subject.request.parameters;
   for (const ParameterColumn& column : subject.survey.parameters()) {
     const auto changes = [&](TrialId trial) {
-      const std::vector<Course::Era>& eras = population.course(trial).eras;
+      const std::vector<TrialTimeline::ConfigSpan>& eras = population.course(trial).eras;
       const Value* first = eras.front().varied.find(column.name);
-      return std::ranges::any_of(eras, [&](const Course::Era& era) {
+      return std::ranges::any_of(eras, [&](const TrialTimeline::ConfigSpan& era) {
         const Value* value = era.varied.find(column.name);
         return value != nullptr && (first == nullptr || *value != *first);
       });
@@ -133,16 +133,16 @@ Figure draw_lineage(const Subject& subject) {
   for (const TrialId trial : members) {
     lanes.items.emplace_back(lane_of(trial));
     names.items.emplace_back(escaped(subject.survey.rows()[trial].id));
-    const Course& course = population.course(trial);
+    const TrialTimeline& course = population.course(trial);
     for (const std::size_t index : spaced(course.marks.size(), kMostMarks)) {
-      if (const Course::Mark& mark = course.marks[index]; std::isfinite(mark.value)) {
+      if (const TrialTimeline::Mark& mark = course.marks[index]; std::isfinite(mark.value)) {
         dots.add(static_cast<double>(mark.position), lane_of(trial), trial,
                  caption_of(subject, course, {trial, mark}));
         values.values.push_back(mark.value);
       }
     }
     std::size_t era = 0;
-    for (const Course::Mark& mark : course.marks) {
+    for (const TrialTimeline::Mark& mark : course.marks) {
       if (std::exchange(era, mark.era) == mark.era) {
         continue;
       }

@@ -5,7 +5,7 @@
 
 #include "analysis/figures/marks.h"
 #include "analysis/figures/plotly.h"
-#include "core/random.h"
+#include "base/random.h"
 #include "tunewright/error.h"
 
 // The metric against each parameter alone.
@@ -17,7 +17,7 @@ constexpr std::size_t kMostSlices = 12;
 constexpr std::size_t kSliceLeaders = 20;
 constexpr std::size_t kMostFailures = 150;
 
-Scores sample_for_panels(const Survey& survey, const Scores& scores, std::size_t dots) {
+Scores sample_for_panels(const TrialFrame& survey, const Scores& scores, std::size_t dots) {
   return scores.sample(dots / std::clamp<std::size_t>(survey.parameters().size(), 3, kMostSlices),
                        kSliceLeaders);
 }
@@ -42,7 +42,7 @@ Map shared_axis(const Axis& values) {
 }
 
 // One side of a comparison. Categories go by their text, since the two sides' indices differ.
-Map compared_dots(const Survey& survey, const Scores& scores, const Axis& axis,
+Map compared_dots(const TrialFrame& survey, const Scores& scores, const Axis& axis,
                   const std::string& name, std::string_view colour, bool as_text) {
   Dots dots;
   List labels;
@@ -84,7 +84,7 @@ List levels_of_both(const Axis& axis, const Axis& twin) {
 }  // namespace
 
 Figure draw_slices(const Subject& subject) {
-  const Survey& survey = subject.survey;
+  const TrialFrame& survey = subject.survey;
   const Scores shown = sample_for_panels(survey, subject.scores, kMostSliceDots);
   Rows rows = shown.rows;
   std::ranges::copy(valueless(subject, kMostFailures), std::back_inserter(rows));
@@ -140,7 +140,7 @@ Figure draw_slices(const Subject& subject) {
 }
 
 Figure draw_compared_slices(const Subject& subject) {
-  const Survey* other = subject.request.other;
+  const TrialFrame* other = subject.request.other;
   if (other == nullptr) {
     throw InvalidArgument("a comparison needs another experiment");
   }

@@ -12,12 +12,12 @@ namespace {
 
 constexpr std::size_t kMostShifts = 1500;
 
-std::vector<Course::Shift> shifts_of(const Subject& subject, std::size_t row) {
+std::vector<TrialTimeline::WorkerSpan> shifts_of(const Subject& subject, std::size_t row) {
   const TrialRow& trial = subject.survey.rows()[row];
   if (trial.attempts > 1) {
     return subject.survey.course(row, subject.objective().metric).shifts;
   }
-  Course::Shift shift{trial.worker, trial.started_at};
+  TrialTimeline::WorkerSpan shift{trial.worker, trial.started_at};
   if (trial.run_time_s > 0) {
     shift.end = trial.started_at + trial.run_time_s;
   }
@@ -25,7 +25,7 @@ std::vector<Course::Shift> shifts_of(const Subject& subject, std::size_t row) {
 }
 
 // The trials that have started, the latest to change first.
-Rows latest_rows(const Survey& survey, std::size_t& started) {
+Rows latest_rows(const TrialFrame& survey, std::size_t& started) {
   Rows rows;
   for (std::size_t row = 0; row < survey.rows().size(); ++row) {
     if (survey.rows()[row].attempts > 0) {
@@ -43,7 +43,7 @@ Rows latest_rows(const Survey& survey, std::size_t& started) {
 }  // namespace
 
 Figure draw_timeline(const Subject& subject) {
-  const Survey& survey = subject.survey;
+  const TrialFrame& survey = subject.survey;
   const double now = survey.experiment().elapsed_s();
   const TimeUnit unit(now);
   std::size_t started = 0;
@@ -60,8 +60,9 @@ Figure draw_timeline(const Subject& subject) {
     ++trials;
     const TrialRow& trial = survey.rows()[row];
     const auto fate = static_cast<std::size_t>(trial.fate);
-    for (const Course::Shift& shift : shifts_of(subject, row)) {
-      const double end = shift.end.value_or(trial.fate == Fate::kRunning ? now : trial.changed_at);
+    for (const TrialTimeline::WorkerSpan& shift : shifts_of(subject, row)) {
+      const double end =
+          shift.end.value_or(trial.fate == Outcome::kRunning ? now : trial.changed_at);
       bars[fate].add((end - shift.start) / unit.seconds, static_cast<double>(shift.worker),
                      trial.number,
                      caption(survey, row, subject.objective().metric) +
@@ -79,7 +80,7 @@ Figure draw_timeline(const Subject& subject) {
   Figure figure{
       .layout = base_layout(static_cast<int>(std::min<std::int64_t>(120 + (44 * workers), 720)))};
   for (std::size_t index = 0; index < kFates; ++index) {
-    if (const auto fate = static_cast<Fate>(index); !bars[index].x.empty()) {
+    if (const auto fate = static_cast<Outcome>(index); !bars[index].x.empty()) {
       Map trace = bars[index].trace(to_string(fate), colour_of(fate), 1);
       trace.erase("mode");
       trace.erase("marker");

@@ -7,7 +7,7 @@ namespace tunewright::analysis {
 
 // What a view is drawn from. There are trials and, except for the timeline, scores.
 struct Subject {
-  const Survey& survey;
+  const TrialFrame& survey;
   const FigureRequest& request;
   Scores scores;
 
@@ -28,6 +28,6 @@ Figure draw_lineage(const Subject& subject);
 Figure draw_schedules(const Subject& subject);
 
 // A panel for each of a trial's metrics. Without data if it has fewer than two results.
-Figure draw_trial(const Survey& survey, std::span<const Step> steps);
+Figure draw_trial(const TrialFrame& survey, std::span<const Step> steps);
 
 }  // namespace tunewright::analysis

@@ -10,8 +10,8 @@
 #include <set>
 #include <sstream>
 
-#include "core/json.h"
-#include "store/files.h"
+#include "base/json.h"
+#include "os/files.h"
 
 namespace tunewright::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/json.h"
+#include "base/json.h"
 
 namespace tunewright::cli {
 namespace {

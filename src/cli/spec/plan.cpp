@@ -6,9 +6,9 @@
 
 #include "cli/spec/domain.h"
 #include "cli/spelling.h"
-#include "core/space_node.h"
+#include "model/space/node.h"
+#include "os/files.h"
 #include "search/registry.h"
-#include "store/files.h"
 #include "tunewright/policies.h"
 
 namespace tunewright::cli {

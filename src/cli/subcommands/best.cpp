@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "base/values.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "core/keys.h"
-#include "core/values.h"
-#include "engine/progress_table.h"
+#include "model/keys.h"
 
 namespace tunewright::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "cli/spelling.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"

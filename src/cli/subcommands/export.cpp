@@ -1,11 +1,11 @@
 #include <fstream>
 
 #include "analysis/table.h"
+#include "base/json.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "core/json.h"
-#include "exec/posix.h"
+#include "os/posix.h"
 #include "store/csv.h"
 
 namespace tunewright::cli {

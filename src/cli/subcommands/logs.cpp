@@ -8,10 +8,10 @@
 #include <map>
 #include <thread>
 
+#include "base/text.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "engine/progress_table.h"
 #include "store/remote/transfer.h"
 
 namespace tunewright::cli {

@@ -7,7 +7,7 @@
 
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "store/files.h"
+#include "os/files.h"
 
 namespace tunewright::cli {
 namespace {

@@ -3,13 +3,13 @@
 #include <filesystem>
 
 #include "api/assembly.h"
+#include "base/text.h"
 #include "cli/driving.h"
 #include "cli/reading.h"
 #include "cli/spec/keys.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "engine/progress_table.h"
-#include "exec/spawn.h"
+#include "os/spawn.h"
 
 namespace tunewright::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/spec/keys.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "core/stamp.h"
+#include "model/stamp.h"
 
 namespace tunewright::cli {
 namespace {

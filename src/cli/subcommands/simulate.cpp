@@ -4,8 +4,8 @@
 #include "cli/spec/plan.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "engine/progress_table.h"
-#include "engine/what_if.h"
+#include "driver/progress_table.h"
+#include "driver/what_if.h"
 
 namespace tunewright::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/values.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "core/values.h"
-#include "engine/progress_table.h"
+#include "driver/progress_table.h"
 
 namespace tunewright::cli {
 namespace {

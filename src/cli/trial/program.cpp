@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/json.h"
-#include "core/values.h"
+#include "base/json.h"
+#include "base/values.h"
 
 namespace tunewright::cli {
 namespace {

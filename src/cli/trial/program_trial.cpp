@@ -4,15 +4,15 @@
 
 #include <filesystem>
 
+#include "base/json.h"
+#include "base/values.h"
 #include "cli/trial/report_reader.h"
-#include "core/json.h"
-#include "core/values.h"
-#include "exec/assignment.h"
-#include "exec/attempt.h"
-#include "exec/native_worker.h"
-#include "exec/program_process.h"
-#include "exec/spawn.h"
-#include "store/files.h"
+#include "exec/local/assignment.h"
+#include "exec/local/attempt.h"
+#include "exec/worker/native_worker.h"
+#include "exec/worker/program_process.h"
+#include "os/files.h"
+#include "os/spawn.h"
 
 namespace tunewright::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/json.h"
 #include "cli/spec/item.h"
-#include "core/json.h"
 #include "tunewright/error.h"
 
 namespace tunewright::cli {

@@ -5,13 +5,13 @@
 
 #include <filesystem>
 
-#include "core/overloaded.h"
+#include "base/overloaded.h"
 #include "exec/cluster/relay.h"
-#include "exec/local_executor.h"
+#include "exec/local/local_executor.h"
 #include "exec/machine.h"
-#include "exec/signal_watch.h"
-#include "exec/spawn.h"
-#include "exec/staging.h"
+#include "exec/worker/staging.h"
+#include "os/signal_watch.h"
+#include "os/spawn.h"
 
 namespace tunewright {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "exec/cluster/agent.h"
-#include "exec/spawn.h"
+#include "os/spawn.h"
 
 // "serve" runs the agent. "tie COMMAND..." runs a command that gets SIGTERM when its parent dies.
 int main(int count, char** arguments) {

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "exec/poller.h"
+#include "os/poller.h"
+#include "tunewright/trial.h"
 
 namespace tunewright {
 

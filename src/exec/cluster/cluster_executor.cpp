@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <random>
 
-#include "core/overloaded.h"
-#include "exec/cluster/holdings.h"
+#include "base/overloaded.h"
 #include "exec/cluster/lease_planner.h"
+#include "exec/cluster/node_leases.h"
 #include "exec/cluster/relay.h"
-#include "exec/staging.h"
+#include "exec/worker/staging.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -37,15 +37,15 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   void close() override;
 
  private:
-  struct Outpost {
+  struct RemoteNode {
     std::unique_ptr<Relay> relay;
     std::optional<wire::Hello> hello;
     std::int64_t node = -1;
-    Holdings holdings;
+    NodeLeases holdings;
     // Granted before the agent has greeted.
     std::map<std::int64_t, std::optional<std::vector<std::string>>> early_leases;
   };
-  struct Whereabouts {
+  struct TrialLocation {
     std::int64_t host = 0;
     std::string directory;
     std::int64_t restores = 0;
@@ -56,12 +56,12 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
                 std::optional<std::vector<std::string>> gpus) override;
   void read(std::int64_t host);
   void greet(std::int64_t host, wire::Hello hello);
-  void hear(Outpost& outpost, Event event);
-  void announce(const Outpost& outpost, bool is_gone = false);
+  void hear(RemoteNode& outpost, Event event);
+  void announce(const RemoteNode& outpost, bool is_gone = false);
   void drop(std::int64_t host, const std::optional<std::string>& cause);
   bool give_up(std::int64_t lease);
   void start(TrialId trial, command::Start start);
-  void send_checkpoint(Whereabouts& trial, std::optional<CheckpointRef>& checkpoint);
+  void send_checkpoint(TrialLocation& trial, std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] const std::string& experiment() const { return options_.job.worker.experiment; }
 
   ClusterOptions options_;
@@ -72,9 +72,9 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   std::unique_ptr<Backend> backend_;
   bool is_elastic_;
   LeasePlanner planner_;
-  std::map<std::int64_t, Outpost> outposts_;
+  std::map<std::int64_t, RemoteNode> outposts_;
   std::map<std::int64_t, std::int64_t> lease_hosts_;
-  std::map<TrialId, Whereabouts> running_;
+  std::map<TrialId, TrialLocation> running_;
   std::vector<Node> nodes_;
   std::vector<Event> events_;
 };
@@ -127,7 +127,7 @@ void ClusterExecutor::on_grant(std::int64_t lease, std::int64_t host,
     backend_->release(lease);
     return;
   }
-  Outpost& outpost = found->second;
+  RemoteNode& outpost = found->second;
   lease_hosts_[lease] = host;
   if (!outpost.hello) {
     outpost.early_leases[lease] = std::move(gpus);
@@ -138,12 +138,12 @@ void ClusterExecutor::on_grant(std::int64_t lease, std::int64_t host,
 }
 
 void ClusterExecutor::read(std::int64_t host) {
-  Outpost& outpost = outposts_.at(host);
+  RemoteNode& outpost = outposts_.at(host);
   for (wire::Relayed& message : outpost.relay->read()) {
     std::visit(Overloaded{[&](wire::Hello& hello) { greet(host, std::move(hello)); },
-                          [&]<typename What>(wire::For<What>& news) {
-                            if constexpr (requires { Event{0, 0, news.what}; }) {
-                              hear(outpost, {news.trial, news.attempt, std::move(news.what)});
+                          [&]<typename What>(wire::For<What>& event) {
+                            if constexpr (requires { Event{0, 0, event.what}; }) {
+                              hear(outpost, {event.trial, event.attempt, std::move(event.what)});
                             }
                           },
                           [](auto& /*unexpected*/) {}},
@@ -169,7 +169,7 @@ void ClusterExecutor::greet(std::int64_t host, wire::Hello hello) {
                     hello.name, experiment()));
   }
   backend_->on_greeting(host);
-  Outpost& outpost = outposts_.at(host);
+  RemoteNode& outpost = outposts_.at(host);
   outpost.relay->set_folders({.experiment = experiment(), .is_shared = hello.shares_disk});
   for (const auto& [source, path] : options_.code) {
     outpost.relay->post_tree(source, {.path = path, .is_code = true});
@@ -186,7 +186,7 @@ void ClusterExecutor::greet(std::int64_t host, wire::Hello hello) {
   }
 }
 
-void ClusterExecutor::hear(Outpost& outpost, Event event) {
+void ClusterExecutor::hear(RemoteNode& outpost, Event event) {
   if (std::holds_alternative<event::Ended>(event.what)) {
     outpost.holdings.uses.erase(event.trial);
     running_.erase(event.trial);
@@ -203,7 +203,7 @@ void ClusterExecutor::hear(Outpost& outpost, Event event) {
   events_.push_back(std::move(event));
 }
 
-void ClusterExecutor::announce(const Outpost& outpost, bool is_gone) {
+void ClusterExecutor::announce(const RemoteNode& outpost, bool is_gone) {
   Node& node = nodes_.at(outpost.node) = outpost.holdings.node();
   node.name = outpost.hello->name;
   node.address = outpost.hello->address;
@@ -213,7 +213,7 @@ void ClusterExecutor::announce(const Outpost& outpost, bool is_gone) {
 
 // With a cause, the host was lost rather than dismissed.
 void ClusterExecutor::drop(std::int64_t host, const std::optional<std::string>& cause) {
-  const Outpost outpost = std::move(outposts_.extract(host).mapped());
+  const RemoteNode outpost = std::move(outposts_.extract(host).mapped());
   std::erase_if(lease_hosts_, [&](const auto& entry) {
     if (entry.second == host) {
       planner_.forget(entry.first);
@@ -247,7 +247,7 @@ void ClusterExecutor::want(const std::vector<Demand>& demands) {
 bool ClusterExecutor::give_up(std::int64_t lease) {
   if (const auto granted = lease_hosts_.find(lease); granted != lease_hosts_.end()) {
     const std::int64_t host = granted->second;
-    Outpost& outpost = outposts_.at(host);
+    RemoteNode& outpost = outposts_.at(host);
     if (outpost.early_leases.erase(lease) == 0 && !outpost.holdings.give_up(lease)) {
       return false;
     }
@@ -300,7 +300,7 @@ void ClusterExecutor::start(TrialId trial, command::Start start) {
   outpost.relay->post(wire::For<command::Start>{trial, 0, std::move(start)});
 }
 
-void ClusterExecutor::send_checkpoint(Whereabouts& trial,
+void ClusterExecutor::send_checkpoint(TrialLocation& trial,
                                       std::optional<CheckpointRef>& checkpoint) {
   Relay& relay = *outposts_.at(trial.host).relay;
   if (checkpoint && !relay.folders().is_shared) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "exec/cluster/backend.h"
-#include "exec/local_executor.h"
+#include "exec/local/local_executor.h"
 
 namespace tunewright {
 

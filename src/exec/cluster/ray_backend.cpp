@@ -4,11 +4,11 @@
 #include <array>
 #include <cstring>
 
-#include "core/json.h"
-#include "core/record_codec.h"
+#include "base/json.h"
 #include "exec/cluster/backend.h"
-#include "exec/output_tail.h"
-#include "exec/spawn.h"
+#include "exec/local/output_tail.h"
+#include "model/record_codec.h"
+#include "os/spawn.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -8,8 +8,9 @@
 #include <variant>
 
 #include "exec/cluster/relay_protocol.h"
-#include "exec/object_files.h"
-#include "exec/poller.h"
+#include "exec/protocol/object_files.h"
+#include "exec/protocol/protocol.h"
+#include "os/poller.h"
 
 namespace tunewright {
 

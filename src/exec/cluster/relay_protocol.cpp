@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "exec/message_codec.h"
+#include "exec/protocol/message_codec.h"
 
 namespace tunewright::wire {
 namespace {

@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "exec/cluster/backend.h"
-#include "exec/output_tail.h"
-#include "exec/spawn.h"
+#include "exec/local/output_tail.h"
+#include "os/spawn.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

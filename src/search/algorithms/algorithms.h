@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/options.h"
+#include "base/options.h"
 #include "tunewright/searcher.h"
 
 namespace tunewright {

@@ -16,12 +16,12 @@ constexpr std::size_t kMostGpParameters = 60;
 constexpr double kMostGpChoices = 50;
 constexpr std::size_t kMostGpObjectives = 3;
 
-struct Plan {
+struct Strategy {
   std::string first;
   std::string then;  // from trial kGpTrials on, unless empty
 };
 
-Plan plan_for(const Problem& problem) {
+Strategy plan_for(const Problem& problem) {
   double choices = 0;
   bool has_conditions = false;
   for (const Parameter& parameter : problem.parameters) {
@@ -79,7 +79,7 @@ class Auto final : public Searcher {
   }
 
  private:
-  Plan plan_;
+  Strategy plan_;
   std::unique_ptr<Searcher> first_;
   std::unique_ptr<Searcher> then_;
 };

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "tunewright/parameter.h"
 
 namespace tunewright {

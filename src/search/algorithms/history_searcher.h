@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "search/algorithms/domain.h"
 #include "search/algorithms/history.h"
 #include "search/numerics/sobol_sequence.h"

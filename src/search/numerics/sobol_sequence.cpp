@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/random/sobol.hpp>
 
-#include "core/random.h"
+#include "base/random.h"
 
 namespace tunewright {
 namespace {

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <random>
 
-#include "store/files.h"
+#include "os/files.h"
 #include "tunewright/error.h"
 
 namespace tunewright::remote {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/utf8.h"
+#include "base/utf8.h"
 #include "tunewright/error.h"
 
 namespace tunewright::remote {

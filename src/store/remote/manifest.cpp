@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/json.h"
-#include "store/files.h"
+#include "base/json.h"
+#include "os/files.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
 

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <future>
 
-#include "core/values.h"
-#include "store/files.h"
+#include "base/values.h"
+#include "os/files.h"
 #include "store/layout.h"
 #include "store/lock.h"
 #include "store/remote/publisher.h"

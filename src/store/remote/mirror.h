@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/record.h"
+#include "model/record.h"
 #include "store/checkpoint_storage.h"
 #include "store/remote/object_store.h"
 

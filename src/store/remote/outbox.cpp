@@ -1,6 +1,6 @@
 #include "store/remote/outbox.h"
 
-#include "store/files.h"
+#include "os/files.h"
 
 namespace tunewright::remote {
 

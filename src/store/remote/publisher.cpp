@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "store/files.h"
+#include "os/files.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 

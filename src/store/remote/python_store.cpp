@@ -12,8 +12,8 @@
 #include <list>
 #include <mutex>
 
-#include "core/json.h"
-#include "store/files.h"
+#include "base/json.h"
+#include "os/files.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <iostream>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "store/journal_fixture.h"
 #include "tunewright/study.h"
 

@@ -6,14 +6,14 @@
 
 #include "analysis/advice.h"
 #include "analysis/leaderboard.h"
-#include "core/json.h"
+#include "base/json.h"
 #include "store/journal_fixture.h"
 
 namespace tunewright::testing {
 namespace {
 
 using analysis::Figure;
-using analysis::Survey;
+using analysis::TrialFrame;
 using ::testing::HasSubstr;
 
 constexpr auto kAllViews = std::to_array<std::string_view>(
@@ -38,7 +38,7 @@ class FigureTest : public ScratchTest {
   }
 
   // Ends the experiment that `add` has made; the next `add` begins another.
-  const Survey& survey(const Map& scheduler = {}) {
+  const TrialFrame& survey(const Map& scheduler = {}) {
     survey_.reset();
     experiment_.reset();
     fs::remove_all(directory);
@@ -52,7 +52,7 @@ class FigureTest : public ScratchTest {
     return survey_.emplace(experiment_.emplace(directory));
   }
 
-  static std::vector<Figure> every_view(const Survey& survey) {
+  static std::vector<Figure> every_view(const TrialFrame& survey) {
     std::vector<Figure> figures;
     for (const std::string_view view : kAllViews) {
       figures.push_back(draw(survey, view, {.other = &survey}));
@@ -74,7 +74,7 @@ class FigureTest : public ScratchTest {
   Facts facts_;
   TrialId trials_ = 0;
   std::optional<Experiment> experiment_;
-  std::optional<Survey> survey_;
+  std::optional<TrialFrame> survey_;
 };
 
 TEST_F(FigureTest, EveryViewOfAnEmptyExperimentSaysSo) {
@@ -88,7 +88,7 @@ TEST_F(FigureTest, OnlyTheTimelineShowsTrialsThatAllFailed) {
   for (int x = 0; x < 15; ++x) {
     add({{"x", x}}, {}, EndReason::kFailed);
   }
-  const Survey& failed = survey();
+  const TrialFrame& failed = survey();
   for (const Figure& figure : every_view(failed)) {
     if (figure.title == "Workers over time") {
       EXPECT_THAT(part(figure, "failed", "hovertext"), HasSubstr("it broke"));
@@ -104,7 +104,7 @@ TEST_F(FigureTest, HistoryFollowsTheBestFiniteValue) {
   for (const double loss : {5.0, 7.0, 3.0, double{NAN}, -double{INFINITY}, 4.0}) {
     add({{"x", 1}}, {{{"loss", loss}}});
   }
-  const Survey& runs = survey();
+  const TrialFrame& runs = survey();
   const Figure lowest = draw(runs, "history");
   EXPECT_EQ(part(lowest, "best so far", "x"), "[0.0, 2.0, 5.0]");
   EXPECT_EQ(part(lowest, "best so far", "y"), "[5.0, 3.0, 3.0]");
@@ -137,7 +137,7 @@ TEST_F(FigureTest, MarkupNeverReachesPlotlyAsTags) {
     add({{"<i>x", x}, {"kind", x % 2 == 0 ? "<a href='x'>" : "plain"}},
         {{{"loss", x}, {"<i>m", -x}}, {{"loss", x}, {"<i>m", x % 3}}});
   }
-  const Survey& marked = survey();
+  const TrialFrame& marked = survey();
   for (const std::string_view view : kAllViews) {
     const std::string json =
         to_json(standalone(draw(marked, view, {.metric = "<i>m", .other = &marked})));
@@ -167,7 +167,7 @@ TEST_F(FigureTest, OddValuesAndParametersAreDrawnOrExplained) {
       }
       add(config, {{{"loss", "text"}}, {{"loss", value}, {"size", trial}}, {{"loss", value}}});
     }
-    const Survey& odd = survey({{"perturbation_interval", 1}});
+    const TrialFrame& odd = survey({{"perturbation_interval", 1}});
     for (const Figure& figure : every_view(odd)) {
       EXPECT_FALSE(figure.note.empty()) << figure.title;
       EXPECT_THAT(figure.note, ::testing::Not(HasSubstr("nan"))) << figure.title;
@@ -188,7 +188,7 @@ TEST_F(FigureTest, ALargeExperimentIsSampledAndKeepsItsBest) {
 
 TEST_F(FigureTest, UnknownNamesAreRefused) {
   add({{"x", 1}}, {{{"loss", 1}}});
-  const Survey& one = survey();
+  const TrialFrame& one = survey();
   EXPECT_THROW(draw(one, "pie"), InvalidArgument);
   EXPECT_THROW(draw(one, "history", {.metric = "los"}), InvalidArgument);
   EXPECT_THROW(draw(one, "history", {.x = "moon"}), InvalidArgument);

@@ -6,7 +6,7 @@
 #include <functional>
 #include <numbers>
 
-#include "core/random.h"
+#include "base/random.h"
 
 namespace tunewright::analysis {
 namespace {

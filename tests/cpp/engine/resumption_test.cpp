@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "engine/rig.h"
 #include "exec/scratch.h"
 #include "tunewright/space.h"

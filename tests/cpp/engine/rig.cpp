@@ -7,7 +7,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "search/sources.h"
 #include "tunewright/policies.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/controller.h"
-#include "exec/simulated_executor.h"
+#include "exec/simulated/simulated_executor.h"
 
 namespace tunewright::testing {
 

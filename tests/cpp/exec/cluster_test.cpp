@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "exec/cluster/holdings.h"
 #include "exec/cluster/lease_planner.h"
+#include "exec/cluster/node_leases.h"
 
 namespace tunewright {
 namespace {
@@ -54,9 +54,9 @@ TEST(LeasePlanner, AsksForAWholeGroupAtOnce) {
   EXPECT_EQ(leasing.requested.size(), 20);
 }
 
-TEST(Holdings, KeepsTheLeaseWhoseDeviceIsInUse) {
+TEST(NodeLeases, KeepsTheLeaseWhoseDeviceIsInUse) {
   const Resources share{.cpu = 1, .gpu = 0.5};
-  Holdings holdings;
+  NodeLeases holdings;
   holdings.add(0, {share, {"4"}});
   holdings.add(1, {share, {"6"}});
   holdings.add(2, {share, {"4"}});

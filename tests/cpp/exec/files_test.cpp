@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "exec/output_tail.h"
-#include "exec/posix.h"
-#include "exec/staging.h"
+#include "exec/local/output_tail.h"
+#include "exec/worker/staging.h"
+#include "os/posix.h"
 #include "scratch.h"
 #include "tunewright/error.h"
 

@@ -1,4 +1,4 @@
-#include "exec/local_executor.h"
+#include "exec/local/local_executor.h"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include "exec/posix.h"
+#include "os/posix.h"
 #include "scratch.h"
 
 namespace tunewright {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "exec/assignment.h"
-#include "exec/fork_safety.h"
+#include "exec/local/assignment.h"
+#include "os/fork_safety.h"
 #include "scratch.h"
 
 namespace tunewright {

@@ -1,4 +1,4 @@
-#include "exec/protocol.h"
+#include "exec/protocol/protocol.h"
 
 #include <gmock/gmock.h>
 
@@ -6,9 +6,9 @@
 #include <random>
 #include <set>
 
-#include "core/values.h"
-#include "exec/object_files.h"
-#include "exec/posix.h"
+#include "base/values.h"
+#include "exec/protocol/object_files.h"
+#include "os/posix.h"
 #include "scratch.h"
 #include "tunewright/error.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/codec.h"
-#include "core/overloaded.h"
-#include "core/values.h"
+#include "base/codec.h"
+#include "base/overloaded.h"
+#include "base/values.h"
 #include "tunewright/policies.h"
 
 namespace tunewright {

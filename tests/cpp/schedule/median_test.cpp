@@ -3,8 +3,8 @@
 #include <map>
 #include <numeric>
 
-#include "core/random.h"
-#include "core/values.h"
+#include "base/random.h"
+#include "base/values.h"
 #include "schedule/bench.h"
 #include "schedule/point_counter.h"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "schedule/bench.h"
 #include "schedule/gain_model.h"
 #include "schedule/resource_growth.h"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "schedule/bench.h"
 #include "schedule/messages.h"
 #include "schedule/policy_log.h"

@@ -1,5 +1,5 @@
-#include "core/json.h"
-#include "core/random.h"
+#include "base/json.h"
+#include "base/random.h"
 #include "schedule/bench.h"
 #include "tunewright/policies.h"
 

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "schedule/bench.h"
 #include "schedule/hyperband.h"
 

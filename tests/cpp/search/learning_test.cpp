@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "rig.h"
 
 namespace tunewright::rig {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "search/numerics/gaussian_process.h"
 #include "search/numerics/improvement.h"
 #include "search/numerics/minimise.h"

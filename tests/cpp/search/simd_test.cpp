@@ -8,7 +8,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/random.h"
+#include "base/random.h"
 
 namespace tunewright::simd {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <future>
 
-#include "core/codec.h"
+#include "base/codec.h"
 #include "search/registry.h"
 #include "search/sources.h"
 
@@ -60,7 +60,7 @@ class Stepper final : public Searcher {
   std::vector<Observation>& ended_;
 };
 
-SearchPlan line() { return {.space = {{"x", uniform(0, 1)}}}; }
+SearchSpec line() { return {.space = {{"x", uniform(0, 1)}}}; }
 
 TEST(Sources, P42_GoOnAlikeFromSavedStateAndFromTheirHistory) {
   using Make = std::shared_ptr<Source> (*)();

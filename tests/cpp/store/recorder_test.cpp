@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "store/journal_fixture.h"
 
 namespace tunewright::testing {

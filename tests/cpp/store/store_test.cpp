@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/values.h"
+#include "base/values.h"
 #include "store/journal_fixture.h"
 #include "store/object_files.h"
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/json.h"
+#include "base/json.h"
 #include "store/journal_fixture.h"
 #include "ui/access.h"
 #include "ui/recording.h"

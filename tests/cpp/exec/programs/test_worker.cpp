@@ -9,7 +9,7 @@
 #include <fstream>
 #include <thread>
 
-#include "exec/worker_program.h"
+#include "exec/worker/worker_program.h"
 
 namespace {
 

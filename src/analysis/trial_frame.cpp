@@ -1,0 +1,236 @@
+#include "analysis/trial_frame.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/text.h"
+#include "base/random.h"
+#include "base/values.h"
+#include "model/keys.h"
+#include "model/space/layout.h"
+
+namespace tunewright::analysis {
+namespace {
+
+constexpr std::size_t kTrialsPerReading = 256;
+constexpr std::size_t kMostColumns = 200;
+constexpr std::size_t kLongestCell = 200;
+constexpr std::size_t kMostCachedPoints = 2'000'000;
+
+// Trials mostly have the same keys in the same order, so the search starts at `next`.
+template <typename Cell>
+Column<Cell>* column_for(std::vector<Column<Cell>>& columns, std::string_view name,
+                         std::size_t rows, std::size_t& next) {
+  for (std::size_t tried = 0; tried < columns.size(); ++tried) {
+    const std::size_t index = (next + tried) % columns.size();
+    if (columns[index].name == name) {
+      next = index + 1;
+      return &columns[index];
+    }
+  }
+  if (columns.size() >= kMostColumns) {
+    return nullptr;
+  }
+  return &columns.emplace_back(std::string(name), std::vector<Cell>(rows));
+}
+
+Value cell_of(const Value& value) {
+  return value.number() ? value : Value(shortened(to_text(value), kLongestCell));
+}
+
+std::vector<Parameter> ranges_in(const Value& space) {
+  try {
+    std::vector<Parameter> ranges = Layout(Space::from_description(space)).parameters();
+    std::erase_if(ranges, [](const Parameter& parameter) {
+      return parameter.kind != Parameter::Kind::kFloat &&
+             parameter.kind != Parameter::Kind::kInteger;
+    });
+    return ranges;
+  } catch (const InvalidArgument&) {
+    return {};  // a later release's kind of space: the trials' values stand in for it
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Outcome fate) {
+  constexpr std::array<std::string_view, kFates> kNames = {
+      "completed", "stopped early", "cut short", "failed", "running", "paused", "pending"};
+  return kNames.at(static_cast<std::size_t>(fate));
+}
+
+bool is_sampled(TrialId number, std::size_t wanted, std::size_t total) {
+  return wanted >= total ||
+         Rng(0, number).chance(static_cast<double>(wanted) / static_cast<double>(total));
+}
+
+TrialFrame::TrialFrame(const Experiment& experiment, std::size_t most_trials)
+    : experiment_(experiment) {
+  if (most_trials == kAll) {
+    update();
+    return;
+  }
+  read_definition();
+  const std::vector<Sequence> revisions = experiment.revisions();
+  std::vector<TrialId> numbers;
+  for (TrialId number = 0; number < std::ssize(revisions); ++number) {
+    if (is_sampled(number, most_trials, revisions.size())) {
+      numbers.push_back(number);
+    }
+  }
+  read(numbers, revisions, false);
+}
+
+void TrialFrame::update() {
+  read_definition();
+  const std::vector<Sequence> revisions = experiment_.revisions();
+  std::vector<TrialId> numbers;
+  for (std::size_t row = 0; row < revisions.size(); ++row) {
+    // A trial that has not ended also changes when its driver comes or goes.
+    if (row >= rows_.size() || rows_[row].revision != revisions[row] ||
+        !has_ended(rows_[row].fate)) {
+      numbers.push_back(static_cast<TrialId>(row));
+    }
+  }
+  read(numbers, revisions, true);
+}
+
+void TrialFrame::read_definition() {
+  definition_ = experiment_.definition();
+  constraints_ = ResultConstraints(definition_);
+  const Value* key = definition_.find_flat("scheduler/time_attr");
+  progress_key_ = key != nullptr && key->is_string() ? key->as_string() : keys::kIteration;
+  full_progress_ = definition_.number("scheduler/max_t");
+  if (const Value* space = definition_.find_flat("source/space")) {
+    ranges_ = ranges_in(*space);
+  }
+  for (const Objective& objective : experiment_.objectives()) {
+    std::size_t next = 0;
+    column_for(metrics_, objective.metric, rows_.size(), next);
+  }
+}
+
+void TrialFrame::read(std::span<const TrialId> numbers, std::span<const Sequence> revisions,
+                      bool by_number) {
+  rows_.resize(by_number ? revisions.size() : numbers.size());
+  for (ParameterColumn& column : parameters_) {
+    column.cells.resize(rows_.size());
+  }
+  for (MetricColumn& column : metrics_) {
+    column.cells.resize(rows_.size());
+  }
+  for (std::size_t done = 0; done < numbers.size();) {
+    const std::size_t count = std::min(kTrialsPerReading, numbers.size() - done);
+    for (const Trial& trial : experiment_.trials(numbers.subspan(done, count))) {
+      const TrialId number = numbers[done];
+      const std::size_t row = by_number ? number : done;
+      fill(row, trial);
+      rows_[row].number = number;
+      rows_[row].revision = revisions[number];
+      ++done;
+    }
+  }
+}
+
+void TrialFrame::fill(std::size_t row, const Trial& trial) {
+  const TrialState& state = trial.state;
+  const double progress = trial.latest(progress_key_).value_or(static_cast<double>(state.position));
+  TrialRow& filled = rows_[row] = {.id = trial.plan.id,
+                                   .fate = fate_of(trial, progress),
+                                   .is_feasible = constraints_.are_met_by(trial),
+                                   .results = state.position,
+                                   .attempts = state.attempt,
+                                   .worker = state.placement.slot,
+                                   .progress = progress,
+                                   .started_at = state.started_at,
+                                   .changed_at = trial.changed_at,
+                                   .run_time_s = state.run_time_s};
+  if (filled.fate == Outcome::kFailed && trial.failure) {
+    filled.error = shortened(trial.failure->message, kLongestCell);
+    filled.is_blameless = trial.failure->kind >= Failure::Kind::kLost;
+  }
+
+  std::size_t next = 0;
+  for (const Entry& entry : trial.plan.varied) {
+    if (ParameterColumn* column = column_for(parameters_, entry.key, rows_.size(), next)) {
+      column->cells[row] = cell_of(entry.value);
+    }
+  }
+  for (MetricColumn& column : metrics_) {
+    column.cells[row] = keys::is_automatic(column.name) ? trial.latest(column.name) : std::nullopt;
+  }
+  const auto set_metric = [&](std::string_view key, const Value& value) {
+    const std::optional<double> number = value.number();
+    if (number && !keys::is_automatic(key) && !key.starts_with("config/")) {
+      if (MetricColumn* column = column_for(metrics_, key, rows_.size(), next)) {
+        column->cells[row] = number;
+      }
+    }
+  };
+  for_each_flat(trial.earlier_values, set_metric);
+  for_each_flat(*trial.last_result, set_metric);
+}
+
+Outcome TrialFrame::fate_of(const Trial& trial, double progress) const {
+  switch (trial.state.status) {
+    case Status::kPending:
+      return Outcome::kPending;
+    case Status::kRunning:
+      return Outcome::kRunning;
+    case Status::kPaused:
+      return Outcome::kPaused;
+    case Status::kError:
+      return Outcome::kFailed;
+    case Status::kTerminated:
+      break;
+  }
+  const EndReason reason = trial.state.reason;
+  if (reason == EndReason::kScheduler) {
+    return full_progress_ && progress >= *full_progress_ ? Outcome::kCompleted
+                                                         : Outcome::kStoppedEarly;
+  }
+  return reason == EndReason::kReturned || reason == EndReason::kCondition ? Outcome::kCompleted
+                                                                           : Outcome::kCutShort;
+}
+
+std::string TrialFrame::name() const {
+  const Value* name = definition_.find("name");
+  return name != nullptr && name->is_string() ? name->as_string()
+                                              : experiment_.directory().filename().native();
+}
+
+bool TrialFrame::is_population() const {
+  const Value* name = definition_.find_flat("scheduler/name");
+  return definition_.find_flat("scheduler/perturbation_interval") != nullptr ||
+         (name != nullptr && *name == Value("pbt_replay"));
+}
+
+const Parameter* TrialFrame::range_of(std::string_view name) const {
+  // A name that several options of a choice use has no one range.
+  return std::ranges::count(ranges_, name, &Parameter::name) == 1
+             ? &*std::ranges::find(ranges_, name, &Parameter::name)
+             : nullptr;
+}
+
+const MetricColumn* TrialFrame::metric(std::string_view name) const {
+  const auto found = std::ranges::find(metrics_, name, &MetricColumn::name);
+  return found == metrics_.end() ? nullptr : &*found;
+}
+
+const TrialTimeline& TrialFrame::course(std::size_t row, const std::string& metric) const {
+  if (course_points_ > kMostCachedPoints) {
+    courses_.clear();
+    course_points_ = 0;
+  }
+  TrialTimeline& course = courses_[{row, metric}];
+  if (course.last < rows_[row].revision) {
+    const std::array<std::string, 2> keys = {metric, progress_key_};
+    for (const auto& [sequence, fact] : experiment_.skim(rows_[row].number, course.last, keys)) {
+      course.add(sequence, fact, metric, progress_key_);
+      ++course_points_;
+    }
+  }
+  return course;
+}
+
+}  // namespace tunewright::analysis

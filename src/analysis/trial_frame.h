@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/experiment.h"
+#include "analysis/trial_timeline.h"
+#include "model/result_constraints.h"
+#include "tunewright/parameter.h"
+
+namespace tunewright::analysis {
+
+// What became of a trial, as the views tell it.
+enum class Outcome : std::uint8_t {
+  kCompleted,
+  kStoppedEarly,  // by the scheduler
+  kCutShort,      // by the end of the experiment
+  kFailed,
+  kRunning,
+  kPaused,
+  kPending,
+};
+inline constexpr std::size_t kFates = 7;
+
+// "completed", "stopped early" and so on.
+std::string_view to_string(Outcome fate);
+constexpr bool has_ended(Outcome fate) { return fate <= Outcome::kFailed; }
+
+struct TrialRow {
+  TrialId number = 0;
+  Sequence revision = 0;
+  std::string id;
+  Outcome fate = Outcome::kPending;
+  std::string error;          // why it failed, in one line
+  bool is_blameless = false;  // it failed through no fault of its config
+  bool is_feasible = true;    // it meets the constraints on results
+  std::int64_t results = 0;
+  std::int64_t attempts = 0;
+  std::int64_t worker = 0;  // of the latest attempt
+  double progress = 0;      // in TrialFrame::progress_key
+  double started_at = 0;    // the latest attempt
+  double changed_at = 0;
+  double run_time_s = 0;  // of the attempts that have ended
+};
+
+// A cell for each row.
+template <typename Cell>
+struct Column {
+  std::string name;
+  std::vector<Cell> cells;
+};
+// A number, a boolean or text; nothing where the trial lacks the parameter.
+using ParameterColumn = Column<std::optional<Value>>;
+using MetricColumn = Column<std::optional<double>>;
+
+// Indices of rows.
+using Rows = std::vector<std::size_t>;
+
+// Whether a trial belongs to a sample of about `wanted` of `total`. The choice looks random, is the
+// same in every process, and changes little as the total grows.
+bool is_sampled(TrialId number, std::size_t wanted, std::size_t total);
+
+// An experiment's trials by column: their searched parameters and the latest value of each metric.
+// The experiment must outlive it. Not thread-safe.
+class TrialFrame {
+ public:
+  static constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
+  // With fewer than the experiment's trials, it holds a sample and cannot be updated.
+  explicit TrialFrame(const Experiment& experiment, std::size_t most_trials = kAll);
+  // Follows Experiment::refresh, reading only the trials that have changed.
+  void update();
+
+  [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+  [[nodiscard]] const Map& definition() const { return definition_; }
+  // The definition's name, or else the directory's.
+  [[nodiscard]] std::string name() const;
+  // The result key by which the scheduler measures progress.
+  [[nodiscard]] const std::string& progress_key() const { return progress_key_; }
+  // Whether the scheduler changes the configs of running trials.
+  [[nodiscard]] bool is_population() const;
+  // Null unless the search space has a range of this name.
+  [[nodiscard]] const Parameter* range_of(std::string_view name) const;
+
+  // By rising number. In a whole survey a trial's row is its number.
+  [[nodiscard]] const std::vector<TrialRow>& rows() const { return rows_; }
+  [[nodiscard]] const std::vector<ParameterColumn>& parameters() const { return parameters_; }
+  // The objectives come first.
+  [[nodiscard]] const std::vector<MetricColumn>& metrics() const { return metrics_; }
+  // Null if there is none.
+  [[nodiscard]] const MetricColumn* metric(std::string_view name) const;
+
+  // Valid until the next call.
+  [[nodiscard]] const TrialTimeline& course(std::size_t row, const std::string& metric) const;
+
+ private:
+  void read_definition();
+  void read(std::span<const TrialId> numbers, std::span<const Sequence> revisions, bool by_number);
+  void fill(std::size_t row, const Trial& trial);
+  [[nodiscard]] Outcome fate_of(const Trial& trial, double progress) const;
+
+  const Experiment& experiment_;
+  Map definition_;
+  ResultConstraints constraints_;
+  std::string progress_key_;
+  std::optional<double> full_progress_;
+  std::vector<Parameter> ranges_;
+  std::vector<TrialRow> rows_;
+  std::vector<ParameterColumn> parameters_;
+  std::vector<MetricColumn> metrics_;
+
+  mutable std::map<std::pair<std::size_t, std::string>, TrialTimeline> courses_;
+  mutable std::size_t course_points_ = 0;
+};
+
+}  // namespace tunewright::analysis

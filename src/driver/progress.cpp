@@ -1,0 +1,296 @@
+#include "driver/progress.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/advice.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+constexpr double kDrawingInterval = 0.2;
+constexpr double kNotebookInterval = 1.0;
+constexpr double kSummaryInterval = 30;
+constexpr double kFirstWait = 5;
+constexpr std::size_t kMostRows = 20;
+constexpr std::size_t kMostNotesPerDrawing = 20;
+constexpr std::size_t kMostTracebacks = 5;
+constexpr std::size_t kBarWidth = 20;
+
+template <typename Visit>
+void for_each_line(std::string_view text, const Visit& visit) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    visit(line);
+  }
+}
+
+// Of a progress bar that redraws itself, only the last state.
+std::string_view last_overwrite(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of('\r') + 1);
+  return line.substr(line.rfind('\r') + 1);
+}
+
+std::string describe(const ProgressRow& row) {
+  return fmt::format("{}{}", format_pairs(row.metrics),
+                     row.parameters.empty() ? "" : " with " + format_pairs(row.parameters));
+}
+
+}  // namespace
+
+bool Progress::is_in_place() const {
+  return options_.verbosity > 0 && (console_.terminal_size || console_.show);
+}
+
+void Progress::on_defined(const Map& definition) { constraints_ = ResultConstraints(definition); }
+
+void Progress::on_begin(const Controller& controller) {
+  controller_ = &controller;
+  if (options_.verbosity > 0) {
+    lines_ += options_.heading + "\n";
+    draw();
+  }
+}
+
+void Progress::on_turn_end(double now) {
+  now_ = now;
+  if (!began_at_) {
+    began_at_ = summarised_at_ = now;
+  }
+  // A run that cannot begin says so early.
+  const bool is_kept_waiting =
+      summarised_at_ == *began_at_ && now >= *began_at_ + kFirstWait && controller_->awaited();
+  if (options_.verbosity > 0 && !is_in_place() &&
+      (now >= summarised_at_ + kSummaryInterval || is_kept_waiting)) {
+    lines_ += status_line() + best_line();
+    summarised_at_ = now;
+  }
+  if (now >= drawn_at_ + (console_.show ? kNotebookInterval : kDrawingInterval)) {
+    drawn_at_ = now;
+    draw();
+  }
+}
+
+void Progress::on_trial_event(TrialEvent::Kind kind, const Trial& trial) {
+  const auto note_result = [&](std::string_view what) {
+    if (++notes_ <= kMostNotesPerDrawing) {
+      const ProgressRow row = row_of(trial, options_.objectives);
+      lines_ += fmt::format("{} {} iteration {} ({}): {}\n", printable(row.name), what,
+                            row.iteration, format_duration(row.seconds), describe(row));
+    }
+  };
+  if (kind == TrialEvent::Kind::kReported && options_.verbosity >= 3) {
+    note_result("reported");
+  } else if (kind == TrialEvent::Kind::kRetrying) {
+    note_failure(trial, "failed and will be retried");
+  } else if (kind == TrialEvent::Kind::kFinished) {
+    ++ended_here_;
+    recall(trial);
+    if (trial.state.status == Status::kError) {
+      note_failure(trial, "failed");
+    } else if (options_.verbosity >= 2 && !is_in_place()) {
+      const EndReason reason = trial.state.reason;
+      const bool is_whole = reason == EndReason::kReturned || reason == EndReason::kCondition;
+      note_result(is_whole ? "finished at" : "stopped at");
+    }
+  }
+}
+
+void Progress::note_failure(const Trial& trial, std::string_view outcome) {
+  if (!trial.failure || ++notes_ > kMostNotesPerDrawing) {
+    return;
+  }
+  std::string text = fmt::format("{} {}: {}", printable(trial.plan.name), outcome,
+                                 printable(trial.failure->message));
+  if (++failures_shown_ <= kMostTracebacks) {
+    for_each_line(trial.failure->details,
+                  [&](std::string_view line) { text += "\n  " + printable(line); });
+  } else {
+    text += fmt::format(" (see {}/error.txt)", printable(trial.plan.directory));
+  }
+  on_warning(text);
+}
+
+void Progress::on_output(const Trial* trial, std::string_view text) {
+  const std::string prefix = trial == nullptr ? "" : "(" + printable(trial->plan.name) + ") ";
+  for_each_line(text, [&](std::string_view line) {
+    lines_ += prefix + printable(last_overwrite(line)) + "\n";
+  });
+}
+
+void Progress::on_warning(std::string_view text) {
+  const std::string before = erasure() + std::exchange(lines_, {});
+  if (!before.empty()) {
+    console_.print(before);
+  }
+  console_.warn(text);
+}
+
+void Progress::on_end() {
+  if (options_.verbosity > 0 && !is_in_place()) {
+    lines_ += frame({.rows = kMostRows + 5});
+  }
+  draw();
+  if (controller_->stage().kind == fact::Stage::Kind::kInterrupted) {
+    console_.warn(options_.resume_hint);
+  } else if (controller_->stage().kind == fact::Stage::Kind::kFinished) {
+    print_advice();
+  }
+}
+
+void Progress::print_advice() const {
+  if (options_.verbosity <= 0 || options_.directory.empty() ||
+      std::cmp_less(controller_->trials().size(), analysis::kFewestForAdvice)) {
+    return;
+  }
+  try {
+    for (const analysis::Advice& advice : analysis::advise(options_.directory)) {
+      console_.print(fmt::format("Advice: {}\n", printable(advice.text)));
+    }
+  } catch (const Error& error) {
+    console_.warn(fmt::format("No advice can be given: {}", printable(error.what())));
+  }
+}
+
+void Progress::recall(const Trial& trial) {
+  consider(trial, best_);
+  if (options_.verbosity > 0) {
+    recent_.push_front(trial);
+    recent_.resize(std::min(recent_.size(), kMostRows));
+  }
+}
+
+void Progress::consider(const Trial& trial, std::optional<Best>& best) const {
+  if (options_.objectives.size() != 1) {
+    return;
+  }
+  const Objective& objective = options_.objectives.front();
+  const double score = score_of(trial.latest(objective.metric).value_or(NAN), objective.mode);
+  if (std::isfinite(score) && (!best || score > best->score) && constraints_.are_met_by(trial)) {
+    ProgressRow row = row_of(trial, options_.objectives);
+    row.metrics = {*row.metrics.begin()};
+    best = {score, fmt::format("{}, {}", printable(row.name), describe(row))};
+  }
+}
+
+Value Progress::save() const {
+  return best_ ? Value(Map{{"score", best_->score}, {"text", best_->text}}) : Value();
+}
+
+void Progress::load(const Value& state) {
+  if (state.is_map()) {
+    best_ = {state.as_map()["score"].as_double(), state.as_map()["text"].as_string()};
+  }
+}
+
+std::optional<double> Progress::seconds_left() const {
+  std::optional<double> left;
+  const TrialTable& trials = controller_->trials();
+  if (const std::optional<std::int64_t> total = controller_->source().total();
+      total && ended_here_ > 0) {
+    const auto to_come =
+        static_cast<double>(*total - trials.size() + static_cast<TrialId>(trials.live()));
+    left = to_come * (now_ - began_at_.value_or(now_)) / static_cast<double>(ended_here_);
+  }
+  if (const std::optional<double>& budget = controller_->settings().time_budget_s) {
+    left = std::min(left.value_or(*budget), *budget - now_);
+  }
+  return left;
+}
+
+std::string Progress::status_line() const {
+  const TrialTable& trials = controller_->trials();
+  const std::size_t ended = trials.count(Status::kTerminated) + trials.count(Status::kError);
+  const std::optional<std::int64_t> total = controller_->source().total();
+  const std::optional<double>& budget = controller_->settings().time_budget_s;
+  std::string line;
+  if (total || budget) {
+    const double by_count =
+        total > 0 ? static_cast<double>(ended) / static_cast<double>(*total) : 0;
+    line = format_bar(std::max(by_count, budget > 0 ? now_ / *budget : 0), kBarWidth) + " ";
+  }
+  line += total ? fmt::format("{}/{} done", ended, *total) : fmt::format("{} done", ended);
+  for (const auto& [status, word] : {std::pair{Status::kRunning, "running"},
+                                     {Status::kPaused, "paused"},
+                                     {Status::kError, "failed"}}) {
+    if (trials.count(status) > 0) {
+      line += fmt::format(", {} {}", trials.count(status), word);
+    }
+  }
+  line += " in " + format_duration(now_);
+  if (const std::optional<Resources> request = controller_->awaited()) {
+    line += ", waiting for a node with " + to_string(*request);
+  }
+  if (const std::optional<double> left = seconds_left(); left > 0 && !controller_->is_over()) {
+    line += fmt::format(", about {} left", format_duration(*left));
+  }
+  return line + "\n";
+}
+
+std::string Progress::best_line() const {
+  std::optional<Best> best = best_;
+  for (const TrialId trial : controller_->trials().unfinished()) {
+    consider(controller_->trials().at(trial), best);
+  }
+  return best ? "Best: " + best->text + "\n" : "";
+}
+
+std::string Progress::frame(Console::Size size) const {
+  constexpr std::size_t kOtherLines = 5;
+  const std::size_t room = std::min(kMostRows, std::max(size.rows, kOtherLines + 1) - kOtherLines);
+  const TrialTable& table = controller_->trials();
+  std::vector<const Trial*> trials;
+  for (const TrialId trial : table.unfinished()) {
+    trials.push_back(&table.at(trial));
+  }
+  std::ranges::stable_partition(trials,
+                                [](auto* trial) { return trial->state.phase != Phase::kIdle; });
+  for (const Trial& trial : recent_) {
+    if (!is_live(table.status(trial.number))) {
+      trials.push_back(&trial);
+    }
+  }
+  trials.resize(std::min(trials.size(), room));
+  std::ranges::sort(trials, {}, &Trial::number);
+
+  std::vector<ProgressRow> rows;
+  rows.reserve(trials.size());
+  for (const Trial* trial : trials) {
+    rows.push_back(row_of(*trial, options_.objectives));
+  }
+  return (rows.empty() ? "" : format_table(rows, size.columns - 1)) + status_line() + best_line();
+}
+
+// Moves the cursor to the top of the last frame, and clears from there down.
+std::string Progress::erasure() {
+  const std::size_t height = std::exchange(frame_height_, 0);
+  return height == 0 ? "" : fmt::format("\x1b[{}F\x1b[J", height);
+}
+
+void Progress::draw() {
+  if (const std::size_t notes = std::exchange(notes_, 0); notes > kMostNotesPerDrawing) {
+    lines_.insert(
+        0, fmt::format("({} lines about trials are left out)\n", notes - kMostNotesPerDrawing));
+  }
+  std::string text = erasure() + std::exchange(lines_, {});
+  if (is_in_place() && console_.terminal_size) {
+    const Console::Size size = console_.terminal_size();
+    // A line that wrapped would put the count of lines out.
+    for_each_line(frame(size), [&](std::string_view line) {
+      text += cut_to_width(line, size.columns - 1) + "\n";
+      ++frame_height_;
+    });
+  } else if (is_in_place()) {
+    console_.show(frame({}));
+  }
+  if (!text.empty()) {
+    console_.print(text);
+  }
+}
+
+}  // namespace tunewright

@@ -1,0 +1,79 @@
+#include "exec/local/assignment.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "exec/machine.h"
+#include "os/spawn.h"
+
+namespace tunewright {
+
+wire::Setup make_setup(const WorkerOptions& options) {
+  return {.experiment = options.experiment,
+          .hostname = host_name(),
+          .node_ip = host_address(),
+          .objectives = options.objectives,
+          .driver_pid = getpid(),
+          .options = options.language_options};
+}
+
+wire::Assign make_assignment(const command::Start& start, const Node& node) {
+  wire::check_limits(start.config, "config");
+  return {.attempt = start.attempt,
+          .id = start.id,
+          .name = start.name,
+          .directory = start.directory,
+          .config = start.config,
+          .resources = start.placement.resources,
+          .gpus = allotment_of(start, node).gpus,
+          .restore = start.restore,
+          .group = start.group};
+}
+
+Allotment allotment_of(const Placement& placement, const Node& node) {
+  Allotment allotment{.threads = static_cast<std::int64_t>(std::max(placement.resources.cpu, 1.0))};
+  for (const std::int64_t index : placement.gpus) {
+    allotment.gpus.push_back(node.gpus.at(static_cast<std::size_t>(index)));
+  }
+  return allotment;
+}
+
+Allotment allotment_of(const command::Start& start, const Node& node) {
+  if (start.devices.empty()) {
+    return allotment_of(start.placement, node);
+  }
+  Allotment allotment = allotment_of(Placement{.resources = start.placement.resources}, node);
+  allotment.gpus = start.devices;
+  return allotment;
+}
+
+std::vector<std::string> make_environment(std::map<std::string, std::string> base,
+                                          const Allotment& allotment) {
+  const long exported = std::strtol(base["OMP_NUM_THREADS"].c_str(), nullptr, 10);
+  const std::string threads = std::to_string(exported > 0 ? exported : allotment.threads);
+  if (exported <= 0) {
+    base["OMP_NUM_THREADS"] = threads;
+  }
+  // LightGBM and joblib heed only the last of these.
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"}) {
+    base.try_emplace(name, threads);
+  }
+  base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(allotment.gpus, ","));
+  return to_assignments(base);
+}
+
+std::map<std::string, std::string> variables_of(const Membership& group) {
+  return {{"RANK", std::to_string(group.rank)},
+          {"WORLD_SIZE", std::to_string(group.size)},
+          {"LOCAL_RANK", std::to_string(group.local_rank)},
+          {"LOCAL_WORLD_SIZE", std::to_string(group.local_size)},
+          {"NODE_RANK", std::to_string(group.node_rank)},
+          {"MASTER_ADDR", group.address},
+          {"MASTER_PORT", std::to_string(group.port)}};
+}
+
+}  // namespace tunewright

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "exec/local/local_executor.h"
+#include "exec/protocol/protocol.h"
+
+// What executors on this machine send to their workers.
+namespace tunewright {
+
+wire::Setup make_setup(const WorkerOptions& options);
+// Leaves the log files unset. Throws InvalidArgument for a config over the limits.
+wire::Assign make_assignment(const command::Start& start, const Node& node);
+
+// The part of a trial's environment that must be in place before the trainable is loaded.
+struct Allotment {
+  std::int64_t threads = 1;
+  std::vector<std::string> gpus;
+
+  auto operator<=>(const Allotment&) const = default;
+};
+
+Allotment allotment_of(const Placement& placement, const Node& node);
+Allotment allotment_of(const command::Start& start, const Node& node);
+// As NAME=value. A thread count that `base` sets wins over the allotment's.
+std::vector<std::string> make_environment(std::map<std::string, std::string> base,
+                                          const Allotment& allotment);
+
+// What PyTorch and its kin read to find a group's other workers.
+std::map<std::string, std::string> variables_of(const Membership& group);
+
+}  // namespace tunewright

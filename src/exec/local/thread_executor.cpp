@@ -1,0 +1,124 @@
+#include "exec/local/thread_executor.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "base/overloaded.h"
+#include "exec/local/assignment.h"
+#include "os/poller.h"
+
+namespace tunewright {
+namespace {
+
+// One attempt, and its end of the conversation with the driver.
+class TrialThread final : public Link {
+ public:
+  using Deliver = std::function<void(wire::Message)>;
+
+  TrialThread(const wire::Setup& setup, wire::Assign assignment, Deliver deliver,
+              const NativeTrial& run)
+      : setup_(setup), deliver_(std::move(deliver)) {
+    tell(std::move(assignment));
+    thread_ = std::jthread([this, &run] {
+      Worker worker(*this);
+      worker.await_trial();
+      worker.finish(run(worker), false);
+    });
+  }
+  ~TrialThread() override { tell(command::Stop{}); }
+
+  void tell(wire::Message message) {
+    const std::scoped_lock lock(mutex_);
+    mail_.push_back(std::move(message));
+    has_mail_.notify_one();
+  }
+
+  [[nodiscard]] const wire::Setup& setup() const override { return setup_; }
+  void send(wire::Message message) override { deliver_(std::move(message)); }
+  std::optional<wire::Message> receive() override {
+    std::unique_lock lock(mutex_);
+    has_mail_.wait(lock, [this] { return !mail_.empty(); });
+    wire::Message message = std::move(mail_.front());
+    mail_.pop_front();
+    return message;
+  }
+
+ private:
+  const wire::Setup& setup_;
+  Deliver deliver_;
+  std::mutex mutex_;
+  std::condition_variable has_mail_;
+  std::deque<wire::Message> mail_;
+  std::jthread thread_;
+};
+
+class ThreadExecutor final : public Executor {
+ public:
+  ThreadExecutor(const WorkerOptions& options, NativeTrial run)
+      : node_(options.node), setup_(make_setup(options)), run_(std::move(run)) {}
+
+  [[nodiscard]] std::vector<Node> nodes() const override { return {node_}; }
+  [[nodiscard]] double now() const override { return monotonic_seconds(); }
+  void wake() override { poller_.wake(); }
+  void watch(int descriptor) override { poller_.watch(descriptor); }
+  void close() override { threads_.clear(); }
+
+  void execute(const Command& command) override {
+    const auto tell = [&](const auto& what) {
+      if (const auto found = threads_.find(command.trial); found != threads_.end()) {
+        found->second.tell(what);
+      }
+    };
+    std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); }, tell},
+               command.what);
+  }
+
+  void poll(double timeout_s, std::vector<Event>& events) override {
+    poller_.wait(timeout_s);
+    for (Event& event : take_events()) {
+      if (std::holds_alternative<event::Ended>(event.what)) {
+        threads_.erase(event.trial);
+      }
+      events.push_back(std::move(event));
+    }
+  }
+
+ private:
+  void start(TrialId trial, const command::Start& start) {
+    const auto deliver = [this, trial, attempt = start.attempt](wire::Message message) {
+      const std::scoped_lock lock(mutex_);
+      events_.push_back({trial, attempt, wire::event_of(std::move(message))});
+      poller_.wake();
+    };
+    try {
+      threads_.try_emplace(trial, setup_, make_assignment(start, node_), deliver, run_);
+    } catch (const std::exception&) {
+      deliver(wire::Done{current_failure()});
+    }
+  }
+
+  std::vector<Event> take_events() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(events_, {});
+  }
+
+  Node node_;
+  wire::Setup setup_;
+  NativeTrial run_;
+  Poller poller_;
+  std::mutex mutex_;
+  std::vector<Event> events_;
+  std::map<TrialId, TrialThread> threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_thread_executor(const WorkerOptions& options, NativeTrial run) {
+  return std::make_unique<ThreadExecutor>(options, std::move(run));
+}
+
+}  // namespace tunewright

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <vector>
+
+#include "exec/protocol/channel.h"
+#include "os/poller.h"
+
+namespace tunewright {
+
+// A channel that never makes its owner wait.
+class Connection {
+ public:
+  Connection(Poller& poller, Channel channel, std::function<void()> on_readable);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  void send(wire::Message message, std::vector<Descriptor> descriptors = {});
+  [[nodiscard]] Channel& channel() { return channel_; }
+
+ private:
+  void flush();
+
+  Poller& poller_;
+  Channel channel_;
+  pid_t owner_;
+  bool is_backed_up_ = false;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,56 @@
+#include "exec/worker/native_worker.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "exec/worker/worker_program.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+void run_assigned_trials(const std::function<NativeTrial(const wire::Setup&)>& prepare) {
+  WorkerProgram program;
+  block_signals();
+  if (program.setup().is_server) {
+    if (!program.serve_forks(&fork)) {
+      return;
+    }
+    program.supervise();
+  }
+  const NativeTrial run = prepare(program.setup());
+  for (Worker worker(program); worker.await_trial();) {
+    worker.redirect_output();
+    worker.finish(run(worker), true);
+  }
+}
+
+}  // namespace
+
+void serve_trials(const std::function<NativeTrial(const wire::Setup&)>& prepare) {
+  int code = 0;
+  try {
+    run_assigned_trials(prepare);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    code = 1;
+  }
+  // Destructors of static objects would run once for every fork.
+  std::fflush(nullptr);
+  _exit(code);
+}
+
+Failure current_failure() {
+  try {
+    throw;
+  } catch (const StorageError& error) {
+    return {.kind = Failure::Kind::kStorage, .message = error.what()};
+  } catch (const std::exception& error) {
+    return {.message = error.what()};
+  } catch (...) {
+    return {.message = "it threw something other than a std::exception"};
+  }
+}
+
+}  // namespace tunewright

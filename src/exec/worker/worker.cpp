@@ -1,0 +1,210 @@
+#include "exec/worker/worker.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <ctime>
+#include <filesystem>
+
+#include "base/values.h"
+#include "exec/worker/staging.h"
+#include "os/posix.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+namespace {
+
+// The part of `path` below `directory`: empty for the directory itself, nothing if it is outside.
+std::optional<std::string> below(const std::string& directory, const std::string& path) {
+  if (path == directory) {
+    return "";
+  }
+  if (path.starts_with(directory) && path[directory.size()] == '/') {
+    return path.substr(directory.size() + 1);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> inode_of(const char* path) {
+  struct stat status{};
+  return stat(path, &status) == 0 ? std::optional(status.st_ino) : std::nullopt;
+}
+
+}  // namespace
+
+Worker::Worker(Link& link, std::function<void()> on_signal)
+    : link_(link), on_signal_(std::move(on_signal)) {}
+
+std::optional<wire::Message> Worker::receive() {
+  std::optional<wire::Message> message = link_.receive();
+  if (!message && on_signal_) {
+    on_signal_();
+  }
+  return message;
+}
+
+bool Worker::await_trial() {
+  std::optional<wire::Message> message;
+  // An order that was meant for the previous attempt may still come.
+  while (!message || !std::holds_alternative<wire::Assign>(*message)) {
+    message = receive();
+    if (message && std::holds_alternative<command::Kill>(*message)) {
+      return false;
+    }
+  }
+  trial_ = std::get<wire::Assign>(std::move(*message));
+  const wire::Setup& setup = link_.setup();
+  directory_ = setup.experiment + "/" + trial_.directory;
+  stamper_ = {
+      .trial_id = trial_.id, .pid = getpid(), .hostname = setup.hostname, .node_ip = setup.node_ip};
+  staged_ = 0;
+  latest_inode_.reset();
+  is_awaiting_ = false;
+  stop_.reset();
+  resume_from(trial_.restore ? trial_.restore->counters : Counters());
+  return true;
+}
+
+std::string Worker::locate(const CheckpointRef& checkpoint) const {
+  std::filesystem::path path = std::filesystem::path(link_.setup().experiment) / checkpoint.path;
+  if (const Value* entry =
+          checkpoint.note.is_map() ? checkpoint.note.as_map().find("entry") : nullptr) {
+    path /= entry->as_string();
+  }
+  return path;
+}
+
+void Worker::redirect_output() const {
+  std::fflush(stdout);
+  const Descriptor output = open_log(trial_.output);
+  dup2(output.get(), STDOUT_FILENO);
+  if (trial_.errors == trial_.output) {
+    dup2(output.get(), STDERR_FILENO);
+  } else {
+    dup2(open_log(trial_.errors).get(), STDERR_FILENO);
+  }
+}
+
+void Worker::resume_from(const Counters& totals) {
+  stamper_.totals = totals;
+  stamper_.since_restore = {};
+  resumed_at_ = monotonic_seconds();
+}
+
+std::string Worker::staging() const { return staging_path(directory_, trial_.attempt, staged_); }
+
+std::string Worker::open_staging() {
+  std::string path = staging();
+  make_empty_directory(path);
+  return path;
+}
+
+StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
+  const std::string& experiment = link_.setup().experiment;
+  const std::string folder = staging();
+  const std::optional<std::string> entry = below(folder, saved);
+  if (!entry) {
+    remove_tree(folder);
+    sync_tree(saved);
+    return {.path = below(experiment, saved).value_or(saved), .foreign = true};
+  }
+  sync_tree(folder);
+  latest_inode_ = inode_of(folder.c_str());
+  return {.path = *below(experiment, folder),
+          .name = std::move(name),
+          .note = entry->empty() ? Value() : Map{{"entry", *entry}}};
+}
+
+StagedCheckpoint Worker::stage_copy(const std::string& source, std::string name) {
+  const std::string folder = open_staging();
+  copy_to_staging(source, folder);
+  return seal(folder, std::move(name));
+}
+
+// The engine chooses the final name, and publishes by renaming.
+std::string Worker::find_latest_checkpoint() const {
+  std::error_code ignored;
+  if (latest_inode_) {
+    for (const auto& entry : std::filesystem::directory_iterator(directory_, ignored)) {
+      if (inode_of(entry.path().c_str()) == latest_inode_) {
+        return entry.path();
+      }
+    }
+  }
+  return {};
+}
+
+void Worker::check_objectives(const Map& result) const {
+  for (const std::string& metric : link_.setup().objectives) {
+    const Value* value = result.find_flat(metric);
+    if (value != nullptr && !value->is_null() && !value->number()) {
+      throw InvalidArgument(fmt::format("the objective '{}' must be a single number, not {}",
+                                        metric, type_name(*value)));
+    }
+  }
+}
+
+Worker::Order Worker::report(Map result, const Stager& stage) {
+  // A signal handler that threw may have left the previous report unanswered.
+  await_order();
+  if (stop_) {
+    return *stop_;
+  }
+  const double seconds = monotonic_seconds() - resumed_at_;
+  wire::check_limits(result, "report");
+  check_objectives(result);
+  std::optional<StagedCheckpoint> checkpoint = stage ? stage() : std::nullopt;
+  stamper_.stamp(result, seconds, std::time(nullptr));
+  const bool carries_staging = checkpoint && !checkpoint->foreign;
+  return exchange(event::Reported{std::move(result), std::move(checkpoint)}, carries_staging);
+}
+
+Worker::Order Worker::saved(std::optional<StagedCheckpoint> checkpoint) {
+  const bool carries_staging = checkpoint && !checkpoint->foreign;
+  return exchange(event::Saved{std::move(checkpoint)}, carries_staging);
+}
+
+void Worker::leave(StagedCheckpoint checkpoint) { link_.send(event::Saved{std::move(checkpoint)}); }
+
+Worker::Order Worker::exchange(wire::Message message, bool carries_staging) {
+  link_.send(std::move(message));
+  staged_ += carries_staging ? 1 : 0;
+  is_awaiting_ = true;
+  Order order = await_order();
+  resumed_at_ = monotonic_seconds();
+  return order;
+}
+
+Worker::Order Worker::await_order() {
+  while (is_awaiting_) {
+    std::optional<wire::Message> message = receive();
+    if (!message) {
+      continue;
+    }
+    is_awaiting_ = false;
+    if (auto* change = std::get_if<command::Switch>(&*message)) {
+      trial_.config = change->config;
+      trial_.restore = change->restore;
+      resume_from(trial_.restore ? trial_.restore->counters : Counters());
+      return std::move(*change);
+    }
+    if (std::holds_alternative<command::Save>(*message)) {
+      return command::Save{};
+    }
+    if (const auto* stop = std::get_if<command::Stop>(&*message)) {
+      stop_ = *stop;
+    } else if (!std::holds_alternative<command::Continue>(*message)) {
+      stop_.emplace();
+    }
+  }
+  return stop_ ? Order(*stop_) : command::Continue{};
+}
+
+void Worker::finish(std::optional<Failure> failure, bool is_reusable) {
+  std::fflush(stdout);
+  link_.send(wire::Done{std::move(failure), monotonic_seconds(), is_reusable});
+}
+
+}  // namespace tunewright

@@ -1,0 +1,75 @@
+#include "exec/worker/worker_program.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <ctime>
+
+#include "exec/supervisor/supervisor.h"
+#include "os/fork_safety.h"
+#include "tunewright/error.h"
+
+namespace tunewright {
+
+WorkerProgram::WorkerProgram() : channel_(Descriptor(wire::kChannelDescriptor)) {
+  fcntl(wire::kChannelDescriptor, F_SETFD, FD_CLOEXEC);
+  fcntl(wire::kTrainableDescriptor, F_SETFD, FD_CLOEXEC);
+  std::optional<wire::Message> message = channel_->receive();
+  if (!message || !std::holds_alternative<wire::Setup>(*message)) {
+    throw Error("a worker must be started by Tunewright's executor");
+  }
+  setup_ = std::get<wire::Setup>(std::move(*message));
+  channel_->use_objects(objects_.emplace(setup_.experiment));
+  // A killed trial's log is to hold every line that it printed.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  // Read the time zone once, rather than in every fork.
+  format_date(std::time(nullptr));
+}
+
+void WorkerProgram::send(wire::Message message) { channel_->send(std::move(message)); }
+
+std::optional<wire::Message> WorkerProgram::receive() {
+  std::optional<wire::Message> message = channel_->receive();
+  if (!message && channel_->is_closed()) {
+    return command::Kill{};
+  }
+  return message;
+}
+
+bool WorkerProgram::serve_forks(const std::function<pid_t()>& fork) {
+  block_signals();
+  std::fflush(nullptr);
+  const std::string hazard = find_fork_hazard();
+  read_files_ = find_read_files(wire::kTrainableDescriptor);
+  send(wire::Ready{hazard});
+  while (hazard.empty() && !channel_->is_closed()) {
+    if (!channel_->receive()) {
+      continue;
+    }
+    Descriptor control = channel_->take_descriptor();
+    // If the fork fails, the driver sees the control socket close.
+    if (fork() == 0) {
+      channel_.reset();
+      control_ = std::move(control);
+      return true;
+    }
+  }
+  return false;
+}
+
+void WorkerProgram::supervise() {
+  std::optional<Descriptor> socket;
+  try {
+    socket = Supervisor(std::move(control_), static_cast<pid_t>(setup_.driver_pid)).serve();
+  } catch (const Error&) {
+    _exit(1);
+  }
+  if (!socket) {
+    _exit(0);
+  }
+  channel_.emplace(std::move(*socket), &*objects_);
+  unshare_positions(read_files_);
+}
+
+}  // namespace tunewright

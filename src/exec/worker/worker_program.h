@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "exec/protocol/channel.h"
+#include "exec/worker/worker.h"
+
+namespace tunewright {
+
+// The link of a program that a LocalExecutor has started: a worker, or a fork server.
+class WorkerProgram final : public Link {
+ public:
+  // Reads the setup from the descriptor that the program was started with.
+  WorkerProgram();
+
+  [[nodiscard]] const wire::Setup& setup() const override { return setup_; }
+  void send(wire::Message message) override;
+  std::optional<wire::Message> receive() override;
+
+  // For a fork server that has loaded the trainable: tells the driver whether forking is safe, and
+  // forks with `fork` as often as the driver asks. Returns true in each child, which must call
+  // supervise, and false in the server once it is no longer needed. Signals stay blocked.
+  bool serve_forks(const std::function<pid_t()>& fork);
+  // Runs a Supervisor, and exits with it. Returns in each of its forks, which is a worker, with
+  // signals still blocked.
+  void supervise();
+
+ private:
+  std::optional<Channel> channel_;
+  wire::Setup setup_;
+  std::optional<ObjectFiles> objects_;
+  Descriptor control_;
+  std::vector<int> read_files_;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,196 @@
+#include "os/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <system_error>
+
+#include "tunewright/error.h"
+
+namespace tunewright::files {
+namespace {
+
+// The values of statfs.f_type, from statfs(2) and each file system's own headers.
+constexpr std::array<std::uint32_t, 12> kNetworkFileSystems = {
+    0x00006969,  // NFS
+    0x0BD00BD0,  // Lustre
+    0x47504653,  // GPFS
+    0x19830326,  // BeeGFS
+    0x00C36400,  // Ceph
+    0xFF534D42,  // CIFS
+    0xFE534D42,  // SMB2
+    0x5346414F,  // AFS
+    0x01021997,  // 9P
+    0x01161970,  // GFS2
+    0x7461636F,  // OCFS2
+    0x65735546,  // FUSE: GlusterFS, sshfs and mounted buckets
+};
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void fail(std::string_view action, const std::filesystem::path& path, int error_number) {
+  throw StorageError(fmt::format("cannot {} {}: {}", action, path.native(),
+                                 std::generic_category().message(error_number)));
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) {
+    ::close(number_);
+  }
+}
+
+Folder::Folder(std::filesystem::path path)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+  if (!descriptor_) {
+    fail("open", path_, errno);
+  }
+}
+
+bool Folder::contains(const std::string& name) const {
+  return ::faccessat(descriptor_.get(), name.c_str(), F_OK, 0) == 0;
+}
+
+void Folder::make_directory(const std::string& name) const {
+  if (::mkdirat(descriptor_.get(), name.c_str(), 0777) != 0 && errno != EEXIST) {
+    const int error = errno;
+    fail("create", path_ / name, error);
+  }
+}
+
+void Folder::remove(const std::string& name) const {
+  if (::unlinkat(descriptor_.get(), name.c_str(), 0) != 0 && errno != ENOENT) {
+    const int error = errno;
+    fail("remove", path_ / name, error);
+  }
+}
+
+void Folder::append(const std::string& name, std::string_view bytes) const {
+  put(name, bytes, O_APPEND, Sync::kNo);
+}
+
+void Folder::write(const std::string& name, std::string_view bytes) const {
+  put(name, bytes, O_TRUNC, Sync::kNo);
+}
+
+void Folder::replace(const std::string& name, std::string_view bytes, Sync sync) const {
+  // One hidden name per directory: a kill leaves at most one, which the next call takes over.
+  const std::string draft = name.substr(0, name.rfind('/') + 1) + ".tunewright-draft";
+  const int folder = descriptor_.get();
+  try {
+    put(draft, bytes, O_TRUNC, sync);
+    if (::renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
+      const int error = errno;
+      fail("replace", path_ / name, error);
+    }
+  } catch (const StorageError&) {
+    ::unlinkat(folder, draft.c_str(), 0);
+    throw;
+  }
+}
+
+void Folder::put(const std::string& name, std::string_view bytes, int flags, Sync sync) const {
+  Descriptor file(
+      ::openat(descriptor_.get(), name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+  // A network file system may report a full disk only at close.
+  const bool written = file && write_all(file.get(), bytes) &&
+                       (sync == Sync::kNo || ::fdatasync(file.get()) == 0) &&
+                       (::close(file.release()) == 0 || errno == EINTR);
+  if (!written) {
+    const int error = errno;
+    fail("write", path_ / name, error);
+  }
+}
+
+void make_directories(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) {
+    fail("create", path, error.value());
+  }
+}
+
+void sync_directory(const std::filesystem::path& path) {
+  const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some file systems cannot sync a directory.
+  if (!directory || (::fsync(directory.get()) != 0 && errno != EINVAL && errno != ENOTSUP)) {
+    fail("sync", path, errno);
+  }
+}
+
+std::optional<std::string> read(const std::filesystem::path& path, std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) {
+    if (errno == ENOENT || errno == ENOTDIR || errno == ESTALE) {
+      return std::nullopt;
+    }
+    fail("read", path, errno);
+  }
+  std::string bytes;
+  std::array<char, 32768> block;
+  while (bytes.size() < limit) {
+    const ssize_t count =
+        ::read(file.get(), block.data(), std::min(block.size(), limit - bytes.size()));
+    if (count == 0) {
+      break;
+    }
+    if (count > 0) {
+      bytes.append(block.data(), static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      fail("read", path, errno);
+    }
+  }
+  return bytes;
+}
+
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+}
+
+bool is_inner_path(std::string_view path) {
+  for (auto slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
+    if (!is_plain_name(path.substr(0, slash))) {
+      return false;
+    }
+    path.remove_prefix(slash + 1);
+  }
+  return is_plain_name(path);
+}
+
+bool is_on_network(const std::filesystem::path& path) {
+  const char* forced = std::getenv("TUNEWRIGHT_NETWORK_FILESYSTEM");
+  if (forced != nullptr && std::string_view(forced) == "1") {
+    return true;
+  }
+  struct statfs info{};
+  return ::statfs(path.c_str(), &info) == 0 &&
+         std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(info.f_type)) > 0;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace tunewright::files

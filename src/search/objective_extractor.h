@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/expression.h"
+#include "tunewright/searcher.h"
+
+namespace tunewright {
+
+// What a trial's results have shown so far.
+struct TrialObjectives {
+  // The latest loss of each objective, then the latest violation of each constraint.
+  std::vector<std::optional<double>> latest;
+  double step = 0;
+  std::vector<Observation::Milestone> milestones;
+
+  [[nodiscard]] Value save() const;
+  static TrialObjectives load(const Value& saved);
+};
+
+// Turns results into losses and violations.
+class ObjectiveExtractor {
+ public:
+  ObjectiveExtractor() = default;
+  ObjectiveExtractor(std::vector<Objective> objectives,
+                     const std::vector<std::string>& result_constraints);
+
+  [[nodiscard]] const std::vector<Objective>& objectives() const { return objectives_; }
+  // Returns whether the result held an objective or settled a constraint.
+  bool read(const Map& result, TrialObjectives& reading) const;
+  // Losses are left empty until every objective has been seen, and violations likewise.
+  void fill(const TrialObjectives& reading, Observation& observation) const;
+  // A result that would give the observation's losses.
+  [[nodiscard]] Map result_of(const Observation& observation) const;
+
+ private:
+  std::vector<Objective> objectives_;
+  std::vector<Expression> constraints_;
+};
+
+}  // namespace tunewright
