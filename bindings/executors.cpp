@@ -8,7 +8,7 @@
 #include "exec/local/in_process_executor.h"
 #include "exec/local/local_executor.h"
 #include "exec/machine.h"
-#include "os/posix.h"
+#include "os/memory_file.h"
 #include "values.h"
 
 namespace tunewright::bindings {

@@ -18,6 +18,7 @@
 #include "exec/machine.h"
 #include "exec/worker/worker_program.h"
 #include "os/signal_watch.h"
+#include "os/signals.h"
 #include "values.h"
 
 namespace tunewright::bindings {

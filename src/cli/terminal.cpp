@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "os/posix.h"
+#include "os/system_error.h"
 #include "os/terminal.h"
 
 namespace tunewright::cli {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "exec/group.h"
-#include "os/posix.h"
 #include "os/rendezvous.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {

@@ -14,7 +14,7 @@
 #include <memory>
 #include <vector>
 
-#include "os/posix.h"
+#include "os/open_file.h"
 
 namespace tunewright {
 namespace {

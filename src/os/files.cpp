@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "tunewright/error.h"
 
@@ -34,29 +35,11 @@ constexpr std::array<std::uint32_t, 12> kNetworkFileSystems = {
     0x65735546,  // FUSE: GlusterFS, sshfs and mounted buckets
 };
 
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 void fail(std::string_view action, const std::filesystem::path& path, int error_number) {
   throw StorageError(fmt::format("cannot {} {}: {}", action, path.native(),
                                  std::generic_category().message(error_number)));
-}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) {
-    ::close(number_);
-  }
 }
 
 Folder::Folder(std::filesystem::path path)
@@ -112,7 +95,7 @@ void Folder::put(const std::string& name, std::string_view bytes, int flags, Syn
   Descriptor file(
       ::openat(descriptor_.get(), name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
   // A network file system may report a full disk only at close.
-  const bool written = file && write_all(file.get(), bytes) &&
+  const bool written = file && write_all(file, bytes) &&
                        (sync == Sync::kNo || ::fdatasync(file.get()) == 0) &&
                        (::close(file.release()) == 0 || errno == EINTR);
   if (!written) {

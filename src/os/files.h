@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "os/descriptor.h"
 
 // The file operations of the store. Failures are StorageError, with the path and the cause.
 namespace tunewright::files {
@@ -13,25 +14,6 @@ namespace tunewright::files {
 // Throws "cannot <action> <path>: <the text of error_number>".
 [[noreturn]] void fail(std::string_view action, const std::filesystem::path& path,
                        int error_number);
-
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  int number_ = -1;
-};
 
 enum class Sync : bool { kNo, kYes };
 

@@ -10,7 +10,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "os/posix.h"
+#include "os/descriptor.h"
+#include "os/open_file.h"
 
 namespace tunewright {
 namespace {

@@ -6,6 +6,9 @@
 #include <array>
 #include <span>
 
+#include "os/clock.h"
+#include "os/system_error.h"
+
 namespace tunewright {
 namespace {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "os/posix.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 

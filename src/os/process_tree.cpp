@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "os/posix.h"
+#include "os/open_file.h"
 
 namespace tunewright {
 namespace {

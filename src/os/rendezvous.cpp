@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "os/posix.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 namespace {

@@ -3,6 +3,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "os/signals.h"
+
 namespace tunewright {
 
 SignalWatch::SignalWatch(std::initializer_list<int> signals) {

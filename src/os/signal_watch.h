@@ -3,7 +3,7 @@
 #include <csignal>
 #include <initializer_list>
 
-#include "os/posix.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 

@@ -10,6 +10,10 @@
 #include <filesystem>
 #include <sstream>
 
+#include "os/clock.h"
+#include "os/memory_file.h"
+#include "os/open_file.h"
+#include "os/system_error.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "os/posix.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 

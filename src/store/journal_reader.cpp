@@ -75,7 +75,7 @@ bool JournalReader::is_latest() const {
 JournalReader::Version JournalReader::version_of(const std::filesystem::path& file) const {
   if (is_on_network_) {
     // Opening refreshes cached attributes. On a local disk, closing would drop SQLite's locks.
-    const files::Descriptor refreshed(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor refreshed(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   }
   struct stat info{};
   if (::stat(file.c_str(), &info) != 0) {

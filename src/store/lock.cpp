@@ -131,7 +131,7 @@ struct Holder {
 
 // Opens the file anew, since only that makes a network file system ask its server.
 std::time_t last_heartbeat(const std::filesystem::path& file) {
-  const files::Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat info{};
   return descriptor && ::fstat(descriptor.get(), &info) == 0 ? info.st_mtime : 0;
 }
@@ -263,7 +263,7 @@ WriterLock::~WriterLock() = default;
 
 bool WriterLock::is_held(const std::filesystem::path& experiment) {
   const std::filesystem::path file = layout::lock_file(experiment);
-  const files::Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   if (!descriptor) {
     return false;
   }

@@ -28,8 +28,8 @@ std::string as_displayed(std::string_view bytes) {
   return text;
 }
 
-std::optional<Map> tail_of(const files::Descriptor& folder, const char* name) {
-  const files::Descriptor file(::openat(folder.get(), name, kOpenFlags));
+std::optional<Map> tail_of(const Descriptor& folder, const char* name) {
+  const Descriptor file(::openat(folder.get(), name, kOpenFlags));
   struct stat info{};
   if (!file || ::fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0) {
     return std::nullopt;
@@ -50,8 +50,7 @@ List log_tails(const std::filesystem::path& experiment, const std::string& trial
   if (!files::is_plain_name(trial_directory)) {
     return tails;
   }
-  const files::Descriptor folder(
-      ::open((experiment / trial_directory).c_str(), kOpenFlags | O_DIRECTORY));
+  const Descriptor folder(::open((experiment / trial_directory).c_str(), kOpenFlags | O_DIRECTORY));
   for (const char* name : {"output.log", "stdout", "stderr"}) {
     if (std::optional<Map> tail = folder ? tail_of(folder, name) : std::nullopt) {
       tails.items.emplace_back(std::move(*tail));

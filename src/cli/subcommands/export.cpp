@@ -5,7 +5,7 @@
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "os/posix.h"
+#include "os/system_error.h"
 #include "store/csv.h"
 
 namespace tunewright::cli {

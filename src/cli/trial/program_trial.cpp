@@ -11,8 +11,10 @@
 #include "exec/local/attempt.h"
 #include "exec/worker/native_worker.h"
 #include "exec/worker/program_process.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/spawn.h"
+#include "os/system_error.h"
 
 namespace tunewright::cli {
 namespace {

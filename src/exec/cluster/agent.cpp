@@ -10,8 +10,10 @@
 #include "exec/local/local_executor.h"
 #include "exec/machine.h"
 #include "exec/worker/staging.h"
+#include "os/clock.h"
 #include "os/signal_watch.h"
 #include "os/spawn.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "os/descriptor.h"
 #include "os/poller.h"
 #include "tunewright/trial.h"
 

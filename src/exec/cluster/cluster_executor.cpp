@@ -12,6 +12,9 @@
 #include "exec/cluster/node_leases.h"
 #include "exec/cluster/relay.h"
 #include "exec/worker/staging.h"
+#include "os/clock.h"
+#include "os/memory_file.h"
+#include "os/open_file.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -8,7 +8,9 @@
 #include "exec/cluster/backend.h"
 #include "exec/local/output_tail.h"
 #include "model/record_codec.h"
+#include "os/memory_file.h"
 #include "os/spawn.h"
+#include "os/system_error.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

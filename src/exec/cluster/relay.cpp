@@ -9,6 +9,7 @@
 #include <array>
 #include <filesystem>
 
+#include "os/system_error.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

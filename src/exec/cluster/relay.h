@@ -10,6 +10,7 @@
 #include "exec/cluster/relay_protocol.h"
 #include "exec/protocol/object_files.h"
 #include "exec/protocol/protocol.h"
+#include "os/descriptor.h"
 #include "os/poller.h"
 
 namespace tunewright {

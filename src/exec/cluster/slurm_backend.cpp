@@ -7,6 +7,8 @@
 
 #include "exec/cluster/backend.h"
 #include "exec/local/output_tail.h"
+#include "os/memory_file.h"
+#include "os/open_file.h"
 #include "os/spawn.h"
 #include "tunewright/error.h"
 

@@ -8,6 +8,7 @@
 #include "exec/local/local_executor.h"
 #include "exec/protocol/object_files.h"
 #include "exec/worker/worker.h"
+#include "os/clock.h"
 #include "os/poller.h"
 
 namespace tunewright {

@@ -2,6 +2,8 @@
 
 #include "exec/local/attempt.h"
 #include "exec/local/output_tail.h"
+#include "os/memory_file.h"
+#include "os/open_file.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -8,6 +8,7 @@
 #include "exec/local/assignment.h"
 #include "exec/local/output_tail.h"
 #include "exec/protocol/connection.h"
+#include "os/descriptor.h"
 #include "os/spawn.h"
 
 namespace tunewright {

@@ -11,6 +11,7 @@
 
 #include "exec/local/slot.h"
 #include "exec/worker/staging.h"
+#include "os/clock.h"
 
 namespace tunewright {
 namespace {

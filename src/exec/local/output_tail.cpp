@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/utf8.h"
-#include "os/posix.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "base/overloaded.h"
 #include "exec/local/assignment.h"
+#include "os/clock.h"
 #include "os/poller.h"
 
 namespace tunewright {

@@ -7,7 +7,7 @@
 
 #include "exec/protocol/object_files.h"
 #include "exec/protocol/protocol.h"
-#include "os/posix.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 

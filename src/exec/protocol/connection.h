@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/protocol/channel.h"
+#include "os/descriptor.h"
 #include "os/poller.h"
 
 namespace tunewright {

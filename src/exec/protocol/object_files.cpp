@@ -6,7 +6,9 @@
 #include <filesystem>
 
 #include "exec/worker/staging.h"
-#include "os/posix.h"
+#include "os/descriptor.h"
+#include "os/open_file.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "base/codec.h"
 #include "exec/executor.h"
+#include "os/clock.h"
 
 // The messages between the driver, its supervisors and its workers; see docs/protocol.md.
 namespace tunewright::wire {

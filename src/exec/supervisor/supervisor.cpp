@@ -14,8 +14,11 @@
 #include <cstring>
 #include <limits>
 
+#include "os/clock.h"
 #include "os/process_tree.h"
+#include "os/signals.h"
 #include "os/spawn.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {

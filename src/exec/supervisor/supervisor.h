@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "exec/protocol/channel.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 

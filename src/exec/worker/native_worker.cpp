@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "exec/worker/worker_program.h"
+#include "os/signals.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/clock.h"
+#include "os/open_file.h"
 #include "os/process_tree.h"
 #include "os/spawn.h"
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "exec/protocol/protocol.h"
+#include "os/descriptor.h"
 #include "os/signal_watch.h"
 
 namespace tunewright {

@@ -9,7 +9,8 @@
 #include <filesystem>
 
 #include "exec/executor.h"
-#include "os/posix.h"
+#include "os/descriptor.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {

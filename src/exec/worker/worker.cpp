@@ -10,7 +10,9 @@
 
 #include "base/values.h"
 #include "exec/worker/staging.h"
-#include "os/posix.h"
+#include "os/clock.h"
+#include "os/descriptor.h"
+#include "os/open_file.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

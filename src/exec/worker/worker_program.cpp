@@ -8,6 +8,7 @@
 
 #include "exec/supervisor/supervisor.h"
 #include "os/fork_safety.h"
+#include "os/signals.h"
 #include "tunewright/error.h"
 
 namespace tunewright {

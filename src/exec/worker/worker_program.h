@@ -8,6 +8,7 @@
 
 #include "exec/protocol/channel.h"
 #include "exec/worker/worker.h"
+#include "os/descriptor.h"
 
 namespace tunewright {
 

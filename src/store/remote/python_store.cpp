@@ -43,8 +43,8 @@ class Mover {
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       files::fail("start", python, errno);
     }
-    socket_ = files::Descriptor(ends[0]);
-    const files::Descriptor theirs(ends[1]);
+    socket_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
@@ -102,7 +102,7 @@ class Mover {
   bool is_connected = false;
 
  private:
-  files::Descriptor socket_;
+  Descriptor socket_;
   pid_t pid_ = 0;
 };
 

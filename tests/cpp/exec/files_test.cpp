@@ -2,7 +2,7 @@
 
 #include "exec/local/output_tail.h"
 #include "exec/worker/staging.h"
-#include "os/posix.h"
+#include "os/open_file.h"
 #include "scratch.h"
 #include "tunewright/error.h"
 

@@ -9,7 +9,9 @@
 #include <set>
 #include <thread>
 
-#include "os/posix.h"
+#include "os/clock.h"
+#include "os/descriptor.h"
+#include "os/memory_file.h"
 #include "scratch.h"
 
 namespace tunewright {

@@ -8,7 +8,7 @@
 
 #include "base/values.h"
 #include "exec/protocol/object_files.h"
-#include "os/posix.h"
+#include "os/open_file.h"
 #include "scratch.h"
 #include "tunewright/error.h"
 

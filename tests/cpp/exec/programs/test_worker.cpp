@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "exec/worker/worker_program.h"
+#include "os/signals.h"
 
 namespace {
 
