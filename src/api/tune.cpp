@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "engine/definition.h"
 #include "exec/local/thread_executor.h"
+#include "os/signals.h"
 #include "os/spawn.h"
 
 namespace tunewright {
