@@ -23,13 +23,13 @@ std::vector<std::string> ResultConstraints::metrics() const {
 }
 
 bool ResultConstraints::are_met_by(const Trial& trial) const {
-  if (empty()) {
-    return true;
-  }
-  const Map latest = trial.latest_metrics();
+  return empty() || are_met_by(trial.latest_metrics());
+}
+
+bool ResultConstraints::are_met_by(const Map& metrics) const {
   try {
     return std::ranges::all_of(conditions_, [&](const Expression& condition) {
-      return condition.violation(latest).value_or(1) <= 0;
+      return condition.violation(metrics).value_or(1) <= 0;
     });
   } catch (const InvalidArgument&) {
     return false;

@@ -20,7 +20,9 @@ class ResultConstraints {
   [[nodiscard]] bool empty() const { return conditions_.empty(); }
   // The keys that they read.
   [[nodiscard]] std::vector<std::string> metrics() const;
-  // Judges the latest value of each key. A constraint that cannot be evaluated is not met.
+  // A constraint that cannot be evaluated is not met.
+  [[nodiscard]] bool are_met_by(const Map& metrics) const;
+  // Judges the latest value of each key.
   [[nodiscard]] bool are_met_by(const Trial& trial) const;
 
  private:

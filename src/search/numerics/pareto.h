@@ -4,18 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "model/pareto.h"
+
 namespace tunewright {
-
-// One loss per objective, none of them NaN.
-using Losses = std::span<const double>;
-
-// No worse in any objective, and better in one.
-bool dominates(Losses left, Losses right);
-
-// The indices of the points by Pareto rank: first those that nothing dominates, and so on. Stops
-// after the front that brings their number to `enough`.
-std::vector<std::vector<std::size_t>> pareto_fronts(std::span<const Losses> points,
-                                                    std::size_t enough);
 
 // The indices of all points, best first: by Pareto rank, then by crowding distance (Deb 2002).
 std::vector<std::size_t> crowded_order(std::span<const Losses> points);
