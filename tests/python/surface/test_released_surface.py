@@ -11,7 +11,7 @@ from scripting import ROOT
 from surface import pickled_settings, program_surface, python_surface
 
 releases = pytest.mark.parametrize(
-    "release", sorted((ROOT / "tests/data/surface").iterdir()), ids=lambda path: path.name
+    "release", sorted(ROOT.glob("tests/data/surface/[0-9]*")), ids=lambda path: path.name
 )
 
 
