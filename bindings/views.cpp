@@ -23,23 +23,23 @@ std::optional<Mode> mode_named(const Name& name) {
 std::string figure_json(const Experiment& experiment, std::string_view view, const Name& metric,
                         const Name& mode, const Name& x, const Name& y,
                         const std::vector<std::string>& parameters, const Experiment* other) {
-  std::optional<analysis::TrialFrame> rival;
+  std::optional<analysis::TrialFrame> compared;
   if (other != nullptr) {
-    rival.emplace(*other);
+    compared.emplace(*other);
   }
   const analysis::FigureRequest request{metric, mode_named(mode), x,
-                                        y,      parameters,       rival ? &*rival : nullptr};
+                                        y,      parameters,       compared ? &*compared : nullptr};
   return to_json(standalone(draw(analysis::TrialFrame(experiment), view, request)),
                  {.strict = true});
 }
 
 std::string leaderboard_json(const Experiment& experiment, const Name& metric, const Name& mode,
                              std::size_t count) {
-  const analysis::TrialFrame survey(experiment);
-  const bool is_known = metric && survey.metric(*metric) != nullptr;
-  const auto objective = is_known ? choose_objective(survey, metric, mode_named(mode))
-                                  : choose_objective(survey, {}, {});
-  return to_json(leaderboard(survey, objective, count));
+  const analysis::TrialFrame frame(experiment);
+  const bool is_known = metric && frame.metric(*metric) != nullptr;
+  const auto objective = is_known ? choose_objective(frame, metric, mode_named(mode))
+                                  : choose_objective(frame, {}, {});
+  return to_json(leaderboard(frame, objective, count));
 }
 
 }  // namespace

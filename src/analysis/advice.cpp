@@ -8,45 +8,45 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostTrialsForAdvice = 1500;
+constexpr std::size_t kMaxTrialsForAdvice = 1500;
 
 }  // namespace
 
-std::vector<Advice> advise(const TrialFrame& survey) {
+std::vector<Advice> advise(const TrialFrame& frame) {
   // A population's last configs are not what its values came from.
-  if (survey.is_population()) {
+  if (frame.is_population()) {
     return {};
   }
-  const auto total = static_cast<std::size_t>(survey.experiment().size());
+  const auto total = static_cast<std::size_t>(frame.experiment().size());
   Rows rows;
-  for (std::size_t row = 0; row < survey.rows().size(); ++row) {
-    const TrialRow& trial = survey.rows()[row];
-    if (has_ended(trial.fate) && is_sampled(trial.number, kMostTrialsForAdvice, total)) {
+  for (std::size_t row = 0; row < frame.rows().size(); ++row) {
+    const TrialRow& trial = frame.rows()[row];
+    if (has_ended(trial.outcome) && is_sampled(trial.number, kMaxTrialsForAdvice, total)) {
       rows.push_back(row);
     }
   }
-  if (rows.size() < kFewestForAdvice) {
+  if (rows.size() < kMinForAdvice) {
     return {};
   }
 
   std::vector<Advice> advice;
   const auto add = [&](Advice::Kind kind, std::string text) {
-    if (total > kMostTrialsForAdvice) {
+    if (total > kMaxTrialsForAdvice) {
       text += fmt::format(" (From a sample of {} trials.)", with_commas(rows.size()));
     }
     advice.push_back({kind, std::move(text)});
   };
-  const std::vector<Objective> objectives = survey.experiment().objectives();
-  if (auto text = check_failures(survey, rows, objectives)) {
+  const std::vector<Objective> objectives = frame.experiment().objectives();
+  if (auto text = check_failures(frame, rows, objectives)) {
     add(Advice::Kind::kFailures, std::move(*text));
   }
   // With several objectives, what is best for one is expected to be extreme.
   if (objectives.size() == 1) {
-    for (std::string& text : check_edges(survey, rows, objectives.front())) {
+    for (std::string& text : check_edges(frame, rows, objectives.front())) {
       add(Advice::Kind::kEdge, std::move(text));
     }
   }
-  if (auto text = check_grace_period(survey, rows)) {
+  if (auto text = check_grace_period(frame, rows)) {
     add(Advice::Kind::kGracePeriod, std::move(*text));
   }
   return advice;
@@ -54,7 +54,7 @@ std::vector<Advice> advise(const TrialFrame& survey) {
 
 std::vector<Advice> advise(const std::filesystem::path& experiment) {
   const Experiment opened(experiment);
-  return advise(TrialFrame(opened, kMostTrialsForAdvice));
+  return advise(TrialFrame(opened, kMaxTrialsForAdvice));
 }
 
 }  // namespace tunewright::analysis

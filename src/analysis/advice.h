@@ -18,10 +18,10 @@ struct Advice {
 };
 
 // No advice rests on fewer trials.
-inline constexpr std::size_t kFewestForAdvice = 12;
+inline constexpr std::size_t kMinForAdvice = 12;
 
 // Both look at the same bounded sample of the trials. The second throws StorageError.
-std::vector<Advice> advise(const TrialFrame& survey);
+std::vector<Advice> advise(const TrialFrame& frame);
 std::vector<Advice> advise(const std::filesystem::path& experiment);
 
 }  // namespace tunewright::analysis

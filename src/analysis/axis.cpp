@@ -11,8 +11,8 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostLevels = 12;
-constexpr std::size_t kMostLabels = 40;
+constexpr std::size_t kMaxLevels = 12;
+constexpr std::size_t kMaxLabels = 40;
 
 bool is_quantity(const Value& value) {
   return value.is_int() || (value.is_float() && std::isfinite(value.as_double()));
@@ -31,11 +31,11 @@ std::optional<Axis> categorical_axis(const ParameterColumn& column,
     if (column.cells[row]) {
       places.emplace(key_of(*column.cells[row]), 0);
     }
-    if (places.size() > kMostLabels) {
+    if (places.size() > kMaxLabels) {
       return std::nullopt;
     }
   }
-  if (places.size() < 2 || (places.size() > kMostLevels && 2 * places.size() > rows.size())) {
+  if (places.size() < 2 || (places.size() > kMaxLevels && 2 * places.size() > rows.size())) {
     return std::nullopt;
   }
   Axis axis{.name = column.name, .high = static_cast<double>(places.size() - 1)};
@@ -74,7 +74,7 @@ std::optional<Axis> numeric_axis(const ParameterColumn& column, std::span<const 
   if (distinct.size() < 2) {
     return std::nullopt;
   }
-  const bool is_few = distinct.size() <= kMostLevels && 2 * distinct.size() <= rows.size() + 2;
+  const bool is_few = distinct.size() <= kMaxLevels && 2 * distinct.size() <= rows.size() + 2;
   axis.low = std::min(distinct.front(), range != nullptr ? range->low : INFINITY);
   axis.high = std::max(distinct.back(), range != nullptr ? range->high : -INFINITY);
   axis.is_log = range != nullptr ? range->log && axis.low > 0
@@ -102,13 +102,13 @@ std::string Axis::text_of(double value) const {
   return is_categorical() ? labels[static_cast<std::size_t>(value)] : brief(value);
 }
 
-std::vector<Axis> axes_of(const TrialFrame& survey, std::span<const std::size_t> rows) {
+std::vector<Axis> axes_of(const TrialFrame& frame, std::span<const std::size_t> rows) {
   std::vector<Axis> axes;
-  for (const ParameterColumn& column : survey.parameters()) {
+  for (const ParameterColumn& column : frame.parameters()) {
     const bool is_numeric = std::ranges::all_of(rows, [&](std::size_t row) {
       return !column.cells[row] || is_quantity(*column.cells[row]);
     });
-    if (auto axis = is_numeric ? numeric_axis(column, rows, survey.range_of(column.name))
+    if (auto axis = is_numeric ? numeric_axis(column, rows, frame.range_of(column.name))
                                : categorical_axis(column, rows)) {
       axes.push_back(std::move(*axis));
     }

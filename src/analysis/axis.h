@@ -31,7 +31,7 @@ struct Axis {
 
 // An axis for each parameter that varies among the rows, except those whose values are text that
 // seldom repeats.
-std::vector<Axis> axes_of(const TrialFrame& survey, std::span<const std::size_t> rows);
+std::vector<Axis> axes_of(const TrialFrame& frame, std::span<const std::size_t> rows);
 
 // Whether positive values are spread more evenly by their logarithms. They must be in rising order.
 bool suits_log_scale(std::span<const double> sorted);

@@ -15,7 +15,7 @@ namespace {
 struct View {
   std::string_view name;
   std::string_view title;
-  Figure (*draw)(const Subject&);
+  Figure (*draw)(const ViewInput&);
   bool needs_values = true;
 };
 
@@ -34,9 +34,9 @@ constexpr auto kViews = std::to_array<View>({
     {"compared_slices", "Where each one searched", draw_compared_slices},
 });
 
-void require_parameters(const TrialFrame& survey, const std::vector<std::string>& names) {
+void require_parameters(const TrialFrame& frame, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    if (std::ranges::count(survey.parameters(), name, &ParameterColumn::name) == 0) {
+    if (std::ranges::count(frame.parameters(), name, &ParameterColumn::name) == 0) {
       throw InvalidArgument(fmt::format("'{}' is not one of the searched parameters", name));
     }
   }
@@ -53,22 +53,22 @@ std::string wrapped(std::string_view text) {
 
 }  // namespace
 
-Figure draw(const TrialFrame& survey, std::string_view view, const FigureRequest& request) {
+Figure draw(const TrialFrame& frame, std::string_view view, const FigureRequest& request) {
   const auto* found = std::ranges::find(kViews, view, &View::name);
   if (found == kViews.end()) {
     throw InvalidArgument(fmt::format("there is no view named '{}'", view));
   }
-  require_parameters(survey, request.parameters);
-  const std::optional<Objective> objective = choose_objective(survey, request.metric, request.mode);
-  const Subject subject{survey, request, objective ? scores_of(survey, *objective) : Scores()};
+  require_parameters(frame, request.parameters);
+  const std::optional<Objective> objective = choose_objective(frame, request.metric, request.mode);
+  const ViewInput input{frame, request, objective ? scores_of(frame, *objective) : Scores()};
   Figure figure;
-  if (survey.rows().empty()) {
+  if (frame.rows().empty()) {
     figure.note = "There are no trials yet.";
-  } else if (found->needs_values && subject.scores.size() == 0) {
+  } else if (found->needs_values && input.scores.size() == 0) {
     figure.note = objective ? fmt::format("No trial has a finite value of {}.", objective->metric)
                             : "No trial has reported a number.";
   } else {
-    figure = found->draw(subject);
+    figure = found->draw(input);
   }
   figure.title = found->title;
   return figure;

@@ -37,9 +37,9 @@ struct Figure {
 };
 
 // `view` is "history", "curves", "parallel", "slices", "contour", "importance", "pareto",
-// "timeline", "lineage", "schedules", "comparison" or "compared_slices". The survey must be whole.
+// "timeline", "lineage", "schedules", "comparison" or "compared_slices". The frame must be whole.
 // Throws InvalidArgument for an unknown view, metric or parameter.
-Figure draw(const TrialFrame& survey, std::string_view view, const FigureRequest& request = {});
+Figure draw(const TrialFrame& frame, std::string_view view, const FigureRequest& request = {});
 
 Map to_map(Figure figure);
 // Only `data` and `layout`, with the title and the note in the layout.

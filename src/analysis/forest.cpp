@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kSeenShare = 0.8;
 constexpr std::size_t kCutsPerAxis = 2;
-constexpr std::size_t kFewestToSplit = 3;
+constexpr std::size_t kMinToSplit = 3;
 constexpr int kDeepest = 24;
 
 }  // namespace
@@ -127,7 +127,7 @@ void Forest::grow(Tree& tree, std::size_t node, std::span<std::size_t> trials, i
     is_uniform &= targets_[trial] == targets_[trials.front()];
   }
   const double centre = sum / static_cast<double>(trials.size());
-  const bool is_leaf = is_uniform || trials.size() < kFewestToSplit || depth >= kDeepest;
+  const bool is_leaf = is_uniform || trials.size() < kMinToSplit || depth >= kDeepest;
   const Split split = is_leaf ? Split() : best_split(trials, centre, rng);
   if (split.gain <= 0) {
     tree.nodes[node].value = centre;

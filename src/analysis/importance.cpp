@@ -9,10 +9,10 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostTrials = 1500;
+constexpr std::size_t kMaxTrials = 1500;
 constexpr std::size_t kTrees = 48;
 constexpr std::size_t kPredictions = 12'000;
-constexpr std::size_t kFewestDraws = 256;
+constexpr std::size_t kMinDraws = 256;
 
 double explained_by(const Forest& forest, std::span<const double> targets) {
   const std::vector<double> predicted = forest.held_out();
@@ -26,7 +26,7 @@ double explained_by(const Forest& forest, std::span<const double> targets) {
 // The variance that each axis causes, in all and alone: Saltelli et al. 2010, table 2, (f) and (b).
 std::vector<Importance::Share> effects_in(const Forest& forest, double centre) {
   std::vector<Importance::Share> effects(forest.dimensions());
-  const std::size_t draws = std::max(kFewestDraws, kPredictions / (effects.size() + 2));
+  const std::size_t draws = std::max(kMinDraws, kPredictions / (effects.size() + 2));
   Rng rng;
   for (std::size_t draw = 0; draw < draws; ++draw) {
     std::vector<double> point = forest.draw(rng);
@@ -48,7 +48,7 @@ std::vector<Importance::Share> effects_in(const Forest& forest, double centre) {
 
 std::optional<Importance> importance_of(std::span<const Axis> axes,
                                         std::span<const double> values) {
-  if (values.size() < kFewestForImportance || axes.empty()) {
+  if (values.size() < kMinForImportance || axes.empty()) {
     return std::nullopt;
   }
   // A few diverged trials would otherwise be all the variation that there is.
@@ -74,9 +74,9 @@ std::optional<Importance> importance_of(std::span<const Axis> axes,
   return importance;
 }
 
-std::optional<Importance> importance_of(const TrialFrame& survey, const Objective& objective) {
-  const Scores scores = settled_scores(survey, objective).sample(kMostTrials);
-  return importance_of(axes_of(survey, scores.rows), scores.values);
+std::optional<Importance> importance_of(const TrialFrame& frame, const Objective& objective) {
+  const Scores scores = settled_scores(frame, objective).sample(kMaxTrials);
+  return importance_of(axes_of(frame, scores.rows), scores.values);
 }
 
 }  // namespace tunewright::analysis

@@ -25,11 +25,11 @@ struct Importance {
   std::size_t trials = 0;
 };
 
-inline constexpr std::size_t kFewestForImportance = 8;
+inline constexpr std::size_t kMinForImportance = 8;
 
 // Nothing if there are too few values, or they or the parameters do not vary.
 std::optional<Importance> importance_of(std::span<const Axis> axes, std::span<const double> values);
 // From a bounded sample of the trials that have ended.
-std::optional<Importance> importance_of(const TrialFrame& survey, const Objective& objective);
+std::optional<Importance> importance_of(const TrialFrame& frame, const Objective& objective);
 
 }  // namespace tunewright::analysis

@@ -6,46 +6,46 @@
 
 namespace tunewright::analysis {
 
-const TrialTimeline& Population::course(TrialId trial) {
-  auto found = courses_.find(trial);
-  if (found == courses_.end()) {
-    found = courses_.emplace(trial, survey_.course(trial, metric_)).first;
+const TrialTimeline& Population::timeline(TrialId trial) {
+  auto found = timelines_.find(trial);
+  if (found == timelines_.end()) {
+    found = timelines_.emplace(trial, frame_.timeline(trial, metric_)).first;
   }
   return found->second;
 }
 
-std::optional<Population::Place> Population::origin(const TrialTimeline::ConfigSpan& era) {
-  const TrialId owner = era.checkpoint ? era.checkpoint->owner : kNoTrial;
-  if (owner < 0 || owner >= std::ssize(survey_.rows())) {
+std::optional<Population::Place> Population::origin(const TrialTimeline::ConfigSpan& span) {
+  const TrialId owner = span.checkpoint ? span.checkpoint->owner : kNoTrial;
+  if (owner < 0 || owner >= std::ssize(frame_.rows())) {
     return std::nullopt;
   }
-  const auto& saved_at = course(owner).saved_at;
-  const auto saved = saved_at.find(era.checkpoint->index);
+  const auto& saved_at = timeline(owner).saved_at;
+  const auto saved = saved_at.find(span.checkpoint->index);
   return saved == saved_at.end() ? std::nullopt : std::optional(Place{owner, saved->second});
 }
 
-std::vector<Population::Moment> Population::ancestry(TrialId trial) {
-  std::vector<Moment> moments;
+std::vector<Population::TrialPoint> Population::ancestry(TrialId trial) {
+  std::vector<TrialPoint> results;
   std::set<std::pair<TrialId, std::int64_t>> visited;  // a damaged store could form a loop
   std::optional<Place> place = Place{trial, std::numeric_limits<std::int64_t>::max()};
   while (place && visited.emplace(place->trial, place->position).second) {
-    const TrialTimeline& own = course(place->trial);
+    const TrialTimeline& own = timeline(place->trial);
     const auto end =
-        std::ranges::upper_bound(own.marks, place->position, {}, &TrialTimeline::Mark::position);
-    if (end == own.marks.begin()) {
+        std::ranges::upper_bound(own.points, place->position, {}, &TrialTimeline::Point::position);
+    if (end == own.points.begin()) {
       break;
     }
-    std::size_t era = (end - 1)->era;
-    while (era > 0 && !own.eras[era].donor) {
-      --era;
+    std::size_t span = (end - 1)->span;
+    while (span > 0 && !own.configs[span].donor) {
+      --span;
     }
-    for (auto mark = end; mark != own.marks.begin() && (mark - 1)->era >= era; --mark) {
-      moments.push_back({place->trial, *(mark - 1)});
+    for (auto point = end; point != own.points.begin() && (point - 1)->span >= span; --point) {
+      results.push_back({place->trial, *(point - 1)});
     }
-    place = origin(own.eras[era]);
+    place = origin(own.configs[span]);
   }
-  std::ranges::reverse(moments);
-  return moments;
+  std::ranges::reverse(results);
+  return results;
 }
 
 }  // namespace tunewright::analysis

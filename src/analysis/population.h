@@ -10,33 +10,33 @@
 
 namespace tunewright::analysis {
 
-// Who went on from whose checkpoint, in population-based training. Courses are read when needed.
+// Who went on from whose checkpoint, in population-based training. Timelines are read when needed.
 class Population {
  public:
   // One result of one trial.
-  struct Moment {
+  struct TrialPoint {
     TrialId trial = 0;
-    TrialTimeline::Mark mark;
+    TrialTimeline::Point point;
   };
   struct Place {
     TrialId trial = 0;
     std::int64_t position = 0;
   };
 
-  // The survey must be whole, and outlive this.
-  Population(const TrialFrame& survey, std::string metric)
-      : survey_(survey), metric_(std::move(metric)) {}
+  // The frame must be whole, and outlive this.
+  Population(const TrialFrame& frame, std::string metric)
+      : frame_(frame), metric_(std::move(metric)) {}
 
-  const TrialTimeline& course(TrialId trial);
-  // Where the checkpoint was saved that an era began from. Nothing if it began from none.
-  std::optional<Place> origin(const TrialTimeline::ConfigSpan& era);
+  const TrialTimeline& timeline(TrialId trial);
+  // Where the checkpoint was saved that an span began from. Nothing if it began from none.
+  std::optional<Place> origin(const TrialTimeline::ConfigSpan& span);
   // The results that led to a trial's last one, through all the trials that passed the model on.
-  std::vector<Moment> ancestry(TrialId trial);
+  std::vector<TrialPoint> ancestry(TrialId trial);
 
  private:
-  const TrialFrame& survey_;
+  const TrialFrame& frame_;
   std::string metric_;
-  std::map<TrialId, TrialTimeline> courses_;
+  std::map<TrialId, TrialTimeline> timelines_;
 };
 
 }  // namespace tunewright::analysis

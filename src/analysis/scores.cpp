@@ -15,12 +15,12 @@ namespace tunewright::analysis {
 namespace {
 
 template <typename Filter>
-Scores collect(const TrialFrame& survey, const Objective& objective, const Filter& counts) {
+Scores collect(const TrialFrame& frame, const Objective& objective, const Filter& counts) {
   Scores scores{objective};
-  const MetricColumn* column = survey.metric(objective.metric);
+  const MetricColumn* column = frame.metric(objective.metric);
   for (std::size_t row = 0; column != nullptr && row < column->cells.size(); ++row) {
     const double value = column->cells[row].value_or(NAN);
-    if (std::isfinite(value) && counts(survey.rows()[row])) {
+    if (std::isfinite(value) && counts(frame.rows()[row])) {
       scores.rows.push_back(row);
       scores.values.push_back(value);
     }
@@ -75,35 +75,35 @@ Scores Scores::sample(std::size_t count, std::size_t leaders) const {
   return some;
 }
 
-Scores scores_of(const TrialFrame& survey, const Objective& objective) {
-  return collect(survey, objective, [](const TrialRow& /*trial*/) { return true; });
+Scores scores_of(const TrialFrame& frame, const Objective& objective) {
+  return collect(frame, objective, [](const TrialRow& /*trial*/) { return true; });
 }
 
-Scores feasible_scores(const TrialFrame& survey, const Objective& objective) {
-  return collect(survey, objective, [](const TrialRow& trial) { return trial.is_feasible; });
+Scores feasible_scores(const TrialFrame& frame, const Objective& objective) {
+  return collect(frame, objective, [](const TrialRow& trial) { return trial.is_feasible; });
 }
 
-Scores settled_scores(const TrialFrame& survey, const Objective& objective) {
-  return collect(survey, objective,
-                 [](const TrialRow& trial) { return trial.fate <= Outcome::kCutShort; });
+Scores settled_scores(const TrialFrame& frame, const Objective& objective) {
+  return collect(frame, objective,
+                 [](const TrialRow& trial) { return trial.outcome <= Outcome::kCutShort; });
 }
 
-std::optional<Objective> choose_objective(const TrialFrame& survey,
+std::optional<Objective> choose_objective(const TrialFrame& frame,
                                           const std::optional<std::string>& metric,
                                           std::optional<Mode> mode) {
-  if (survey.metrics().empty()) {
+  if (frame.metrics().empty()) {
     return std::nullopt;
   }
-  const std::string& name = metric ? *metric : survey.metrics().front().name;
-  if (survey.metric(name) == nullptr) {
+  const std::string& name = metric ? *metric : frame.metrics().front().name;
+  if (frame.metric(name) == nullptr) {
     std::vector<std::string_view> names;
-    for (const MetricColumn& column : survey.metrics()) {
+    for (const MetricColumn& column : frame.metrics()) {
       names.push_back(column.name);
     }
     throw InvalidArgument(fmt::format("no trial has reported '{}'; the metrics are {}", name,
                                       fmt::join(names, ", ")));
   }
-  const std::vector<Objective> objectives = survey.experiment().objectives();
+  const std::vector<Objective> objectives = frame.experiment().objectives();
   const auto declared = std::ranges::find(objectives, name, &Objective::metric);
   return Objective{name,
                    mode.value_or(declared != objectives.end() ? declared->mode : guess_mode(name))};

@@ -24,16 +24,16 @@ struct Scores {
 };
 
 // Of every trial that has a value.
-Scores scores_of(const TrialFrame& survey, const Objective& objective);
+Scores scores_of(const TrialFrame& frame, const Objective& objective);
 // Of those among them that meet the constraints on results, and so can be the best.
-Scores feasible_scores(const TrialFrame& survey, const Objective& objective);
+Scores feasible_scores(const TrialFrame& frame, const Objective& objective);
 // Of the trials whose value says something of their config: those that ended well, early or not.
-Scores settled_scores(const TrialFrame& survey, const Objective& objective);
+Scores settled_scores(const TrialFrame& frame, const Objective& objective);
 
 // The run's objective of this name, or its first if none is given. For another metric, the
 // direction is guessed from the name. Nothing if there is no metric at all. Throws InvalidArgument
 // for a name that no trial has reported.
-std::optional<Objective> choose_objective(const TrialFrame& survey,
+std::optional<Objective> choose_objective(const TrialFrame& frame,
                                           const std::optional<std::string>& metric,
                                           std::optional<Mode> mode);
 

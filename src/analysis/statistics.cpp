@@ -43,20 +43,20 @@ double quantile(std::span<const double> sorted, double share) {
 
 std::vector<double> without_outliers(std::span<const double> values) {
   constexpr double kFence = 3;  // Tukey's "far out", in interquartile ranges
-  std::vector<double> tamed(values.begin(), values.end());
-  std::ranges::sort(tamed);
-  const double lower = quantile(tamed, 0.25);
-  const double upper = quantile(tamed, 0.75);
+  std::vector<double> scaled(values.begin(), values.end());
+  std::ranges::sort(scaled);
+  const double lower = quantile(scaled, 0.25);
+  const double upper = quantile(scaled, 0.75);
   const double reach = upper > lower ? kFence * (upper - lower) : INFINITY;
-  const double low = std::max(tamed.front(), lower - reach);
-  const double high = std::min(tamed.back(), upper + reach);
+  const double low = std::max(scaled.front(), lower - reach);
+  const double high = std::min(scaled.back(), upper + reach);
   if (low == high) {
     return {};
   }
-  std::ranges::transform(values, tamed.begin(), [&](double value) {
+  std::ranges::transform(values, scaled.begin(), [&](double value) {
     return ((std::clamp(value, low, high) / 2) - (low / 2)) / ((high / 2) - (low / 2));
   });
-  return tamed;
+  return scaled;
 }
 
 std::vector<double> ranks(std::span<const double> values) {
@@ -100,8 +100,7 @@ double rank_correlation(std::span<const double> left, std::span<const double> ri
 
 double normal_tail(double z) { return std::erfc(z / std::numbers::sqrt2) / 2; }
 
-double log_chance_of_at_least(std::size_t found, std::size_t drawn, std::size_t marked,
-                              std::size_t total) {
+double log_fisher_p(std::size_t found, std::size_t drawn, std::size_t marked, std::size_t total) {
   if (found * total <= drawn * marked) {
     return 0;
   }

@@ -27,7 +27,6 @@ double rank_correlation(std::span<const double> left, std::span<const double> ri
 double normal_tail(double z);
 // Fisher's exact test: the logarithm of the chance that `drawn` of `total` items hold at least
 // `found` of the `marked` ones. 0 if that is no more than expected.
-double log_chance_of_at_least(std::size_t found, std::size_t drawn, std::size_t marked,
-                              std::size_t total);
+double log_fisher_p(std::size_t found, std::size_t drawn, std::size_t marked, std::size_t total);
 
 }  // namespace tunewright::analysis

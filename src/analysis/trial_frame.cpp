@@ -13,9 +13,9 @@ namespace tunewright::analysis {
 namespace {
 
 constexpr std::size_t kTrialsPerReading = 256;
-constexpr std::size_t kMostColumns = 200;
+constexpr std::size_t kMaxColumns = 200;
 constexpr std::size_t kLongestCell = 200;
-constexpr std::size_t kMostCachedPoints = 2'000'000;
+constexpr std::size_t kMaxCachedPoints = 2'000'000;
 
 // Trials mostly have the same keys in the same order, so the search starts at `next`.
 template <typename Cell>
@@ -28,7 +28,7 @@ Column<Cell>* column_for(std::vector<Column<Cell>>& columns, std::string_view na
       return &columns[index];
     }
   }
-  if (columns.size() >= kMostColumns) {
+  if (columns.size() >= kMaxColumns) {
     return nullptr;
   }
   return &columns.emplace_back(std::string(name), std::vector<Cell>(rows));
@@ -53,10 +53,10 @@ std::vector<Parameter> ranges_in(const Value& space) {
 
 }  // namespace
 
-std::string_view to_string(Outcome fate) {
-  constexpr std::array<std::string_view, kFates> kNames = {
+std::string_view to_string(Outcome outcome) {
+  constexpr std::array<std::string_view, kOutcomes> kNames = {
       "completed", "stopped early", "cut short", "failed", "running", "paused", "pending"};
-  return kNames.at(static_cast<std::size_t>(fate));
+  return kNames.at(static_cast<std::size_t>(outcome));
 }
 
 bool is_sampled(TrialId number, std::size_t wanted, std::size_t total) {
@@ -88,7 +88,7 @@ void TrialFrame::update() {
   for (std::size_t row = 0; row < revisions.size(); ++row) {
     // A trial that has not ended also changes when its driver comes or goes.
     if (row >= rows_.size() || rows_[row].revision != revisions[row] ||
-        !has_ended(rows_[row].fate)) {
+        !has_ended(rows_[row].outcome)) {
       numbers.push_back(static_cast<TrialId>(row));
     }
   }
@@ -136,7 +136,7 @@ void TrialFrame::fill(std::size_t row, const Trial& trial) {
   const TrialState& state = trial.state;
   const double progress = trial.latest(progress_key_).value_or(static_cast<double>(state.position));
   TrialRow& filled = rows_[row] = {.id = trial.plan.id,
-                                   .fate = fate_of(trial, progress),
+                                   .outcome = outcome_of(trial, progress),
                                    .is_feasible = constraints_.are_met_by(trial),
                                    .results = state.position,
                                    .attempts = state.attempt,
@@ -145,9 +145,9 @@ void TrialFrame::fill(std::size_t row, const Trial& trial) {
                                    .started_at = state.started_at,
                                    .changed_at = trial.changed_at,
                                    .run_time_s = state.run_time_s};
-  if (filled.fate == Outcome::kFailed && trial.failure) {
+  if (filled.outcome == Outcome::kFailed && trial.failure) {
     filled.error = shortened(trial.failure->message, kLongestCell);
-    filled.is_blameless = trial.failure->kind >= Failure::Kind::kLost;
+    filled.is_outside_failure = trial.failure->kind >= Failure::Kind::kLost;
   }
 
   std::size_t next = 0;
@@ -171,7 +171,7 @@ void TrialFrame::fill(std::size_t row, const Trial& trial) {
   for_each_flat(*trial.last_result, set_metric);
 }
 
-Outcome TrialFrame::fate_of(const Trial& trial, double progress) const {
+Outcome TrialFrame::outcome_of(const Trial& trial, double progress) const {
   switch (trial.state.status) {
     case Status::kPending:
       return Outcome::kPending;
@@ -217,20 +217,20 @@ const MetricColumn* TrialFrame::metric(std::string_view name) const {
   return found == metrics_.end() ? nullptr : &*found;
 }
 
-const TrialTimeline& TrialFrame::course(std::size_t row, const std::string& metric) const {
-  if (course_points_ > kMostCachedPoints) {
-    courses_.clear();
-    course_points_ = 0;
+const TrialTimeline& TrialFrame::timeline(std::size_t row, const std::string& metric) const {
+  if (cached_points_ > kMaxCachedPoints) {
+    timelines_.clear();
+    cached_points_ = 0;
   }
-  TrialTimeline& course = courses_[{row, metric}];
-  if (course.last < rows_[row].revision) {
+  TrialTimeline& timeline = timelines_[{row, metric}];
+  if (timeline.last < rows_[row].revision) {
     const std::array<std::string, 2> keys = {metric, progress_key_};
-    for (const auto& [sequence, fact] : experiment_.skim(rows_[row].number, course.last, keys)) {
-      course.add(sequence, fact, metric, progress_key_);
-      ++course_points_;
+    for (const auto& [sequence, fact] : experiment_.skim(rows_[row].number, timeline.last, keys)) {
+      timeline.add(sequence, fact, metric, progress_key_);
+      ++cached_points_;
     }
   }
-  return course;
+  return timeline;
 }
 
 }  // namespace tunewright::analysis

@@ -28,20 +28,20 @@ enum class Outcome : std::uint8_t {
   kPaused,
   kPending,
 };
-inline constexpr std::size_t kFates = 7;
+inline constexpr std::size_t kOutcomes = 7;
 
 // "completed", "stopped early" and so on.
-std::string_view to_string(Outcome fate);
-constexpr bool has_ended(Outcome fate) { return fate <= Outcome::kFailed; }
+std::string_view to_string(Outcome outcome);
+constexpr bool has_ended(Outcome outcome) { return outcome <= Outcome::kFailed; }
 
 struct TrialRow {
   TrialId number = 0;
   Sequence revision = 0;
   std::string id;
-  Outcome fate = Outcome::kPending;
-  std::string error;          // why it failed, in one line
-  bool is_blameless = false;  // it failed through no fault of its config
-  bool is_feasible = true;    // it meets the constraints on results
+  Outcome outcome = Outcome::kPending;
+  std::string error;                // why it failed, in one line
+  bool is_outside_failure = false;  // it failed through no fault of its config
+  bool is_feasible = true;          // it meets the constraints on results
   std::int64_t results = 0;
   std::int64_t attempts = 0;
   std::int64_t worker = 0;  // of the latest attempt
@@ -90,7 +90,7 @@ class TrialFrame {
   // Null unless the search space has a range of this name.
   [[nodiscard]] const Parameter* range_of(std::string_view name) const;
 
-  // By rising number. In a whole survey a trial's row is its number.
+  // By rising number. In a whole frame a trial's row is its number.
   [[nodiscard]] const std::vector<TrialRow>& rows() const { return rows_; }
   [[nodiscard]] const std::vector<ParameterColumn>& parameters() const { return parameters_; }
   // The objectives come first.
@@ -99,13 +99,13 @@ class TrialFrame {
   [[nodiscard]] const MetricColumn* metric(std::string_view name) const;
 
   // Valid until the next call.
-  [[nodiscard]] const TrialTimeline& course(std::size_t row, const std::string& metric) const;
+  [[nodiscard]] const TrialTimeline& timeline(std::size_t row, const std::string& metric) const;
 
  private:
   void read_definition();
   void read(std::span<const TrialId> numbers, std::span<const Sequence> revisions, bool by_number);
   void fill(std::size_t row, const Trial& trial);
-  [[nodiscard]] Outcome fate_of(const Trial& trial, double progress) const;
+  [[nodiscard]] Outcome outcome_of(const Trial& trial, double progress) const;
 
   const Experiment& experiment_;
   Map definition_;
@@ -117,8 +117,8 @@ class TrialFrame {
   std::vector<ParameterColumn> parameters_;
   std::vector<MetricColumn> metrics_;
 
-  mutable std::map<std::pair<std::size_t, std::string>, TrialTimeline> courses_;
-  mutable std::size_t course_points_ = 0;
+  mutable std::map<std::pair<std::size_t, std::string>, TrialTimeline> timelines_;
+  mutable std::size_t cached_points_ = 0;
 };
 
 }  // namespace tunewright::analysis

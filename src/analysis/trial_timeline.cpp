@@ -7,19 +7,19 @@
 namespace tunewright::analysis {
 namespace {
 
-void move(TrialTimeline& course, const TrialState& state, double time) {
-  std::vector<TrialTimeline::WorkerSpan>& shifts = course.shifts;
+void move(TrialTimeline& timeline, const TrialState& state, double time) {
+  std::vector<TrialTimeline::WorkerSpan>& worker_spans = timeline.worker_spans;
   const bool is_working = state.phase != Phase::kIdle;
-  if (!shifts.empty() && !shifts.back().end &&
-      (!is_working || shifts.back().start != state.started_at)) {
-    shifts.back().end = time;
+  if (!worker_spans.empty() && !worker_spans.back().end &&
+      (!is_working || worker_spans.back().start != state.started_at)) {
+    worker_spans.back().end = time;
   }
-  if (is_working && (shifts.empty() || shifts.back().end)) {
-    shifts.push_back({state.placement.slot, state.started_at});
+  if (is_working && (worker_spans.empty() || worker_spans.back().end)) {
+    worker_spans.push_back({state.placement.slot, state.started_at});
   }
-  TrialTimeline::ConfigSpan& era = course.eras.back();
-  if (era.donor && !era.checkpoint && state.resume) {
-    era.checkpoint = state.resume->key;
+  TrialTimeline::ConfigSpan& span = timeline.configs.back();
+  if (span.donor && !span.checkpoint && state.resume) {
+    span.checkpoint = state.resume->key;
   }
 }
 
@@ -29,21 +29,21 @@ void TrialTimeline::add(Sequence sequence, const Fact& fact, std::string_view me
                         std::string_view progress_key) {
   last = sequence;
   const auto report = [&](const fact::Reported& reported) {
-    while (!marks.empty() && marks.back().position >= reported.position) {
-      marks.pop_back();
+    while (!points.empty() && points.back().position >= reported.position) {
+      points.pop_back();
     }
     if (const std::optional<double> value = reported.result->number(metric)) {
       const double progress =
           reported.result->number(progress_key).value_or(static_cast<double>(reported.position));
-      marks.push_back({reported.position, progress, *value, eras.size() - 1});
+      points.push_back({reported.position, progress, *value, configs.size() - 1});
     }
   };
   std::visit(
       Overloaded{
           report,
-          [&](const fact::Created& created) { eras.back().varied = created.trial.plan.varied; },
+          [&](const fact::Created& created) { configs.back().varied = created.trial.plan.varied; },
           [&](const fact::Reconfigured& change) {
-            eras.push_back({change.plan.varied, change.donor});
+            configs.push_back({change.plan.varied, change.donor});
           },
           [&](const fact::Moved& moved) { move(*this, moved.state, fact.time); },
           [&](const fact::Saved& saved) {
@@ -55,9 +55,9 @@ void TrialTimeline::add(Sequence sequence, const Fact& fact, std::string_view me
 }
 
 std::optional<double> TrialTimeline::value_at(double progress) const {
-  const auto mark =
-      std::ranges::find_if(marks, [&](const Mark& each) { return each.progress >= progress; });
-  return mark == marks.end() ? std::nullopt : std::optional(mark->value);
+  const auto point =
+      std::ranges::find_if(points, [&](const Point& each) { return each.progress >= progress; });
+  return point == points.end() ? std::nullopt : std::optional(point->value);
 }
 
 }  // namespace tunewright::analysis

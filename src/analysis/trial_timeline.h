@@ -14,11 +14,11 @@ namespace tunewright::analysis {
 
 // One trial over time: its values of one metric, its configs and its stays on workers.
 struct TrialTimeline {
-  struct Mark {
+  struct Point {
     std::int64_t position = 0;  // counts the trial's results from 1
     double progress = 0;
     double value = 0;
-    std::size_t era = 0;
+    std::size_t span = 0;
   };
   // A stretch with one config.
   struct ConfigSpan {
@@ -32,9 +32,9 @@ struct TrialTimeline {
     std::optional<double> end;
   };
 
-  std::vector<Mark> marks;  // without those that a restart has replaced
-  std::vector<ConfigSpan> eras = {{}};
-  std::vector<WorkerSpan> shifts;
+  std::vector<Point> points;  // without those that a restart has replaced
+  std::vector<ConfigSpan> configs = {{}};
+  std::vector<WorkerSpan> worker_spans;
   std::map<std::int64_t, std::int64_t> saved_at;  // each checkpoint's position, by its index
   Sequence last = 0;
 

@@ -16,9 +16,9 @@ constexpr double kDrawingInterval = 0.2;
 constexpr double kNotebookInterval = 1.0;
 constexpr double kSummaryInterval = 30;
 constexpr double kFirstWait = 5;
-constexpr std::size_t kMostRows = 20;
-constexpr std::size_t kMostNotesPerDrawing = 20;
-constexpr std::size_t kMostTracebacks = 5;
+constexpr std::size_t kMaxRows = 20;
+constexpr std::size_t kMaxNotesPerDrawing = 20;
+constexpr std::size_t kMaxTracebacks = 5;
 constexpr std::size_t kBarWidth = 20;
 
 template <typename Visit>
@@ -77,37 +77,37 @@ void Progress::on_turn_end(double now) {
 }
 
 void Progress::on_trial_event(TrialEvent::Kind kind, const Trial& trial) {
-  const auto note_result = [&](std::string_view what) {
-    if (++notes_ <= kMostNotesPerDrawing) {
+  const auto print_result = [&](std::string_view what) {
+    if (++trial_lines_ <= kMaxNotesPerDrawing) {
       const ProgressRow row = row_of(trial, options_.objectives);
       lines_ += fmt::format("{} {} iteration {} ({}): {}\n", printable(row.name), what,
                             row.iteration, format_duration(row.seconds), describe(row));
     }
   };
   if (kind == TrialEvent::Kind::kReported && options_.verbosity >= 3) {
-    note_result("reported");
+    print_result("reported");
   } else if (kind == TrialEvent::Kind::kRetrying) {
-    note_failure(trial, "failed and will be retried");
+    print_failure(trial, "failed and will be retried");
   } else if (kind == TrialEvent::Kind::kFinished) {
     ++ended_here_;
     recall(trial);
     if (trial.state.status == Status::kError) {
-      note_failure(trial, "failed");
+      print_failure(trial, "failed");
     } else if (options_.verbosity >= 2 && !is_in_place()) {
       const EndReason reason = trial.state.reason;
       const bool is_whole = reason == EndReason::kReturned || reason == EndReason::kCondition;
-      note_result(is_whole ? "finished at" : "stopped at");
+      print_result(is_whole ? "finished at" : "stopped at");
     }
   }
 }
 
-void Progress::note_failure(const Trial& trial, std::string_view outcome) {
-  if (!trial.failure || ++notes_ > kMostNotesPerDrawing) {
+void Progress::print_failure(const Trial& trial, std::string_view outcome) {
+  if (!trial.failure || ++trial_lines_ > kMaxNotesPerDrawing) {
     return;
   }
   std::string text = fmt::format("{} {}: {}", printable(trial.plan.name), outcome,
                                  printable(trial.failure->message));
-  if (++failures_shown_ <= kMostTracebacks) {
+  if (++failures_shown_ <= kMaxTracebacks) {
     for_each_line(trial.failure->details,
                   [&](std::string_view line) { text += "\n  " + printable(line); });
   } else {
@@ -124,7 +124,7 @@ void Progress::on_output(const Trial* trial, std::string_view text) {
 }
 
 void Progress::on_warning(std::string_view text) {
-  const std::string before = erasure() + std::exchange(lines_, {});
+  const std::string before = erase_frame() + std::exchange(lines_, {});
   if (!before.empty()) {
     console_.print(before);
   }
@@ -133,7 +133,7 @@ void Progress::on_warning(std::string_view text) {
 
 void Progress::on_end() {
   if (options_.verbosity > 0 && !is_in_place()) {
-    lines_ += frame({.rows = kMostRows + 5});
+    lines_ += frame({.rows = kMaxRows + 5});
   }
   draw();
   if (controller_->stage().kind == fact::Stage::Kind::kInterrupted) {
@@ -145,7 +145,7 @@ void Progress::on_end() {
 
 void Progress::print_advice() const {
   if (options_.verbosity <= 0 || options_.directory.empty() ||
-      std::cmp_less(controller_->trials().size(), analysis::kFewestForAdvice)) {
+      std::cmp_less(controller_->trials().size(), analysis::kMinForAdvice)) {
     return;
   }
   try {
@@ -161,7 +161,7 @@ void Progress::recall(const Trial& trial) {
   consider(trial, best_);
   if (options_.verbosity > 0) {
     recent_.push_front(trial);
-    recent_.resize(std::min(recent_.size(), kMostRows));
+    recent_.resize(std::min(recent_.size(), kMaxRows));
   }
 }
 
@@ -242,7 +242,7 @@ std::string Progress::best_line() const {
 
 std::string Progress::frame(Console::Size size) const {
   constexpr std::size_t kOtherLines = 5;
-  const std::size_t room = std::min(kMostRows, std::max(size.rows, kOtherLines + 1) - kOtherLines);
+  const std::size_t room = std::min(kMaxRows, std::max(size.rows, kOtherLines + 1) - kOtherLines);
   const TrialTable& table = controller_->trials();
   std::vector<const Trial*> trials;
   for (const TrialId trial : table.unfinished()) {
@@ -267,17 +267,17 @@ std::string Progress::frame(Console::Size size) const {
 }
 
 // Moves the cursor to the top of the last frame, and clears from there down.
-std::string Progress::erasure() {
+std::string Progress::erase_frame() {
   const std::size_t height = std::exchange(frame_height_, 0);
   return height == 0 ? "" : fmt::format("\x1b[{}F\x1b[J", height);
 }
 
 void Progress::draw() {
-  if (const std::size_t notes = std::exchange(notes_, 0); notes > kMostNotesPerDrawing) {
+  if (const std::size_t count = std::exchange(trial_lines_, 0); count > kMaxNotesPerDrawing) {
     lines_.insert(
-        0, fmt::format("({} lines about trials are left out)\n", notes - kMostNotesPerDrawing));
+        0, fmt::format("({} lines about trials are left out)\n", count - kMaxNotesPerDrawing));
   }
-  std::string text = erasure() + std::exchange(lines_, {});
+  std::string text = erase_frame() + std::exchange(lines_, {});
   if (is_in_place() && console_.terminal_size) {
     const Console::Size size = console_.terminal_size();
     // A line that wrapped would put the count of lines out.

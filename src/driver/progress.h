@@ -65,13 +65,13 @@ class Progress final : public Observer {
   };
 
   [[nodiscard]] bool is_in_place() const;
-  void note_failure(const Trial& trial, std::string_view outcome);
+  void print_failure(const Trial& trial, std::string_view outcome);
   void consider(const Trial& trial, std::optional<Best>& best) const;
   [[nodiscard]] std::string status_line() const;
   [[nodiscard]] std::string best_line() const;
   [[nodiscard]] std::string frame(Console::Size size) const;
   [[nodiscard]] std::optional<double> seconds_left() const;
-  [[nodiscard]] std::string erasure();
+  [[nodiscard]] std::string erase_frame();
   void draw();
   void print_advice() const;
 
@@ -81,8 +81,8 @@ class Progress final : public Observer {
   const Controller* controller_ = nullptr;
   std::optional<Best> best_;  // of the finished trials
   std::deque<Trial> recent_;
-  std::string lines_;      // not yet printed
-  std::size_t notes_ = 0;  // since the last drawing
+  std::string lines_;            // not yet printed
+  std::size_t trial_lines_ = 0;  // since the last drawing
   std::size_t failures_shown_ = 0;
   std::size_t frame_height_ = 0;
   std::size_t ended_here_ = 0;  // in this run, leaving out those before a resume

@@ -11,7 +11,7 @@
 namespace tunewright {
 namespace {
 
-constexpr std::size_t kMostMetrics = 4;
+constexpr std::size_t kMaxMetrics = 4;
 constexpr std::size_t kGap = 2;
 
 struct Column {
@@ -91,7 +91,7 @@ ProgressRow row_of(const Trial& trial, const std::vector<Objective>& objectives)
     }
   }
   for_each_flat(*trial.last_result, [&](std::string_view key, const Value& value) {
-    if (row.metrics.size() < kMostMetrics && value.number() && !keys::is_automatic(key)) {
+    if (row.metrics.size() < kMaxMetrics && value.number() && !keys::is_automatic(key)) {
       row.metrics.set(key, value);
     }
   });

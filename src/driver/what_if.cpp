@@ -9,10 +9,10 @@
 namespace tunewright {
 namespace {
 
-class Tally final : public Observer {
+class FinishObserver final : public Observer {
  public:
   using OnFinished = std::function<void(const Trial&)>;
-  explicit Tally(OnFinished on_finished) : on_finished_(std::move(on_finished)) {}
+  explicit FinishObserver(OnFinished on_finished) : on_finished_(std::move(on_finished)) {}
 
   void on_trial_event(TrialEvent::Kind kind, const Trial& trial) override {
     if (kind == TrialEvent::Kind::kFinished) {
@@ -50,19 +50,20 @@ Recording::Recording(const Experiment& experiment) {
     const Trial trial = experiment.trial(number);
     const EndReason reason = trial.state.reason;
     const bool is_full = full && clock != nullptr && trial.latest(clock->as_string()) >= full;
-    Track& track = tracks_.emplace_back();
-    track.has_failed = trial.state.status == Status::kError;
-    track.was_cut = !track.has_failed && !is_full && reason != EndReason::kReturned &&
-                    reason != EndReason::kCondition;
+    RecordedTrial& recorded = trials_.emplace_back();
+    recorded.has_failed = trial.state.status == Status::kError;
+    recorded.was_cut = !recorded.has_failed && !is_full && reason != EndReason::kReturned &&
+                       reason != EndReason::kCondition;
     for (const Step& step : experiment.history(number).steps) {
       if (step.plan->tag != trial.plan.tag) {
         throw InvalidArgument("its scheduler changed configs, so no curve belongs to one config");
       }
-      track.results.push_back(step.result);
+      recorded.results.push_back(step.result);
     }
     workers_ = std::max(workers_, trial.state.placement.slot + 1);
   }
-  if (std::ranges::all_of(tracks_, [](const Track& track) { return track.results.empty(); })) {
+  if (std::ranges::all_of(trials_,
+                          [](const RecordedTrial& recorded) { return recorded.results.empty(); })) {
     throw InvalidArgument("the experiment has no results to replay");
   }
 }
@@ -74,25 +75,25 @@ Recording::Outcome Recording::replay(std::shared_ptr<Scheduler> scheduler,
   }
   Outcome outcome;
   const auto curve = [&](TrialId trial, const Map& /*config*/, std::int64_t iteration) {
-    const Track& track = tracks_.at(trial);
-    if (iteration <= std::ssize(track.results)) {
-      return step_of(*track.results[iteration - 1]);
+    const RecordedTrial& recorded = trials_.at(trial);
+    if (iteration <= std::ssize(recorded.results)) {
+      return step_of(*recorded.results[iteration - 1]);
     }
-    outcome.out_of_results += track.was_cut && scheduler ? 1 : 0;
+    outcome.out_of_results += recorded.was_cut && scheduler ? 1 : 0;
     using Kind = SimulatedStep::Kind;
-    return SimulatedStep{.kind = track.has_failed ? Kind::kRaise : Kind::kReturn, .seconds = 0};
+    return SimulatedStep{.kind = recorded.has_failed ? Kind::kRaise : Kind::kReturn, .seconds = 0};
   };
   RunOptions options =
-      simulation({.objectives = {objective_}, .num_samples = std::ssize(tracks_)},
+      simulation({.objectives = {objective_}, .num_samples = std::ssize(trials_)},
                  {.scheduler = scheduler ? scheduler : std::make_shared<Scheduler>()},
                  {.workers = workers, .curve = curve});
-  options.observers.push_back(std::make_shared<Tally>([&](const Trial& trial) {
-    const Track& track = tracks_.at(trial.number);
+  options.observers.push_back(std::make_shared<FinishObserver>([&](const Trial& trial) {
+    const RecordedTrial& recorded = trials_.at(trial.number);
     outcome.seconds = std::max(outcome.seconds, trial.changed_at);
     outcome.worker_seconds += trial.state.run_time_s;
     outcome.results += trial.state.position;
     outcome.stopped_early +=
-        track.was_cut || trial.state.position < std::ssize(track.results) ? 1 : 0;
+        recorded.was_cut || trial.state.position < std::ssize(recorded.results) ? 1 : 0;
     const double value = trial.latest(objective_.metric).value_or(NAN);
     if (std::isfinite(value) &&
         (!outcome.best ||

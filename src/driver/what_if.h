@@ -38,7 +38,7 @@ class Recording {
   [[nodiscard]] Outcome replay(std::shared_ptr<Scheduler> scheduler, std::int64_t workers) const;
 
  private:
-  struct Track {
+  struct RecordedTrial {
     std::vector<std::shared_ptr<const Map>> results;
     bool was_cut = false;
     bool has_failed = false;
@@ -46,7 +46,7 @@ class Recording {
 
   Objective objective_;
   std::int64_t workers_ = 1;
-  std::vector<Track> tracks_;
+  std::vector<RecordedTrial> trials_;
 };
 
 }  // namespace tunewright

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kRecordedMetrics = 4;
 constexpr std::size_t kRecordedOptions = 4;  // of each of a figure's choices
-constexpr std::size_t kRecordedRivals = 3;
+constexpr std::size_t kRecordedComparisons = 3;
 constexpr std::size_t kRecordedTrials = 300;
 constexpr std::size_t kRecordedFailures = 50;
 
@@ -25,9 +25,9 @@ Query with(Query query, const std::string& name, const std::string& value) {
   return query;
 }
 
-class Recording {
+class AnswerRecorder {
  public:
-  explicit Recording(Site& site) : site_(site) {}
+  explicit AnswerRecorder(Site& site) : site_(site) {}
 
   List take() {
     const Map listing = ask("experiments", {});
@@ -49,19 +49,19 @@ class Recording {
   }
 
  private:
-  void add(std::string_view question, const Query& query, const Map& answer) {
+  void add(std::string_view endpoint, const Query& query, const Map& answer) {
     Map fields;
     for (const auto& [name, value] : query) {
       fields.set(name, value);
     }
-    List entry{{question, std::move(fields)}};
+    List entry{{endpoint, std::move(fields)}};
     entry.items.emplace_back(answer);
     answers_.items.emplace_back(std::move(entry));
   }
 
-  Map ask(std::string_view question, const Query& query) {
-    Map answer = site_.answer(question, query);
-    add(question, query, answer);
+  Map ask(std::string_view endpoint, const Query& query) {
+    Map answer = site_.answer(endpoint, query);
+    add(endpoint, query, answer);
     return answer;
   }
 
@@ -116,13 +116,13 @@ class Recording {
 
   // The leaders, the first failures, and then as many as there is room for from the start.
   void record_trials(const Query& base, std::set<TrialId> wanted) {
-    constexpr std::size_t kFateCell = 2;
+    constexpr std::size_t kOutcomeCell = 2;
     const Map table = ask("trials", base);
     const std::vector<Value>& rows = table["rows"].as_list().items;
     const Value failed = to_string(analysis::Outcome::kFailed);
     std::size_t failures = 0;
     for (TrialId number = 0; number < std::ssize(rows) && failures < kRecordedFailures; ++number) {
-      if (rows[number].as_list().items[kFateCell] == failed) {
+      if (rows[number].as_list().items[kOutcomeCell] == failed) {
         wanted.insert(number);
         ++failures;
       }
@@ -137,12 +137,12 @@ class Recording {
   }
 
   void record_comparisons(const Query& base) {
-    std::vector<std::string> rivals = comparable_;
-    std::erase(rivals, base.at("experiment"));
-    for (const std::string& rival : first_of(rivals, kRecordedRivals)) {
+    std::vector<std::string> others = comparable_;
+    std::erase(others, base.at("experiment"));
+    for (const std::string& compared : first_of(others, kRecordedComparisons)) {
       try {
         for (const char* view : {"comparison", "compared_slices"}) {
-          record_figure(with(with(base, "other", rival), "view", view), kRecordedOptions);
+          record_figure(with(with(base, "other", compared), "view", view), kRecordedOptions);
         }
       } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): its own page says so
       }
@@ -156,6 +156,6 @@ class Recording {
 
 }  // namespace
 
-List record_answers(Site& site) { return Recording(site).take(); }
+List record_answers(Site& site) { return AnswerRecorder(site).take(); }
 
 }  // namespace tunewright::ui

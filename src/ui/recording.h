@@ -4,7 +4,7 @@
 
 namespace tunewright::ui {
 
-// The answers that a page without a server can give, as a list of [question, query, answer]. It has
+// The answers that a page without a server can give, as a list of [endpoint, query, answer]. It has
 // every trial's row, but the details of only some, and the figures for the likeliest choices.
 List record_answers(Site& site);
 

@@ -18,7 +18,7 @@
 namespace tunewright::ui {
 namespace {
 
-constexpr std::string_view kQuestionPrefix = "/api/";
+constexpr std::string_view kApiPrefix = "/api/";
 constexpr std::string_view kBearer = "Bearer ";
 // Plotly sets bold text by style attributes, which can run nothing and load nothing.
 constexpr const char* kServerPolicy =
@@ -158,8 +158,8 @@ class Server::Impl {
 
   void route(const httplib::Request& request, httplib::Response& response) {
     const std::string_view path = request.path;
-    if (path.starts_with(kQuestionPrefix)) {
-      answer(path.substr(kQuestionPrefix.size()), {request.params.begin(), request.params.end()},
+    if (path.starts_with(kApiPrefix)) {
+      answer(path.substr(kApiPrefix.size()), {request.params.begin(), request.params.end()},
              response);
     } else if (const Asset* asset = path.starts_with('/')
                                         ? find_asset(path == "/" ? "index.html" : path.substr(1))
@@ -174,11 +174,11 @@ class Server::Impl {
     }
   }
 
-  void answer(std::string_view question, const Query& query, httplib::Response& response) {
+  void answer(std::string_view endpoint, const Query& query, httplib::Response& response) {
     try {
       const std::lock_guard hold(mutex_);
       send(response, 200, "application/json",
-           to_json(site_.answer(question, query), {.strict = true}));
+           to_json(site_.answer(endpoint, query), {.strict = true}));
     } catch (const InvalidArgument& error) {
       refuse(response, 400, error.what());
     } catch (const std::exception& error) {

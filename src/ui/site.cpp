@@ -14,7 +14,7 @@
 namespace tunewright::ui {
 namespace {
 
-constexpr std::size_t kMostOpened = 4;
+constexpr std::size_t kMaxOpened = 4;
 
 std::optional<std::string> field(const Query& query, const std::string& name) {
   const auto found = query.find(name);
@@ -37,9 +37,9 @@ std::int64_t whole_number(std::string_view digits) {
   return number;
 }
 
-Map advice_for(const analysis::TrialFrame& survey) {
+Map advice_for(const analysis::TrialFrame& frame) {
   List texts;
-  for (analysis::Advice& advice : advise(survey)) {
+  for (analysis::Advice& advice : advise(frame)) {
     texts.items.emplace_back(std::move(advice.text));
   }
   return {{"advice", std::move(texts)}};
@@ -47,35 +47,35 @@ Map advice_for(const analysis::TrialFrame& survey) {
 
 }  // namespace
 
-Map Site::answer(std::string_view question, const Query& query) {
-  const auto survey = [&]() -> const analysis::TrialFrame& {
-    return open(required(query, "experiment")).survey;
+Map Site::answer(std::string_view endpoint, const Query& query) {
+  const auto frame = [&]() -> const analysis::TrialFrame& {
+    return open(required(query, "experiment")).frame;
   };
-  if (question == "experiments") {
+  if (endpoint == "experiments") {
     return catalog_.listing();
   }
-  if (question == "summary") {
+  if (endpoint == "summary") {
     return summary(query);
   }
-  if (question == "advice") {
-    return advice_for(survey());
+  if (endpoint == "advice") {
+    return advice_for(frame());
   }
-  if (question == "figure") {
+  if (endpoint == "figure") {
     return figure(query);
   }
-  if (question == "trials") {
-    return trial_rows(survey(), whole_number(field(query, "after").value_or("0")));
+  if (endpoint == "trials") {
+    return trial_rows(frame(), whole_number(field(query, "after").value_or("0")));
   }
-  if (question == "trial") {
-    return trial_details(survey(), whole_number(required(query, "number")));
+  if (endpoint == "trial") {
+    return trial_details(frame(), whole_number(required(query, "number")));
   }
-  throw InvalidArgument(fmt::format("there is no such question as '{}'", question));
+  throw InvalidArgument(fmt::format("there is no such question as '{}'", endpoint));
 }
 
 void Site::prepare() {
   try {
     open(".");
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first question meets it again
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first endpoint meets it again
   }
 }
 
@@ -85,7 +85,7 @@ Site::Opened& Site::open(const std::string& id) {
     return opened_.front();
   }
   opened_.emplace_front(id, catalog_.locate(id));
-  if (opened_.size() > kMostOpened) {
+  if (opened_.size() > kMaxOpened) {
     opened_.pop_back();
   }
   return opened_.front();
@@ -98,9 +98,9 @@ const analysis::TrialFrame& Site::refreshed(const std::string& id) {
       [&](const Opened& each) { return each.id == id && follows && !each.experiment.is_latest(); });
   Opened& opened = open(id);
   if (opened.experiment.refresh()) {
-    opened.survey.update();
+    opened.frame.update();
   }
-  return opened.survey;
+  return opened.frame;
 }
 
 Map Site::summary(const Query& query) {
@@ -120,7 +120,7 @@ Map Site::figure(const Query& query) {
   if (const std::optional<std::string> other = field(query, "other")) {
     request.other = &refreshed(*other);
   }
-  return to_map(draw(open(required(query, "experiment")).survey, required(query, "view"), request));
+  return to_map(draw(open(required(query, "experiment")).frame, required(query, "view"), request));
 }
 
 }  // namespace tunewright::ui

@@ -29,10 +29,10 @@ class Site {
   // Throws InvalidArgument if the path does not exist.
   explicit Site(const std::filesystem::path& root) : catalog_(root) {}
 
-  // Throws InvalidArgument for a bad question, and StorageError if the store cannot be read; but
+  // Throws InvalidArgument for a bad endpoint, and StorageError if the store cannot be read; but
   // `summary` describes a damaged experiment.
-  Map answer(std::string_view question, const Query& query);
-  // Reads the root, if it is an experiment, ahead of the first question.
+  Map answer(std::string_view endpoint, const Query& query);
+  // Reads the root, if it is an experiment, ahead of the first endpoint.
   void prepare();
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
@@ -40,11 +40,11 @@ class Site {
  private:
   struct Opened {
     Opened(std::string name, const std::filesystem::path& path)
-        : id(std::move(name)), experiment(path), survey(experiment) {}
+        : id(std::move(name)), experiment(path), frame(experiment) {}
 
     std::string id;
     Experiment experiment;
-    analysis::TrialFrame survey;
+    analysis::TrialFrame frame;
   };
 
   Opened& open(const std::string& id);

@@ -24,14 +24,14 @@ Map notice(std::string_view level, std::string text) {
 }
 
 // Nothing unless every trial that has ended has failed.
-std::optional<Map> failure_notice(const TrialFrame& survey) {
+std::optional<Map> failure_notice(const TrialFrame& frame) {
   std::map<std::string_view, std::size_t> causes;
   std::size_t failed = 0;
-  for (const analysis::TrialRow& trial : survey.rows()) {
-    if (trial.fate == Outcome::kFailed) {
+  for (const analysis::TrialRow& trial : frame.rows()) {
+    if (trial.outcome == Outcome::kFailed) {
       ++failed;
       ++causes[trial.error];
-    } else if (trial.fate <= Outcome::kStoppedEarly) {
+    } else if (trial.outcome <= Outcome::kStoppedEarly) {
       return std::nullopt;
     }
   }
@@ -41,17 +41,17 @@ std::optional<Map> failure_notice(const TrialFrame& survey) {
   const auto commonest =
       std::ranges::max_element(causes, {}, [](const auto& entry) { return entry.second; });
   return notice("error", fmt::format("Every trial {}. The commonest cause ({} of {}): {}",
-                                     failed == survey.rows().size()
+                                     failed == frame.rows().size()
                                          ? "has failed"
                                          : "that has come to an end of its own has failed",
                                      analysis::with_commas(commonest->second),
                                      analysis::with_commas(failed), commonest->first));
 }
 
-List notices_of(const TrialFrame& survey) {
-  const Experiment& experiment = survey.experiment();
+List notices_of(const TrialFrame& frame) {
+  const Experiment& experiment = frame.experiment();
   List notices;
-  if (survey.rows().empty()) {
+  if (frame.rows().empty()) {
     notices.items.emplace_back(notice("info", experiment.has_driver()
                                                   ? "This experiment has no trials yet."
                                                   : "This experiment has no trials."));
@@ -65,38 +65,38 @@ List notices_of(const TrialFrame& survey) {
       notices.items.emplace_back(notice("warning", stage->message));
     }
   }
-  if (std::optional<Map> failures = failure_notice(survey)) {
+  if (std::optional<Map> failures = failure_notice(frame)) {
     notices.items.emplace_back(std::move(*failures));
   }
   return notices;
 }
 
-List views_of(const TrialFrame& survey) {
+List views_of(const TrialFrame& frame) {
   List views{{"history", "importance", "curves", "parallel", "slices", "contour", "timeline"}};
-  if (survey.metrics().size() > 1) {
+  if (frame.metrics().size() > 1) {
     views.items.emplace_back("pareto");
   }
-  if (survey.is_population()) {
+  if (frame.is_population()) {
     views.items.insert(views.items.end(), {"lineage", "schedules"});
   }
   return views;
 }
 
-Value best_of(const TrialFrame& survey, const Objective& objective) {
-  const analysis::Scores scores = feasible_scores(survey, objective);
+Value best_of(const TrialFrame& frame, const Objective& objective) {
+  const analysis::Scores scores = feasible_scores(frame, objective);
   if (scores.size() == 0) {
     return {};
   }
   const std::size_t index = scores.best(1).front();
   const std::size_t row = scores.rows[index];
   List parameters;
-  for (const analysis::ParameterColumn& column : survey.parameters()) {
+  for (const analysis::ParameterColumn& column : frame.parameters()) {
     if (column.cells[row]) {
       parameters.items.emplace_back(List{{column.name, analysis::brief(*column.cells[row])}});
     }
   }
-  return Map{{"number", survey.rows()[row].number},
-             {"id", survey.rows()[row].id},
+  return Map{{"number", frame.rows()[row].number},
+             {"id", frame.rows()[row].id},
              {"value", analysis::brief(scores.values[index], 5)},
              {"parameters", std::move(parameters)}};
 }
@@ -126,34 +126,34 @@ std::string_view state_name(const Experiment& experiment) {
   return stage && stage->kind == fact::Stage::Kind::kFinished ? "finished" : "interrupted";
 }
 
-Map summary_of(const TrialFrame& survey, const std::optional<std::string>& metric) {
-  const Experiment& experiment = survey.experiment();
-  const Map& definition = survey.definition();
+Map summary_of(const TrialFrame& frame, const std::optional<std::string>& metric) {
+  const Experiment& experiment = frame.experiment();
+  const Map& definition = frame.definition();
   const std::optional<Objective> objective = choose_objective(
-      survey, metric && survey.metric(*metric) != nullptr ? metric : std::nullopt, {});
+      frame, metric && frame.metric(*metric) != nullptr ? metric : std::nullopt, {});
   List metrics;
-  for (const analysis::MetricColumn& column : survey.metrics()) {
+  for (const analysis::MetricColumn& column : frame.metrics()) {
     metrics.items.emplace_back(column.name);
   }
   Sequence revision = 0;
-  for (const analysis::TrialRow& trial : survey.rows()) {
+  for (const analysis::TrialRow& trial : frame.rows()) {
     revision = std::max(revision, trial.revision);
   }
   const std::string run = fmt::to_string(definition.number("run_id").value_or(0));
   const Value* total = definition.find("total_trials");
-  return {{"name", survey.name()},
+  return {{"name", frame.name()},
           {"state", state_name(experiment)},
-          {"notices", notices_of(survey)},
+          {"notices", notices_of(frame)},
           {"run", run},
           {"stamp", fmt::format("{} {} {}", run, revision, state_name(experiment))},
           {"objective", objective ? Value(Map{{"metric", objective->metric},
                                               {"mode", to_string(objective->mode)}})
                                   : Value()},
           {"metrics", std::move(metrics)},
-          {"views", views_of(survey)},
-          {"best", objective ? best_of(survey, *objective) : Value()},
-          {"leaderboard", leaderboard(survey, objective, kLeaderboardRows)},
-          {"trials", survey.rows().size()},
+          {"views", views_of(frame)},
+          {"best", objective ? best_of(frame, *objective) : Value()},
+          {"leaderboard", leaderboard(frame, objective, kLeaderboardRows)},
+          {"trials", frame.rows().size()},
           {"total_trials", total != nullptr ? *total : Value()},
           {"elapsed", format_duration(experiment.elapsed_s())},
           {"settings", settings_of(definition)}};

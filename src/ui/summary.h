@@ -21,7 +21,7 @@ std::string_view state_name(const Experiment& experiment);
 //   views                  those that apply
 //   best, leaderboard, trials, total_trials, elapsed, settings
 // A metric that no trial has reported stands for the first.
-Map summary_of(const analysis::TrialFrame& survey, const std::optional<std::string>& metric);
+Map summary_of(const analysis::TrialFrame& frame, const std::optional<std::string>& metric);
 // Only `name`, `state`, `stamp` and `notices`.
 Map damaged_summary(std::string_view name, std::string_view cause);
 

@@ -16,8 +16,8 @@ namespace {
 constexpr std::int64_t kLargestExact = std::int64_t{1} << 53;  // in JavaScript
 constexpr std::size_t kLongestValue = 2000;
 constexpr std::size_t kLongestTraceback = 50'000;
-constexpr std::size_t kMostPairs = 500;
-constexpr std::size_t kMostCheckpoints = 200;
+constexpr std::size_t kMaxPairs = 500;
+constexpr std::size_t kMaxCheckpoints = 200;
 
 Value table_cell(const Value& value) {
   const bool is_exact = value.is_float() ? std::isfinite(value.as_double())
@@ -46,9 +46,9 @@ List cells_of(const Columns& columns, std::size_t row) {
   return cells;
 }
 
-double seconds_run(const analysis::TrialFrame& survey, const analysis::TrialRow& trial) {
-  const bool is_running = trial.fate == analysis::Outcome::kRunning;
-  return trial.run_time_s + (is_running ? survey.experiment().elapsed_s() - trial.started_at : 0);
+double seconds_run(const analysis::TrialFrame& frame, const analysis::TrialRow& trial) {
+  const bool is_running = trial.outcome == analysis::Outcome::kRunning;
+  return trial.run_time_s + (is_running ? frame.experiment().elapsed_s() - trial.started_at : 0);
 }
 
 // Pairs of a flat key and its value as text, for the keys that `is_wanted` accepts.
@@ -56,7 +56,7 @@ template <typename Filter>
 List pairs_of(const Map& map, const Filter& is_wanted) {
   List pairs;
   for_each_flat(map, [&](std::string_view key, const Value& value) {
-    if (pairs.items.size() < kMostPairs && is_wanted(key)) {
+    if (pairs.items.size() < kMaxPairs && is_wanted(key)) {
       pairs.items.emplace_back(List{{key, analysis::shortened(to_text(value), kLongestValue)}});
     }
   });
@@ -64,11 +64,11 @@ List pairs_of(const Map& map, const Filter& is_wanted) {
 }
 
 // The latest ones, with the first metric's value at each.
-List checkpoints_of(const analysis::TrialFrame& survey, std::span<const KeptCheckpoint> kept) {
+List checkpoints_of(const analysis::TrialFrame& frame, std::span<const KeptCheckpoint> kept) {
   List rows;
-  for (const auto& [checkpoint, step] : kept.last(std::min(kept.size(), kMostCheckpoints))) {
+  for (const auto& [checkpoint, step] : kept.last(std::min(kept.size(), kMaxCheckpoints))) {
     const std::optional<double> value =
-        survey.metrics().empty() ? std::nullopt : step.result->number(survey.metrics()[0].name);
+        frame.metrics().empty() ? std::nullopt : step.result->number(frame.metrics()[0].name);
     rows.items.emplace_back(Map{{"path", checkpoint.path},
                                 {"iteration", checkpoint.counters.iteration},
                                 {"value", value ? analysis::brief(*value, 5) : ""}});
@@ -86,43 +86,43 @@ Value failure_of(const Trial& trial) {
 
 }  // namespace
 
-Map trial_rows(const analysis::TrialFrame& survey, Sequence after) {
+Map trial_rows(const analysis::TrialFrame& frame, Sequence after) {
   List rows;
   Sequence revision = 0;
-  for (std::size_t row = 0; row < survey.rows().size(); ++row) {
-    const analysis::TrialRow& trial = survey.rows()[row];
+  for (std::size_t row = 0; row < frame.rows().size(); ++row) {
+    const analysis::TrialRow& trial = frame.rows()[row];
     revision = std::max(revision, trial.revision);
-    if (trial.revision > after || !has_ended(trial.fate)) {
-      List cells{{trial.number, trial.id, to_string(trial.fate), trial.error, trial.results,
-                  std::round(seconds_run(survey, trial) * 1e3) / 1e3}};
-      cells.items.emplace_back(cells_of(survey.parameters(), row));
-      cells.items.emplace_back(cells_of(survey.metrics(), row));
+    if (trial.revision > after || !has_ended(trial.outcome)) {
+      List cells{{trial.number, trial.id, to_string(trial.outcome), trial.error, trial.results,
+                  std::round(seconds_run(frame, trial) * 1e3) / 1e3}};
+      cells.items.emplace_back(cells_of(frame.parameters(), row));
+      cells.items.emplace_back(cells_of(frame.metrics(), row));
       rows.items.emplace_back(std::move(cells));
     }
   }
   Map table{{"revision", revision},
-            {"parameters", names_of(survey.parameters())},
-            {"metrics", names_of(survey.metrics())}};
+            {"parameters", names_of(frame.parameters())},
+            {"metrics", names_of(frame.metrics())}};
   table.set("rows", std::move(rows));
   return table;
 }
 
-Map trial_details(const analysis::TrialFrame& survey, TrialId number) {
-  const Experiment& experiment = survey.experiment();
+Map trial_details(const analysis::TrialFrame& frame, TrialId number) {
+  const Experiment& experiment = frame.experiment();
   const Trial trial = experiment.trial(number);
   const TrialHistory history = experiment.history(number);
-  const analysis::TrialRow& row = survey.rows().at(number);
+  const analysis::TrialRow& row = frame.rows().at(number);
   return {{"number", number},
           {"id", trial.plan.id},
           {"directory", trial.plan.directory},
-          {"fate", to_string(row.fate)},
+          {"fate", to_string(row.outcome)},
           {"results", row.results},
           {"attempts", row.attempts},
-          {"run_time", format_duration(seconds_run(survey, row))},
+          {"run_time", format_duration(seconds_run(frame, row))},
           {"config", pairs_of(trial.plan.config, [](std::string_view) { return true; })},
           {"result", pairs_of(trial.latest_metrics(), std::not_fn(keys::is_automatic))},
-          {"figure", to_map(draw_trial(survey, history.steps))},
-          {"checkpoints", checkpoints_of(survey, history.checkpoints)},
+          {"figure", to_map(draw_trial(frame, history.steps))},
+          {"checkpoints", checkpoints_of(frame, history.checkpoints)},
           {"failure", failure_of(trial)},
           {"logs", log_tails(experiment.directory(), trial.plan.directory)}};
 }

@@ -2,16 +2,16 @@
 
 #include "analysis/trial_frame.h"
 
-// Trials as the page shows them. Both need a whole survey.
+// Trials as the page shows them. Both need a whole frame.
 namespace tunewright::ui {
 
 // The names of the `parameters` and `metrics`, which only ever grow, the latest `revision`, and the
-// `rows` that may have changed since revision `after`. A row is a list: number, id, fate, error,
+// `rows` that may have changed since revision `after`. A row is a list: number, id, outcome, error,
 // results, seconds, its parameters and its metrics. What JSON cannot hold, such as NaN, is text.
-Map trial_rows(const analysis::TrialFrame& survey, Sequence after);
+Map trial_rows(const analysis::TrialFrame& frame, Sequence after);
 
 // One trial's config, last result, curves, checkpoints, failure and the ends of its logs. Throws
 // InvalidArgument for a number that no trial has.
-Map trial_details(const analysis::TrialFrame& survey, TrialId number);
+Map trial_details(const analysis::TrialFrame& frame, TrialId number);
 
 }  // namespace tunewright::ui

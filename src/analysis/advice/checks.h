@@ -13,10 +13,10 @@ namespace tunewright::analysis {
 // The most that a test, over all its parameters, may fire by chance.
 inline constexpr double kSignificance = 0.01;
 
-std::vector<std::string> check_edges(const TrialFrame& survey, const Rows& rows,
+std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,
                                      const Objective& objective);
-std::optional<std::string> check_failures(const TrialFrame& survey, const Rows& rows,
+std::optional<std::string> check_failures(const TrialFrame& frame, const Rows& rows,
                                           std::span<const Objective> objectives);
-std::optional<std::string> check_grace_period(const TrialFrame& survey, const Rows& rows);
+std::optional<std::string> check_grace_period(const TrialFrame& frame, const Rows& rows);
 
 }  // namespace tunewright::analysis

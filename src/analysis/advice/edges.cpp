@@ -15,20 +15,20 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr double kEdge = 0.8;         // where the edge begins, as a share of the range
-constexpr double kApproach = 0.6;     // and where the trend is measured from
-constexpr double kGathered = 2. / 3;  // the share of the best trials that must be at the edge
+constexpr double kEdge = 0.8;            // where the edge begins, as a share of the range
+constexpr double kApproach = 0.6;        // and where the trend is measured from
+constexpr double kShareAtEdge = 2. / 3;  // the share of the best trials that must be at the edge
 constexpr double kWeakestTrend = 0.2;
 constexpr double kClearlyBeyond = 0.03;
-constexpr std::size_t kFewestBest = 4;
-constexpr std::size_t kMostBest = 20;
-constexpr std::size_t kFewestInApproach = 8;
-constexpr std::size_t kMostTests = 6;
-constexpr std::size_t kMostFindings = 3;
+constexpr std::size_t kMinBest = 4;
+constexpr std::size_t kMaxBest = 20;
+constexpr std::size_t kMinInApproach = 8;
+constexpr std::size_t kMaxTests = 6;
+constexpr std::size_t kMaxFindings = 3;
 constexpr std::size_t kEdgeTrees = 24;
 
 // One end of an axis.
-struct End {
+struct RangeEnd {
   std::size_t axis = 0;
   bool is_upper = false;
   std::vector<double> nearness;  // of each trial: 1 at this end, 0 at the other, or NaN
@@ -37,13 +37,13 @@ struct End {
   std::size_t best_at_edge = 0;
 };
 
-End end_of(std::span<const Axis> axes, std::size_t index, bool is_upper,
-           std::span<const std::size_t> best) {
+RangeEnd end_of(std::span<const Axis> axes, std::size_t index, bool is_upper,
+                std::span<const std::size_t> best) {
   const Axis& axis = axes[index];
   const auto nearness = [&](double value) {
     return is_upper ? axis.to_unit(value) : 1 - axis.to_unit(value);
   };
-  End end{index, is_upper};
+  RangeEnd end{index, is_upper};
   for (const double value : axis.values) {
     end.nearness.push_back(nearness(value));
   }
@@ -63,9 +63,9 @@ End end_of(std::span<const Axis> axes, std::size_t index, bool is_upper,
 
 // Whether the search has looked between the very best trials and the end, and found only worse
 // ones. A single one counts if it is in the worse half.
-bool peaks_before(const End& end, const Scores& scores) {
+bool peaks_before(const RangeEnd& end, const Scores& scores) {
   double farthest = 0;
-  for (const std::size_t trial : scores.best(kFewestBest)) {
+  for (const std::size_t trial : scores.best(kMinBest)) {
     farthest = std::fmax(farthest, end.nearness[trial]);
   }
   const auto is_beyond = [&](std::size_t trial) {
@@ -86,37 +86,37 @@ std::vector<double> residuals(std::span<const Axis> controls, std::vector<double
 
 // The chance of so strong a trend towards the end if the parameter had no effect. The other
 // parameters and the trials' order are taken out of both sides (Shah and Peters 2020).
-double chance_of_trend(const End& end, std::span<const Axis> axes, const Scores& scores) {
+double trend_p_value(const RangeEnd& end, std::span<const Axis> axes, const Scores& scores) {
   std::vector<Axis> controls(axes.begin(), axes.end());
   controls[end.axis] = {.high = static_cast<double>(scores.size())};
   for (Axis& control : controls) {
     control.values.clear();
   }
   std::vector<double> nearness;
-  std::vector<double> merits;
+  std::vector<double> goodness;
   for (std::size_t trial = 0; trial < scores.size(); ++trial) {
     if (end.nearness[trial] >= end.approach) {
       nearness.push_back(end.nearness[trial]);
-      merits.push_back(score_of(scores.values[trial], scores.objective.mode));
+      goodness.push_back(score_of(scores.values[trial], scores.objective.mode));
       for (std::size_t axis = 0; axis < axes.size(); ++axis) {
         controls[axis].values.push_back(axis == end.axis ? static_cast<double>(trial)
                                                          : axes[axis].values[trial]);
       }
     }
   }
-  if (nearness.size() < kFewestInApproach || rank_correlation(nearness, merits) < kWeakestTrend) {
+  if (nearness.size() < kMinInApproach || rank_correlation(nearness, goodness) < kWeakestTrend) {
     return 1;
   }
   // Not by ranks: a searcher crowds the end, and ranks would magnify the noise within that crowd.
   const double trend =
-      correlation(residuals(controls, nearness), residuals(controls, without_outliers(merits)));
+      correlation(residuals(controls, nearness), residuals(controls, without_outliers(goodness)));
   if (trend < kWeakestTrend) {
     return 1;
   }
   return normal_tail(std::atanh(trend) * std::sqrt(static_cast<double>(nearness.size() - 3)));
 }
 
-std::string describe(const End& end, const Axis& axis, const Objective& objective) {
+std::string describe(const RangeEnd& end, const Axis& axis, const Objective& objective) {
   return fmt::format(
       "The best values of {0} sit at the {1} end of its range: {2} of the {3} best trials are {4} "
       "{5}, and {6} still improves towards it. If {0} can go {7}, widen the range.",
@@ -127,44 +127,45 @@ std::string describe(const End& end, const Axis& axis, const Objective& objectiv
 
 }  // namespace
 
-std::vector<std::string> check_edges(const TrialFrame& survey, const Rows& rows,
+std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,
                                      const Objective& objective) {
   Scores scores{objective};
   for (const std::size_t row : rows) {
-    const double value = survey.metric(objective.metric)->cells[row].value_or(NAN);
-    if (std::isfinite(value) && survey.rows()[row].fate != Outcome::kFailed) {
+    const double value = frame.metric(objective.metric)->cells[row].value_or(NAN);
+    if (std::isfinite(value) && frame.rows()[row].outcome != Outcome::kFailed) {
       scores.rows.push_back(row);
       scores.values.push_back(value);
     }
   }
-  if (scores.size() < kFewestForAdvice) {
+  if (scores.size() < kMinForAdvice) {
     return {};
   }
-  const std::vector<Axis> axes = axes_of(survey, scores.rows);
-  const auto best = scores.best(std::clamp(scores.size() / 10, kFewestBest, kMostBest));
+  const std::vector<Axis> axes = axes_of(frame, scores.rows);
+  const auto best = scores.best(std::clamp(scores.size() / 10, kMinBest, kMaxBest));
 
-  std::vector<End> ends;
+  std::vector<RangeEnd> ends;
   for (std::size_t index = 0; index < axes.size(); ++index) {
     const Axis& axis = axes[index];
     // With two values, the best is always at an end.
     const bool has_ends = axis.levels.empty() ? axis.is_declared : axis.levels.size() > 2;
     for (const bool is_upper : {false, true}) {
-      End end = has_ends && !axis.is_categorical() ? end_of(axes, index, is_upper, best) : End();
-      if (end.best_present >= kFewestBest &&
+      RangeEnd end =
+          has_ends && !axis.is_categorical() ? end_of(axes, index, is_upper, best) : RangeEnd();
+      if (end.best_present >= kMinBest &&
           static_cast<double>(end.best_at_edge) >=
-              kGathered * static_cast<double>(end.best_present) &&
+              kShareAtEdge * static_cast<double>(end.best_present) &&
           !peaks_before(end, scores)) {
         ends.push_back(std::move(end));
       }
     }
   }
-  std::ranges::stable_sort(ends, std::greater(), &End::best_at_edge);
-  ends.resize(std::min(ends.size(), kMostTests));
+  std::ranges::stable_sort(ends, std::greater(), &RangeEnd::best_at_edge);
+  ends.resize(std::min(ends.size(), kMaxTests));
 
   std::vector<std::string> findings;
-  for (const End& end : ends) {
-    if (findings.size() < kMostFindings &&
-        chance_of_trend(end, axes, scores) < kSignificance / static_cast<double>(axes.size())) {
+  for (const RangeEnd& end : ends) {
+    if (findings.size() < kMaxFindings &&
+        trend_p_value(end, axes, scores) < kSignificance / static_cast<double>(axes.size())) {
       findings.push_back(describe(end, axes[end.axis], objective));
     }
   }

@@ -15,8 +15,8 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kFewestFailures = 3;
-constexpr std::size_t kMostConditions = 2;
+constexpr std::size_t kMinFailures = 3;
+constexpr std::size_t kMaxConditions = 2;
 constexpr double kLeastRisk = 3;  // how many times as often trials must fail inside
 
 struct Condition {
@@ -45,10 +45,10 @@ struct Region {
   std::vector<Condition> conditions;
   std::size_t trials = 0;
   std::size_t failures = 0;
-  double log_chance = 0;
+  double log_p = 0;
   double log_tries = 0;  // of how many regions it is the best
 
-  [[nodiscard]] double evidence() const { return log_chance + log_tries; }
+  [[nodiscard]] double evidence() const { return log_p + log_tries; }
 };
 
 class RegionSearch {
@@ -59,7 +59,7 @@ class RegionSearch {
   [[nodiscard]] Region best(std::span<const Axis> axes) const {
     Region best;
     Region region;
-    while (region.conditions.size() < kMostConditions) {
+    while (region.conditions.size() < kMaxConditions) {
       Region narrower = narrow(region, axes);
       if (narrower.conditions.size() == region.conditions.size()) {
         break;
@@ -73,56 +73,56 @@ class RegionSearch {
   }
 
  private:
-  struct Tally {
+  struct Counts {
     std::size_t trials = 0;
     std::size_t failures = 0;
   };
 
   // By value of the axis, within the region.
-  [[nodiscard]] std::map<double, Tally> tally(const Region& region, const Axis& axis) const {
-    std::map<double, Tally> tallies;
+  [[nodiscard]] std::map<double, Counts> counts_by_value(const Region& region,
+                                                         const Axis& axis) const {
+    std::map<double, Counts> counts;
     for (std::size_t trial = 0; trial < failed_.size(); ++trial) {
       const auto holds = [&](const Condition& condition) { return condition.holds(trial); };
       if (!std::isnan(axis.values[trial]) && std::ranges::all_of(region.conditions, holds)) {
-        Tally& tally = tallies[axis.values[trial]];
-        ++tally.trials;
-        tally.failures += failed_[trial] ? 1 : 0;
+        Counts& own = counts[axis.values[trial]];
+        ++own.trials;
+        own.failures += failed_[trial] ? 1 : 0;
       }
     }
-    return tallies;
+    return counts;
   }
 
   [[nodiscard]] Region narrow(const Region& region, std::span<const Axis> axes) const {
     using Test = Condition::Test;
     Region best = region;
     double tries = 1;
-    const auto consider = [&](const Condition& condition, Tally inside) {
+    const auto consider = [&](const Condition& condition, Counts inside) {
       ++tries;
-      const double log_chance =
-          log_chance_of_at_least(inside.failures, inside.trials, failures_, failed_.size());
-      if (log_chance < best.log_chance) {
-        best = {region.conditions, inside.trials, inside.failures, log_chance};
+      const double log_p = log_fisher_p(inside.failures, inside.trials, failures_, failed_.size());
+      if (log_p < best.log_p) {
+        best = {region.conditions, inside.trials, inside.failures, log_p};
         best.conditions.push_back(condition);
       }
     };
     const auto sweep = [&](const Axis& axis, Test test, auto first, auto end) {
-      for (Tally sum; first != end; ++first) {
+      for (Counts sum; first != end; ++first) {
         const auto& [value, own] = *first;
         sum = test == Test::kEqual ? own
-                                   : Tally{sum.trials + own.trials, sum.failures + own.failures};
+                                   : Counts{sum.trials + own.trials, sum.failures + own.failures};
         if (own.failures > 0) {
           consider({&axis, test, value}, sum);
         }
       }
     };
     for (const Axis& axis : axes) {
-      const std::map<double, Tally> tallies = tally(region, axis);
+      const std::map<double, Counts> counts = counts_by_value(region, axis);
       if (!axis.levels.empty()) {
-        sweep(axis, Test::kEqual, tallies.begin(), tallies.end());
+        sweep(axis, Test::kEqual, counts.begin(), counts.end());
       }
       if (!axis.is_categorical()) {
-        sweep(axis, Test::kAtMost, tallies.begin(), tallies.end());
-        sweep(axis, Test::kAtLeast, tallies.rbegin(), tallies.rend());
+        sweep(axis, Test::kAtMost, counts.begin(), counts.end());
+        sweep(axis, Test::kAtLeast, counts.rbegin(), counts.rend());
       }
     }
     best.log_tries = region.log_tries + std::log(tries);
@@ -134,11 +134,11 @@ class RegionSearch {
 };
 
 // An outage fails whatever runs at the time, and a searcher's trials resemble their neighbours.
-bool is_an_episode(const RegionSearch& search, const Region& region, std::size_t trials) {
+bool is_an_outage(const RegionSearch& search, const Region& region, std::size_t trials) {
   Axis order{.values = std::vector<double>(trials)};
   std::iota(order.values.begin(), order.values.end(), 0.0);
-  const Region episode = search.best({&order, 1});
-  return !episode.conditions.empty() && episode.log_chance < region.log_chance;
+  const Region outage = search.best({&order, 1});
+  return !outage.conditions.empty() && outage.log_p < region.log_p;
 }
 
 std::string commonest(const std::map<std::string, std::size_t>& counts) {
@@ -148,33 +148,33 @@ std::string commonest(const std::map<std::string, std::size_t>& counts) {
 
 }  // namespace
 
-std::optional<std::string> check_failures(const TrialFrame& survey, const Rows& rows,
+std::optional<std::string> check_failures(const TrialFrame& frame, const Rows& rows,
                                           std::span<const Objective> objectives) {
   Rows judged;
   std::vector<bool> failed;
   std::vector<std::string> causes;
   for (const std::size_t row : rows) {
-    const TrialRow& trial = survey.rows()[row];
-    if (trial.is_blameless || trial.fate == Outcome::kCutShort) {
+    const TrialRow& trial = frame.rows()[row];
+    if (trial.is_outside_failure || trial.outcome == Outcome::kCutShort) {
       continue;
     }
     std::string cause = trial.error;
     for (const Objective& objective : objectives) {
-      const double value = survey.metric(objective.metric)->cells[row].value_or(0);
+      const double value = frame.metric(objective.metric)->cells[row].value_or(0);
       if (cause.empty() && !std::isfinite(value)) {
         cause = fmt::format("{} ended as {}", objective.metric, brief(value));
       }
     }
     judged.push_back(row);
-    failed.push_back(trial.fate == Outcome::kFailed || !cause.empty());
+    failed.push_back(trial.outcome == Outcome::kFailed || !cause.empty());
     causes.push_back(std::move(cause));
   }
   const auto failures = static_cast<std::size_t>(std::ranges::count(failed, true));
-  if (failures < kFewestFailures) {
+  if (failures < kMinFailures) {
     return std::nullopt;
   }
 
-  const std::vector<Axis> axes = axes_of(survey, judged);
+  const std::vector<Axis> axes = axes_of(frame, judged);
   const RegionSearch search(failed);
   const Region region = search.best(axes);
   const std::size_t others = judged.size() - region.trials;
@@ -182,7 +182,7 @@ std::optional<std::string> check_failures(const TrialFrame& survey, const Rows& 
   if (region.evidence() > std::log(kSignificance) ||
       static_cast<double>(region.failures * others) <
           kLeastRisk * static_cast<double>(other_failures * region.trials) ||
-      is_an_episode(search, region, judged.size())) {
+      is_an_outage(search, region, judged.size())) {
     return std::nullopt;
   }
 

@@ -13,27 +13,27 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::int64_t kMostResults = 100'000;  // to read, over all trials
+constexpr std::int64_t kMaxResults = 100'000;  // to read, over all trials
 constexpr std::size_t kEarlyRungs = 2;
 constexpr double kRungRatio = 1.5;  // nearer stops count as one rung
-constexpr std::size_t kFewestPassed = 12;
+constexpr std::size_t kMinPassed = 12;
 constexpr std::size_t kLongestLived = 10;
-constexpr std::size_t kMostProbes = 16;
-constexpr std::size_t kFewestGoodProbes = 3;
-constexpr double kLatestGuide = 2. / 3;  // as a share of the longest trials
-constexpr double kGood = 0.7;            // as a correlation
+constexpr std::size_t kMaxProbes = 16;
+constexpr std::size_t kMinGoodProbes = 3;
+constexpr double kLatestPredictive = 2. / 3;  // as a share of the longest trials
+constexpr double kGood = 0.7;                 // as a correlation
 constexpr double kPoor = 0.4;
-constexpr double kDoubt = 0.05;  // that the rung is in truth a good guide
+constexpr double kRungSignificance = 0.05;  // that the rung is in truth a good predictive
 
 // A trial's finite scores; higher is better.
-struct Runner {
-  TrialTimeline course;
-  [[nodiscard]] const TrialTimeline::Mark& last() const { return course.marks.back(); }
+struct ScoreCurve {
+  TrialTimeline timeline;
+  [[nodiscard]] const TrialTimeline::Point& last() const { return timeline.points.back(); }
 };
 
-std::optional<Objective> scheduler_objective(const TrialFrame& survey) {
-  const Value* metric = survey.definition().find_flat("scheduler/metric");
-  const Value* mode = survey.definition().find_flat("scheduler/mode");
+std::optional<Objective> scheduler_objective(const TrialFrame& frame) {
+  const Value* metric = frame.definition().find_flat("scheduler/metric");
+  const Value* mode = frame.definition().find_flat("scheduler/mode");
   if (metric == nullptr || mode == nullptr || !metric->is_string() || !mode->is_string()) {
     return std::nullopt;
   }
@@ -42,11 +42,11 @@ std::optional<Objective> scheduler_objective(const TrialFrame& survey) {
 
 // Where trials were first stopped. One rung is not enough: values that mislead at the first often
 // mislead alike at the second, and so seem to predict how far a trial comes.
-std::vector<double> early_rungs(const TrialFrame& survey, const Rows& rows, double grace_period) {
+std::vector<double> early_rungs(const TrialFrame& frame, const Rows& rows, double grace_period) {
   std::set<double> stops;
   for (const std::size_t row : rows) {
-    const TrialRow& trial = survey.rows()[row];
-    if (trial.fate == Outcome::kStoppedEarly && std::isfinite(trial.progress)) {
+    const TrialRow& trial = frame.rows()[row];
+    if (trial.outcome == Outcome::kStoppedEarly && std::isfinite(trial.progress)) {
       stops.insert(std::max(trial.progress, grace_period));
     }
   }
@@ -59,30 +59,31 @@ std::vector<double> early_rungs(const TrialFrame& survey, const Rows& rows, doub
   return rungs;
 }
 
-std::vector<Runner> runners_of(const TrialFrame& survey, Rows rows, const Objective& objective) {
-  std::erase_if(rows,
-                [&](std::size_t row) { return survey.rows()[row].fate > Outcome::kStoppedEarly; });
-  std::vector<Runner> runners;
+std::vector<ScoreCurve> score_curves(const TrialFrame& frame, Rows rows,
+                                     const Objective& objective) {
+  std::erase_if(
+      rows, [&](std::size_t row) { return frame.rows()[row].outcome > Outcome::kStoppedEarly; });
+  std::vector<ScoreCurve> curves;
   std::int64_t results = 0;
   for (const std::size_t row : rows) {
-    if ((results += survey.rows()[row].results) > kMostResults) {
+    if ((results += frame.rows()[row].results) > kMaxResults) {
       break;
     }
-    Runner runner{{.marks = survey.course(row, objective.metric).marks}};
-    std::erase_if(runner.course.marks, [](const TrialTimeline::Mark& mark) {
-      return !std::isfinite(mark.value) || !std::isfinite(mark.progress);
+    ScoreCurve curve{{.points = frame.timeline(row, objective.metric).points}};
+    std::erase_if(curve.timeline.points, [](const TrialTimeline::Point& point) {
+      return !std::isfinite(point.value) || !std::isfinite(point.progress);
     });
-    for (TrialTimeline::Mark& mark : runner.course.marks) {
-      mark.value = score_of(mark.value, objective.mode);
+    for (TrialTimeline::Point& point : curve.timeline.points) {
+      point.value = score_of(point.value, objective.mode);
     }
-    if (!runner.course.marks.empty()) {
-      runners.push_back(std::move(runner));
+    if (!curve.timeline.points.empty()) {
+      curves.push_back(std::move(curve));
     }
   }
-  return runners;
+  return curves;
 }
 
-struct Forecast {
+struct RungCorrelation {
   std::size_t passed = 0;
   double observed = 0;  // the rank correlation among the trials that passed the rung
   bool is_poor = false;
@@ -90,12 +91,12 @@ struct Forecast {
 
 // Those that passed were chosen for their early values, which hides part of any correlation, so it
 // is corrected for the restricted range (Thorndike 1949, case 2).
-Forecast judge_rung(const std::vector<Runner>& runners, double rung) {
-  std::vector<const Runner*> arrived;
+RungCorrelation judge_rung(const std::vector<ScoreCurve>& curves, double rung) {
+  std::vector<const ScoreCurve*> arrived;
   std::vector<double> values;
-  for (const Runner& runner : runners) {
-    if (const std::optional<double> value = runner.course.value_at(rung)) {
-      arrived.push_back(&runner);
+  for (const ScoreCurve& curve : curves) {
+    if (const std::optional<double> value = curve.timeline.value_at(rung)) {
+      arrived.push_back(&curve);
       values.push_back(*value);
     }
   }
@@ -104,14 +105,14 @@ Forecast judge_rung(const std::vector<Runner>& runners, double rung) {
   std::vector<double> reached;
   std::vector<double> finals;
   for (std::size_t index = 0; index < arrived.size(); ++index) {
-    const std::vector<TrialTimeline::Mark>& marks = arrived[index]->course.marks;
-    if (marks.size() > 1 && marks[marks.size() - 2].progress >= rung) {
+    const std::vector<TrialTimeline::Point>& points = arrived[index]->timeline.points;
+    if (points.size() > 1 && points[points.size() - 2].progress >= rung) {
       early.push_back(scores[index]);
-      reached.push_back(static_cast<double>(marks.back().position));
-      finals.push_back(marks.back().value);
+      reached.push_back(static_cast<double>(points.back().position));
+      finals.push_back(points.back().value);
     }
   }
-  if (early.size() < kFewestPassed || variance(early) == 0) {
+  if (early.size() < kMinPassed || variance(early) == 0) {
     return {};
   }
   // The final ranking is by how far a trial came, then by its value there.
@@ -126,62 +127,63 @@ Forecast judge_rung(const std::vector<Runner>& runners, double rung) {
   const double z = (std::atanh(as_observed(kGood)) - std::atanh(observed)) *
                    std::sqrt(static_cast<double>(early.size() - 3));
   return {early.size(), rank_correlation(early, standings),
-          observed < as_observed(kPoor) && normal_tail(z) < kDoubt};
+          observed < as_observed(kPoor) && normal_tail(z) < kRungSignificance};
 }
 
 // The progress from which values rank the longest-lived trials as their last ones do.
-std::optional<double> first_good_guide(std::vector<Runner> runners, double rung) {
-  std::ranges::stable_sort(runners, std::greater(),
-                           [](const Runner& runner) { return runner.last().progress; });
-  const double horizon = runners[kLongestLived - 1].last().progress;
-  std::erase_if(runners, [&](const Runner& runner) { return runner.last().progress < horizon; });
+std::optional<double> earliest_predictive_progress(std::vector<ScoreCurve> curves, double rung) {
+  std::ranges::stable_sort(curves, std::greater(),
+                           [](const ScoreCurve& curve) { return curve.last().progress; });
+  const double horizon = curves[kLongestLived - 1].last().progress;
+  std::erase_if(curves, [&](const ScoreCurve& curve) { return curve.last().progress < horizon; });
   const auto values_at = [&](double progress) {
     std::vector<double> values;
-    for (const Runner& runner : runners) {
-      values.push_back(runner.course.value_at(progress).value());
+    for (const ScoreCurve& curve : curves) {
+      values.push_back(curve.timeline.value_at(progress).value());
     }
     return values;
   };
   std::vector<double> probes;
-  for (const TrialTimeline::Mark& mark : runners.back().course.marks) {
-    if (mark.progress > rung && mark.progress < horizon) {
-      probes.push_back(mark.progress);
+  for (const TrialTimeline::Point& point : curves.back().timeline.points) {
+    if (point.progress > rung && point.progress < horizon) {
+      probes.push_back(point.progress);
     }
   }
   const std::vector<double> finals = values_at(horizon);
-  const auto stride = static_cast<std::ptrdiff_t>((probes.size() / kMostProbes) + 1);
-  double guide = horizon;
+  const auto stride = static_cast<std::ptrdiff_t>((probes.size() / kMaxProbes) + 1);
+  double predictive = horizon;
   std::size_t good_probes = 0;
   for (std::ptrdiff_t probe = std::ssize(probes) - 1;
        probe >= 0 && rank_correlation(values_at(probes[probe]), finals) >= kGood; probe -= stride) {
-    guide = probes[probe];
+    predictive = probes[probe];
     ++good_probes;
   }
   // Among so few trials, one or two values agree with the last by chance, or by being next to it.
-  const bool is_sound = good_probes >= kFewestGoodProbes && guide <= kLatestGuide * horizon;
-  return is_sound ? std::optional(guide) : std::nullopt;
+  const bool is_sound = good_probes >= kMinGoodProbes && predictive <= kLatestPredictive * horizon;
+  return is_sound ? std::optional(predictive) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<std::string> check_grace_period(const TrialFrame& survey, const Rows& rows) {
-  const std::optional<double> grace_period = survey.definition().number("scheduler/grace_period");
-  const std::optional<Objective> objective = scheduler_objective(survey);
-  const std::vector<double> rungs = early_rungs(survey, rows, grace_period.value_or(0));
+std::optional<std::string> check_grace_period(const TrialFrame& frame, const Rows& rows) {
+  const std::optional<double> grace_period = frame.definition().number("scheduler/grace_period");
+  const std::optional<Objective> objective = scheduler_objective(frame);
+  const std::vector<double> rungs = early_rungs(frame, rows, grace_period.value_or(0));
   if (rungs.empty() || !objective) {
     return std::nullopt;
   }
-  const std::vector<Runner> runners = runners_of(survey, rows, *objective);
+  const std::vector<ScoreCurve> curves = score_curves(frame, rows, *objective);
   for (const double rung : rungs) {
-    const Forecast forecast = judge_rung(runners, rung);
-    if (const auto guide = forecast.is_poor ? first_good_guide(runners, rung) : std::nullopt) {
+    const RungCorrelation judged = judge_rung(curves, rung);
+    if (const auto predictive =
+            judged.is_poor ? earliest_predictive_progress(curves, rung) : std::nullopt) {
       return fmt::format(
           "Trials are judged too early: {} at {} {} predicts the final ranking poorly (a rank "
           "correlation of {:.2f} over {} trials), and from {} on it predicts it well. {} about {}.",
-          objective->metric, survey.progress_key(), brief(rung), forecast.observed, forecast.passed,
-          brief(*guide),
+          objective->metric, frame.progress_key(), brief(rung), judged.observed, judged.passed,
+          brief(*predictive),
           grace_period ? "Raise grace_period to" : "Use a scheduler with a grace_period of",
-          brief(*guide));
+          brief(*predictive));
     }
   }
   return std::nullopt;

@@ -7,37 +7,37 @@
 #include "analysis/figures/marks.h"
 #include "analysis/figures/plotly.h"
 
-// Metrics over the course of trials.
+// Metrics over the timeline of trials.
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostCurves = 120;
+constexpr std::size_t kMaxCurves = 120;
 constexpr std::size_t kLeadingCurves = 15;
-constexpr std::size_t kMostRunning = 32;
-constexpr std::size_t kMostPoints = 150;             // of each
-constexpr std::int64_t kMostCurveResults = 500'000;  // to read
-constexpr std::size_t kMostTrialPanels = 8;
-constexpr std::size_t kMostTrialPoints = 400;
+constexpr std::size_t kMaxRunning = 32;
+constexpr std::size_t kMaxPoints = 150;             // of each
+constexpr std::int64_t kMaxCurveResults = 500'000;  // to read
+constexpr std::size_t kMaxTrialPanels = 8;
+constexpr std::size_t kMaxTrialPoints = 400;
 constexpr int kTrialRowHeight = 210;
 
 // The best first, then those that run, then a sample; as many as can be read quickly.
-Rows rows_to_draw(const Subject& subject) {
-  const std::vector<TrialRow>& trials = subject.survey.rows();
+Rows rows_to_draw(const ViewInput& input) {
+  const std::vector<TrialRow>& trials = input.frame.rows();
   Rows wanted;
-  for (const std::size_t index : subject.scores.best(kLeadingCurves)) {
-    wanted.push_back(subject.scores.rows[index]);
+  for (const std::size_t index : input.scores.best(kLeadingCurves)) {
+    wanted.push_back(input.scores.rows[index]);
   }
-  for (const std::size_t row : subject.scores.rows) {
-    if (trials[row].fate == Outcome::kRunning && wanted.size() < kLeadingCurves + kMostRunning) {
+  for (const std::size_t row : input.scores.rows) {
+    if (trials[row].outcome == Outcome::kRunning && wanted.size() < kLeadingCurves + kMaxRunning) {
       wanted.push_back(row);
     }
   }
-  std::ranges::copy(subject.scores.sample(kMostCurves).rows, std::back_inserter(wanted));
-  std::ranges::copy(valueless(subject, kLeadingCurves), std::back_inserter(wanted));
+  std::ranges::copy(input.scores.sample(kMaxCurves).rows, std::back_inserter(wanted));
+  std::ranges::copy(rows_without_value(input, kLeadingCurves), std::back_inserter(wanted));
   Rows rows;
   std::int64_t results = 0;
   for (const std::size_t row : wanted) {
-    if (results < kMostCurveResults && trials[row].results > 0 &&
+    if (results < kMaxCurveResults && trials[row].results > 0 &&
         std::ranges::count(rows, row) == 0) {
       rows.push_back(row);
       results += trials[row].results;
@@ -47,20 +47,20 @@ Rows rows_to_draw(const Subject& subject) {
 }
 
 // Broken where the progress winds back, as when a trial goes on from another's checkpoint.
-Map line_of(const std::vector<TrialTimeline::Mark>& marks, std::vector<double>& all_values,
+Map line_of(const std::vector<TrialTimeline::Point>& points, std::vector<double>& all_values,
             std::size_t most_points) {
   List x;
   List y;
   double before = -INFINITY;
-  for (const std::size_t index : spaced(marks.size(), most_points)) {
-    const TrialTimeline::Mark& mark = marks[index];
-    if (std::exchange(before, mark.progress) >= mark.progress) {
+  for (const std::size_t index : spaced(points.size(), most_points)) {
+    const TrialTimeline::Point& point = points[index];
+    if (std::exchange(before, point.progress) >= point.progress) {
       x.items.emplace_back();
       y.items.emplace_back();
     }
-    x.items.emplace_back(mark.progress);
-    y.items.emplace_back(mark.value);
-    all_values.push_back(mark.value);
+    x.items.emplace_back(point.progress);
+    y.items.emplace_back(point.value);
+    all_values.push_back(point.value);
   }
   return {{"type", "scatter"},
           {"mode", "lines"},
@@ -70,81 +70,81 @@ Map line_of(const std::vector<TrialTimeline::Mark>& marks, std::vector<double>& 
           {"hovertemplate", "<b>%{fullData.name}</b><br>%{y:.4~g} at %{x}<extra></extra>"}};
 }
 
-Map end_marks(const Dots& dots, Outcome fate) {
-  Map trace = dots.trace(to_string(fate), colour_of(fate), 1);
-  const bool is_cut = fate == Outcome::kStoppedEarly || fate == Outcome::kFailed;
+Map end_marks(const Markers& dots, Outcome outcome) {
+  Map trace = dots.trace(to_string(outcome), colour_of(outcome), 1);
+  const bool is_cut = outcome == Outcome::kStoppedEarly || outcome == Outcome::kFailed;
   put(trace, {{"marker.size", is_cut ? 8 : 6}, {"marker.symbol", is_cut ? "x" : "circle"}});
   return trace;
 }
 
 }  // namespace
 
-Figure draw_curves(const Subject& subject) {
-  const TrialFrame& survey = subject.survey;
-  const std::string& metric = subject.objective().metric;
-  const Rows rows = rows_to_draw(subject);
+Figure draw_curves(const ViewInput& input) {
+  const TrialFrame& frame = input.frame;
+  const std::string& metric = input.objective().metric;
+  const Rows rows = rows_to_draw(input);
   Figure figure{.layout = base_layout(540), .value_axes = {"yaxis"}};
-  std::array<Dots, kFates> ends;
-  Dots best;
+  std::array<Markers, kOutcomes> ends;
+  Markers best;
   std::vector<double> values;
   std::size_t longest = 0;
   // In reverse, so that the best are drawn on top.
   for (std::size_t place = rows.size(); place-- > 0;) {
-    const TrialRow& trial = survey.rows()[rows[place]];
-    const std::vector<TrialTimeline::Mark>& marks = survey.course(rows[place], metric).marks;
+    const TrialRow& trial = frame.rows()[rows[place]];
+    const std::vector<TrialTimeline::Point>& points = frame.timeline(rows[place], metric).points;
     const auto last =
-        std::find_if(marks.rbegin(), marks.rend(),
-                     [](const TrialTimeline::Mark& mark) { return std::isfinite(mark.value); });
-    if (last == marks.rend()) {
+        std::find_if(points.rbegin(), points.rend(),
+                     [](const TrialTimeline::Point& point) { return std::isfinite(point.value); });
+    if (last == points.rend()) {
       continue;
     }
-    longest = std::max(longest, marks.size());
+    longest = std::max(longest, points.size());
     const bool is_best = place == 0;
-    Map line = line_of(marks, values, kMostPoints);
+    Map line = line_of(points, values, kMaxPoints);
     put(line, {{"name", escaped(trial.id)},
                {"meta", trial.number},
-               {"legendgroup", is_best ? "best" : to_string(trial.fate)},
-               {"opacity", is_best                                ? 1
-                           : trial.fate == Outcome::kStoppedEarly ? 0.45
-                                                                  : 0.65},
-               {"line.color", is_best ? kBestColour : colour_of(trial.fate)},
+               {"legendgroup", is_best ? "best" : to_string(trial.outcome)},
+               {"opacity", is_best                                   ? 1
+                           : trial.outcome == Outcome::kStoppedEarly ? 0.45
+                                                                     : 0.65},
+               {"line.color", is_best ? kBestColour : colour_of(trial.outcome)},
                {"line.width", is_best ? 3 : 1.3}});
     figure.data.items.emplace_back(std::move(line));
-    (is_best ? best : ends[static_cast<std::size_t>(trial.fate)])
-        .add(last->progress, last->value, trial.number, full_caption(survey, rows[place], metric));
+    (is_best ? best : ends[static_cast<std::size_t>(trial.outcome)])
+        .add(last->progress, last->value, trial.number, full_caption(frame, rows[place], metric));
   }
   if (longest < 2) {
     return {.note = fmt::format("No trial has reported {} more than once.", metric)};
   }
-  for (std::size_t fate = 0; fate < kFates; ++fate) {
-    if (!ends[fate].x.empty()) {
-      figure.data.items.emplace_back(end_marks(ends[fate], static_cast<Outcome>(fate)));
+  for (std::size_t outcome = 0; outcome < kOutcomes; ++outcome) {
+    if (!ends[outcome].x.empty()) {
+      figure.data.items.emplace_back(end_marks(ends[outcome], static_cast<Outcome>(outcome)));
     }
   }
   figure.data.items.emplace_back(best.star());
-  put(figure.layout, {{"xaxis", metric_axis(survey.progress_key(), false)},
+  put(figure.layout, {{"xaxis", metric_axis(frame.progress_key(), false)},
                       {"xaxis.showgrid", false},
                       {"xaxis.nticks", 12},
                       {"yaxis", metric_axis(metric, value_axis(metric, values).is_log)}});
   figure.note = "A line for each trial; a cross marks where it was stopped or failed." +
-                sampling_note(rows.size(), subject.scores.size());
+                sampling_note(rows.size(), input.scores.size());
   return figure;
 }
 
-Figure draw_trial(const TrialFrame& survey, std::span<const Step> steps) {
-  std::vector<std::pair<std::string, std::vector<TrialTimeline::Mark>>> curves;
-  for (const MetricColumn& metric : survey.metrics()) {
-    std::vector<TrialTimeline::Mark> marks;
+Figure draw_trial(const TrialFrame& frame, std::span<const Step> steps) {
+  std::vector<std::pair<std::string, std::vector<TrialTimeline::Point>>> curves;
+  for (const MetricColumn& metric : frame.metrics()) {
+    std::vector<TrialTimeline::Point> points;
     for (const Step& step : steps) {
       if (const std::optional<double> value = step.result->number(metric.name)) {
-        const std::optional<double> progress = step.result->number(survey.progress_key());
-        marks.push_back({0, progress.value_or(static_cast<double>(step.position)), *value});
+        const std::optional<double> progress = step.result->number(frame.progress_key());
+        points.push_back({0, progress.value_or(static_cast<double>(step.position)), *value});
       }
     }
-    if (marks.size() > 1) {
-      curves.emplace_back(metric.name, std::move(marks));
+    if (points.size() > 1) {
+      curves.emplace_back(metric.name, std::move(points));
     }
-    if (curves.size() == kMostTrialPanels) {
+    if (curves.size() == kMaxTrialPanels) {
       break;
     }
   }
@@ -156,16 +156,16 @@ Figure draw_trial(const TrialFrame& survey, std::span<const Step> steps) {
   figure.layout = panels.layout();
   put(figure.layout, {{"margin.t", 16}});
   for (std::size_t panel = 0; panel < curves.size(); ++panel) {
-    const auto& [metric, marks] = curves[panel];
+    const auto& [metric, points] = curves[panel];
     std::vector<double> values;
-    Map line = line_of(marks, values, kMostTrialPoints);
+    Map line = line_of(points, values, kMaxTrialPoints);
     put(line, {{"name", escaped(metric)},
-               {"mode", marks.size() > 40 ? "lines" : "lines+markers"},
+               {"mode", points.size() > 40 ? "lines" : "lines+markers"},
                {"line.color", kPlainColour}});
     figure.data.items.emplace_back(Panels::in(panel, std::move(line)));
     figure.value_axes.push_back(
-        panels.frame(figure.layout, panel, metric_axis(survey.progress_key(), false),
-                     metric_axis(metric, value_axis(metric, values).is_log)));
+        panels.add_axes(figure.layout, panel, metric_axis(frame.progress_key(), false),
+                        metric_axis(metric, value_axis(metric, values).is_log)));
   }
   return figure;
 }

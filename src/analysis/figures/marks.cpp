@@ -15,26 +15,26 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostCaptionLines = 10;
+constexpr std::size_t kMaxCaptionLines = 10;
 constexpr std::size_t kLongestCaptionText = 60;
 
 }  // namespace
 
-std::string_view colour_of(Outcome fate) {
+std::string_view colour_of(Outcome outcome) {
   // The page's style sheet has the same.
-  constexpr std::array<std::string_view, kFates> kColours = {
+  constexpr std::array<std::string_view, kOutcomes> kColours = {
       kPlainColour, "#94a3b8", "#a8896c", "#ef4444", "#10b981", "#38bdf8", "#cbd5e1"};
-  return kColours.at(static_cast<std::size_t>(fate));
+  return kColours.at(static_cast<std::size_t>(outcome));
 }
 
-void Dots::add(double at_x, double at_y, TrialId trial, std::string text) {
+void Markers::add(double at_x, double at_y, TrialId trial, std::string text) {
   x.push_back(at_x);
   y.push_back(at_y);
   trials.push_back(trial);
   texts.push_back(std::move(text));
 }
 
-Map Dots::trace(std::string_view name, std::string_view colour, std::size_t crowd) const {
+Map Markers::trace(std::string_view name, std::string_view colour, std::size_t crowd) const {
   return attributes({{"type", "scatter"},
                      {"mode", "markers"},
                      {"name", name},
@@ -51,7 +51,7 @@ Map Dots::trace(std::string_view name, std::string_view colour, std::size_t crow
                      {"marker.opacity", crowd > 600 ? 0.6 : 0.8}});
 }
 
-Map Dots::star() const {
+Map Markers::star() const {
   Map map = trace("best", kBestColour, 1);
   put(map, {{"cliponaxis", false},
             {"marker", Map{{"symbol", "star"}, {"size", 16}, {"opacity", 1}}},
@@ -59,7 +59,7 @@ Map Dots::star() const {
   return map;
 }
 
-Map Dots::rug() const {
+Map Markers::rug() const {
   Map map = trace("failed, no value", colour_of(Outcome::kFailed), 1);
   put(map, {{"marker.symbol", "line-ns-open"}, {"marker.line.width", 2}});
   return map;
@@ -70,20 +70,20 @@ std::string caption_line(std::string_view name, std::string_view value) {
                      escaped(shortened(std::string(value), kLongestCaptionText)));
 }
 
-std::string caption(const TrialFrame& survey, std::size_t row, std::string_view metric) {
-  const TrialRow& trial = survey.rows()[row];
-  std::string text = fmt::format("<b>{}</b> · {}", escaped(trial.id), to_string(trial.fate));
-  if (const MetricColumn* column = survey.metric(metric); column != nullptr && column->cells[row]) {
+std::string caption(const TrialFrame& frame, std::size_t row, std::string_view metric) {
+  const TrialRow& trial = frame.rows()[row];
+  std::string text = fmt::format("<b>{}</b> · {}", escaped(trial.id), to_string(trial.outcome));
+  if (const MetricColumn* column = frame.metric(metric); column != nullptr && column->cells[row]) {
     text += "<b>" + caption_line(metric, brief(*column->cells[row])) + "</b>";
   }
   return trial.error.empty() ? text : text + caption_line("error", trial.error);
 }
 
-std::string full_caption(const TrialFrame& survey, std::size_t row, std::string_view metric) {
-  std::string text = caption(survey, row, metric);
+std::string full_caption(const TrialFrame& frame, std::size_t row, std::string_view metric) {
+  std::string text = caption(frame, row, metric);
   std::size_t lines = 0;
-  for (const ParameterColumn& column : survey.parameters()) {
-    if (column.cells[row] && ++lines <= kMostCaptionLines) {
+  for (const ParameterColumn& column : frame.parameters()) {
+    if (column.cells[row] && ++lines <= kMaxCaptionLines) {
       text += caption_line(column.name, brief(*column.cells[row]));
     }
   }
@@ -110,13 +110,13 @@ double rug_level(const Axis& values, Mode mode) {
   return values.from_unit(mode == Mode::kMin ? 1 + kBeyond : -kBeyond);
 }
 
-Rows valueless(const Subject& subject, std::size_t count) {
-  const MetricColumn& column = *subject.survey.metric(subject.objective().metric);
+Rows rows_without_value(const ViewInput& input, std::size_t count) {
+  const MetricColumn& column = *input.frame.metric(input.objective().metric);
   Rows rows;
   for (std::size_t row = 0; row < column.cells.size(); ++row) {
-    const Outcome fate = subject.survey.rows()[row].fate;
+    const Outcome outcome = input.frame.rows()[row].outcome;
     const std::optional<double>& value = column.cells[row];
-    if (value ? has_ended(fate) && !std::isfinite(*value) : fate == Outcome::kFailed) {
+    if (value ? has_ended(outcome) && !std::isfinite(*value) : outcome == Outcome::kFailed) {
       rows.push_back(row);
     }
   }
@@ -126,15 +126,15 @@ Rows valueless(const Subject& subject, std::size_t count) {
   return rows;
 }
 
-std::vector<double> merits_of(const Scores& scores) {
-  std::vector<double> merits = scores.standings();
-  for (double& merit : merits) {
-    merit = std::round((1 - merit) * 1e4) / 1e4;
+std::vector<double> percentiles_of(const Scores& scores) {
+  std::vector<double> percentiles = scores.standings();
+  for (double& percentile : percentiles) {
+    percentile = std::round((1 - percentile) * 1e4) / 1e4;
   }
-  return merits;
+  return percentiles;
 }
 
-Map merit_scale(const Scores& scores) {
+Map percentile_scale(const Scores& scores) {
   std::vector<double> sorted = scores.values;
   std::ranges::sort(sorted);
   const std::array<double, 5> places = {0, 0.25, 0.5, 0.75, 1};
@@ -159,15 +159,15 @@ Map merit_scale(const Scores& scores) {
                      {"colorbar.title.side", "right"}});
 }
 
-std::vector<Axis> chosen_axes(const Subject& subject, const Rows& rows, std::size_t count) {
-  std::vector<Axis> axes = axes_of(subject.survey, rows);
-  std::vector<std::string> names = subject.request.parameters;
+std::vector<Axis> chosen_axes(const ViewInput& input, const Rows& rows, std::size_t count) {
+  std::vector<Axis> axes = axes_of(input.frame, rows);
+  std::vector<std::string> names = input.request.parameters;
   if (!names.empty()) {
     std::ranges::stable_sort(axes, {}, [&](const Axis& axis) {
       return std::ranges::find(names, axis.name) - names.begin();
     });
   } else if (axes.size() > count) {
-    if (const auto importance = importance_of(subject.survey, subject.objective())) {
+    if (const auto importance = importance_of(input.frame, input.objective())) {
       for (std::size_t rank = 0; rank < std::min(count, importance->shares.size()); ++rank) {
         names.push_back(importance->shares[rank].parameter);
       }
@@ -194,9 +194,9 @@ std::size_t choose(Figure& figure, std::string field, const std::optional<std::s
   return index;
 }
 
-std::string rival_name(const Subject& subject) {
-  const std::string name = subject.request.other->name();
-  return name == subject.survey.name() ? name + " (other)" : name;
+std::string compared_name(const ViewInput& input) {
+  const std::string name = input.request.other->name();
+  return name == input.frame.name() ? name + " (other)" : name;
 }
 
 std::string sampling_note(std::size_t shown, std::size_t total) {

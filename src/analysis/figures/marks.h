@@ -13,13 +13,13 @@ namespace tunewright::analysis {
 
 inline constexpr std::string_view kBestColour = "#f59e0b";
 inline constexpr std::string_view kPlainColour = "#6366f1";
-inline constexpr std::string_view kRivalColour = "#ec4899";
+inline constexpr std::string_view kComparedColour = "#ec4899";
 inline constexpr std::string_view kFaintColour = "rgba(140,150,172,0.45)";
 
-std::string_view colour_of(Outcome fate);
+std::string_view colour_of(Outcome outcome);
 
 // The points of a trace. `customdata` holds each one's trial number, by which a page opens it.
-struct Dots {
+struct Markers {
   std::vector<double> x;
   std::vector<double> y;
   std::vector<TrialId> trials;
@@ -33,9 +33,9 @@ struct Dots {
   [[nodiscard]] Map rug() const;
 };
 
-// What hovering shows: the trial, its fate and its value of the metric; and its parameters too.
-std::string caption(const TrialFrame& survey, std::size_t row, std::string_view metric);
-std::string full_caption(const TrialFrame& survey, std::size_t row, std::string_view metric);
+// What hovering shows: the trial, its outcome and its value of the metric; and its parameters too.
+std::string caption(const TrialFrame& frame, std::size_t row, std::string_view metric);
+std::string full_caption(const TrialFrame& frame, std::size_t row, std::string_view metric);
 // "<br>name: value"
 std::string caption_line(std::string_view name, std::string_view value);
 
@@ -44,22 +44,22 @@ Axis value_axis(std::string name, std::span<const double> values);
 // Just beyond the worst value.
 double rug_level(const Axis& values, Mode mode);
 // Trials that failed, or ended with a value that cannot be drawn: a sample of about `count`.
-Rows valueless(const Subject& subject, std::size_t count);
+Rows rows_without_value(const ViewInput& input, std::size_t count);
 
-// Colours go by rank, so that a few extreme values do not wash out the rest. A merit is 0 for the
-// worst and 1 for the best. The scale's bar shows the values that the ranks stand for.
-std::vector<double> merits_of(const Scores& scores);
-Map merit_scale(const Scores& scores);
+// Colours go by rank, so that a few extreme values do not wash out the rest. A percentile is 0 for
+// the worst and 1 for the best. The scale's bar shows the values that the ranks stand for.
+std::vector<double> percentiles_of(const Scores& scores);
+Map percentile_scale(const Scores& scores);
 
 // The requested axes, or else at most `count`: the most important, in their own order.
-std::vector<Axis> chosen_axes(const Subject& subject, const Rows& rows, std::size_t count);
+std::vector<Axis> chosen_axes(const ViewInput& input, const Rows& rows, std::size_t count);
 // Takes one of the options, by default that at `usual`, and lists the choice in the figure. Throws
 // InvalidArgument for any other.
 std::size_t choose(Figure& figure, std::string field, const std::optional<std::string>& wanted,
                    std::vector<std::string> options, std::size_t usual);
 
-// The name of the experiment to compare with, told apart from the subject's.
-std::string rival_name(const Subject& subject);
+// The name of the experiment to compare with, told apart from the input's.
+std::string compared_name(const ViewInput& input);
 // A sentence that says so if not all trials are shown.
 std::string sampling_note(std::size_t shown, std::size_t total);
 inline constexpr std::string_view kNoAxes = "No parameter varies among the trials with a value.";

@@ -13,11 +13,11 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostBars = 25;
+constexpr std::size_t kMaxBars = 25;
 constexpr std::size_t kLongestName = 32;
 constexpr double kPoorFit = 0.25;
 
-constexpr std::size_t kMostContourTrials = 1000;
+constexpr std::size_t kMaxContourTrials = 1000;
 constexpr std::size_t kContourLeaders = 20;
 constexpr std::size_t kContourTrees = 40;
 constexpr std::size_t kGridSize = 25;
@@ -54,10 +54,10 @@ Map bars(std::span<const Importance::Share> shares, bool is_alone) {
 }
 
 // The parameters' names, the most important first.
-std::vector<std::string> by_importance(const Subject& subject, const std::vector<Axis>& axes) {
+std::vector<std::string> by_importance(const ViewInput& input, const std::vector<Axis>& axes) {
   std::vector<std::string> names(axes.size());
   std::ranges::transform(axes, names.begin(), &Axis::name);
-  if (const auto importance = importance_of(subject.survey, subject.objective())) {
+  if (const auto importance = importance_of(input.frame, input.objective())) {
     const std::vector<Importance::Share>& shares = importance->shares;
     std::ranges::stable_sort(names, {}, [&](const std::string& name) {
       return std::ranges::find(shares, name, &Importance::Share::parameter) - shares.begin();
@@ -79,10 +79,10 @@ std::vector<double> grid_along(const Axis& axis) {
 
 // Partial dependence (Friedman 2001), with the other parameters as some of the trials had them.
 Map surface(const std::vector<Axis>& axes, std::size_t x, std::size_t y,
-            std::span<const double> merits, const Value& colours) {
-  const Forest forest(axes, merits, kContourTrees);
+            std::span<const double> percentiles, const Value& colours) {
+  const Forest forest(axes, percentiles, kContourTrees);
   std::vector<std::vector<double>> points;
-  for (const std::size_t trial : spaced(merits.size(), axes.size() > 2 ? kBackgrounds : 1)) {
+  for (const std::size_t trial : spaced(percentiles.size(), axes.size() > 2 ? kBackgrounds : 1)) {
     points.push_back(forest.point_of(trial));
   }
   const std::vector<double> columns = grid_along(axes[x]);
@@ -122,17 +122,17 @@ Map surface(const std::vector<Axis>& axes, std::size_t x, std::size_t y,
 
 }  // namespace
 
-Figure draw_importance(const Subject& subject) {
-  const std::string& metric = subject.objective().metric;
-  std::optional<Importance> importance = importance_of(subject.survey, subject.objective());
+Figure draw_importance(const ViewInput& input) {
+  const std::string& metric = input.objective().metric;
+  std::optional<Importance> importance = importance_of(input.frame, input.objective());
   if (!importance) {
     return {.note = fmt::format(
                 "Importance needs at least {} finished trials that differ in their parameters and "
                 "in {}.",
-                kFewestForImportance, metric)};
+                kMinForImportance, metric)};
   }
   std::vector<Importance::Share>& shares = importance->shares;
-  shares.resize(std::min(shares.size(), kMostBars));
+  shares.resize(std::min(shares.size(), kMaxBars));
   List names;
   for (const Importance::Share& share : shares) {
     names.items.emplace_back(escaped(shortened(share.parameter, kLongestName)));
@@ -162,15 +162,15 @@ Figure draw_importance(const Subject& subject) {
   return figure;
 }
 
-Figure draw_contour(const Subject& subject) {
-  const Scores shown = subject.scores.sample(kMostContourTrials, kContourLeaders);
-  const std::vector<Axis> axes = axes_of(subject.survey, shown.rows);
+Figure draw_contour(const ViewInput& input) {
+  const Scores shown = input.scores.sample(kMaxContourTrials, kContourLeaders);
+  const std::vector<Axis> axes = axes_of(input.frame, shown.rows);
   if (axes.size() < 2) {
     return {.note = "A contour needs two parameters that vary among the trials with a value."};
   }
   Figure figure{.layout = base_layout(500)};
-  const FigureRequest& request = subject.request;
-  const std::vector<std::string> names = by_importance(subject, axes);
+  const FigureRequest& request = input.request;
+  const std::vector<std::string> names = by_importance(input, axes);
   const auto axis_at = [&](std::size_t choice) {
     return static_cast<std::size_t>(std::ranges::find(axes, names[choice], &Axis::name) -
                                     axes.begin());
@@ -183,15 +183,15 @@ Figure draw_contour(const Subject& subject) {
     return figure;
   }
 
-  const std::vector<double> merits = merits_of(shown);
+  const std::vector<double> percentiles = percentiles_of(shown);
   const std::size_t winner = shown.best(1).front();
-  Dots dots;
-  Dots best;
+  Markers dots;
+  Markers best;
   for (std::size_t index = 0; index < shown.size(); ++index) {
-    const auto add = [&](Dots& group) {
+    const auto add = [&](Markers& group) {
       group.add(axes[x].values[index], axes[y].values[index],
-                subject.survey.rows()[shown.rows[index]].number,
-                full_caption(subject.survey, shown.rows[index], shown.objective.metric));
+                input.frame.rows()[shown.rows[index]].number,
+                full_caption(input.frame, shown.rows[index], shown.objective.metric));
     };
     add(dots);
     if (index == winner) {
@@ -201,10 +201,11 @@ Figure draw_contour(const Subject& subject) {
   Map trace = dots.trace("trials", kPlainColour, shown.size());
   put(trace,
       {{"cliponaxis", false},
-       {"marker", Map{{"color", list_of(merits)}, {"coloraxis", "coloraxis"}, {"opacity", 1}}},
+       {"marker", Map{{"color", list_of(percentiles)}, {"coloraxis", "coloraxis"}, {"opacity", 1}}},
        {"marker.line", Map{{"color", "rgba(255,255,255,0.85)"}, {"width", 0.8}}}});
-  const Map scale = merit_scale(shown);
-  figure.data = {{surface(axes, x, y, merits, scale["colorscale"]), std::move(trace), best.star()}};
+  const Map scale = percentile_scale(shown);
+  figure.data = {
+      {surface(axes, x, y, percentiles, scale["colorscale"]), std::move(trace), best.star()}};
   const auto framed = [](const Axis& axis) {
     const double margin = axis.is_categorical() ? 0.5 : 0;
     const auto end = [&](double value) { return axis.is_log ? std::log10(value) : value; };
@@ -223,7 +224,7 @@ Figure draw_contour(const Subject& subject) {
   figure.note = fmt::format(
       "Dots are trials. The background is a model's estimate of {}, averaged over the other "
       "parameters.{}",
-      shown.objective.metric, sampling_note(shown.size(), subject.scores.size()));
+      shown.objective.metric, sampling_note(shown.size(), input.scores.size()));
   return figure;
 }
 

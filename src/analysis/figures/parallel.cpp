@@ -10,9 +10,9 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostLines = 1500;
+constexpr std::size_t kMaxLines = 1500;
 constexpr std::size_t kLeaders = 50;
-constexpr std::size_t kMostAxes = 12;
+constexpr std::size_t kMaxAxes = 12;
 constexpr std::size_t kLongestLabel = 22;
 constexpr double kUnset = -0.12;  // below the axis proper
 
@@ -42,13 +42,13 @@ Map dimension_of(const Axis& axis, std::span<const std::size_t> order) {
 
 }  // namespace
 
-Figure draw_parallel(const Subject& subject) {
-  const Scores shown = subject.scores.sample(kMostLines, kLeaders);
-  std::vector<Axis> axes = chosen_axes(subject, shown.rows, kMostAxes);
+Figure draw_parallel(const ViewInput& input) {
+  const Scores shown = input.scores.sample(kMaxLines, kLeaders);
+  std::vector<Axis> axes = chosen_axes(input, shown.rows, kMaxAxes);
   if (axes.empty()) {
     return {.note = std::string(kNoAxes)};
   }
-  axes.push_back(value_axis(subject.objective().metric, shown.values));
+  axes.push_back(value_axis(input.objective().metric, shown.values));
   std::vector<std::size_t> order = shown.best(shown.size());
   std::ranges::reverse(order);
 
@@ -56,19 +56,19 @@ Figure draw_parallel(const Subject& subject) {
   for (const Axis& axis : axes) {
     dimensions.items.emplace_back(dimension_of(axis, order));
   }
-  const std::vector<double> merits = merits_of(shown);
+  const std::vector<double> percentiles = percentiles_of(shown);
   List colours;
   List trials;
   List captions;
   for (const std::size_t index : order) {
-    colours.items.emplace_back(merits[index]);
-    trials.items.emplace_back(subject.survey.rows()[shown.rows[index]].number);
-    captions.items.emplace_back(caption(subject.survey, shown.rows[index], shown.objective.metric));
+    colours.items.emplace_back(percentiles[index]);
+    trials.items.emplace_back(input.frame.rows()[shown.rows[index]].number);
+    captions.items.emplace_back(caption(input.frame, shown.rows[index], shown.objective.metric));
   }
   Map trace = attributes({{"type", "parcoords"},
                           {"customdata", std::move(trials)},
                           {"meta", std::move(captions)},
-                          {"line", merit_scale(shown)},
+                          {"line", percentile_scale(shown)},
                           {"line.color", std::move(colours)},
                           {"line.colorbar.x", 1.04},
                           {"labelfont.size", 13},
@@ -80,7 +80,7 @@ Figure draw_parallel(const Subject& subject) {
   Figure figure{.note =
                     "A line for each trial. Drag along an axis to select a range; "
                     "double-click to clear it." +
-                    sampling_note(shown.size(), subject.scores.size()),
+                    sampling_note(shown.size(), input.scores.size()),
                 .layout = base_layout(480)};
   figure.data.items.emplace_back(std::move(trace));
   put(figure.layout, {{"margin", Map{{"l", 70}, {"r", 60}, {"t", 56}, {"b", 24}}}});

@@ -11,8 +11,8 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostDominated = 1500;
-constexpr std::size_t kMostOnFront = 500;
+constexpr std::size_t kMaxDominated = 1500;
+constexpr std::size_t kMaxOnFront = 500;
 
 Map objective_axis(const Objective& objective, std::span<const double> values) {
   return metric_axis(fmt::format("{} ({} is better)", objective.metric,
@@ -22,28 +22,28 @@ Map objective_axis(const Objective& objective, std::span<const double> values) {
 
 }  // namespace
 
-Figure draw_pareto(const Subject& subject) {
-  const TrialFrame& survey = subject.survey;
-  std::vector<std::string> names(survey.metrics().size());
-  std::ranges::transform(survey.metrics(), names.begin(), &MetricColumn::name);
+Figure draw_pareto(const ViewInput& input) {
+  const TrialFrame& frame = input.frame;
+  std::vector<std::string> names(frame.metrics().size());
+  std::ranges::transform(frame.metrics(), names.begin(), &MetricColumn::name);
   if (names.size() < 2) {
     return {.note = "A Pareto front needs two metrics."};
   }
   Figure figure{.layout = base_layout(520)};
-  const FigureRequest& request = subject.request;
+  const FigureRequest& request = input.request;
   const std::size_t first = choose(figure, "x", request.x, names, request.y == names[0] ? 1 : 0);
-  const MetricColumn& x = survey.metrics()[first];
+  const MetricColumn& x = frame.metrics()[first];
   const MetricColumn& y =
-      survey.metrics()[choose(figure, "y", request.y, names, first == 0 ? 1 : 0)];
-  const Objective across = choose_objective(survey, x.name, {}).value();
-  const Objective upward = choose_objective(survey, y.name, {}).value();
-  std::vector<Objective> objectives = survey.experiment().objectives();
+      frame.metrics()[choose(figure, "y", request.y, names, first == 0 ? 1 : 0)];
+  const Objective across = choose_objective(frame, x.name, {}).value();
+  const Objective upward = choose_objective(frame, y.name, {}).value();
+  std::vector<Objective> objectives = frame.experiment().objectives();
   if (std::ranges::count(objectives, across) == 0 || std::ranges::count(objectives, upward) == 0) {
     objectives = {across, upward};
   }
 
   std::vector<TrialId> candidates;
-  for (const TrialRow& trial : survey.rows()) {
+  for (const TrialRow& trial : frame.rows()) {
     if (std::isfinite(x.cells[trial.number].value_or(NAN)) &&
         std::isfinite(y.cells[trial.number].value_or(NAN))) {
       candidates.push_back(trial.number);
@@ -53,26 +53,26 @@ Figure draw_pareto(const Subject& subject) {
     figure.note = fmt::format("No trial has finite values of both {} and {}.", x.name, y.name);
     return figure;
   }
-  std::vector<TrialId> front = pareto_front(survey.experiment(), candidates, objectives);
+  std::vector<TrialId> front = pareto_front(frame.experiment(), candidates, objectives);
   std::vector<double> all_x;
   std::vector<double> all_y;
-  const auto add = [&](Dots& dots, TrialId trial) {
+  const auto add = [&](Markers& dots, TrialId trial) {
     dots.add(all_x.emplace_back(*x.cells[trial]), all_y.emplace_back(*y.cells[trial]), trial,
-             full_caption(survey, trial, x.name) + "<b>" +
+             full_caption(frame, trial, x.name) + "<b>" +
                  caption_line(y.name, brief(*y.cells[trial])) + "</b>");
   };
-  Dots beaten;
-  Dots unfinished;
+  Markers beaten;
+  Markers unfinished;
   for (const TrialId trial : candidates) {
-    if (is_sampled(trial, kMostDominated, candidates.size()) &&
+    if (is_sampled(trial, kMaxDominated, candidates.size()) &&
         !std::ranges::binary_search(front, trial)) {
-      add(survey.rows()[trial].fate == Outcome::kCompleted ? beaten : unfinished, trial);
+      add(frame.rows()[trial].outcome == Outcome::kCompleted ? beaten : unfinished, trial);
     }
   }
   std::ranges::sort(front, {},
                     [&](TrialId trial) { return score_of(*x.cells[trial], across.mode); });
-  Dots winners;
-  for (const std::size_t index : spaced(front.size(), kMostOnFront)) {
+  Markers winners;
+  for (const std::size_t index : spaced(front.size(), kMaxOnFront)) {
     add(winners, front[index]);
   }
   Map line = winners.trace("on the front", kBestColour, 1);

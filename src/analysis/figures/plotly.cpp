@@ -29,12 +29,12 @@ void put_at(Map& map, std::string_view path, const Value& value) {
 }
 
 std::vector<double> linear_ticks(double low, double high) {
-  constexpr double kMostSteps = 6;
-  const double rough = (high / kMostSteps) - (low / kMostSteps);
+  constexpr double kMaxSteps = 6;
+  const double rough = (high / kMaxSteps) - (low / kMaxSteps);
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double step = power * (rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
   std::vector<double> ticks;
-  for (int index = 0; index <= kMostSteps; ++index) {
+  for (int index = 0; index <= kMaxSteps; ++index) {
     const double tick = (std::ceil((low / step) - 1e-9) + index) * step;
     if (tick <= high + (step * 1e-9)) {
       ticks.push_back(tick + 0.0);
@@ -153,7 +153,7 @@ int Panels::height() const { return static_cast<int>(rows_) * row_height_; }
 
 Map Panels::layout() const { return base_layout(height() + kMargins / 2); }
 
-std::string Panels::frame(Map& layout, std::size_t panel, Map x_axis, Map y_axis) const {
+std::string Panels::add_axes(Map& layout, std::size_t panel, Map x_axis, Map y_axis) const {
   const auto domain = [](std::size_t place, std::size_t count, double gap) {
     const double step = (1 + gap) / static_cast<double>(count);
     const double start = static_cast<double>(place) * step;

@@ -47,7 +47,7 @@ class Panels {
 
   [[nodiscard]] Map layout() const;
   // Adds a panel's axes to the layout, and returns the layout's key of its y axis.
-  std::string frame(Map& layout, std::size_t panel, Map x_axis, Map y_axis) const;
+  std::string add_axes(Map& layout, std::size_t panel, Map x_axis, Map y_axis) const;
   // Moves a trace into a panel.
   static Map in(std::size_t panel, Map trace);
   [[nodiscard]] bool starts_row(std::size_t panel) const { return panel % columns_ == 0; }

@@ -12,24 +12,24 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostMembers = 32;
-constexpr std::size_t kMostMarks = 120;  // of each
-constexpr std::size_t kMostPanels = 6;
+constexpr std::size_t kMaxMembers = 32;
+constexpr std::size_t kMaxMarks = 120;  // of each
+constexpr std::size_t kMaxPanels = 6;
 constexpr std::string_view kNoPopulation = "The scheduler does not change the trials' configs.";
 constexpr std::string_view kAncestry = "the best trial's ancestry";
 
-using Moment = Population::Moment;
+using TrialPoint = Population::TrialPoint;
 
-std::vector<TrialId> best_trials(const Subject& subject, std::size_t count) {
+std::vector<TrialId> best_trials(const ViewInput& input, std::size_t count) {
   std::vector<TrialId> trials;
-  for (const std::size_t index : subject.scores.best(count)) {
-    trials.push_back(subject.survey.rows()[subject.scores.rows[index]].number);
+  for (const std::size_t index : input.scores.best(count)) {
+    trials.push_back(input.frame.rows()[input.scores.rows[index]].number);
   }
   return trials;
 }
 
-// Separate strokes in one trace.
-struct Strokes {
+// Separate segments in one trace.
+struct Segments {
   List x;
   List y;
 
@@ -53,31 +53,32 @@ struct Strokes {
   }
 };
 
-std::string caption_of(const Subject& subject, const TrialTimeline& course, const Moment& moment) {
-  std::string text = fmt::format("<b>{}</b>", escaped(subject.survey.rows()[moment.trial].id)) +
-                     caption_line(subject.survey.progress_key(), brief(moment.mark.progress)) +
-                     caption_line(subject.objective().metric, brief(moment.mark.value));
+std::string caption_of(const ViewInput& input, const TrialTimeline& timeline,
+                       const TrialPoint& result) {
+  std::string text = fmt::format("<b>{}</b>", escaped(input.frame.rows()[result.trial].id)) +
+                     caption_line(input.frame.progress_key(), brief(result.point.progress)) +
+                     caption_line(input.objective().metric, brief(result.point.value));
   std::size_t lines = 0;
-  for (const Entry& entry : course.eras[moment.mark.era].varied) {
-    text += ++lines <= kMostPanels ? caption_line(entry.key, brief(entry.value)) : "";
+  for (const Entry& entry : timeline.configs[result.point.span].varied) {
+    text += ++lines <= kMaxPanels ? caption_line(entry.key, brief(entry.value)) : "";
   }
   return text;
 }
 
 // The parameters that changed while some member ran.
-std::vector<std::string> mutated(const Subject& subject, Population& population,
+std::vector<std::string> mutated(const ViewInput& input, Population& population,
                                  std::span<const TrialId> members) {
-  std::vector<std::string> names = subject.request.parameters;
-  for (const ParameterColumn& column : subject.survey.parameters()) {
+  std::vector<std::string> names = input.request.parameters;
+  for (const ParameterColumn& column : input.frame.parameters()) {
     const auto changes = [&](TrialId trial) {
-      const std::vector<TrialTimeline::ConfigSpan>& eras = population.course(trial).eras;
-      const Value* first = eras.front().varied.find(column.name);
-      return std::ranges::any_of(eras, [&](const TrialTimeline::ConfigSpan& era) {
-        const Value* value = era.varied.find(column.name);
+      const std::vector<TrialTimeline::ConfigSpan>& configs = population.timeline(trial).configs;
+      const Value* first = configs.front().varied.find(column.name);
+      return std::ranges::any_of(configs, [&](const TrialTimeline::ConfigSpan& span) {
+        const Value* value = span.varied.find(column.name);
         return value != nullptr && (first == nullptr || *value != *first);
       });
     };
-    if (subject.request.parameters.empty() && names.size() < kMostPanels &&
+    if (input.request.parameters.empty() && names.size() < kMaxPanels &&
         std::ranges::any_of(members, changes)) {
       names.push_back(column.name);
     }
@@ -86,69 +87,69 @@ std::vector<std::string> mutated(const Subject& subject, Population& population,
 }
 
 // A parameter's value holds from the previous result to the one that it produced.
-void add_schedule(Strokes& strokes, Population& population, std::span<const Moment> moments,
+void add_schedule(Segments& segments, Population& population, std::span<const TrialPoint> results,
                   const std::string& name, std::vector<double>& numbers) {
   double before = 0;
-  for (std::size_t index = 0; index < moments.size(); ++index) {
-    const auto& [trial, mark] = moments[index];
-    if (index + 1 < moments.size() && moments[index + 1].trial == trial &&
-        moments[index + 1].mark.era == mark.era) {
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const auto& [trial, point] = results[index];
+    if (index + 1 < results.size() && results[index + 1].trial == trial &&
+        results[index + 1].point.span == point.span) {
       continue;
     }
-    if (const Value* value = population.course(trial).eras[mark.era].varied.find(name);
-        value != nullptr && before < mark.progress) {
+    if (const Value* value = population.timeline(trial).configs[point.span].varied.find(name);
+        value != nullptr && before < point.progress) {
       const bool is_number = value->is_int() || value->is_float();
       numbers.push_back(is_number ? value->as_double() : NAN);
       const Value shown = is_number ? *value : Value(escaped(brief(*value)));
-      strokes.add(before, shown);
-      strokes.add(mark.progress, shown);
+      segments.add(before, shown);
+      segments.add(point.progress, shown);
     } else {
-      strokes.lift();
+      segments.lift();
     }
-    before = mark.progress;
+    before = point.progress;
   }
-  strokes.lift();
+  segments.lift();
 }
 
 }  // namespace
 
-Figure draw_lineage(const Subject& subject) {
-  if (!subject.survey.is_population()) {
+Figure draw_lineage(const ViewInput& input) {
+  if (!input.frame.is_population()) {
     return {.note = std::string(kNoPopulation)};
   }
-  Population population(subject.survey, subject.objective().metric);
-  std::vector<TrialId> members = best_trials(subject, kMostMembers);
-  const std::vector<Moment> ancestry = population.ancestry(members.front());
+  Population population(input.frame, input.objective().metric);
+  std::vector<TrialId> members = best_trials(input, kMaxMembers);
+  const std::vector<TrialPoint> ancestry = population.ancestry(members.front());
   std::ranges::sort(members);
   const auto lane_of = [&](TrialId trial) {
     const auto lane = std::ranges::find(members, trial);
     return lane == members.end() ? NAN : static_cast<double>(lane - members.begin());
   };
 
-  Dots dots;
-  Scores values{subject.objective()};
-  Strokes copies;
+  Markers dots;
+  Scores values{input.objective()};
+  Segments copies;
   List lanes;
   List names;
   for (const TrialId trial : members) {
     lanes.items.emplace_back(lane_of(trial));
-    names.items.emplace_back(escaped(subject.survey.rows()[trial].id));
-    const TrialTimeline& course = population.course(trial);
-    for (const std::size_t index : spaced(course.marks.size(), kMostMarks)) {
-      if (const TrialTimeline::Mark& mark = course.marks[index]; std::isfinite(mark.value)) {
-        dots.add(static_cast<double>(mark.position), lane_of(trial), trial,
-                 caption_of(subject, course, {trial, mark}));
-        values.values.push_back(mark.value);
+    names.items.emplace_back(escaped(input.frame.rows()[trial].id));
+    const TrialTimeline& timeline = population.timeline(trial);
+    for (const std::size_t index : spaced(timeline.points.size(), kMaxMarks)) {
+      if (const TrialTimeline::Point& point = timeline.points[index]; std::isfinite(point.value)) {
+        dots.add(static_cast<double>(point.position), lane_of(trial), trial,
+                 caption_of(input, timeline, {trial, point}));
+        values.values.push_back(point.value);
       }
     }
-    std::size_t era = 0;
-    for (const TrialTimeline::Mark& mark : course.marks) {
-      if (std::exchange(era, mark.era) == mark.era) {
+    std::size_t span = 0;
+    for (const TrialTimeline::Point& point : timeline.points) {
+      if (std::exchange(span, point.span) == point.span) {
         continue;
       }
-      if (const auto origin = population.origin(course.eras[era])) {
+      if (const auto origin = population.origin(timeline.configs[span])) {
         copies.add(static_cast<double>(origin->position), lane_of(origin->trial));
-        copies.add(static_cast<double>(mark.position), lane_of(trial));
+        copies.add(static_cast<double>(point.position), lane_of(trial));
         copies.lift();
       }
     }
@@ -156,21 +157,21 @@ Figure draw_lineage(const Subject& subject) {
   if (values.values.empty()) {
     return {.note = "No trial has a result that still stands."};
   }
-  Strokes descent;
-  for (const Moment& moment : ancestry) {
-    descent.add(static_cast<double>(moment.mark.position), lane_of(moment.trial));
+  Segments descent;
+  for (const TrialPoint& result : ancestry) {
+    descent.add(static_cast<double>(result.point.position), lane_of(result.trial));
   }
   Map results = dots.trace("results", kPlainColour, dots.x.size() / members.size() > 60 ? 601 : 1);
   put(results, {{"showlegend", false},
-                {"marker", merit_scale(values)},
-                {"marker.color", list_of(merits_of(values))},
+                {"marker", percentile_scale(values)},
+                {"marker.color", list_of(percentiles_of(values))},
                 {"marker.opacity", 1}});
 
   Figure figure{
       .note =
           "A row for each trial and a dot for each result. A line between rows is a checkpoint "
           "that the trial on its right took over." +
-          (members.size() < subject.scores.size()
+          (members.size() < input.scores.size()
                ? fmt::format(" Showing the best {} trials.", members.size())
                : ""),
       .data = {{copies.trace("copied", kFaintColour, 1.3),
@@ -185,17 +186,17 @@ Figure draw_lineage(const Subject& subject) {
   return figure;
 }
 
-Figure draw_schedules(const Subject& subject) {
-  if (!subject.survey.is_population()) {
+Figure draw_schedules(const ViewInput& input) {
+  if (!input.frame.is_population()) {
     return {.note = std::string(kNoPopulation)};
   }
-  Population population(subject.survey, subject.objective().metric);
-  const std::vector<TrialId> members = best_trials(subject, kMostMembers);
-  const std::vector<std::string> names = mutated(subject, population, members);
+  Population population(input.frame, input.objective().metric);
+  const std::vector<TrialId> members = best_trials(input, kMaxMembers);
+  const std::vector<std::string> names = mutated(input, population, members);
   if (names.empty()) {
     return {.note = "No config has changed yet."};
   }
-  std::vector<std::vector<Moment>> ancestries;
+  std::vector<std::vector<TrialPoint>> ancestries;
   for (const TrialId trial : members) {
     ancestries.push_back(population.ancestry(trial));
   }
@@ -205,10 +206,10 @@ Figure draw_schedules(const Subject& subject) {
                     "the trials that passed it on.",
                 .layout = panels.layout()};
   for (std::size_t panel = 0; panel < names.size(); ++panel) {
-    Strokes best;
-    Strokes others;
+    Segments best;
+    Segments others;
     std::vector<double> numbers;
-    for (const std::vector<Moment>& ancestry : ancestries) {
+    for (const std::vector<TrialPoint>& ancestry : ancestries) {
       add_schedule(&ancestry == ancestries.data() ? best : others, population, ancestry,
                    names[panel], numbers);
     }
@@ -217,15 +218,15 @@ Figure draw_schedules(const Subject& subject) {
     figure.data.items.emplace_back(
         Panels::in(panel, others.trace("the others'", kFaintColour, 1.3)));
     figure.data.items.emplace_back(Panels::in(panel, std::move(line)));
-    const Parameter* range = subject.survey.range_of(names[panel]);
+    const Parameter* range = input.frame.range_of(names[panel]);
     const Axis scale = value_axis({}, numbers);
     Map y_axis = metric_axis(names[panel],
                              scale.is_log || (range != nullptr && range->log && scale.low > 0));
     if (std::ranges::any_of(numbers, [](double number) { return std::isnan(number); })) {
       y_axis.set("type", "category");
     }
-    panels.frame(figure.layout, panel, metric_axis(subject.survey.progress_key(), false),
-                 std::move(y_axis));
+    panels.add_axes(figure.layout, panel, metric_axis(input.frame.progress_key(), false),
+                    std::move(y_axis));
   }
   return figure;
 }

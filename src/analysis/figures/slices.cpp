@@ -12,13 +12,13 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostSliceDots = 5000;  // in all panels
-constexpr std::size_t kMostSlices = 12;
+constexpr std::size_t kMaxSliceDots = 5000;  // in all panels
+constexpr std::size_t kMaxSlices = 12;
 constexpr std::size_t kSliceLeaders = 20;
-constexpr std::size_t kMostFailures = 150;
+constexpr std::size_t kMaxFailures = 150;
 
-Scores sample_for_panels(const TrialFrame& survey, const Scores& scores, std::size_t dots) {
-  return scores.sample(dots / std::clamp<std::size_t>(survey.parameters().size(), 3, kMostSlices),
+Scores sample_for_panels(const TrialFrame& frame, const Scores& scores, std::size_t dots) {
+  return scores.sample(dots / std::clamp<std::size_t>(frame.parameters().size(), 3, kMaxSlices),
                        kSliceLeaders);
 }
 
@@ -42,14 +42,14 @@ Map shared_axis(const Axis& values) {
 }
 
 // One side of a comparison. Categories go by their text, since the two sides' indices differ.
-Map compared_dots(const TrialFrame& survey, const Scores& scores, const Axis& axis,
+Map compared_dots(const TrialFrame& frame, const Scores& scores, const Axis& axis,
                   const std::string& name, std::string_view colour, bool as_text) {
-  Dots dots;
+  Markers dots;
   List labels;
   for (std::size_t index = 0; index < scores.size(); ++index) {
     if (const double value = axis.values[index]; !std::isnan(value)) {
       dots.add(value, scores.values[index], 0,
-               caption(survey, scores.rows[index], scores.objective.metric) +
+               caption(frame, scores.rows[index], scores.objective.metric) +
                    caption_line(axis.name, axis.text_of(value)));
       labels.items.emplace_back(escaped(axis.text_of(value)));
     }
@@ -64,9 +64,9 @@ Map compared_dots(const TrialFrame& survey, const Scores& scores, const Axis& ax
 }
 
 // The texts of both axes' levels, in order if they are numbers.
-List levels_of_both(const Axis& axis, const Axis& twin) {
+List levels_of_both(const Axis& axis, const Axis& counterpart) {
   std::vector<std::pair<double, std::string>> levels;
-  for (const Axis* side : {&axis, &twin}) {
+  for (const Axis* side : {&axis, &counterpart}) {
     for (const double level : side->levels) {
       levels.emplace_back(side->is_categorical() ? INFINITY : level, side->text_of(level));
     }
@@ -83,47 +83,45 @@ List levels_of_both(const Axis& axis, const Axis& twin) {
 
 }  // namespace
 
-Figure draw_slices(const Subject& subject) {
-  const TrialFrame& survey = subject.survey;
-  const Scores shown = sample_for_panels(survey, subject.scores, kMostSliceDots);
+Figure draw_slices(const ViewInput& input) {
+  const TrialFrame& frame = input.frame;
+  const Scores shown = sample_for_panels(frame, input.scores, kMaxSliceDots);
   Rows rows = shown.rows;
-  std::ranges::copy(valueless(subject, kMostFailures), std::back_inserter(rows));
-  const std::vector<Axis> axes = chosen_axes(subject, rows, kMostSlices);
+  std::ranges::copy(rows_without_value(input, kMaxFailures), std::back_inserter(rows));
+  const std::vector<Axis> axes = chosen_axes(input, rows, kMaxSlices);
   if (axes.empty()) {
     return {.note = std::string(kNoAxes)};
   }
-  const Axis values = value_axis(subject.objective().metric, shown.values);
-  const std::vector<double> merits = merits_of(shown);
+  const Axis values = value_axis(input.objective().metric, shown.values);
+  const std::vector<double> percentiles = percentiles_of(shown);
   const std::size_t winner = shown.best(1).front();
   const Panels panels(axes.size(), 3);
-  Figure figure{
-      .note = fmt::format("{} against each parameter; warmer dots are better.{}", values.name,
-                          sampling_note(shown.size(), subject.scores.size())),
-      .layout = panels.layout()};
-  Map scale = merit_scale(shown);
+  Figure figure{.note = fmt::format("{} against each parameter; warmer dots are better.{}",
+                                    values.name, sampling_note(shown.size(), input.scores.size())),
+                .layout = panels.layout()};
+  Map scale = percentile_scale(shown);
   scale.set("showscale", false);
   figure.layout.set("coloraxis", std::move(scale));
 
   for (std::size_t panel = 0; panel < axes.size(); ++panel) {
     const Axis& axis = axes[panel];
-    Dots dots;
-    Dots failed;
-    Dots best;
+    Markers dots;
+    Markers failed;
+    Markers best;
     List colours;
     for (std::size_t index = 0; index < rows.size(); ++index) {
       if (std::isnan(axis.values[index])) {
         continue;
       }
-      const TrialId trial = survey.rows()[rows[index]].number;
+      const TrialId trial = frame.rows()[rows[index]].number;
       const bool has_value = index < shown.size();
-      Dots& group = !has_value ? failed : index == winner ? best : dots;
+      Markers& group = !has_value ? failed : index == winner ? best : dots;
       group.add(place_of(axis, index, trial),
-                has_value ? shown.values[index] : rug_level(values, subject.objective().mode),
-                trial,
-                caption(survey, rows[index], values.name) +
+                has_value ? shown.values[index] : rug_level(values, input.objective().mode), trial,
+                caption(frame, rows[index], values.name) +
                     caption_line(axis.name, axis.text_of(axis.values[index])));
       if (&group == &dots) {
-        colours.items.emplace_back(merits[index]);
+        colours.items.emplace_back(percentiles[index]);
       }
     }
     Map trace = dots.trace("trials", kPlainColour, 2 * shown.size());
@@ -134,53 +132,53 @@ Figure draw_slices(const Subject& subject) {
     figure.data.items.emplace_back(Panels::in(panel, failed.rug()));
     figure.data.items.emplace_back(Panels::in(panel, best.star()));
     figure.value_axes.push_back(
-        panels.frame(figure.layout, panel, parameter_axis(axis), shared_axis(values)));
+        panels.add_axes(figure.layout, panel, parameter_axis(axis), shared_axis(values)));
   }
   return figure;
 }
 
-Figure draw_compared_slices(const Subject& subject) {
-  const TrialFrame* other = subject.request.other;
+Figure draw_compared_slices(const ViewInput& input) {
+  const TrialFrame* other = input.request.other;
   if (other == nullptr) {
     throw InvalidArgument("a comparison needs another experiment");
   }
-  const Scores own = sample_for_panels(subject.survey, subject.scores, kMostSliceDots / 2);
-  const Scores rival =
-      sample_for_panels(*other, scores_of(*other, subject.objective()), kMostSliceDots / 2);
-  const std::vector<Axis> rival_axes = axes_of(*other, rival.rows);
-  std::vector<Axis> axes = chosen_axes(subject, own.rows, kMostSlices);
+  const Scores own = sample_for_panels(input.frame, input.scores, kMaxSliceDots / 2);
+  const Scores compared =
+      sample_for_panels(*other, scores_of(*other, input.objective()), kMaxSliceDots / 2);
+  const std::vector<Axis> compared_axes = axes_of(*other, compared.rows);
+  std::vector<Axis> axes = chosen_axes(input, own.rows, kMaxSlices);
   std::erase_if(axes, [&](const Axis& axis) {
-    return std::ranges::count(rival_axes, axis.name, &Axis::name) == 0;
+    return std::ranges::count(compared_axes, axis.name, &Axis::name) == 0;
   });
   if (axes.empty()) {
     return {.note = "No parameter varies in both experiments, among the trials with a value."};
   }
   std::vector<double> all = own.values;
-  all.insert(all.end(), rival.values.begin(), rival.values.end());
-  const Axis values = value_axis(subject.objective().metric, all);
+  all.insert(all.end(), compared.values.begin(), compared.values.end());
+  const Axis values = value_axis(input.objective().metric, all);
   const Panels panels(axes.size(), 3);
   Figure figure{.note = fmt::format("{} against each parameter that both searched.", values.name),
                 .layout = panels.layout()};
   put(figure.layout, {{"scattermode", "group"}, {"scattergap", 0.6}});
   for (std::size_t panel = 0; panel < axes.size(); ++panel) {
     const Axis& axis = axes[panel];
-    const Axis& twin = *std::ranges::find(rival_axes, axis.name, &Axis::name);
-    const bool as_text = axis.is_categorical() || twin.is_categorical() ||
-                         (!axis.levels.empty() && !twin.levels.empty());
+    const Axis& counterpart = *std::ranges::find(compared_axes, axis.name, &Axis::name);
+    const bool as_text = axis.is_categorical() || counterpart.is_categorical() ||
+                         (!axis.levels.empty() && !counterpart.levels.empty());
     figure.data.items.emplace_back(Panels::in(
-        panel,
-        compared_dots(subject.survey, own, axis, subject.survey.name(), kPlainColour, as_text)));
-    figure.data.items.emplace_back(Panels::in(
-        panel, compared_dots(*other, rival, twin, rival_name(subject), kRivalColour, as_text)));
+        panel, compared_dots(input.frame, own, axis, input.frame.name(), kPlainColour, as_text)));
+    figure.data.items.emplace_back(
+        Panels::in(panel, compared_dots(*other, compared, counterpart, compared_name(input),
+                                        kComparedColour, as_text)));
     Map x_axis = parameter_axis({.name = axis.name,
-                                 .low = std::min(axis.low, twin.low),
-                                 .high = std::max(axis.high, twin.high),
-                                 .is_log = !as_text && axis.is_log && twin.low > 0});
+                                 .low = std::min(axis.low, counterpart.low),
+                                 .high = std::max(axis.high, counterpart.high),
+                                 .is_log = !as_text && axis.is_log && counterpart.low > 0});
     if (as_text) {
-      put(x_axis, {{"type", "category"}, {"categoryarray", levels_of_both(axis, twin)}});
+      put(x_axis, {{"type", "category"}, {"categoryarray", levels_of_both(axis, counterpart)}});
     }
     figure.value_axes.push_back(
-        panels.frame(figure.layout, panel, std::move(x_axis), shared_axis(values)));
+        panels.add_axes(figure.layout, panel, std::move(x_axis), shared_axis(values)));
   }
   return figure;
 }

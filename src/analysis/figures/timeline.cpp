@@ -10,66 +10,66 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::size_t kMostShifts = 1500;
+constexpr std::size_t kMaxBars = 1500;
 
-std::vector<TrialTimeline::WorkerSpan> shifts_of(const Subject& subject, std::size_t row) {
-  const TrialRow& trial = subject.survey.rows()[row];
+std::vector<TrialTimeline::WorkerSpan> worker_spans_of(const ViewInput& input, std::size_t row) {
+  const TrialRow& trial = input.frame.rows()[row];
   if (trial.attempts > 1) {
-    return subject.survey.course(row, subject.objective().metric).shifts;
+    return input.frame.timeline(row, input.objective().metric).worker_spans;
   }
-  TrialTimeline::WorkerSpan shift{trial.worker, trial.started_at};
+  TrialTimeline::WorkerSpan stay{trial.worker, trial.started_at};
   if (trial.run_time_s > 0) {
-    shift.end = trial.started_at + trial.run_time_s;
+    stay.end = trial.started_at + trial.run_time_s;
   }
-  return {shift};
+  return {stay};
 }
 
 // The trials that have started, the latest to change first.
-Rows latest_rows(const TrialFrame& survey, std::size_t& started) {
+Rows latest_rows(const TrialFrame& frame, std::size_t& started) {
   Rows rows;
-  for (std::size_t row = 0; row < survey.rows().size(); ++row) {
-    if (survey.rows()[row].attempts > 0) {
+  for (std::size_t row = 0; row < frame.rows().size(); ++row) {
+    if (frame.rows()[row].attempts > 0) {
       rows.push_back(row);
     }
   }
   started = rows.size();
-  const std::size_t count = std::min(started, kMostShifts);
+  const std::size_t count = std::min(started, kMaxBars);
   std::ranges::partial_sort(rows, rows.begin() + static_cast<std::ptrdiff_t>(count), std::greater(),
-                            [&](std::size_t row) { return survey.rows()[row].revision; });
+                            [&](std::size_t row) { return frame.rows()[row].revision; });
   rows.resize(count);
   return rows;
 }
 
 }  // namespace
 
-Figure draw_timeline(const Subject& subject) {
-  const TrialFrame& survey = subject.survey;
-  const double now = survey.experiment().elapsed_s();
+Figure draw_timeline(const ViewInput& input) {
+  const TrialFrame& frame = input.frame;
+  const double now = frame.experiment().elapsed_s();
   const TimeUnit unit(now);
   std::size_t started = 0;
-  std::array<Dots, kFates> bars;
-  std::array<List, kFates> starts;
+  std::array<Markers, kOutcomes> bars;
+  std::array<List, kOutcomes> starts;
   std::size_t trials = 0;
   std::size_t count = 0;
   std::int64_t workers = 0;
   double busy_s = 0;
-  for (const std::size_t row : latest_rows(survey, started)) {
-    if (count >= 2 * kMostShifts) {
+  for (const std::size_t row : latest_rows(frame, started)) {
+    if (count >= 2 * kMaxBars) {
       break;
     }
     ++trials;
-    const TrialRow& trial = survey.rows()[row];
-    const auto fate = static_cast<std::size_t>(trial.fate);
-    for (const TrialTimeline::WorkerSpan& shift : shifts_of(subject, row)) {
+    const TrialRow& trial = frame.rows()[row];
+    const auto outcome = static_cast<std::size_t>(trial.outcome);
+    for (const TrialTimeline::WorkerSpan& stay : worker_spans_of(input, row)) {
       const double end =
-          shift.end.value_or(trial.fate == Outcome::kRunning ? now : trial.changed_at);
-      bars[fate].add((end - shift.start) / unit.seconds, static_cast<double>(shift.worker),
-                     trial.number,
-                     caption(survey, row, subject.objective().metric) +
-                         caption_line("seconds", brief(end - shift.start, 3)));
-      starts[fate].items.emplace_back(shift.start / unit.seconds);
-      workers = std::max(workers, shift.worker + 1);
-      busy_s += end - shift.start;
+          stay.end.value_or(trial.outcome == Outcome::kRunning ? now : trial.changed_at);
+      bars[outcome].add((end - stay.start) / unit.seconds, static_cast<double>(stay.worker),
+                        trial.number,
+                        caption(frame, row, input.objective().metric) +
+                            caption_line("seconds", brief(end - stay.start, 3)));
+      starts[outcome].items.emplace_back(stay.start / unit.seconds);
+      workers = std::max(workers, stay.worker + 1);
+      busy_s += end - stay.start;
       ++count;
     }
   }
@@ -79,9 +79,9 @@ Figure draw_timeline(const Subject& subject) {
 
   Figure figure{
       .layout = base_layout(static_cast<int>(std::min<std::int64_t>(120 + (44 * workers), 720)))};
-  for (std::size_t index = 0; index < kFates; ++index) {
-    if (const auto fate = static_cast<Outcome>(index); !bars[index].x.empty()) {
-      Map trace = bars[index].trace(to_string(fate), colour_of(fate), 1);
+  for (std::size_t index = 0; index < kOutcomes; ++index) {
+    if (const auto outcome = static_cast<Outcome>(index); !bars[index].x.empty()) {
+      Map trace = bars[index].trace(to_string(outcome), colour_of(outcome), 1);
       trace.erase("mode");
       trace.erase("marker");
       put(trace,
@@ -89,7 +89,7 @@ Figure draw_timeline(const Subject& subject) {
            {"orientation", "h"},
            {"base", std::move(starts[index])},
            {"width", 0.7},
-           {"marker.color", colour_of(fate)},
+           {"marker.color", colour_of(outcome)},
            {"marker.line.color", "rgba(255,255,255,0.7)"},
            {"marker.line.width", count > 100 * static_cast<std::size_t>(workers) ? 0 : 0.7}});
       figure.data.items.emplace_back(std::move(trace));

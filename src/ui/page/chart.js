@@ -1,7 +1,7 @@
 // A Plotly chart in the page's colours, in which a click on a trial opens it.
 import { el } from "./dom.js";
 import { ParallelLines } from "./parallel.js";
-import { go } from "./place.js";
+import { go } from "./address.js";
 import { themed } from "./theme.js";
 
 const CONFIG = {

@@ -1,8 +1,8 @@
 // One trial, in a panel over the page.
 import { Chart } from "./chart.js";
 import { badge, count, el, fill, notice, pairs, region, table, textCell } from "./dom.js";
-import { go } from "./place.js";
-import { ask } from "./source.js";
+import { go } from "./address.js";
+import { queryApi } from "./api.js";
 
 const part = (title, ...children) => el("section", el("h3", title), children);
 const plural = (size, noun) => `${count(size)} ${noun}${size === 1 ? "" : "s"}`;
@@ -75,7 +75,7 @@ export class Drawer {
   async update() {
     let trial;
     try {
-      trial = await ask("trial", this.#query);
+      trial = await queryApi("trial", this.#query);
     } catch (error) {
       this.#show.head({ problem: { level: "warning", text: error.message } });
       return;

@@ -1,7 +1,7 @@
 // A card that shows one of the engine's figures, with its choices.
 import { Chart } from "./chart.js";
 import { el, picker, region } from "./dom.js";
-import { ask, canAsk } from "./source.js";
+import { queryApi, canQuery } from "./api.js";
 
 export class FigureCard {
   #query;
@@ -24,7 +24,7 @@ export class FigureCard {
 
   async update() {
     const request = ++this.#requests;
-    const figure = await ask("figure", { ...this.#query, ...this.#chosen }).catch((error) => ({
+    const figure = await queryApi("figure", { ...this.#query, ...this.#chosen }).catch((error) => ({
       title: this.#title.textContent,
       note: error.message,
       data: [],
@@ -59,7 +59,7 @@ export class FigureCard {
     const present = Object.fromEntries(choices.map(({ field, value }) => [field, value]));
     const pickers = choices.map(({ field, value, options }) => {
       const isOffered = (option) =>
-        option === value || canAsk("figure", { ...this.#query, ...present, [field]: option });
+        option === value || canQuery("figure", { ...this.#query, ...present, [field]: option });
       return picker(field, options.filter(isOffered), value, (option) => {
         this.#chosen = { ...present, [field]: option };
         this.update();

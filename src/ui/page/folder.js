@@ -1,7 +1,7 @@
 // The experiments in a folder, and two of them side by side.
 import { badge, card, count, el, fill, linkedRow, notice, picker, table, textCell } from "./dom.js";
 import { figures } from "./figure.js";
-import { ask, canAsk } from "./source.js";
+import { queryApi, canQuery } from "./api.js";
 
 const dateOf = (seconds) =>
   seconds ? new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "";
@@ -37,16 +37,16 @@ export class Comparison {
 
   async update() {
     if (this.#figures) return this.#figures.update();
-    const { experiments } = await ask("experiments");
-    const rivals = experiments
+    const { experiments } = await queryApi("experiments");
+    const others = experiments
       .filter(({ id, trials, failed }) => id !== this.#scope.experiment && trials > failed)
       .map(({ id }) => id)
-      .filter((other) => canAsk("figure", { ...this.#scope, view: "comparison", other }));
-    if (rivals.length === 0) {
+      .filter((other) => canQuery("figure", { ...this.#scope, view: "comparison", other }));
+    if (others.length === 0) {
       return fill(this.#bar, el("p.note", "There is no other experiment to compare with."));
     }
-    fill(this.#bar, picker("Compare with", rivals, rivals[0], (other) => this.#compare(other)));
-    return this.#compare(rivals[0]);
+    fill(this.#bar, picker("Compare with", others, others[0], (other) => this.#compare(other)));
+    return this.#compare(others[0]);
   }
 
   dispose() {

@@ -1,23 +1,23 @@
 import { loadPlotly, redrawCharts } from "./chart.js";
-import { Pace } from "./pace.js";
-import { place } from "./place.js";
+import { Throttle } from "./throttle.js";
+import { address } from "./address.js";
 import { ExperimentScreen, FolderScreen, showProblem } from "./screens.js";
-import { ask, isLive } from "./source.js";
+import { queryApi, isLive } from "./api.js";
 import { startTheme } from "./theme.js";
 
 const TICK_MS = 500;
 
 let root; // {name, is_single}
-let current = null; // {key, screen, pace}
+let current = null; // {key, screen, throttle}
 
 function refresh() {
-  const { screen, pace } = current;
-  pace.run(() => screen.refresh()).then(loadPlotly).catch(showProblem);
+  const { screen, throttle } = current;
+  throttle.run(() => screen.refresh()).then(loadPlotly).catch(showProblem);
 }
 
 function followAddress() {
-  const experiment = root.is_single ? "." : place().experiment;
-  const scope = { experiment, metric: place().metric };
+  const experiment = root.is_single ? "." : address().experiment;
+  const scope = { experiment, metric: address().metric };
   const key = JSON.stringify(scope);
   if (key === current?.key) {
     current.screen.arrange();
@@ -30,16 +30,16 @@ function followAddress() {
         root.is_single = true;
         followAddress();
       });
-  current = { key, screen, pace: new Pace(1000) };
+  current = { key, screen, throttle: new Throttle(1000) };
   refresh();
 }
 
 startTheme(document.getElementById("theme"), redrawCharts);
 try {
-  root = await ask("experiments");
+  root = await queryApi("experiments");
   addEventListener("hashchange", followAddress);
   followAddress();
-  if (isLive) setInterval(() => !document.hidden && current.pace.isDue && refresh(), TICK_MS);
+  if (isLive) setInterval(() => !document.hidden && current.throttle.isDue && refresh(), TICK_MS);
 } catch (error) {
   showProblem(error);
 }

@@ -1,8 +1,8 @@
 // What won, what mattered, and what to change.
 import { badge, card, count, el, linkedRow, region, table, textCell, toneOf } from "./dom.js";
 import { figures } from "./figure.js";
-import { linkTo } from "./place.js";
-import { ask } from "./source.js";
+import { linkTo } from "./address.js";
+import { queryApi } from "./api.js";
 
 const MOST_CHIPS = 12;
 
@@ -35,17 +35,17 @@ function trialsTile({ trials, total_trials: total, counts }) {
     node.style.flexGrow = size;
     return node;
   };
-  const fates = Object.entries(counts);
+  const outcomes = Object.entries(counts);
   return el(
     "section.card.tile",
     el("h2", "Trials"),
     el("p.big", el("span.trials", count(trials)), total > trials && el("small", `of ${count(total)}`)),
     el(
       "div.meter",
-      fates.map(([fate, size]) => segment(toneOf(fate), size)),
+      outcomes.map(([outcome, size]) => segment(toneOf(outcome), size)),
       total > trials && segment("to-come", total - trials),
     ),
-    el("div.chips", fates.map(([fate, size]) => badge(fate, `${count(size)} ${fate}`))),
+    el("div.chips", outcomes.map(([outcome, size]) => badge(outcome, `${count(size)} ${outcome}`))),
   );
 }
 
@@ -105,7 +105,7 @@ export class Overview {
 
   async update() {
     const drawn = this.#figures.update();
-    this.#showAdvice((await ask("advice", { experiment: this.#scope.experiment })).advice);
+    this.#showAdvice((await queryApi("advice", { experiment: this.#scope.experiment })).advice);
     await drawn;
   }
 

@@ -90,22 +90,22 @@ export class ParallelLines {
   }
 
   #tracesFor({ dimensions, line, customdata, meta }) {
-    const { color: merits, colorscale } = line;
+    const { color: percentiles, colorscale } = line;
     const isSelected = (trial) =>
       dimensions.every(({ label, values }) => {
         const [low, high] = this.#ranges.get(label) ?? [-Infinity, Infinity];
         return low <= values[trial] && values[trial] <= high;
       });
-    const selected = [...merits.keys()].filter(isSelected);
-    const others = [...merits.keys()].filter((trial) => !isSelected(trial));
+    const selected = [...percentiles.keys()].filter(isSelected);
+    const others = [...percentiles.keys()].filter((trial) => !isSelected(trial));
     const faintest = Math.min(0.7, 6 / Math.sqrt(selected.length + 1));
     const shades = Array.from({ length: SHADES + 1 }, (_, shade) => {
-      const merit = shade / SHADES;
+      const percentile = shade / SHADES;
       return strokes(
         dimensions,
-        selected.filter((trial) => Math.round(merits[trial] * SHADES) === shade),
-        { color: colourAt(colorscale, merit), width: 1 + merit ** 4 },
-        faintest + (1 - faintest) * merit ** 6,
+        selected.filter((trial) => Math.round(percentiles[trial] * SHADES) === shade),
+        { color: colourAt(colorscale, percentile), width: 1 + percentile ** 4 },
+        faintest + (1 - faintest) * percentile ** 6,
       );
     });
     const ends = {
@@ -119,7 +119,7 @@ export class ParallelLines {
       unselected: { marker: { opacity: 1 } },
       marker: {
         ...line,
-        color: selected.map((trial) => merits[trial]),
+        color: selected.map((trial) => percentiles[trial]),
         colorbar: { ...line.colorbar, x: 1 },
         size: 6,
       },

@@ -3,9 +3,9 @@
 import { badge, el, fill, notice, picker, region } from "./dom.js";
 import { Drawer } from "./drawer.js";
 import { experimentList } from "./folder.js";
-import { Pace } from "./pace.js";
-import { go, linkTo, place } from "./place.js";
-import { ask, canAsk } from "./source.js";
+import { Throttle } from "./throttle.js";
+import { go, linkTo, address } from "./address.js";
+import { queryApi, canQuery } from "./api.js";
 import { tabsFor } from "./tabs.js";
 
 const byId = (id) => document.getElementById(id);
@@ -40,7 +40,7 @@ export class FolderScreen {
   }
 
   async refresh() {
-    const { name, is_single, experiments } = await ask("experiments");
+    const { name, is_single, experiments } = await queryApi("experiments");
     if (this.#isDisposed) return;
     if (is_single) return this.#onSingle();
     showTitle({ name });
@@ -62,8 +62,8 @@ export class ExperimentScreen {
   #scope;
   #folder;
   #summary = null;
-  #pane = null; // {key, part, pace, drawn}
-  #drawer = null; // {key, part, pace}
+  #pane = null; // {key, part, throttle, drawn}
+  #drawer = null; // {key, part, throttle}
   #isDisposed = false;
 
   // `folder` is the name of the one that holds it, if that is served too.
@@ -73,11 +73,11 @@ export class ExperimentScreen {
   }
 
   async refresh() {
-    const summary = await ask("summary", this.#scope);
+    const summary = await queryApi("summary", this.#scope);
     if (this.#isDisposed) return;
     this.#summary = summary;
     const isOffered = (metric, index) =>
-      index === 0 || canAsk("summary", { ...this.#scope, metric });
+      index === 0 || canQuery("summary", { ...this.#scope, metric });
     showTitle({ folder: this.#folder, name: this.#folder ? this.#scope.experiment : summary.name });
     showState(summary.state);
     showMetrics({ metrics: summary.metrics?.filter(isOffered), metric: summary.objective?.metric });
@@ -88,7 +88,7 @@ export class ExperimentScreen {
   arrange() {
     if (!this.#summary) return;
     const tabs = tabsFor(this.#summary, Boolean(this.#folder));
-    const tab = tabs.find(({ name }) => name === place().tab) ?? tabs[0];
+    const tab = tabs.find(({ name }) => name === address().tab) ?? tabs[0];
     showTabs(
       tabs.map(({ name, label }) => ({
         label,
@@ -97,7 +97,7 @@ export class ExperimentScreen {
       })),
     );
     this.#arrangePane(tab);
-    this.#arrangeDrawer(tab && place().trial);
+    this.#arrangeDrawer(tab && address().trial);
   }
 
   dispose() {
@@ -112,16 +112,16 @@ export class ExperimentScreen {
     const key = `${run} ${tab?.name}`;
     if (key !== this.#pane?.key) {
       this.#pane?.part?.dispose();
-      this.#pane = { key, part: tab?.make(this.#scope, this.#summary), pace: new Pace(1000) };
+      this.#pane = { key, part: tab?.make(this.#scope, this.#summary), throttle: new Throttle(1000) };
       fill(content, this.#pane.part?.node);
     }
     const pane = this.#pane;
     pane.part?.show?.(this.#summary);
     // A timeline grows without news, and a comparison has another experiment's.
     const isStale = stamp !== pane.stamp || ["timeline", "compare"].includes(tab?.name);
-    if (pane.part && isStale && (pane.pace.isDue || state !== pane.state)) {
+    if (pane.part && isStale && (pane.throttle.isDue || state !== pane.state)) {
       Object.assign(pane, { stamp, state });
-      pane.pace
+      pane.throttle
         .run(() => pane.part.update())
         .catch((error) => {
           pane.stamp = null;
@@ -136,9 +136,9 @@ export class ExperimentScreen {
       this.#drawer?.part?.dispose();
       const query = { experiment: this.#scope.experiment, number };
       const part = number ? new Drawer(byId("drawer"), query, this.#summary.metrics[0]) : null;
-      this.#drawer = { key, part, pace: new Pace(1000) };
+      this.#drawer = { key, part, throttle: new Throttle(1000) };
     }
-    const { part, pace } = this.#drawer;
-    if (part && pace.isDue) pace.run(() => part.update()).catch(showProblem);
+    const { part, throttle } = this.#drawer;
+    if (part && throttle.isDue) throttle.run(() => part.update()).catch(showProblem);
   }
 }

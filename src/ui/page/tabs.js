@@ -1,5 +1,5 @@
 // The tabs of an experiment. Each makes a pane, which has a `node`, `update()` to fetch and draw,
-// `dispose()`, and perhaps `show(summary)` for what needs no further question.
+// `dispose()`, and perhaps `show(summary)` for what needs no further endpoint.
 import { figures } from "./figure.js";
 import { Comparison } from "./folder.js";
 import { Overview } from "./overview.js";

@@ -1,12 +1,12 @@
 // Every trial, sorted, filtered and shown a page at a time.
 import { badge, brief, count, el, fill, linkedRow, region, table, textCell } from "./dom.js";
 import { filterFor, sorted } from "./filter.js";
-import { linkTo } from "./place.js";
-import { ask } from "./source.js";
+import { linkTo } from "./address.js";
+import { queryApi } from "./api.js";
 
 const PAGE_ROWS = 50;
 // The places in a row, as trials.h has them.
-const [NUMBER, ID, FATE, ERROR, RESULTS, SECONDS, PARAMETERS, METRICS] = Array(8).keys();
+const [NUMBER, ID, OUTCOME, ERROR, RESULTS, SECONDS, PARAMETERS, METRICS] = Array(8).keys();
 
 function columnsOf({ parameters, metrics }, hasErrors) {
   const fixed = (name, at) => ({ name, key: name, of: (row) => row[at] });
@@ -18,7 +18,7 @@ function columnsOf({ parameters, metrics }, hasErrors) {
   });
   return [
     { ...fixed("trial", ID), order: (row) => row[NUMBER] },
-    fixed("status", FATE),
+    fixed("status", OUTCOME),
     fixed("results", RESULTS),
     fixed("seconds", SECONDS),
     ...metrics.map(listed(METRICS)),
@@ -58,10 +58,10 @@ export class TrialTable {
   }
 
   async update() {
-    const news = await ask("trials", { experiment: this.#experiment, after: this.#revision });
-    for (const row of news.rows) this.#rows[row[NUMBER]] = row;
-    this.#revision = news.revision;
-    this.#columns = columnsOf(news, this.#rows.some((row) => row[ERROR] !== ""));
+    const changes = await queryApi("trials", { experiment: this.#experiment, after: this.#revision });
+    for (const row of changes.rows) this.#rows[row[NUMBER]] = row;
+    this.#revision = changes.revision;
+    this.#columns = columnsOf(changes, this.#rows.some((row) => row[ERROR] !== ""));
     this.#arrange(this.#page);
   }
 
@@ -107,7 +107,7 @@ export class TrialTable {
     return linkedRow(
       linkTo({ trial: row[NUMBER] }),
       row[ID],
-      el("td", badge(row[FATE])),
+      el("td", badge(row[OUTCOME])),
       this.#columns.slice(2).map((column) => textCell(brief(column.of(row)))),
     );
   }

@@ -204,7 +204,7 @@ TEST_F(AdviceTest, IsQuietAboutFailuresByChanceOrByAnOutage) {
 
 TEST_F(AdviceTest, NeedsEnoughTrials) {
   const Loss loss = [](const Point& point, Rng&) { return point.x > 0.5 ? NAN : point.x; };
-  EXPECT_THAT(search("random", analysis::kFewestForAdvice - 1, loss, 0), ::testing::IsEmpty());
+  EXPECT_THAT(search("random", analysis::kMinForAdvice - 1, loss, 0), ::testing::IsEmpty());
 }
 
 TEST_F(AdviceTest, FindsAGracePeriodThatEndsBeforeTrialsShowTheirWorth) {

@@ -38,8 +38,8 @@ class FigureTest : public ScratchTest {
   }
 
   // Ends the experiment that `add` has made; the next `add` begins another.
-  const TrialFrame& survey(const Map& scheduler = {}) {
-    survey_.reset();
+  const TrialFrame& frame(const Map& scheduler = {}) {
+    frame_.reset();
     experiment_.reset();
     fs::remove_all(directory);
     {
@@ -49,13 +49,13 @@ class FigureTest : public ScratchTest {
       store.commit(std::exchange(facts_, {}));
     }
     trials_ = 0;
-    return survey_.emplace(experiment_.emplace(directory));
+    return frame_.emplace(experiment_.emplace(directory));
   }
 
-  static std::vector<Figure> every_view(const TrialFrame& survey) {
+  static std::vector<Figure> every_view(const TrialFrame& frame) {
     std::vector<Figure> figures;
     for (const std::string_view view : kAllViews) {
-      figures.push_back(draw(survey, view, {.other = &survey}));
+      figures.push_back(draw(frame, view, {.other = &frame}));
     }
     return figures;
   }
@@ -74,11 +74,11 @@ class FigureTest : public ScratchTest {
   Facts facts_;
   TrialId trials_ = 0;
   std::optional<Experiment> experiment_;
-  std::optional<TrialFrame> survey_;
+  std::optional<TrialFrame> frame_;
 };
 
 TEST_F(FigureTest, EveryViewOfAnEmptyExperimentSaysSo) {
-  for (const Figure& figure : every_view(survey())) {
+  for (const Figure& figure : every_view(frame())) {
     EXPECT_EQ(figure.note, "There are no trials yet.") << figure.title;
     EXPECT_TRUE(figure.data.items.empty());
   }
@@ -88,7 +88,7 @@ TEST_F(FigureTest, OnlyTheTimelineShowsTrialsThatAllFailed) {
   for (int x = 0; x < 15; ++x) {
     add({{"x", x}}, {}, EndReason::kFailed);
   }
-  const TrialFrame& failed = survey();
+  const TrialFrame& failed = frame();
   for (const Figure& figure : every_view(failed)) {
     if (figure.title == "Workers over time") {
       EXPECT_THAT(part(figure, "failed", "hovertext"), HasSubstr("it broke"));
@@ -104,7 +104,7 @@ TEST_F(FigureTest, HistoryFollowsTheBestFiniteValue) {
   for (const double loss : {5.0, 7.0, 3.0, double{NAN}, -double{INFINITY}, 4.0}) {
     add({{"x", 1}}, {{{"loss", loss}}});
   }
-  const TrialFrame& runs = survey();
+  const TrialFrame& runs = frame();
   const Figure lowest = draw(runs, "history");
   EXPECT_EQ(part(lowest, "best so far", "x"), "[0.0, 2.0, 5.0]");
   EXPECT_EQ(part(lowest, "best so far", "y"), "[5.0, 3.0, 3.0]");
@@ -116,7 +116,7 @@ TEST_F(FigureTest, CurvesMarkWhereTheSchedulerStoppedATrial) {
   add({}, {{{"loss", 3}}, {{"loss", 2}}, {{"loss", 1}}}, EndReason::kScheduler);
   add({}, {{{"loss", 6}}, {{"loss", 5}}}, EndReason::kScheduler);
   add({}, {{{"loss", 4}}, {{"loss", 3}}, {{"loss", 2}}}, EndReason::kScheduler);
-  const Figure curves = draw(survey({{"max_t", 3}}), "curves");
+  const Figure curves = draw(frame({{"max_t", 3}}), "curves");
   EXPECT_EQ(part(curves, "id1", "y"), "[6.0, 5.0]");
   EXPECT_EQ(part(curves, "stopped early", "x"), "[2.0]");
   EXPECT_EQ(part(curves, "completed", "customdata"), "[2]");
@@ -127,7 +127,7 @@ TEST_F(FigureTest, TheFrontHoldsTheCompletedTrialsThatNoneBeats) {
   add({}, {{{"loss", 2}, {"accuracy", 0.4}}});
   add({}, {{{"loss", 3}, {"accuracy", 0.9}}});
   add({}, {{{"loss", 0}, {"accuracy", 1.0}}}, EndReason::kFailed);
-  const Figure front = draw(survey(), "pareto");
+  const Figure front = draw(frame(), "pareto");
   EXPECT_EQ(part(front, "on the front", "customdata"), "[2, 0]");
   EXPECT_EQ(part(front, "beaten", "customdata"), "[1]");
 }
@@ -137,7 +137,7 @@ TEST_F(FigureTest, MarkupNeverReachesPlotlyAsTags) {
     add({{"<i>x", x}, {"kind", x % 2 == 0 ? "<a href='x'>" : "plain"}},
         {{{"loss", x}, {"<i>m", -x}}, {{"loss", x}, {"<i>m", x % 3}}});
   }
-  const TrialFrame& marked = survey();
+  const TrialFrame& marked = frame();
   for (const std::string_view view : kAllViews) {
     const std::string json =
         to_json(standalone(draw(marked, view, {.metric = "<i>m", .other = &marked})));
@@ -167,7 +167,7 @@ TEST_F(FigureTest, OddValuesAndParametersAreDrawnOrExplained) {
       }
       add(config, {{{"loss", "text"}}, {{"loss", value}, {"size", trial}}, {{"loss", value}}});
     }
-    const TrialFrame& odd = survey({{"perturbation_interval", 1}});
+    const TrialFrame& odd = frame({{"perturbation_interval", 1}});
     for (const Figure& figure : every_view(odd)) {
       EXPECT_FALSE(figure.note.empty()) << figure.title;
       EXPECT_THAT(figure.note, ::testing::Not(HasSubstr("nan"))) << figure.title;
@@ -180,7 +180,7 @@ TEST_F(FigureTest, ALargeExperimentIsSampledAndKeepsItsBest) {
   for (int x = 0; x < 2500; ++x) {
     add({{"x", x}}, {{{"loss", std::abs(x - 1777)}}});
   }
-  const Figure history = draw(survey(), "history");
+  const Figure history = draw(frame(), "history");
   EXPECT_THAT(history.note, HasSubstr("of 2,500 trials"));
   EXPECT_LT(history.data.items[0].as_map()["x"].as_list().items.size(), 1400);
   EXPECT_EQ(part(history, "best", "customdata"), "[1777]");
@@ -188,7 +188,7 @@ TEST_F(FigureTest, ALargeExperimentIsSampledAndKeepsItsBest) {
 
 TEST_F(FigureTest, UnknownNamesAreRefused) {
   add({{"x", 1}}, {{{"loss", 1}}});
-  const TrialFrame& one = survey();
+  const TrialFrame& one = frame();
   EXPECT_THROW(draw(one, "pie"), InvalidArgument);
   EXPECT_THROW(draw(one, "history", {.metric = "los"}), InvalidArgument);
   EXPECT_THROW(draw(one, "history", {.x = "moon"}), InvalidArgument);

@@ -85,8 +85,7 @@ TEST(Importance, AdmitsThatItExplainsNothingOfNoise) {
 
 TEST(Importance, NeedsEnoughValuesThatDiffer) {
   EXPECT_FALSE(importance_in(2, 50, [](const auto&, Rng&) { return 1.0; }));
-  EXPECT_FALSE(
-      importance_in(2, kFewestForImportance - 1, [](const auto& x, Rng&) { return x[0]; }));
+  EXPECT_FALSE(importance_in(2, kMinForImportance - 1, [](const auto& x, Rng&) { return x[0]; }));
 }
 
 }  // namespace

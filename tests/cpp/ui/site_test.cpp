@@ -17,10 +17,10 @@ using ui::Site;
 
 class SiteTest : public ScratchTest {
  protected:
-  static std::string said(Site& site, std::string_view question, std::string_view key,
+  static std::string said(Site& site, std::string_view endpoint, std::string_view key,
                           ui::Query query = {}) {
     query.emplace("experiment", ".");
-    return to_json(site.answer(question, query)[key]);
+    return to_json(site.answer(endpoint, query)[key]);
   }
 };
 

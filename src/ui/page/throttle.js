@@ -4,7 +4,7 @@
 const REST_PER_WORK = 40;
 const LONGEST_REST_MS = 30_000;
 
-export class Pace {
+export class Throttle {
   #shortestRest;
   #due = 0;
 
