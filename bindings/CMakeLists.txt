@@ -9,7 +9,9 @@ target_link_libraries(_engine PRIVATE tunewright_driver)
 tunewright_warnings(_engine)
 add_dependencies(_engine tunewright-supervisor tunewright-agent)
 
-add_executable(tunewright-launcher ${PROJECT_SOURCE_DIR}/src/cli/launcher_main.cpp)
+add_executable(tunewright-launcher ${PROJECT_SOURCE_DIR}/src/cli/launcher_main.cpp
+                                   ${PROJECT_SOURCE_DIR}/src/os/launch.cpp)
+target_include_directories(tunewright-launcher PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tunewright-launcher PRIVATE
   TUNEWRIGHT_PYTHON_FOLDER="python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
 tunewright_warnings(tunewright-launcher)

@@ -5,9 +5,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <cstdio>
 #include <ctime>
 
@@ -15,8 +13,9 @@
 #include "base/overloaded.h"
 #include "exec/local/assignment.h"
 #include "exec/local/in_process_executor.h"
-#include "exec/machine.h"
 #include "exec/worker/worker_program.h"
+#include "os/host.h"
+#include "os/process.h"
 #include "os/signal_watch.h"
 #include "os/signals.h"
 #include "values.h"
@@ -102,18 +101,17 @@ nb::tuple stamp(const nb::dict& given, double seconds, std::string trial_id,
   if (machine.hostname.empty()) {
     machine = {.hostname = host_name(), .node_ip = host_address()};
   }
-  Stamper stamper{to_counters(totals), to_counters(since_restore),
-                  std::move(trial_id), getpid(),
-                  machine.hostname,    machine.node_ip};
+  Stamper stamper{to_counters(totals), to_counters(since_restore), std::move(trial_id),
+                  own_process_id(),    machine.hostname,           machine.node_ip};
   Map result = to_result(given);
   stamper.stamp(result, seconds, std::time(nullptr));
   return nb::make_tuple(to_python(result), from_counters(stamper.totals),
                         from_counters(stamper.since_restore));
 }
 
-pid_t fork_interpreter() {
+ProcessId fork_interpreter() {
   PyOS_BeforeFork();
-  const pid_t pid = fork();
+  const ProcessId pid = fork_process();
   pid == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
   return pid;
 }
@@ -131,7 +129,7 @@ void supervise(WorkerProgram& program) {
   if (signal != 0) {
     die_of(signal);
   }
-  _exit(code);
+  exit_at_once(code);
 }
 
 void bind_program(nb::module_& module) {

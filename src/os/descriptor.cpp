@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "os/procfs.h"
 #include "os/system_error.h"
 
 namespace tunewright {
@@ -63,6 +64,39 @@ bool write_all(const Descriptor& file, std::string_view bytes) {
     bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
   }
   return true;
+}
+
+IoResult read_some(int descriptor, std::span<char> buffer) {
+  const ssize_t size = read(descriptor, buffer.data(), buffer.size());
+  if (size > 0) {
+    return {.bytes = static_cast<std::size_t>(size)};
+  }
+  return {.is_closed = size == 0 || (errno != EAGAIN && errno != EINTR)};
+}
+
+IoResult write_some(int descriptor, std::string_view bytes) {
+  ssize_t size = send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (size < 0 && errno == ENOTSOCK) {
+    size = write(descriptor, bytes.data(), bytes.size());
+  }
+  if (size >= 0) {
+    return {.bytes = static_cast<std::size_t>(size)};
+  }
+  return {.is_closed = errno != EAGAIN && errno != EINTR};
+}
+
+void redirect(int target, const Descriptor& source) { dup2(source.get(), target); }
+
+bool close_on_exec(int descriptor) { return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0; }
+
+std::vector<int> list_descriptors() { return list_numbered_entries("/proc/self/fd"); }
+
+void close_descriptors_above(int last_kept) {
+  for (const int number : list_descriptors()) {
+    if (number > last_kept) {
+      close(number);
+    }
+  }
 }
 
 }  // namespace tunewright

@@ -1,9 +1,16 @@
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace tunewright {
+
+inline constexpr int kStandardInput = 0;
+inline constexpr int kStandardOutput = 1;
+inline constexpr int kStandardError = 2;
 
 // Owns a file descriptor.
 class Descriptor {
@@ -33,5 +40,23 @@ void make_nonblocking(const Descriptor& descriptor);
 
 // False, with errno set, if not all could be written.
 [[nodiscard]] bool write_all(const Descriptor& file, std::string_view bytes);
+
+// The outcome of one read or write. With neither bytes nor `is_closed`, the call would have had to
+// wait, or a signal handler interrupted it.
+struct IoResult {
+  std::size_t bytes = 0;
+  bool is_closed = false;  // the stream has ended or failed
+};
+IoResult read_some(int descriptor, std::span<char> buffer);
+// Writing to a closed socket raises no SIGPIPE. Writing to a closed pipe does.
+IoResult write_some(int descriptor, std::string_view bytes);
+
+// Makes the descriptor numbered `target` refer to the same file as `source`.
+void redirect(int target, const Descriptor& source);
+// Keeps the descriptor from the programs that this process runs. False if it is not open.
+bool close_on_exec(int descriptor);
+// The numbers of this process's open descriptors. One may be that of the listing itself.
+std::vector<int> list_descriptors();
+void close_descriptors_above(int last_kept);
 
 }  // namespace tunewright

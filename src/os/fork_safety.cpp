@@ -7,31 +7,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "os/descriptor.h"
 #include "os/open_file.h"
+#include "os/procfs.h"
 
 namespace tunewright {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<int> list_numbered(const char* directory) {
-  std::vector<int> numbers;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(directory, ignored)) {
-    numbers.push_back(static_cast<int>(std::strtol(entry.path().filename().c_str(), nullptr, 10)));
-  }
-  return numbers;
-}
-
 std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
 int count_foreign_threads() {
   int count = 0;
-  for (const int thread : list_numbered("/proc/self/task")) {
+  for (const int thread : list_numbered_entries("/proc/self/task")) {
     // jemalloc, which PyArrow brings, has fork handlers that make its thread harmless.
     const std::string name = read_small_file(fmt::format("/proc/self/task/{}/comm", thread));
     count += thread != getpid() && !name.empty() && !name.starts_with("jemalloc_bg") ? 1 : 0;
@@ -80,7 +71,7 @@ bool is_gpu_device(std::string_view path) {
 }
 
 std::string find_fork_hazard() {
-  for (const int descriptor : list_numbered("/proc/self/fd")) {
+  for (const int descriptor : list_descriptors()) {
     std::error_code ignored;
     const std::string target = fs::read_symlink(descriptor_path(descriptor), ignored);
     if (is_gpu_device(target)) {
@@ -98,7 +89,7 @@ std::string find_fork_hazard() {
 }
 
 std::vector<int> find_read_files(int above) {
-  std::vector<int> descriptors = list_numbered("/proc/self/fd");
+  std::vector<int> descriptors = list_descriptors();
   std::erase_if(descriptors, [above](int descriptor) {
     struct stat status{};
     return descriptor <= above || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||

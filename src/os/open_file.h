@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "os/descriptor.h"
 
@@ -11,5 +14,32 @@ Descriptor open_log(const std::string& path);
 
 // Empty if the file cannot be read.
 std::string read_small_file(const std::string& path);
+
+// These three give an empty descriptor, with errno set, on failure. None waits for a FIFO's other
+// end.
+Descriptor open_to_read(const std::string& path);
+enum class WriteMode : bool { kTruncate, kAppend };
+// Creates a missing file with these permission bits.
+Descriptor open_to_write(const std::string& path, WriteMode mode, int permissions);
+// Opens `folder`/`name` to read, unless the folder or the file is a symbolic link.
+Descriptor open_without_links(const std::string& folder, const char* name);
+
+struct FileStatus {
+  bool is_regular = false;
+  std::int64_t size = 0;
+  int permissions = 0;
+  std::uint64_t inode = 0;
+};
+// Nothing, with errno set, on failure. Links are followed.
+std::optional<FileStatus> status_of(const std::string& path);
+std::optional<FileStatus> status_of(const Descriptor& file);
+
+// Fewer bytes where the file ends earlier. Nothing, with errno set, on failure.
+std::optional<std::string> read_at(const Descriptor& file, std::int64_t offset, std::int64_t size);
+// Flushes a file or directory to the disk. False, with errno set, on failure.
+[[nodiscard]] bool sync_to_disk(const Descriptor& file);
+
+// Creates a directory in the temporary one, for this user alone. Throws Error.
+std::string make_temporary_directory(std::string_view prefix);
 
 }  // namespace tunewright

@@ -1,32 +1,29 @@
 #include "os/process_tree.h"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "os/open_file.h"
+#include "os/procfs.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {
 
 // For kernels built without the `children` file.
 std::vector<pid_t> scan_for_children() {
-  std::vector<pid_t> children;
-  const std::string parent_line = fmt::format("\nPPid:\t{}\n", getpid());
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
-    if (pid > 0 &&
-        read_small_file(entry.path() / "status").find(parent_line) != std::string::npos) {
-      children.push_back(pid);
-    }
-  }
+  std::vector<pid_t> children = list_numbered_entries("/proc");
+  std::erase_if(children, [](pid_t pid) {
+    return read_labelled_number(fmt::format("/proc/{}/status", pid), "PPid:") != getpid();
+  });
   return children;
 }
 
@@ -51,6 +48,36 @@ bool reap_dead_children() {
 
 }  // namespace
 
+void start_own_session() { setsid(); }
+
+void adopt_orphans() {
+  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
+    throw_system_error("become a child subreaper");
+  }
+}
+
+bool tie_to_parent(ProcessId parent) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  return getppid() == parent;
+}
+
+void terminate_when_parent_dies() { prctl(PR_SET_PDEATHSIG, SIGTERM); }
+
+std::optional<ChildExit> reap_until(ProcessId awaited) {
+  int status = 0;
+  rusage usage{};
+  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+    if (pid == awaited) {
+      return ChildExit{.code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+                       .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                       .peak_resident_kib = static_cast<double>(usage.ru_maxrss)};
+    }
+  }
+  return std::nullopt;
+}
+
+// Each death makes the next generation children of this process.
 void kill_descendants() {
   while (reap_dead_children()) {
     bool has_killed = false;

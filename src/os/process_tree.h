@@ -1,9 +1,31 @@
 #pragma once
 
+#include <optional>
+
+#include "os/process.h"
+
 namespace tunewright {
 
-// Kills and reaps all descendants of the calling process, which must be a single-threaded child
-// subreaper: each death hands it the next generation. It leaves only those that it may not signal.
+// Leaves the parent's session, so that its terminal's signals do not reach this process.
+void start_own_session();
+// Makes this process the parent of every descendant whose own parent exits. Throws Error.
+void adopt_orphans();
+// For a fresh fork of `parent`: makes it the leader of a process group, to be killed when the
+// parent dies. False if the parent has died already.
+[[nodiscard]] bool tie_to_parent(ProcessId parent);
+// This process gets SIGTERM when its parent dies, also after it has run another program.
+void terminate_when_parent_dies();
+
+struct ChildExit {
+  int code = 0;
+  int signal = 0;
+  double peak_resident_kib = 0;  // the largest of the child and the children that it waited for
+};
+// Reaps the children that have exited, adopted ones too, and stops at `awaited`. Does not wait.
+std::optional<ChildExit> reap_until(ProcessId awaited);
+
+// Kills and reaps all descendants, except those that this process may not signal. It must have one
+// thread and have called adopt_orphans.
 void kill_descendants();
 
 }  // namespace tunewright

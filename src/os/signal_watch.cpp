@@ -3,6 +3,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "os/signals.h"
 
 namespace tunewright {
@@ -33,6 +35,23 @@ void die_of(int signal) {
   unblock_signals();
   std::raise(signal);
   _exit(1);
+}
+
+ChildExitWatch::ChildExitWatch() {
+  // An inherited SIG_IGN would have the kernel reap children before their status is read.
+  struct sigaction action{};
+  if (sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+    std::signal(SIGCHLD, SIG_DFL);
+  }
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  descriptor_ = opened(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch child processes");
+}
+
+void ChildExitWatch::clear() const {
+  signalfd_siginfo notice{};
+  std::ignore = read(descriptor_.get(), &notice, sizeof notice);
 }
 
 }  // namespace tunewright

@@ -24,4 +24,17 @@ class SignalWatch {
 // Ends the process as the signal's default action does.
 [[noreturn]] void die_of(int signal);
 
+// A descriptor that is readable when a child has exited. The caller must have blocked all signals.
+class ChildExitWatch {
+ public:
+  ChildExitWatch();
+
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+  // Call before reaping, so that a later exit makes the descriptor readable again.
+  void clear() const;
+
+ private:
+  Descriptor descriptor_;
+};
+
 }  // namespace tunewright

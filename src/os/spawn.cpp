@@ -7,17 +7,28 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
-#include <sstream>
+#include <cstring>
 
 #include "os/clock.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
+#include "os/signals.h"
 #include "os/system_error.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
+
+// As execve takes its lists. The strings must outlive the result.
+std::vector<char*> to_pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 class SpawnPlan {
  public:
@@ -64,20 +75,6 @@ class SpawnPlan {
   std::vector<Descriptor> moved_;
 };
 
-bool is_runnable(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
-}
-
-std::vector<std::string> split_at(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) {
-    parts.push_back(part);
-  }
-  return parts;
-}
-
 }  // namespace
 
 pid_t spawn(SpawnRequest request) {
@@ -100,42 +97,30 @@ std::string output_of(std::vector<std::string> arguments) {
   return output;
 }
 
-std::optional<std::string> find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) {
-    return is_runnable(name) ? std::optional(name) : std::nullopt;
-  }
-  const char* folders = std::getenv("PATH");
-  for (const std::string& folder : split_at(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
-    if (std::string path = (folder.empty() ? "." : folder) + "/" + name; is_runnable(path)) {
-      return path;
-    }
-  }
-  return std::nullopt;
-}
-
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-std::vector<std::string> own_arguments() {
-  return split_at(read_small_file("/proc/self/cmdline"), '\0');
-}
-
-std::map<std::string, std::string> own_environment() {
-  std::map<std::string, std::string> variables;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (const std::size_t sign = text.find('='); sign != std::string_view::npos) {
-      variables.emplace(text.substr(0, sign), text.substr(sign + 1));
-    }
-  }
-  return variables;
-}
-
 void replace_process(std::vector<std::string> arguments, const std::string& directory) {
   if (chdir(directory.c_str()) != 0) {
     throw_system_error("enter " + directory);
   }
   execvp(arguments.front().c_str(), to_pointers(arguments).data());
   throw_system_error("start " + arguments.front());
+}
+
+void replace_fork(std::vector<std::string> arguments, std::vector<std::string> environment,
+                  const std::vector<int>& descriptors) {
+  // Copy them out of the way first, since one may have the number that another is to get.
+  const int first_free = STDOUT_FILENO + static_cast<int>(descriptors.size());
+  std::vector<int> moved;
+  moved.reserve(descriptors.size());
+  for (const int descriptor : descriptors) {
+    moved.push_back(fcntl(descriptor, F_DUPFD_CLOEXEC, first_free));
+  }
+  for (int target = STDOUT_FILENO; const int descriptor : moved) {
+    dup2(descriptor, target++);
+  }
+  unblock_signals();
+  execve(arguments.front().c_str(), to_pointers(arguments).data(), to_pointers(environment).data());
+  fmt::print(stderr, "cannot run {}: {}\n", arguments.front(), std::strerror(errno));
+  _exit(kCannotRunCode);
 }
 
 bool Children::reap() {
@@ -152,33 +137,6 @@ void Children::reap_all(double timeout_s) {
   for (const pid_t pid : running_) {
     kill(pid, SIGKILL);
   }
-}
-
-Descriptor SupervisorPrograms::start() {
-  auto [ours, theirs] = make_socket_pair();
-  add(spawn({.arguments = {path_, std::to_string(getpid())},
-             .descriptors = {-1, -1, -1, theirs.get()},
-             .blocks_signals = true}));
-  return std::move(ours);
-}
-
-std::vector<std::string> to_assignments(const std::map<std::string, std::string>& variables) {
-  std::vector<std::string> assignments;
-  assignments.reserve(variables.size());
-  for (const auto& [name, value] : variables) {
-    assignments.push_back(fmt::format("{}={}", name, value));
-  }
-  return assignments;
-}
-
-std::vector<char*> to_pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) {
-    pointers.push_back(text.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 }  // namespace tunewright

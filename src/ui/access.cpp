@@ -1,11 +1,12 @@
 #include "ui/access.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 #include <random>
+
+#include "os/host.h"
 
 namespace tunewright::ui {
 namespace {
@@ -26,12 +27,6 @@ std::string host_in(std::string_view header) {
   return lowered(has_brackets ? header.substr(1, header.size() - 2) : header);
 }
 
-bool is_address(const std::string& host) {
-  in6_addr parsed{};
-  return ::inet_pton(AF_INET, host.c_str(), &parsed) == 1 ||
-         ::inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
-}
-
 }  // namespace
 
 bool is_local_name(std::string_view host) {
@@ -45,7 +40,7 @@ std::string random_token() {
 
 bool Access::knows_host(std::string_view header) const {
   const std::string host = host_in(header);
-  return is_local_name(host) || (!token.empty() && is_address(host)) ||
+  return is_local_name(host) || (!token.empty() && is_ip_address(host)) ||
          (!host.empty() && std::ranges::count(hosts, host, lowered) > 0);
 }
 

@@ -1,20 +1,16 @@
 #include "ui/log_tail.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <optional>
 
 #include "base/text.h"
 #include "os/files.h"
+#include "os/open_file.h"
 
 namespace tunewright::ui {
 namespace {
 
-constexpr off_t kTailBytes = 32'768;
-constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+constexpr std::int64_t kTailBytes = 32'768;
 
 // Without escape sequences, and with only the last state of a line that redraws itself.
 std::string as_displayed(std::string_view bytes) {
@@ -28,15 +24,14 @@ std::string as_displayed(std::string_view bytes) {
   return text;
 }
 
-std::optional<Map> tail_of(const Descriptor& folder, const char* name) {
-  const Descriptor file(::openat(folder.get(), name, kOpenFlags));
-  struct stat info{};
-  if (!file || ::fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0) {
+std::optional<Map> tail_of(const std::string& folder, const char* name) {
+  const Descriptor file = open_without_links(folder, name);
+  const std::optional<FileStatus> status = status_of(file);
+  if (!status || !status->is_regular || status->size == 0) {
     return std::nullopt;
   }
-  const off_t start = std::max<off_t>(0, info.st_size - kTailBytes);
-  std::string bytes(info.st_size - start, '\0');
-  bytes.resize(std::max<ssize_t>(0, ::pread(file.get(), bytes.data(), bytes.size(), start)));
+  const std::int64_t start = std::max<std::int64_t>(0, status->size - kTailBytes);
+  std::string bytes = read_at(file, start, status->size - start).value_or("");
   if (const std::size_t end = bytes.find('\n'); start > 0 && end + 1 < bytes.size()) {
     bytes.erase(0, end + 1);
   }
@@ -50,9 +45,8 @@ List log_tails(const std::filesystem::path& experiment, const std::string& trial
   if (!files::is_plain_name(trial_directory)) {
     return tails;
   }
-  const Descriptor folder(::open((experiment / trial_directory).c_str(), kOpenFlags | O_DIRECTORY));
   for (const char* name : {"output.log", "stdout", "stderr"}) {
-    if (std::optional<Map> tail = folder ? tail_of(folder, name) : std::nullopt) {
+    if (std::optional<Map> tail = tail_of(experiment / trial_directory, name)) {
       tails.items.emplace_back(std::move(*tail));
     }
   }

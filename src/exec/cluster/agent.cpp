@@ -1,8 +1,5 @@
 #include "exec/cluster/agent.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "base/overloaded.h"
@@ -11,9 +8,10 @@
 #include "exec/machine.h"
 #include "exec/worker/staging.h"
 #include "os/clock.h"
+#include "os/environment.h"
+#include "os/host.h"
+#include "os/open_file.h"
 #include "os/signal_watch.h"
-#include "os/spawn.h"
-#include "os/system_error.h"
 
 namespace tunewright {
 namespace {
@@ -35,7 +33,8 @@ std::string program_here(const std::string& drivers) {
 
 class Agent {
  public:
-  Agent() : relay_(poller_, duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO), [this] { read(); }) {
+  Agent()
+      : relay_(poller_, duplicate(kStandardInput), duplicate(kStandardOutput), [this] { read(); }) {
     poller_.add(signals_.descriptor(), [this] { is_over_ = true; });
   }
   ~Agent() {
@@ -80,11 +79,7 @@ class Agent {
 
   void open(wire::Open job) {
     job_ = std::move(job);
-    std::string scratch = fs::temp_directory_path() / "tunewright-node-XXXXXX";
-    if (mkdtemp(scratch.data()) == nullptr) {
-      throw_system_error("create " + scratch);
-    }
-    scratch_ = scratch;
+    scratch_ = make_temporary_directory("tunewright-node-");
     std::error_code ignored;
     fs::current_path(job_.directory, ignored);
     const bool is_shared = fs::exists(job_.probe, ignored);
@@ -98,8 +93,7 @@ class Agent {
 
   void start_executor() {
     const Relay::Folders& folders = relay_.folders();
-    const Descriptor trainable(
-        ::open((folders.code + "/" + wire::kTrainableFile).c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor trainable = open_to_read(folders.code + "/" + wire::kTrainableFile);
     LocalOptions options{
         .worker = {folders.experiment, node_, job_.objectives, job_.language_options},
         .supervisor = fs::path(own_program()).parent_path() / "tunewright-supervisor",
@@ -197,7 +191,10 @@ class Agent {
       }
       relay_.then([entry] { remove_tree(entry); });
     }
-    relay_.then([folder = here(trial.directory)] { rmdir(folder.c_str()); });
+    relay_.then([folder = here(trial.directory)] {
+      std::error_code not_empty;
+      fs::remove(folder, not_empty);
+    });
   }
 
   [[nodiscard]] std::string here(const std::string& path) const {

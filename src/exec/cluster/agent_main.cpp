@@ -1,11 +1,10 @@
 #include <fmt/core.h>
-#include <sys/prctl.h>
 
-#include <csignal>
 #include <exception>
 #include <string_view>
 
 #include "exec/cluster/agent.h"
+#include "os/process_tree.h"
 #include "os/spawn.h"
 
 // "serve" runs the agent. "tie COMMAND..." runs a command that gets SIGTERM when its parent dies.
@@ -13,7 +12,7 @@ int main(int count, char** arguments) {
   const std::string_view verb = count > 1 ? arguments[1] : "";
   try {
     if (verb == "tie" && count > 2) {
-      prctl(PR_SET_PDEATHSIG, SIGTERM);
+      tunewright::terminate_when_parent_dies();
       tunewright::replace_process({arguments + 2, arguments + count}, ".");
     }
     if (verb == "serve") {

@@ -1,7 +1,6 @@
 #include "exec/cluster/cluster_executor.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -15,6 +14,7 @@
 #include "os/clock.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
+#include "os/process.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -68,7 +68,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   [[nodiscard]] const std::string& experiment() const { return options_.job.worker.experiment; }
 
   ClusterOptions options_;
-  pid_t driver_ = getpid();
+  ProcessId driver_ = own_process_id();
   Descriptor trainable_;
   std::string probe_;
   Poller poller_;
@@ -327,7 +327,7 @@ void ClusterExecutor::poll(double timeout_s, std::vector<Event>& events) {
 }
 
 void ClusterExecutor::close() {
-  if (getpid() != driver_) {
+  if (own_process_id() != driver_) {
     return;
   }
   outposts_.clear();

@@ -1,16 +1,12 @@
 #include <fmt/core.h>
-#include <sys/socket.h>
-
-#include <array>
-#include <cstring>
 
 #include "base/json.h"
 #include "exec/cluster/backend.h"
 #include "exec/local/output_tail.h"
 #include "model/record_codec.h"
 #include "os/memory_file.h"
+#include "os/socket.h"
 #include "os/spawn.h"
-#include "os/system_error.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -25,28 +21,7 @@ constexpr const char* kLauncherProgram =
     "and Ray in {sys.executable} ({error}): pip install 'tunewright[ray]'\")\n"
     "main()";
 
-struct Packet {
-  std::string text;  // empty once the other end has gone
-  Descriptor descriptor;
-};
-
-Packet receive_packet(const Descriptor& socket) {
-  Packet packet{std::string(65536, '\0')};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  iovec part{packet.text.data(), packet.text.size()};
-  msghdr header{.msg_iov = &part,
-                .msg_iovlen = 1,
-                .msg_control = control.data(),
-                .msg_controllen = control.size()};
-  const ssize_t size = recvmsg(socket.get(), &header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
-  packet.text.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-  if (const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&header) : nullptr) {
-    int number = -1;
-    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    packet.descriptor = Descriptor(number);
-  }
-  return packet;
-}
+constexpr std::size_t kLargestPacket = 65536;
 
 // Real Ray runs in a Python process of its own, with which this exchanges packets of JSON.
 class RayBackend final : public Backend {
@@ -56,19 +31,15 @@ class RayBackend final : public Backend {
     if (poller_ != nullptr) {
       poller_->remove(control_.get());
     }
-    shutdown(control_.get(), SHUT_RDWR);
+    shut_down(control_);
     launcher_.reap_all(kLauncherExitSeconds);
   }
 
   [[nodiscard]] bool is_elastic() const override { return true; }
 
   void open(Poller& poller, Listener& listener) override {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      throw_system_error("create a socket pair");
-    }
-    control_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
+    auto [ours, theirs] = make_packet_socket_pair();
+    control_ = std::move(ours);
     if (!find_program(options_.python)) {
       throw InvalidArgument(
           fmt::format("the Ray back end needs the tunewright Python package, but there is no {}: "
@@ -92,23 +63,26 @@ class RayBackend final : public Backend {
   void tell(const Map& message) const {
     const std::string text = to_json(message);
     // If the launcher has gone, reading will show it.
-    while (send(control_.get(), text.data(), text.size(), MSG_NOSIGNAL) < 0 && errno == EINTR) {
+    for (IoResult sent; sent.bytes == 0 && !sent.is_closed;) {
+      sent = send_some(control_, text, {}, Blocking::kYes);
     }
   }
 
   void read(Listener& listener) {
-    Packet packet = receive_packet(control_);
-    if (packet.text.empty()) {
+    std::string packet(kLargestPacket, '\0');
+    std::vector<Descriptor> streams;
+    packet.resize(receive_some(control_, packet, streams, Blocking::kNo).bytes);
+    if (packet.empty()) {
       poller_->remove(control_.get());
       launcher_.reap_all(kLauncherExitSeconds);
       throw Error("the connection to Ray has ended: " + tail_.last_lines());
     }
-    const Map message = parse_json(packet.text).as_map();
+    const Map message = parse_json(packet).as_map();
     if (const Value* error = message.find("error")) {
       throw InvalidArgument(error->as_string());
     }
-    if (packet.descriptor) {
-      listener.on_host(message["host"].as_int(), std::move(packet.descriptor));
+    if (!streams.empty()) {
+      listener.on_host(message["host"].as_int(), std::move(streams.front()));
       return;
     }
     std::vector<std::string> gpus;

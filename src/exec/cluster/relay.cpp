@@ -1,14 +1,12 @@
 #include "exec/cluster/relay.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <filesystem>
 
+#include "os/open_file.h"
+#include "os/socket.h"
 #include "os/system_error.h"
 #include "tunewright/error.h"
 
@@ -19,11 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 constexpr std::string_view kObjectsPrefix = ".tunewright/objects/";
-
-ssize_t write_some(const Descriptor& output, std::string_view bytes) {
-  const ssize_t count = send(output.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  return count < 0 && errno == ENOTSOCK ? write(output.get(), bytes.data(), bytes.size()) : count;
-}
 
 }  // namespace
 
@@ -37,7 +30,7 @@ Relay::Relay(Poller& poller, Descriptor input, Descriptor output, std::function<
 Relay::~Relay() {
   poller_.remove(input_.get());
   poller_.remove(output_.get());
-  shutdown(output_.get(), SHUT_RDWR);  // a fork of the driver may hold it too
+  shut_down(output_);
 }
 
 void Relay::set_folders(Folders folders) {
@@ -77,11 +70,11 @@ void Relay::post_tree(const std::string& source, const wire::Piece& like) {
 void Relay::then(std::function<void()> action) { queue_.emplace_back(std::move(action)); }
 
 void Relay::flush() {
-  ssize_t count = 0;
-  while (refill() && (count = write_some(output_, unsent_)) >= 0) {
-    unsent_.erase(0, static_cast<std::size_t>(count));
+  IoResult written;
+  while (refill() && (written = write_some(output_.get(), unsent_)).bytes > 0) {
+    unsent_.erase(0, written.bytes);
   }
-  if (count < 0 && errno != EAGAIN && errno != EINTR) {
+  if (written.is_closed) {
     // The other end has gone, which reading will show.
     unsent_.clear();
     queue_.clear();
@@ -117,20 +110,22 @@ bool Relay::add_piece(Upload& upload) {
   wire::Piece piece = upload.piece;
   piece.is_first = !upload.file;
   if (piece.is_first) {
-    upload.file = Descriptor(open(upload.source.c_str(), O_RDONLY | O_CLOEXEC));
+    upload.file = open_to_read(upload.source);
   }
-  struct stat status{};
-  if (fstat(upload.file.get(), &status) != 0) {
+  const std::optional<FileStatus> status = status_of(upload.file);
+  if (!status) {
     return true;
   }
-  piece.mode = status.st_mode & 0777;
-  piece.bytes.resize(std::min(kPieceBytes, static_cast<std::size_t>(status.st_size)));
-  const ssize_t size = ::read(upload.file.get(), piece.bytes.data(), piece.bytes.size());
-  if (size < 0) {
+  std::optional<std::string> bytes =
+      read_at(upload.file, upload.offset,
+              std::min<std::int64_t>(kPieceBytes, status->size - upload.offset));
+  if (!bytes) {
     throw_system_error("read " + upload.source);
   }
-  piece.bytes.resize(static_cast<std::size_t>(size));
-  const bool is_last = size == 0 || lseek(upload.file.get(), 0, SEEK_CUR) >= status.st_size;
+  upload.offset += std::ssize(*bytes);
+  const bool is_last = bytes->empty() || upload.offset >= status->size;
+  piece.bytes = std::move(*bytes);
+  piece.mode = status->permissions;
   piece.is_last = is_last;
   wire::append_frame(unsent_, wire::to_relayed_frame(std::move(piece)));
   return is_last;
@@ -138,9 +133,9 @@ bool Relay::add_piece(Upload& upload) {
 
 std::vector<wire::Relayed> Relay::read() {
   std::array<char, 262144> buffer;
-  const ssize_t size = ::read(input_.get(), buffer.data(), buffer.size());
-  is_closed_ = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
-  decoder_.feed({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+  const IoResult received = read_some(input_.get(), buffer);
+  is_closed_ = received.is_closed;
+  decoder_.feed({buffer.data(), received.bytes});
   std::vector<wire::Relayed> messages;
   while (std::optional<Value> frame = decoder_.next_frame()) {
     wire::Relayed message = wire::from_relayed_frame(*frame);
@@ -171,11 +166,12 @@ void Relay::write_piece(const wire::Piece& piece) {
   // Two nodes may be sending one object at once.
   const std::string draft =
       piece.appends ? target.native() : target.native() + ".part" + std::to_string(input_.get());
-  const int flags = piece.is_first && !piece.appends ? O_TRUNC : O_APPEND;
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags,
-                             static_cast<mode_t>(piece.mode & 0777) | S_IWUSR));
+  const WriteMode mode =
+      piece.is_first && !piece.appends ? WriteMode::kTruncate : WriteMode::kAppend;
+  const Descriptor file = open_to_write(
+      draft, mode, static_cast<int>(piece.mode) | static_cast<int>(fs::perms::owner_write));
   if (!file || !write_all(file, piece.bytes) ||
-      (piece.is_last && rename(draft.c_str(), target.c_str()) != 0)) {
+      (piece.is_last && std::rename(draft.c_str(), target.c_str()) != 0)) {
     throw_write_error("write " + target.native());
   }
   if (piece.path.starts_with(kObjectsPrefix)) {

@@ -53,6 +53,7 @@ class Relay final : private ObjectFolder {
     std::string source;
     wire::Piece piece;
     Descriptor file;
+    std::int64_t offset = 0;
   };
 
   void keep(const Opaque& object) override;

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <csignal>
 #include <map>
 #include <sstream>
 
@@ -9,6 +8,7 @@
 #include "exec/local/output_tail.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
+#include "os/process.h"
 #include "os/spawn.h"
 #include "tunewright/error.h"
 
@@ -105,7 +105,7 @@ class SlurmBackend final : public Backend {
   void release(std::int64_t lease) override {
     if (const auto step = steps_.extract(lease)) {
       if (!step.mapped().has_greeted) {
-        kill(step.mapped().pid, SIGTERM);
+        terminate_process(step.mapped().pid);
       }
       children_.add(step.mapped().pid);
     }
@@ -130,7 +130,7 @@ class SlurmBackend final : public Backend {
 
  private:
   struct Step {
-    pid_t pid = 0;
+    ProcessId pid = 0;
     Descriptor errors;
     std::string request;
     bool has_greeted = false;

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "exec/machine.h"
-#include "os/spawn.h"
+#include "os/environment.h"
+#include "os/host.h"
+#include "os/process.h"
 
 namespace tunewright {
 
@@ -17,7 +17,7 @@ wire::Setup make_setup(const WorkerOptions& options) {
           .hostname = host_name(),
           .node_ip = host_address(),
           .objectives = options.objectives,
-          .driver_pid = getpid(),
+          .driver_pid = own_process_id(),
           .options = options.language_options};
 }
 

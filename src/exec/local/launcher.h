@@ -8,8 +8,8 @@
 #include "exec/local/assignment.h"
 #include "exec/local/output_tail.h"
 #include "exec/protocol/connection.h"
+#include "exec/supervisor/supervisor_programs.h"
 #include "os/descriptor.h"
-#include "os/spawn.h"
 
 namespace tunewright {
 

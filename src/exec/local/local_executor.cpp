@@ -1,7 +1,6 @@
 #include "exec/local/local_executor.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +11,7 @@
 #include "exec/local/slot.h"
 #include "exec/worker/staging.h"
 #include "os/clock.h"
+#include "os/process.h"
 
 namespace tunewright {
 namespace {
@@ -285,7 +285,7 @@ void LocalExecutor::wait_until(double timeout_s, const std::function<bool()>& is
 
 void LocalExecutor::close() {
   // A fork of the driver owns none of these processes.
-  if (getpid() != host_.setup.driver_pid) {
+  if (own_process_id() != host_.setup.driver_pid) {
     return;
   }
   host_.poller.unwatch_all();

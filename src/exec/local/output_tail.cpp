@@ -1,14 +1,12 @@
 #include "exec/local/output_tail.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/utf8.h"
-#include "os/descriptor.h"
+#include "os/open_file.h"
 
 namespace tunewright {
 namespace {
@@ -17,19 +15,12 @@ constexpr std::int64_t kLastLinesBytes = 8192;
 constexpr char kEscape = '\x1b';
 
 std::int64_t size_of(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+  const std::optional<FileStatus> status = status_of(path);
+  return status && status->is_regular ? status->size : 0;
 }
 
 std::string read_range(const std::string& path, std::int64_t from, std::int64_t to) {
-  if (to <= from) {
-    return {};
-  }
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string bytes(static_cast<std::size_t>(to - from), '\0');
-  const ssize_t size = pread(file.get(), bytes.data(), bytes.size(), from);
-  bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-  return bytes;
+  return to <= from ? "" : read_at(open_to_read(path), from, to - from).value_or("");
 }
 
 // Of bytes that begin in the middle of a line: the length of that line's rest, unless it is all.

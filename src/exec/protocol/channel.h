@@ -8,6 +8,7 @@
 #include "exec/protocol/object_files.h"
 #include "exec/protocol/protocol.h"
 #include "os/descriptor.h"
+#include "os/socket.h"
 
 namespace tunewright {
 
@@ -22,6 +23,8 @@ class Channel {
   void use_objects(ObjectFiles& objects);
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }
+  // Ends the connection, even if a fork of this process has the socket open too.
+  void hang_up() const { shut_down(socket_); }
   // The peer has gone, and all that it sent has been read from the socket.
   [[nodiscard]] bool is_closed() const { return is_closed_; }
 
@@ -49,7 +52,7 @@ class Channel {
   };
 
   bool write_some(Outgoing& outgoing);
-  bool read_some(int flags);
+  bool read_some(Blocking blocking);
 
   Descriptor socket_;
   ObjectFiles* objects_;

@@ -1,12 +1,11 @@
 #include "exec/protocol/connection.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
+#include "os/process.h"
 
 namespace tunewright {
 
 Connection::Connection(Poller& poller, Channel channel, std::function<void()> on_readable)
-    : poller_(poller), channel_(std::move(channel)), owner_(getpid()) {
+    : poller_(poller), channel_(std::move(channel)), owner_(own_process_id()) {
   poller_.add(channel_.descriptor(), [this, on_readable = std::move(on_readable)] {
     flush();
     on_readable();
@@ -15,9 +14,9 @@ Connection::Connection(Poller& poller, Channel channel, std::function<void()> on
 
 Connection::~Connection() {
   // A fork of the driver shares the socket: closing is not enough here, and is all it may do.
-  if (getpid() == owner_) {
+  if (own_process_id() == owner_) {
     poller_.remove(channel_.descriptor());
-    shutdown(channel_.descriptor(), SHUT_RDWR);
+    channel_.hang_up();
   }
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <vector>
 
 #include "exec/protocol/channel.h"
 #include "os/descriptor.h"
 #include "os/poller.h"
+#include "os/process.h"
 
 namespace tunewright {
 
@@ -27,7 +26,7 @@ class Connection {
 
   Poller& poller_;
   Channel channel_;
-  pid_t owner_;
+  ProcessId owner_;
   bool is_backed_up_ = false;
 };
 

@@ -1,13 +1,13 @@
 #include "exec/protocol/object_files.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <filesystem>
 
 #include "exec/worker/staging.h"
 #include "os/descriptor.h"
 #include "os/open_file.h"
+#include "os/process.h"
 #include "os/system_error.h"
 
 namespace tunewright {
@@ -26,10 +26,10 @@ void write_new_file(const std::string& path, std::string_view bytes) {
 
 void ObjectFiles::keep(const Opaque& object) {
   const std::string target = fmt::format("{}/{}", path_, object.digest);
-  if (access(target.c_str(), F_OK) == 0) {
+  if (status_of(target)) {
     return;
   }
-  const std::string draft = fmt::format("{}.{}", target, getpid());
+  const std::string draft = fmt::format("{}.{}", target, own_process_id());
   try {
     fs::create_directories(path_);
     if (object.file.empty()) {
@@ -40,7 +40,7 @@ void ObjectFiles::keep(const Opaque& object) {
     sync_tree(draft);
     fs::rename(draft, target);
   } catch (const fs::filesystem_error& error) {
-    unlink(draft.c_str());
+    remove_tree(draft);
     throw_write_error("write " + target, error.code().value());
   }
 }

@@ -1,82 +1,38 @@
 #include "exec/supervisor/supervisor.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
-#include <csignal>
 #include <cstring>
 #include <limits>
 
 #include "os/clock.h"
+#include "os/process.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "os/spawn.h"
-#include "os/system_error.h"
+#include "os/wait.h"
 
 namespace tunewright {
 namespace {
 
-constexpr int kCannotRun = 127;
 constexpr double kDriverCheckSeconds = 0.25;
 
-Descriptor watch_child_exits() {
-  // An inherited SIG_IGN would have the kernel reap jobs before their status is read.
-  struct sigaction action{};
-  if (sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
-    signal(SIGCHLD, SIG_DFL);
-  }
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  return opened(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch child processes");
-}
-
-void become_job(pid_t supervisor) {
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != supervisor) {
-    _exit(kCannotRun);
-  }
-}
-
+// The first descriptor becomes both standard output and standard error.
 [[noreturn]] void run_program(wire::Launch& launch, const std::vector<Descriptor>& descriptors) {
-  // Out of the way first, since a descriptor may sit where another is to go.
-  const int first_free = STDERR_FILENO + static_cast<int>(descriptors.size());
-  std::vector<int> moved;
-  moved.reserve(descriptors.size());
+  std::vector<int> numbers{descriptors.front().get()};
   for (const Descriptor& descriptor : descriptors) {
-    moved.push_back(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, first_free));
+    numbers.push_back(descriptor.get());
   }
-  dup2(moved.front(), STDOUT_FILENO);
-  for (int target = STDERR_FILENO; const int descriptor : moved) {
-    dup2(descriptor, target++);
-  }
-  unblock_signals();
-  execve(launch.arguments.front().c_str(), to_pointers(launch.arguments).data(),
-         to_pointers(launch.environment).data());
-  fmt::print(stderr, "cannot run {}: {}\n", launch.arguments.front(), std::strerror(errno));
-  _exit(kCannotRun);
+  replace_fork(std::move(launch.arguments), std::move(launch.environment), numbers);
 }
 
 }  // namespace
 
-Supervisor::Supervisor(Descriptor control, pid_t driver)
-    : control_(std::move(control)),
-      driver_(driver),
-      driver_exit_(static_cast<int>(syscall(SYS_pidfd_open, driver, 0))) {
+Supervisor::Supervisor(Descriptor control, ProcessId driver)
+    : control_(std::move(control)), driver_(driver) {
   block_signals();
-  setsid();
-  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
-    throw_system_error("become a child subreaper");
-  }
-  child_exits_ = watch_child_exits();
+  start_own_session();
+  adopt_orphans();
 }
 
 std::optional<Descriptor> Supervisor::serve() {
@@ -103,23 +59,21 @@ std::optional<Descriptor> Supervisor::serve() {
 
 // False once the driver has gone.
 bool Supervisor::wait_for_news() {
-  double timeout_s = driver_exit_ ? std::numeric_limits<double>::infinity() : kDriverCheckSeconds;
+  double timeout_s =
+      driver_.descriptor() >= 0 ? std::numeric_limits<double>::infinity() : kDriverCheckSeconds;
   if (job_ && (job_->kill_at || job_->limit_at)) {
     const double deadline = job_->kill_at ? *job_->kill_at : *job_->limit_at;
     timeout_s = std::min(timeout_s, deadline - monotonic_seconds());
   }
-  std::array<pollfd, 3> sources{{{.fd = driver_exit_.get(), .events = POLLIN},
-                                 {.fd = child_exits_.get(), .events = POLLIN},
-                                 {.fd = control_.descriptor(), .events = POLLIN}}};
-  poll(sources.data(), sources.size(), to_milliseconds(timeout_s));
-  const auto& [driver, children, control] = sources;
-  if (driver_exit_ ? driver.revents != 0 : kill(driver_, 0) != 0) {
+  const auto [is_driver_readable, has_child_exited, has_message] = wait_until_readable(
+      {driver_.descriptor(), child_exits_.descriptor(), control_.descriptor()}, timeout_s);
+  if (driver_.has_exited(is_driver_readable)) {
     return false;
   }
-  if (children.revents != 0) {
+  if (has_child_exited) {
     reap();
   }
-  if (control.revents != 0) {
+  if (has_message) {
     control_.read();
   }
   return !control_.is_closed();
@@ -131,10 +85,12 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
     descriptors.push_back(control_.take_descriptor());
   } while (std::ssize(descriptors) < launch.descriptors);
 
-  const pid_t supervisor = getpid();
-  const pid_t pid = fork();
+  const ProcessId supervisor = own_process_id();
+  const ProcessId pid = fork_process();
   if (pid == 0) {
-    become_job(supervisor);
+    if (!tie_to_parent(supervisor)) {
+      exit_at_once(kCannotRunCode);
+    }
     if (launch.arguments.empty()) {
       return std::move(descriptors.front());
     }
@@ -158,7 +114,7 @@ void Supervisor::obey(const wire::Message& message) {
     expire(request->sends_sigterm);
   } else if (std::holds_alternative<command::Kill>(message)) {
     job_->is_signalled = true;
-    kill(job_->pid, SIGKILL);
+    kill_process(job_->pid);
   } else if (std::holds_alternative<wire::Release>(message) && !job_->is_signalled) {
     job_->limit_at.reset();
     job_->kill_at.reset();
@@ -172,7 +128,7 @@ void Supervisor::expire(bool sends_sigterm) {
     job_->kill_at = monotonic_seconds() + job_->grace_s;
   }
   if (sends_sigterm && !std::exchange(job_->is_signalled, true)) {
-    kill(job_->pid, SIGTERM);
+    terminate_process(job_->pid);
   }
 }
 
@@ -193,20 +149,13 @@ void Supervisor::enforce_deadlines() {
 }
 
 void Supervisor::reap() {
-  signalfd_siginfo notice{};
-  if (read(child_exits_.get(), &notice, sizeof(notice)) < 0) {
-    return;
-  }
-  int status = 0;
+  child_exits_.clear();
   // Orphans of the job are reaped here too, while it runs.
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-    if (job_ && pid == job_->pid) {
-      job_->exit.code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-      job_->exit.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-      kill_descendants();
-      control_.send(std::exchange(job_, std::nullopt)->exit);
-      return;
-    }
+  if (const std::optional<ChildExit> exit = reap_until(job_ ? job_->pid : 0)) {
+    job_->exit.code = exit->code;
+    job_->exit.signal = exit->signal;
+    kill_descendants();
+    control_.send(std::exchange(job_, std::nullopt)->exit);
   }
 }
 

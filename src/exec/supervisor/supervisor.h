@@ -1,11 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 
 #include "exec/protocol/channel.h"
 #include "os/descriptor.h"
+#include "os/process.h"
+#include "os/signal_watch.h"
 
 namespace tunewright {
 
@@ -15,7 +15,7 @@ namespace tunewright {
 // enough to end that tree.
 class Supervisor {
  public:
-  Supervisor(Descriptor control, pid_t driver);
+  Supervisor(Descriptor control, ProcessId driver);
 
   // Obeys the driver until it dies or hangs up, and then returns nothing. In a job that is a fork
   // of this process it returns the job's channel instead, with signals still blocked.
@@ -23,7 +23,7 @@ class Supervisor {
 
  private:
   struct Job {
-    pid_t pid = 0;
+    ProcessId pid = 0;
     double grace_s = 0;
     std::optional<double> limit_at;
     std::optional<double> kill_at;
@@ -39,9 +39,8 @@ class Supervisor {
   void reap();
 
   Channel control_;
-  pid_t driver_;
-  Descriptor driver_exit_;  // empty on kernels without pidfd_open
-  Descriptor child_exits_;
+  ExitWatch driver_;
+  ChildExitWatch child_exits_;
   std::optional<Job> job_;
 };
 

@@ -1,10 +1,9 @@
 #include "exec/worker/native_worker.h"
 
-#include <unistd.h>
-
 #include <cstdio>
 
 #include "exec/worker/worker_program.h"
+#include "os/process.h"
 #include "os/signals.h"
 #include "tunewright/error.h"
 
@@ -15,7 +14,7 @@ void run_assigned_trials(const std::function<NativeTrial(const wire::Setup&)>& p
   WorkerProgram program;
   block_signals();
   if (program.setup().is_server) {
-    if (!program.serve_forks(&fork)) {
+    if (!program.serve_forks(&fork_process)) {
       return;
     }
     program.supervise();
@@ -39,7 +38,7 @@ void serve_trials(const std::function<NativeTrial(const wire::Setup&)>& prepare)
   }
   // Destructors of static objects would run once for every fork.
   std::fflush(nullptr);
-  _exit(code);
+  exit_at_once(code);
 }
 
 Failure current_failure() {

@@ -1,20 +1,16 @@
 #include "exec/worker/program_process.h"
 
-#include <fmt/core.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <algorithm>
+#include <tuple>
 
 #include "os/clock.h"
-#include "os/open_file.h"
 #include "os/process_tree.h"
 #include "os/spawn.h"
+#include "os/wait.h"
 
 namespace tunewright {
 
-ProgramOwner::ProgramOwner() : signals_({SIGCHLD, SIGTERM}) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+ProgramOwner::ProgramOwner() : signals_({SIGCHLD, SIGTERM}) { adopt_orphans(); }
 
 ProgramProcess::ProgramProcess(const ProgramOwner& owner, std::vector<std::string> arguments,
                                std::vector<std::string> environment)
@@ -33,11 +29,9 @@ ProgramProcess::ProgramProcess(const ProgramOwner& owner, std::vector<std::strin
 ProgramProcess::~ProgramProcess() { kill_descendants(); }
 
 void ProgramProcess::wait(double timeout_s, const OnOutput& on_output) {
-  std::array<pollfd, 3> sources{{{.fd = outputs_[0].get(), .events = POLLIN},
-                                 {.fd = outputs_[1].get(), .events = POLLIN},
-                                 {.fd = owner_.signals_.descriptor(), .events = POLLIN}}};
-  poll(sources.data(), sources.size(), to_milliseconds(timeout_s));
-  if (const int signal = sources[2].revents != 0 ? owner_.signals_.take() : 0; signal == SIGCHLD) {
+  const std::array<bool, 3> is_readable = wait_until_readable(
+      {outputs_[0].get(), outputs_[1].get(), owner_.signals_.descriptor()}, timeout_s);
+  if (const int signal = is_readable[2] ? owner_.signals_.take() : 0; signal == SIGCHLD) {
     reap();
   } else if (signal == SIGTERM) {
     is_terminated_ = true;
@@ -48,7 +42,7 @@ void ProgramProcess::wait(double timeout_s, const OnOutput& on_output) {
       make_nonblocking(outputs_[stream]);
       while (copy_output(stream, on_output)) {
       }
-    } else if (sources[stream].revents != 0) {
+    } else if (is_readable[stream]) {
       copy_output(stream, on_output);
     }
   }
@@ -56,29 +50,23 @@ void ProgramProcess::wait(double timeout_s, const OnOutput& on_output) {
 
 bool ProgramProcess::copy_output(std::size_t stream, const OnOutput& on_output) {
   std::array<char, 65536> buffer;
-  const ssize_t size = read(outputs_[stream].get(), buffer.data(), buffer.size());
-  if (size <= 0) {
+  const std::string_view bytes(buffer.data(), read_some(outputs_[stream].get(), buffer).bytes);
+  if (bytes.empty()) {
     outputs_[stream] = {};
     return false;
   }
-  const std::string_view bytes(buffer.data(), static_cast<std::size_t>(size));
-  // A full disk shows at the next commit.
-  std::ignore = write(stream == 0 ? STDOUT_FILENO : STDERR_FILENO, bytes.data(), bytes.size());
+  // A failure is ignored here: a full disk stops the run at its next commit.
+  write_some(stream == 0 ? kStandardOutput : kStandardError, bytes);
   on_output(stream, bytes);
   return true;
 }
 
 void ProgramProcess::reap() {
-  int status = 0;
-  rusage usage{};
-  for (pid_t pid = 0; !exit_ && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-    if (pid == pid_) {
-      ended_at_ = monotonic_seconds();
-      peak_kib_ = std::max(peak_kib_, usage.ru_maxrss);
-      exit_ = {.code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-               .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-      kill_descendants();
-    }
+  if (const std::optional<ChildExit> exit = exit_ ? std::nullopt : reap_until(pid_)) {
+    ended_at_ = monotonic_seconds();
+    peak_kib_ = std::max(peak_kib_, exit->peak_resident_kib);
+    exit_ = {.code = exit->code, .signal = exit->signal};
+    kill_descendants();
   }
 }
 
@@ -90,7 +78,7 @@ void ProgramProcess::answer(std::string_view line) const {
 
 void ProgramProcess::terminate() const {
   if (!exit_) {
-    killpg(pid_, SIGTERM);
+    terminate_process_group(pid_);
   }
 }
 
@@ -99,12 +87,10 @@ double ProgramProcess::wall_time_s() const {
 }
 
 double ProgramProcess::peak_rss_mb() {
-  constexpr std::string_view kLabel = "VmHWM:";
-  const std::string status = exit_ ? "" : read_small_file(fmt::format("/proc/{}/status", pid_));
-  if (const std::size_t label = status.find(kLabel); label != std::string::npos) {
-    peak_kib_ = std::max(peak_kib_, std::strtol(&status[label + kLabel.size()], nullptr, 10));
+  if (!exit_) {
+    peak_kib_ = std::max(peak_kib_, peak_resident_kib(pid_));
   }
-  return static_cast<double>(peak_kib_) / 1024;
+  return peak_kib_ / 1024;
 }
 
 }  // namespace tunewright

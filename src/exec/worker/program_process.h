@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <array>
 #include <functional>
 #include <optional>
@@ -11,6 +9,7 @@
 
 #include "exec/protocol/protocol.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 #include "os/signal_watch.h"
 
 namespace tunewright {
@@ -60,10 +59,10 @@ class ProgramProcess {
   const ProgramOwner& owner_;
   std::array<Descriptor, 2> outputs_;
   Descriptor answers_;
-  pid_t pid_ = 0;
+  ProcessId pid_ = 0;
   double started_at_ = 0;
   double ended_at_ = 0;
-  long peak_kib_ = 0;
+  double peak_kib_ = 0;
   std::optional<wire::Exited> exit_;
   bool is_terminated_ = false;
 };

@@ -1,15 +1,13 @@
 #include "exec/worker/staging.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "exec/executor.h"
 #include "os/descriptor.h"
+#include "os/open_file.h"
 #include "os/system_error.h"
 
 namespace tunewright {
@@ -17,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr off_t kChunkBytes = 262144;
+constexpr std::int64_t kChunkBytes = 262144;
 
 [[noreturn]] void fail(const fs::path& path) {
   throw fs::filesystem_error("", path, {errno, std::generic_category()});
@@ -25,27 +23,26 @@ constexpr off_t kChunkBytes = 262144;
 
 // Unlike fs::copy_file, it keeps the cause of a failed write.
 void copy_contents(const fs::path& source, const fs::path& target) {
-  const Descriptor input(open(source.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status{};
-  if (!input || fstat(input.get(), &status) != 0) {
+  const Descriptor input = open_to_read(source);
+  const std::optional<FileStatus> status = status_of(input);
+  if (!status) {
     fail(source);
   }
-  const Descriptor output(
-      open(target.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, status.st_mode & 0777));
+  const Descriptor output = open_to_write(target, WriteMode::kTruncate, status->permissions);
   if (!output) {
     fail(target);
   }
   // A file that grows meanwhile, such as a log, is copied as far as it had come.
-  std::string chunk(static_cast<std::size_t>(std::min(status.st_size, kChunkBytes)), '\0');
-  for (off_t rest = status.st_size; rest > 0;) {
-    const ssize_t size = read(input.get(), chunk.data(), chunk.size());
-    if (size < 0) {
+  for (std::int64_t offset = 0; offset < status->size;) {
+    const std::optional<std::string> chunk =
+        read_at(input, offset, std::min(status->size - offset, kChunkBytes));
+    if (!chunk) {
       fail(source);
     }
-    if (!write_all(output, {chunk.data(), static_cast<std::size_t>(size)})) {
+    if (!write_all(output, *chunk)) {
       fail(target);
     }
-    rest = size == 0 ? 0 : rest - size;
+    offset = chunk->empty() ? status->size : offset + std::ssize(*chunk);
   }
 }
 
@@ -76,9 +73,7 @@ void copy_directory(const fs::path& source, const fs::path& target, const fs::pa
 }
 
 void sync_one(const fs::path& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  // Some file systems cannot sync a directory, and say EINVAL.
-  if (file && fsync(file.get()) != 0 && errno != EINVAL) {
+  if (const Descriptor file = open_to_read(path); file && !sync_to_disk(file)) {
     fail(path);
   }
 }

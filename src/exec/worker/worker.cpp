@@ -1,8 +1,6 @@
 #include "exec/worker/worker.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <ctime>
@@ -13,6 +11,7 @@
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/open_file.h"
+#include "os/process.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -29,9 +28,9 @@ std::optional<std::string> below(const std::string& directory, const std::string
   return std::nullopt;
 }
 
-std::optional<std::uint64_t> inode_of(const char* path) {
-  struct stat status{};
-  return stat(path, &status) == 0 ? std::optional(status.st_ino) : std::nullopt;
+std::optional<std::uint64_t> inode_of(const std::string& path) {
+  const std::optional<FileStatus> status = status_of(path);
+  return status ? std::optional(status->inode) : std::nullopt;
 }
 
 }  // namespace
@@ -59,8 +58,10 @@ bool Worker::await_trial() {
   trial_ = std::get<wire::Assign>(std::move(*message));
   const wire::Setup& setup = link_.setup();
   directory_ = setup.experiment + "/" + trial_.directory;
-  stamper_ = {
-      .trial_id = trial_.id, .pid = getpid(), .hostname = setup.hostname, .node_ip = setup.node_ip};
+  stamper_ = {.trial_id = trial_.id,
+              .pid = own_process_id(),
+              .hostname = setup.hostname,
+              .node_ip = setup.node_ip};
   staged_ = 0;
   latest_inode_.reset();
   is_awaiting_ = false;
@@ -81,11 +82,11 @@ std::string Worker::locate(const CheckpointRef& checkpoint) const {
 void Worker::redirect_output() const {
   std::fflush(stdout);
   const Descriptor output = open_log(trial_.output);
-  dup2(output.get(), STDOUT_FILENO);
+  redirect(kStandardOutput, output);
   if (trial_.errors == trial_.output) {
-    dup2(output.get(), STDERR_FILENO);
+    redirect(kStandardError, output);
   } else {
-    dup2(open_log(trial_.errors).get(), STDERR_FILENO);
+    redirect(kStandardError, open_log(trial_.errors));
   }
 }
 
@@ -113,7 +114,7 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
     return {.path = below(experiment, saved).value_or(saved), .foreign = true};
   }
   sync_tree(folder);
-  latest_inode_ = inode_of(folder.c_str());
+  latest_inode_ = inode_of(folder);
   return {.path = *below(experiment, folder),
           .name = std::move(name),
           .note = entry->empty() ? Value() : Map{{"entry", *entry}}};
@@ -130,7 +131,7 @@ std::string Worker::find_latest_checkpoint() const {
   std::error_code ignored;
   if (latest_inode_) {
     for (const auto& entry : std::filesystem::directory_iterator(directory_, ignored)) {
-      if (inode_of(entry.path().c_str()) == latest_inode_) {
+      if (inode_of(entry.path()) == latest_inode_) {
         return entry.path();
       }
     }

@@ -1,21 +1,19 @@
 #include "exec/worker/worker_program.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cstdio>
 #include <ctime>
 
 #include "exec/supervisor/supervisor.h"
 #include "os/fork_safety.h"
+#include "os/process.h"
 #include "os/signals.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
 
 WorkerProgram::WorkerProgram() : channel_(Descriptor(wire::kChannelDescriptor)) {
-  fcntl(wire::kChannelDescriptor, F_SETFD, FD_CLOEXEC);
-  fcntl(wire::kTrainableDescriptor, F_SETFD, FD_CLOEXEC);
+  close_on_exec(wire::kChannelDescriptor);
+  close_on_exec(wire::kTrainableDescriptor);
   std::optional<wire::Message> message = channel_->receive();
   if (!message || !std::holds_alternative<wire::Setup>(*message)) {
     throw Error("a worker must be started by Tunewright's executor");
@@ -38,7 +36,7 @@ std::optional<wire::Message> WorkerProgram::receive() {
   return message;
 }
 
-bool WorkerProgram::serve_forks(const std::function<pid_t()>& fork) {
+bool WorkerProgram::serve_forks(const std::function<ProcessId()>& fork) {
   block_signals();
   std::fflush(nullptr);
   const std::string hazard = find_fork_hazard();
@@ -62,12 +60,12 @@ bool WorkerProgram::serve_forks(const std::function<pid_t()>& fork) {
 void WorkerProgram::supervise() {
   std::optional<Descriptor> socket;
   try {
-    socket = Supervisor(std::move(control_), static_cast<pid_t>(setup_.driver_pid)).serve();
+    socket = Supervisor(std::move(control_), static_cast<ProcessId>(setup_.driver_pid)).serve();
   } catch (const Error&) {
-    _exit(1);
+    exit_at_once(1);
   }
   if (!socket) {
-    _exit(0);
+    exit_at_once(0);
   }
   channel_.emplace(std::move(*socket), &*objects_);
   unshare_positions(read_files_);

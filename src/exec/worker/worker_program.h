@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <optional>
 #include <vector>
@@ -9,6 +7,7 @@
 #include "exec/protocol/channel.h"
 #include "exec/worker/worker.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 
 namespace tunewright {
 
@@ -25,7 +24,7 @@ class WorkerProgram final : public Link {
   // For a fork server that has loaded the trainable: tells the driver whether forking is safe, and
   // forks with `fork` as often as the driver asks. Returns true in each child, which must call
   // supervise, and false in the server once it is no longer needed. Signals stay blocked.
-  bool serve_forks(const std::function<pid_t()>& fork);
+  bool serve_forks(const std::function<ProcessId()>& fork);
   // Runs a Supervisor, and exits with it. Returns in each of its forks, which is a worker, with
   // signals still blocked.
   void supervise();

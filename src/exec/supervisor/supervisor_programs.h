@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "os/descriptor.h"
+#include "os/spawn.h"
+
+namespace tunewright {
+
+// The supervisor programs that a driver has started.
+class SupervisorPrograms : public Children {
+ public:
+  explicit SupervisorPrograms(std::string path) : path_(std::move(path)) {}
+
+  // Starts one, and gives its control socket. It exits when that is closed.
+  Descriptor start();
+
+ private:
+  std::string path_;
+};
+
+}  // namespace tunewright

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tunewright {
+
+// The path of the running program.
+std::string own_program();
+std::vector<std::string> own_arguments();
+std::map<std::string, std::string> own_environment();
+
+// As NAME=value.
+std::vector<std::string> to_assignments(const std::map<std::string, std::string>& variables);
+
+// Where `spawn` would find the program. Nothing if there is no such file that may be run.
+std::optional<std::string> find_program(const std::string& name);
+
+}  // namespace tunewright

@@ -1,0 +1,39 @@
+#include "os/process.h"
+
+#include <fmt/core.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <type_traits>
+
+#include "os/procfs.h"
+
+namespace tunewright {
+
+static_assert(std::is_same_v<ProcessId, pid_t>);
+
+ProcessId own_process_id() { return getpid(); }
+
+ProcessId fork_process() { return fork(); }
+
+void exit_at_once(int code) { _exit(code); }
+
+void terminate_process(ProcessId process) { kill(process, SIGTERM); }
+
+void terminate_process_group(ProcessId leader) { killpg(leader, SIGTERM); }
+
+void kill_process(ProcessId process) { kill(process, SIGKILL); }
+
+double peak_resident_kib(ProcessId process) {
+  return read_labelled_number(fmt::format("/proc/{}/status", process), "VmHWM:").value_or(0);
+}
+
+ExitWatch::ExitWatch(ProcessId process)
+    : process_(process), descriptor_(static_cast<int>(syscall(SYS_pidfd_open, process, 0))) {}
+
+bool ExitWatch::has_exited(bool is_readable) const {
+  return descriptor_ ? is_readable : kill(process_, 0) != 0;
+}
+
+}  // namespace tunewright

@@ -1,0 +1,87 @@
+#include "os/socket.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "os/system_error.h"
+
+namespace tunewright {
+namespace {
+
+struct alignas(cmsghdr) ControlSpace {
+  std::array<char, CMSG_SPACE(kMostSentDescriptors * sizeof(int))> bytes{};
+};
+
+void add_descriptors(msghdr& header, ControlSpace& space, const std::vector<Descriptor>& list) {
+  header.msg_control = &space;
+  header.msg_controllen = CMSG_SPACE(list.size() * sizeof(int));
+  cmsghdr* control = CMSG_FIRSTHDR(&header);
+  control->cmsg_level = SOL_SOCKET;
+  control->cmsg_type = SCM_RIGHTS;
+  control->cmsg_len = CMSG_LEN(list.size() * sizeof(int));
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const int number = list[i].get();
+    std::memcpy(CMSG_DATA(control) + (i * sizeof(int)), &number, sizeof(int));
+  }
+}
+
+void collect_descriptors(msghdr& header, std::vector<Descriptor>& list) {
+  const cmsghdr* control = CMSG_FIRSTHDR(&header);
+  if (control == nullptr || control->cmsg_type != SCM_RIGHTS) {
+    return;
+  }
+  for (std::size_t at = 0; CMSG_LEN(at) < control->cmsg_len; at += sizeof(int)) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(control) + at, sizeof(int));
+    list.emplace_back(number);
+  }
+}
+
+}  // namespace
+
+std::pair<Descriptor, Descriptor> make_packet_socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_system_error("create a socket pair");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+IoResult send_some(const Descriptor& socket, std::string_view bytes,
+                   const std::vector<Descriptor>& descriptors, Blocking blocking) {
+  iovec data{const_cast<char*>(bytes.data()), bytes.size()};
+  msghdr header{.msg_iov = &data, .msg_iovlen = 1};
+  ControlSpace space;
+  if (!descriptors.empty()) {
+    add_descriptors(header, space, descriptors);
+  }
+  const ssize_t size = sendmsg(socket.get(), &header,
+                               MSG_NOSIGNAL | (blocking == Blocking::kYes ? 0 : MSG_DONTWAIT));
+  if (size >= 0) {
+    return {.bytes = static_cast<std::size_t>(size)};
+  }
+  return {.is_closed =
+              errno == EPIPE || errno == ECONNRESET || errno == EBADF || errno == ENOTSOCK};
+}
+
+IoResult receive_some(const Descriptor& socket, std::span<char> buffer,
+                      std::vector<Descriptor>& descriptors, Blocking blocking) {
+  iovec data{buffer.data(), buffer.size()};
+  ControlSpace space;
+  msghdr header{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof(space)};
+  const ssize_t size = recvmsg(socket.get(), &header,
+                               MSG_CMSG_CLOEXEC | (blocking == Blocking::kYes ? 0 : MSG_DONTWAIT));
+  if (size <= 0) {
+    return {.is_closed = size == 0 || (errno != EAGAIN && errno != EINTR)};
+  }
+  collect_descriptors(header, descriptors);
+  return {.bytes = static_cast<std::size_t>(size)};
+}
+
+void shut_down(const Descriptor& socket) { shutdown(socket.get(), SHUT_RDWR); }
+
+}  // namespace tunewright

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "os/descriptor.h"
+
+namespace tunewright {
+
+// Local sockets, which can carry descriptors along with bytes.
+
+inline constexpr std::size_t kMostSentDescriptors = 8;
+
+// Unlike make_socket_pair's, these keep the boundaries of messages.
+std::pair<Descriptor, Descriptor> make_packet_socket_pair();
+
+enum class Blocking : bool { kNo, kYes };
+
+// The descriptors arrive with the first byte, so they are sent unless no byte is.
+IoResult send_some(const Descriptor& socket, std::string_view bytes,
+                   const std::vector<Descriptor>& descriptors, Blocking blocking);
+// Appends the descriptors that came with the bytes.
+IoResult receive_some(const Descriptor& socket, std::span<char> buffer,
+                      std::vector<Descriptor>& descriptors, Blocking blocking);
+// Ends the connection, even if a fork of this process has the socket open too.
+void shut_down(const Descriptor& socket);
+
+}  // namespace tunewright
