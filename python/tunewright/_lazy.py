@@ -60,7 +60,7 @@ class OldPathFinder:
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith("tunewright.") or name.startswith("tunewright.compat"):
+        if not name.startswith("tunewright."):
             return None
         from tunewright.compat.imports import find_module
 

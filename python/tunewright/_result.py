@@ -56,8 +56,8 @@ class Result:
 
         Outside its experiment's directory, it is read from the trial's log files.
         """
-        from tunewright.tune.analysis._stored import StoredResult, StoredRun
-        from tunewright.tune.analysis._trial_files import has_trial_files, read_trial_files
+        from tunewright._stored import StoredResult, StoredRun
+        from tunewright._trial_files import has_trial_files, read_trial_files
 
         directory = locate(path, storage_filesystem)
         if not isinstance(directory, str):

@@ -6,13 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 
 # Where old scripts put a key, and the variable in which the tracker's library looks for it.
-_PLACES = (("wandb", "api_key", "WANDB_API_KEY"), ("mlflow", "token", "MLFLOW_TRACKING_TOKEN"))
+_KEY_SETTINGS = (
+    ("wandb", "api_key", "WANDB_API_KEY"),
+    ("mlflow", "token", "MLFLOW_TRACKING_TOKEN"),
+)
 
 
-def withhold(space: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+def extract_credentials(space: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """The space with None in place of each key, and the variables that carry the keys instead."""
     variables = {}
-    for tracker, name, variable in _PLACES:
+    for tracker, name, variable in _KEY_SETTINGS:
         section = space.get(tracker)
         if not isinstance(section, Mapping) or not section.get(name):
             continue

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tunewright._driver.credentials import withhold
+from tunewright._driver.credentials import extract_credentials
 
 if TYPE_CHECKING:
-    from tunewright._driver.paths import Place
-    from tunewright._worker.launch import PreparedTrainable
+    from tunewright._driver.executor import PreparedTrainable
+    from tunewright._driver.paths import ExperimentPath
     from tunewright.tune._configs import ResumeConfig, RunConfig, TuneConfig
 
 
@@ -20,7 +20,7 @@ class Job:
     param_space: dict[str, Any]
     tune_config: TuneConfig
     run_config: RunConfig
-    place: Place
+    place: ExperimentPath
     resume: ResumeConfig | None = None
     resources: dict[str, Any] | None = None  # in place of the trainable's own request
     restore: str | None = None  # the checkpoint that every trial starts from
@@ -37,7 +37,7 @@ class Job:
         return self.place.path
 
     def __post_init__(self) -> None:
-        self.param_space, credentials = withhold(self.param_space)
+        self.param_space, credentials = extract_credentials(self.param_space)
         self.credentials = {**self.credentials, **credentials}
 
 

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from tunewright import _engine, _runtime
+from tunewright._console import Display, make_display
 from tunewright._driver import saved_job
-from tunewright._driver.console import Display, make_display
-from tunewright._driver.host import Host
+from tunewright._driver.customizer import TrialCustomizer
+from tunewright._driver.executor import make_executor, run_in_process
 from tunewright._driver.job import Job
-from tunewright._driver.listener import Listener
+from tunewright._driver.listener import CallbackDispatcher
 from tunewright._driver.paths import RESUME_VARIABLE
-from tunewright._driver.planner import Planner
 from tunewright._driver.settings import (
     EngineSettings,
     engine_settings,
@@ -26,7 +26,7 @@ from tunewright._driver.settings import (
     resources_of,
 )
 from tunewright._driver.signals import forwarded_signals, postponed_sigterm
-from tunewright._worker.launch import make_executor, run_in_process
+from tunewright._driver.trials import TrialRegistry
 from tunewright.exceptions import error_of
 from tunewright.tune._configs import ResumeConfig
 from tunewright.tune.analysis import ExperimentAnalysis
@@ -53,8 +53,8 @@ class _Parts:
     resume: ResumeConfig | None
     log_files: tuple[bool, ...]
     display: Display
-    listener: Listener | None
-    plan: Planner | None
+    listener: CallbackDispatcher | None
+    plan: TrialCustomizer | None
     amend: Callable[[int, dict[str, Any]], dict[str, Any]] | None
     executor: _engine.Executor | None = None
     mirror: _engine.Mirror | None = None
@@ -95,16 +95,16 @@ def _drive(
 ) -> tuple[bool, bool]:
     """Whether the run was interrupted, and whether it is complete."""
     runtime = _runtime.current()
-    host = Host(job.path, job.trainable.name)
-    parts = _gather(job, runtime, host)
+    registry = TrialRegistry(job.path, job.trainable.name)
+    parts = _gather(job, runtime, registry)
     parts.mirror = mirror
     settings = executor_settings(job, runtime, parts.settings.objectives)
     with contextlib.ExitStack() as stack:
         parts.executor = executor = make_executor(job.trainable, settings)
         stack.callback(executor.close)
-        host.run = run = _engine.Run(parts)
+        registry.run = run = _engine.Run(parts)
         stack.callback(run.close)
-        stack.callback(host.detach)
+        stack.callback(registry.detach)
         saved_job.write(job.path, saved)
         try:
             if runtime.local_mode:
@@ -131,7 +131,7 @@ def _describe_door(job: Job) -> dict[str, Any]:
     return {"name": name, "door": "python", "dialect": job.dialect, "restart": restart}
 
 
-def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
+def _gather(job: Job, runtime: _runtime.Runtime, registry: TrialRegistry) -> _Parts:
     tuning = job.tune_config
     search = make_source(
         tuning.search_alg,
@@ -144,22 +144,24 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
         constraints=tuning.constraints,
         result_constraints=tuning.result_constraints,
     )
-    host.search_alg = search.searcher
-    scheduling = _scheduler_for(job, search.objectives, host)
+    registry.search_alg = search.searcher
+    scheduling = _scheduler_for(job, search.objectives, registry)
     objectives = search.objectives or ([scheduling.objective] if scheduling.objective else [])
-    conditions, stopper, is_stopper_hosted = _make_stop(job.run_config.stop, host)
-    host.origin = dataclasses.replace(
-        host.origin, stop=conditions, result_constraints=as_tuple(tuning.result_constraints)
+    conditions, stopper, is_stopper_hosted = _make_stop(job.run_config.stop, registry)
+    registry.origin = dataclasses.replace(
+        registry.origin, stop=conditions, result_constraints=as_tuple(tuning.result_constraints)
     )
 
     has_defaults = not is_switched_on("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS")
     callbacks, log_files = _divide_logging(_checked(job.run_config.callbacks or ()), has_defaults)
     resources = resources_of(job)
-    planner = Planner(
-        tuning, resources if callable(resources) else None, host, job.dialect == "legacy"
+    customizer = TrialCustomizer(
+        tuning, resources if callable(resources) else None, registry, job.dialect == "legacy"
     )
-    listener = Listener(job, host, callbacks, objectives)
-    is_hosted = search.is_hosted or scheduling.is_hosted or is_stopper_hosted or planner.is_needed
+    listener = CallbackDispatcher(job, registry, callbacks, objectives)
+    is_hosted = (
+        search.is_hosted or scheduling.is_hosted or is_stopper_hosted or customizer.is_needed
+    )
     max_concurrent = 1 if runtime.local_mode else search.max_concurrent
     return _Parts(
         settings=engine_settings(job, objectives, conditions, max_concurrent),
@@ -173,18 +175,18 @@ def _gather(job: Job, runtime: _runtime.Runtime, host: Host) -> _Parts:
         log_files=log_files,
         display=_display_for(job, runtime),
         listener=listener if is_hosted or callbacks or job.run_config.progress_reporter else None,
-        plan=planner if planner.is_needed else None,
+        plan=customizer if customizer.is_needed else None,
         amend=listener.amend if callbacks else None,
     )
 
 
-def _scheduler_for(job: Job, objectives: Sequence[tuple[str, str]], host: Host) -> Any:
+def _scheduler_for(job: Job, objectives: Sequence[tuple[str, str]], registry: TrialRegistry) -> Any:
     tuning = job.tune_config
     if len(objectives) > 1:
         metrics, modes = zip(*objectives, strict=True)
-        return make_scheduler(tuning.scheduler, metric=metrics, mode=modes, host=host)
+        return make_scheduler(tuning.scheduler, metric=metrics, mode=modes, host=registry)
     metric, mode = objectives[0] if objectives and tuning.mode else (tuning.metric, tuning.mode)
-    return make_scheduler(tuning.scheduler, metric=metric, mode=mode, host=host)
+    return make_scheduler(tuning.scheduler, metric=metric, mode=mode, host=registry)
 
 
 def _checked(callbacks: Sequence[Any]) -> Sequence[Callback]:

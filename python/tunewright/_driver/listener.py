@@ -7,31 +7,31 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from tunewright._driver.host import Host
 from tunewright._driver.job import Job
+from tunewright._driver.trials import TrialRegistry
 from tunewright.tune.callback import Callback
 from tunewright.tune.experiment.trial import Trial
 
 
-class Listener:
+class CallbackDispatcher:
     """The Python side of the engine's `Observer`."""
 
     def __init__(
         self,
         job: Job,
-        host: Host,
+        registry: TrialRegistry,
         callbacks: Sequence[Callback],
         objectives: Sequence[tuple[str, str]],
     ) -> None:
         self._job = job
-        self._host = host
+        self._registry = registry
         self._callbacks = callbacks
         self._reporter = job.run_config.progress_reporter
         self._objective = objectives[0] if objectives else (None, None)
-        self._turn = 0
+        self._iteration = 0
 
     def on_begin(self) -> None:
-        total = self._host.run.total if self._host.run else None
+        total = self._registry.run.total if self._registry.run else None
         for callback in self._callbacks:
             _call_setup(
                 callback,
@@ -54,34 +54,34 @@ class Listener:
 
     def on_turn_end(self) -> None:
         self._call("on_step_end")
-        self._turn += 1
+        self._iteration += 1
         self._report(done=False)
 
     def on_started(self, number: int) -> None:
-        trial = self._host.trial(number)
+        trial = self._registry.trial(number)
         self._call("on_trial_start", trial=trial)
         if trial.has_checkpoint():
             self._call("on_trial_restore", trial=trial)
 
     def amend(self, number: int, result: dict[str, Any]) -> dict[str, Any]:
-        trial = self._host.trial(number)
+        trial = self._registry.trial(number)
         result["config"] = trial.config
         self._call("on_trial_result", trial=trial, result=result)
         return {key: value for key, value in result.items() if key != "config"}
 
     def on_saved(self, number: int) -> None:
-        trial = self._host.trial(number)
+        trial = self._registry.trial(number)
         self._call("on_checkpoint", trial=trial, checkpoint=trial.checkpoint)
         self._call("on_trial_save", trial=trial)
 
     def on_reconfigured(self, number: int) -> None:
-        self._host.trial(number)._config = None
+        self._registry.trial(number)._config = None
 
     def on_retrying(self, number: int) -> None:
-        self._call("on_trial_recover", trial=self._host.trial(number))
+        self._call("on_trial_recover", trial=self._registry.trial(number))
 
     def on_finished(self, number: int) -> None:
-        trial = self._host.keep(self._host.trial(number)._record)
+        trial = self._registry.keep(self._registry.trial(number)._record)
         self._call(
             "on_trial_error" if trial.status == Trial.ERROR else "on_trial_complete", trial=trial
         )
@@ -89,18 +89,18 @@ class Listener:
     def on_end(self) -> None:
         self._report(done=True)
         for callback in self._callbacks:
-            callback.on_experiment_end(trials=self._host.trials())
+            callback.on_experiment_end(trials=self._registry.trials())
 
     def save(self) -> dict[str, Any]:
         # Wrapped, so that each is pickled whole and comes back with its types and shared parts.
         states = {name: _State(callback.get_state()) for name, callback in self._named().items()}
         return {
-            "turn": self._turn,
+            "turn": self._iteration,
             "states": {k: v for k, v in states.items() if v.state is not None},
         }
 
     def load(self, saved: dict[str, Any]) -> None:
-        self._turn = saved["turn"]
+        self._iteration = saved["turn"]
         for name, callback in self._named().items():
             if name in saved["states"]:
                 callback.set_state(saved["states"][name].state)
@@ -115,13 +115,15 @@ class Listener:
 
     def _call(self, hook: str, **arguments: Any) -> None:
         for callback in self._callbacks:
-            getattr(callback, hook)(iteration=self._turn, trials=self._host.trials(), **arguments)
+            getattr(callback, hook)(
+                iteration=self._iteration, trials=self._registry.trials(), **arguments
+            )
 
     def _report(self, *, done: bool) -> None:
         if self._reporter is not None and self._reporter.should_report(
-            self._host.trials(), done=done
+            self._registry.trials(), done=done
         ):
-            self._reporter.report(self._host.trials(), done)
+            self._reporter.report(self._registry.trials(), done)
 
 
 class _State:

@@ -11,24 +11,24 @@ from tunewright._checkpoint import locate
 from tunewright.tune._configs import RunConfig
 
 if TYPE_CHECKING:
-    from tunewright._storage.experiment import Remote
+    from tunewright._storage.experiment import RemoteExperiment
     from tunewright._storage.location import Location
 
 # Set by `tunewright resume` for the script that it starts again: the experiment's directory.
 RESUME_VARIABLE = "TUNEWRIGHT_RESUME"
 
 
-class Place(NamedTuple):
+class ExperimentPath(NamedTuple):
     path: str  # the directory that the run works in, absolute
-    remote: Remote | None = None
+    remote: RemoteExperiment | None = None
 
     @classmethod
-    def at(cls, where: str | Location, local_dir: str | None = None) -> Place:
+    def at(cls, where: str | Location, local_dir: str | None = None) -> ExperimentPath:
         if isinstance(where, str):
             return cls(where)
-        from tunewright._storage.experiment import Remote
+        from tunewright._storage.experiment import RemoteExperiment
 
-        remote = Remote(where, local_dir)
+        remote = RemoteExperiment(where, local_dir)
         return cls(remote.working_copy, remote)
 
     @property
@@ -45,7 +45,7 @@ class Place(NamedTuple):
         return _engine.has_store(self.path) or bool(self.remote and self.remote.exists())
 
 
-def place_for(config: RunConfig, trainable_name: str) -> Place:
+def path_for(config: RunConfig, trainable_name: str) -> ExperimentPath:
     """The one that the config names, or else a new one."""
     upload_dir = getattr(config.sync_config, "upload_dir", None)
     given = [each for each in (upload_dir, config.storage_path, config.local_dir) if each]
@@ -57,8 +57,8 @@ def place_for(config: RunConfig, trainable_name: str) -> Place:
         raise ValueError("storage_path, local_dir and upload_dir may name one local and one remote")
     name = config.name or _fresh_name(root, trainable_name.replace("/", "_"))
     if isinstance(root, str):
-        return Place(os.path.normpath(os.path.join(root, name)))
-    return Place.at(root.join(name), local and os.path.join(local, name))
+        return ExperimentPath(os.path.normpath(os.path.join(root, name)))
+    return ExperimentPath.at(root.join(name), local and os.path.join(local, name))
 
 
 def _fresh_name(root: str | Location, name: str) -> str:
@@ -87,8 +87,8 @@ def _claim(path: str) -> bool:
     return True
 
 
-def stored_place(path: str | os.PathLike[str], filesystem: Any) -> Place:
-    return Place.at(locate(path, filesystem))
+def path_of_stored(path: str | os.PathLike[str], filesystem: Any) -> ExperimentPath:
+    return ExperimentPath.at(locate(path, filesystem))
 
 
 def refuse_ray_directory(path: str) -> None:

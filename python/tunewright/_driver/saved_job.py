@@ -19,9 +19,9 @@ from tunewright.tune._configs import RunConfig, TuneConfig
 
 _FILE = os.path.join(".tunewright", "tuner.pkl")
 _JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_at_end", "dialect")
-_PLACE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir", "sync_config")
+_STORAGE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir", "sync_config")
 # A run goes on without these; without any other setting it would be another experiment.
-_DISPENSABLE = ("callbacks", "progress_reporter")
+_OPTIONAL_FIELDS = ("callbacks", "progress_reporter")
 
 Saved = dict[str, "bytes | str"]  # a pickle, or why there is none
 
@@ -34,7 +34,7 @@ def capture(job: Job) -> Saved:
     """Pickles the job's settings. Call it before a run changes its searcher or scheduler."""
     settings = {name: getattr(job, name) for name in _JOB_FIELDS}
     settings |= {**vars(job.tune_config), **vars(job.run_config), "trainable": job.trainable.name}
-    return {name: _dump(value) for name, value in settings.items() if name not in _PLACE_FIELDS}
+    return {name: _dump(value) for name, value in settings.items() if name not in _STORAGE_FIELDS}
 
 
 def write(path: str, saved: Saved) -> None:
@@ -91,7 +91,7 @@ def _load(name: str, data: bytes | str, path: str) -> Any:
         except Exception as error:
             reason = f"it cannot be loaded ({error!r})"
     message = f"the {name} setting of {path} is not restored: {reason!s}"
-    if name not in _DISPENSABLE:
+    if name not in _OPTIONAL_FIELDS:
         raise ValueError(f"{message}. Give it again, with tune.run(..., resume=True)")
     import warnings
 

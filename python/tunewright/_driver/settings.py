@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tunewright._driver.executor import ExecutorSettings
 from tunewright._driver.job import Job
 from tunewright._runtime import Runtime
-from tunewright._worker.launch import ExecutorSettings
 from tunewright.tune._configs import CheckpointConfig, FailureConfig, _as_list, _seconds
 
 Objective = tuple[str, str]

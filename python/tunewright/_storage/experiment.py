@@ -37,7 +37,7 @@ def download_checkpoint(location: Location) -> LocalCopy:
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteExperiment:
     """Where a run is uploaded to.
 
     Attributes:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath
 from tunewright._result import data_frame, number_at
-from tunewright.tune.analysis._trial_files import has_trial_files, read_config, read_rows
+from tunewright._trial_files import has_trial_files, read_config, read_rows
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -116,7 +116,7 @@ def run_old(arguments: dict[str, Any], older: Mapping[str, Any]) -> ExperimentAn
     outcomes = _run.run_jobs(jobs, arguments["raise_on_failed_trial"])
     if len(outcomes) == 1:
         return outcomes[0]
-    from tunewright.compat.joined_analysis import JoinedAnalysis
+    from tunewright.tune.analysis._joined import JoinedAnalysis
 
     return JoinedAnalysis(outcomes)
 

@@ -28,10 +28,10 @@ def register_env(name: str, env_creator: Callable[..., Any]) -> None:
 def get_trainable_cls(trainable_name: str) -> Any:
     """What was registered under this name, or RLlib's algorithm. Raises TuneError otherwise."""
     if trainable_name not in trainables:
-        from tunewright.integration import _rllib
+        from tunewright.compat import rllib
 
-        if trainable_name in _rllib.ALGORITHMS:
-            return _rllib.trainable_for(trainable_name, environments)
+        if trainable_name in rllib.ALGORITHMS:
+            return rllib.trainable_for(trainable_name, environments)
         known = f"The names are {sorted(trainables)}." if trainables else "None is registered."
         raise TuneError(
             f"Unknown trainable {trainable_name!r}: call register_trainable first, or pass the "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tunewright._driver.host import Host
+from tunewright._driver.trials import TrialRegistry
 from tunewright._runtime import cluster_resources
 from tunewright._worker import session
 
@@ -12,7 +12,9 @@ def available_resources() -> dict[str, float]:
     if session.current is not None:
         reserved = [session.current.identity().request()]
     else:
-        live = (trial for host in list(Host.instances) for trial in host.live_trials())
+        live = (
+            trial for registry in list(TrialRegistry.instances) for trial in registry.live_trials()
+        )
         reserved = [each.placement_group_factory for each in live if each.status == each.RUNNING]
     free = cluster_resources()
     for request in reserved:

@@ -113,6 +113,10 @@ MODULES: dict[str, Row] = {
     "tune.utils.util": _UTILITIES,
     "tune.variant_generator": {"tune.search.variant_generator": "*", "compat.values": "function"},
     "util": {},
+    # Pickles that earlier releases stored name these modules, which have moved.
+    "compat.classes": {"tune.trainable._hook_aliases": "*"},
+    "compat.joined_analysis": {"tune.analysis._joined": "*"},
+    "tune.analysis._stored": {"_stored": "*"},
     **{f"tune.integration.{name}": {f"integration.{name}": "*"} for name in _INTEGRATIONS.split()},
     **{
         f"air.integrations.{name}": {f"integration.{name}": "*"}

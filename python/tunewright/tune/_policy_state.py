@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from tunewright.tune.experiment.trial import Trial
 
 
-class Host(Protocol):
+class RunView(Protocol):
     """What the driver shows to hooks that are written in Python."""
 
     @property
@@ -43,7 +43,7 @@ def adopt_state(policy: Any, state: Any) -> None:
 class PolicyState:
     """Saves and loads one object. Trials, and the run's `fixtures`, are kept by reference."""
 
-    def __init__(self, policy: Any, host: Host, fixtures: Mapping[str, object]) -> None:
+    def __init__(self, policy: Any, host: RunView, fixtures: Mapping[str, object]) -> None:
         self._policy = policy
         self._host = host
         self._fixtures = {**fixtures, "self": policy}

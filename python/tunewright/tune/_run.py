@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from tunewright._checkpoint import Checkpoint
 from tunewright._driver import paths, saved_job
+from tunewright._driver.executor import parse_resources, prepare_trainable
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
-from tunewright._worker.launch import parse_resources, prepare_trainable
 from tunewright.tune._configs import (
     CheckpointConfig,
     FailureConfig,
@@ -130,7 +130,7 @@ def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
     is_legacy = is_legacy or trainable.is_old or given.local_dir is not None
     if is_legacy and not given.name and isinstance(given.run_or_experiment, str):
         run_config.name = given.run_or_experiment
-    place = paths.place_for(run_config, trainable.name)
+    place = paths.path_for(run_config, trainable.name)
     return Job(
         trainable,
         as_space(given.config),
@@ -190,7 +190,7 @@ def _checkpoint_path(restore: str | os.PathLike[str] | Checkpoint) -> str:
 
 
 def _resumption(
-    place: paths.Place, resume: bool | str | None, config: ResumeConfig | None
+    place: paths.ExperimentPath, resume: bool | str | None, config: ResumeConfig | None
 ) -> ResumeConfig | None:
     if not resume and config is None:
         return None

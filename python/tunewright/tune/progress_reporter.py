@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tunewright import _engine
-from tunewright._driver.console import NotebookOutput
+from tunewright._console import NotebookOutput
 from tunewright.tune.experiment.trial import Trial
 
 Columns = Iterable[str] | Mapping[str, str] | None

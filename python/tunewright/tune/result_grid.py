@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from tunewright._result import Result
+from tunewright._stored import StoredResult, metrics_of
 from tunewright.exceptions import error_of
-from tunewright.tune.analysis._stored import StoredResult, metrics_of
 from tunewright.tune.analysis.experiment_analysis import ExperimentAnalysis
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tunewright import _engine
-from tunewright.tune._policy_state import Host, PolicyState
+from tunewright.tune._policy_state import PolicyState, RunView
 
 __all__ = [
     "CombinedStopper",
@@ -200,7 +200,7 @@ class CombinedStopper(Stopper):
 class _HostedStopper:
     """The object that the engine's `host_stopper` calls."""
 
-    def __init__(self, stopper: Stopper, host: Host) -> None:
+    def __init__(self, stopper: Stopper, host: RunView) -> None:
         self._stopper = stopper
         self._host = host
         # A function comes from the script that resumes; only a callable object has state.
@@ -217,7 +217,7 @@ class _HostedStopper:
         return bool(self._stopper.stop_all())
 
 
-def _make_stop(stop: Any, host: Host) -> tuple[dict[str, float], _engine.Stopper | None, bool]:
+def _make_stop(stop: Any, host: RunView) -> tuple[dict[str, float], _engine.Stopper | None, bool]:
     """Any form of `stop` as thresholds by flat key, a stopper, and whether that calls Python."""
     if stop is None:
         return {}, None, False
@@ -262,7 +262,7 @@ def _inherits(stopper: Stopper, hook: str, base: type) -> bool:
     return getattr(getattr(stopper, hook), "__func__", None) is getattr(base, hook)
 
 
-def _to_native(stopper: Any, host: Host) -> tuple[_engine.Stopper, bool]:
+def _to_native(stopper: Any, host: RunView) -> tuple[_engine.Stopper, bool]:
     def acts_as(base: type) -> bool:
         return _inherits(stopper, "__call__", base) and _inherits(stopper, "stop_all", base)
 

@@ -7,9 +7,9 @@ import os
 from typing import Any
 
 from tunewright._driver import paths, saved_job
+from tunewright._driver.executor import prepare_trainable
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
-from tunewright._worker.launch import prepare_trainable
 from tunewright.tune._configs import (
     ResumeConfig,
     ResumeType,
@@ -48,7 +48,7 @@ class Tuner:
         run_config = run_config or RunConfig()
         space = as_space(param_space)
         prepared = prepare_trainable(trainable)
-        place = paths.place_for(run_config, prepared.name)
+        place = paths.path_for(run_config, prepared.name)
         self._adopt(Job(prepared, space, tune_config or TuneConfig(), run_config, place))
         # An earlier experiment stays restorable until fit().
         if place.remote is None and not place.has_store():
@@ -78,7 +78,7 @@ class Tuner:
     @classmethod
     def can_restore(cls, path: str | os.PathLike[str], storage_filesystem: Any = None) -> bool:
         """Whether `restore` would find an experiment in this directory."""
-        place = paths.stored_place(path, storage_filesystem)
+        place = paths.path_of_stored(path, storage_filesystem)
         return saved_job.exists(place.path) or bool(place.remote and place.remote.exists())
 
     @classmethod
@@ -110,7 +110,7 @@ class Tuner:
             num_samples: a new total, to extend the experiment.
             time_budget_s: a new budget, including the time that is spent already.
         """
-        place = paths.stored_place(path, storage_filesystem)
+        place = paths.path_of_stored(path, storage_filesystem)
         paths.refuse_ray_directory(place.path)
         copy = place.remote and place.remote.download_state()
         directory = copy.path if copy else place.path

@@ -1,7 +1,7 @@
 """Reading an experiment, finished or running."""
 
 from tunewright._lazy import lazy_exports
-from tunewright.tune.analysis._stored import metric_analysis as _metric_analysis
+from tunewright._stored import metric_analysis as _metric_analysis
 from tunewright.tune.analysis.experiment_analysis import ExperimentAnalysis
 
 __all__ = ["ExperimentAnalysis", "_metric_analysis"]

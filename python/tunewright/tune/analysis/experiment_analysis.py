@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath, locate
 from tunewright._result import data_frame, number_at
-from tunewright.tune.analysis._stored import StoredRun, StoredTrial
+from tunewright._stored import StoredRun, StoredTrial
 from tunewright.tune.experiment.trial import Trial
 
 if TYPE_CHECKING:

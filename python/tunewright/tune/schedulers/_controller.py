@@ -17,7 +17,7 @@ from tunewright.tune.schedulers._ports import ITERATION, Effect, Port
 
 if TYPE_CHECKING:
     from tunewright import _engine
-    from tunewright.tune._policy_state import Host
+    from tunewright.tune._policy_state import RunView
 
 # For each effect that moves a trial: the statuses from which it does, and the one it leads to.
 _MOVES = {
@@ -50,7 +50,7 @@ class RunPort(Port):
 
     view: _engine.TrialView
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: RunView) -> None:
         self.host = host
         self.run = object()
         self.run_seed = 0
@@ -238,7 +238,7 @@ class TuneController:
         With `restart`, a running trial is started again from a checkpoint as soon as the request
         fits. One that has no checkpoint is left as it is, with a warning.
         """
-        from tunewright._worker.launch import parse_resources
+        from tunewright._driver.executor import parse_resources
 
         port, number = self._port, trial._number
         if restart and port.status(number) == Trial.RUNNING:
@@ -263,7 +263,7 @@ class TuneController:
 
     def has_resources(self, resources: Any) -> bool:
         """Whether a trial that asks for these would fit now."""
-        from tunewright._worker.launch import parse_resources
+        from tunewright._driver.executor import parse_resources
 
         return self._port.host.has_resources(parse_resources(resources))
 

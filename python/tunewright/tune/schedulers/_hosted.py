@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tunewright.tune._policy_state import Host, PolicyState
+from tunewright.tune._policy_state import PolicyState, RunView
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._builtin import DECISIONS, BuiltinScheduler
 from tunewright.tune.schedulers._controller import RunPort, TuneController
@@ -33,7 +33,7 @@ def _add_flat(result: dict[str, Any], prefix: str, config: Mapping[Any, Any]) ->
 class HostedScheduler:
     """The object that the engine's `host_scheduler` calls."""
 
-    def __init__(self, scheduler: TrialScheduler, host: Host) -> None:
+    def __init__(self, scheduler: TrialScheduler, host: RunView) -> None:
         self._scheduler = scheduler
         self._port = RunPort(host)
         self._controller = TuneController(self._port, scheduler)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tunewright import _engine
-from tunewright.tune._policy_state import Host
+from tunewright.tune._policy_state import RunView
 from tunewright.tune.schedulers._builtin import BuiltinScheduler
 from tunewright.tune.schedulers._factory import create_scheduler
 from tunewright.tune.schedulers._hosted import HostedScheduler, layers_of
@@ -42,7 +42,7 @@ def make_scheduler(
     *,
     metric: str | Sequence[str] | None,
     mode: str | Sequence[str] | None,
-    host: Host,
+    host: RunView,
 ) -> ResolvedScheduler:
     """Starts a built-in scheduler afresh; the user's object then shows the state of this run."""
     resolved = _as_object(scheduler)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
-from tunewright._worker.launch import parse_resources
+from tunewright._driver.executor import parse_resources
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tunewright import _engine
-from tunewright.tune.search._host import is_hosted, source_of
+from tunewright.tune.search._hosted import is_hosted, source_of
 from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._registry import create_searcher
 from tunewright.tune.search._seed import seed_from

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tunewright import _engine
-from tunewright.tune.search._host import source_of
+from tunewright.tune.search._hosted import source_of
 from tunewright.tune.search._wrapper import Wrapper
 from tunewright.tune.search.searcher import Searcher
 

@@ -62,7 +62,7 @@ class Trainable:
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if any(getattr(cls, name, None) is not vars(Trainable).get(name) for name in _OLD_HOOKS):
-            from tunewright.compat.classes import forward_old_hooks
+            from tunewright.tune.trainable._hook_aliases import forward_old_hooks
 
             forward_old_hooks(cls, Trainable)
 
@@ -207,7 +207,7 @@ class Trainable:
         entry = _files.store_returned(directory, returned)
         counters = self._describe_counters()
         if dialect == "legacy":
-            from tunewright.compat.classes import use_old_layout
+            from tunewright.tune.trainable._hook_aliases import use_old_layout
 
             counters["saved_as_dict"] = isinstance(returned, Mapping)
             entry = use_old_layout(directory, entry, counters["saved_as_dict"])

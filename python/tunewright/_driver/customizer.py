@@ -7,28 +7,28 @@ from collections.abc import Callable
 from typing import Any
 
 from tunewright import _engine
-from tunewright._driver.host import Host
 from tunewright._driver.settings import longest_directory
+from tunewright._driver.trials import TrialRegistry
 from tunewright.tune._configs import TuneConfig
 
 _LONGEST_DIRECTORY = 240  # bytes; leaves room for a suffix within a file system's 255
 
 
-class Planner:
+class TrialCustomizer:
     """The engine's `Hooks.plan`: takes a trial and returns the parts of its plan that change."""
 
     def __init__(
         self,
         config: TuneConfig,
         resources: Callable[[dict[str, Any]], dict[str, Any] | None] | None,
-        host: Host,
+        registry: TrialRegistry,
         is_legacy: bool = False,
     ) -> None:
         self._is_legacy = is_legacy
         self._name_of = config.trial_name_creator
         self._directory_of = config.trial_dirname_creator
         self._resources_of = resources
-        self._host = host
+        self._registry = registry
         self._taken: set[str] | None = None
 
     @property
@@ -36,7 +36,7 @@ class Planner:
         return bool(self._name_of or self._directory_of or self._resources_of or self._is_legacy)
 
     def __call__(self, record: _engine.TrialRecord) -> dict[str, Any]:
-        trial = self._host.keep(record)
+        trial = self._registry.keep(record)
         changes: dict[str, Any] = {}
         if self._is_legacy:
             from tunewright.compat.naming import rename
@@ -57,10 +57,10 @@ class Planner:
     def _unused(self, name: str) -> str:
         if self._taken is None:
             # A trial that has not started has no directory yet.
-            self._taken = {os.path.basename(trial.path) for trial in self._host.live_trials()}
+            self._taken = {os.path.basename(trial.path) for trial in self._registry.live_trials()}
         unused = name
         while unused in self._taken or os.path.lexists(
-            os.path.join(self._host.experiment_path, unused)
+            os.path.join(self._registry.experiment_path, unused)
         ):
             unused = f"{name}_{os.urandom(2).hex()}"
         self._taken.add(unused)

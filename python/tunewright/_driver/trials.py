@@ -9,13 +9,13 @@ from tunewright import _engine
 from tunewright.tune.experiment.trial import Trial, _Origin
 
 
-class Host:
+class TrialRegistry:
     """Gives each trial one object for the whole run, and makes none until a hook asks."""
 
-    instances: ClassVar[weakref.WeakSet[Host]] = weakref.WeakSet()
+    instances: ClassVar[weakref.WeakSet[TrialRegistry]] = weakref.WeakSet()
 
     def __init__(self, experiment_path: str, trainable_name: str) -> None:
-        Host.instances.add(self)
+        TrialRegistry.instances.add(self)
         self.experiment_path = experiment_path
         self.origin = _Origin(experiment_path, trainable_name)
         self.search_alg: Any = None

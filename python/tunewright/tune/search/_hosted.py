@@ -32,10 +32,12 @@ def source_of(searcher: Searcher, task: Task) -> _engine.Source:
             "random search can"
         )
     space = task.param_space
-    return _engine.hosted_source(Host(searcher, task), to_space(space), _constants_of(space))
+    return _engine.hosted_source(
+        SearcherAdapter(searcher, task), to_space(space), _constants_of(space)
+    )
 
 
-class Host:
+class SearcherAdapter:
     """The calls that the engine's hosted source makes."""
 
     def __init__(self, searcher: Searcher, task: Task) -> None:
