@@ -41,6 +41,7 @@ lint: build $(ENVS)/main/lint.done
 	ruff check
 	ruff format --check
 	mypy
+	lint-imports --no-cache
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	scripts/list-compiled build/dev | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/dev
 

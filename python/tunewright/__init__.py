@@ -3,10 +3,9 @@
 Start from `tunewright.tune`.
 """
 
-import sys
 from typing import TYPE_CHECKING
 
-from tunewright._lazy import OldPathFinder, lazy_exports
+from tunewright._lazy import lazy_exports, set_fallback
 
 if TYPE_CHECKING:
     from tunewright import exceptions, plot, tune
@@ -40,4 +39,4 @@ __getattr__, __dir__ = lazy_exports(
         "tunewright.tune._session": "get_gpu_ids",
     },
 )
-sys.meta_path.append(OldPathFinder())
+set_fallback("tunewright.compat.imports")

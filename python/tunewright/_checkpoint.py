@@ -5,16 +5,22 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
+
+from tunewright import _engine, _storage
 
 if TYPE_CHECKING:
-    from tunewright._storage.experiment import LocalCopy
-    from tunewright._storage.location import Location
+    from tunewright._storage import LocalCopy, Location
 
 DICT_FILE = "_dict_checkpoint.pkl"
 # Next to the path that a class's save hook returned: the counters of the instance that saved.
 COUNTERS_SUFFIX = ".tune_metadata"
+MARKER_FILE = ".is_checkpoint"
 _METADATA_FILE = ".metadata.json"
+
+# What a class's checkpoint holds besides the save hook's files. "plain": nothing. "counters": the
+# instance's counters. "marked": those and MARKER_FILE, with a returned dict in a file "checkpoint".
+Layout = Literal["plain", "counters", "marked"]
 
 
 class Checkpoint:
@@ -143,8 +149,6 @@ class Checkpoint:
                 _empty(target, sparing=self._existing_path())
             self.to_directory(target)
             return
-        from tunewright import _engine
-
         _engine.upload_checkpoint(target.files(), self._existing_path(), empties_first)
 
     def _lasting_path(self) -> str:
@@ -156,9 +160,7 @@ class Checkpoint:
 
     def _existing_path(self) -> str:
         if self._location is not None:
-            from tunewright._storage.experiment import download_checkpoint
-
-            self._copy = self._copy or download_checkpoint(self._location)
+            self._copy = self._copy or _storage.download_checkpoint(self._location)
             return self._copy.path
         if not os.path.isdir(self.path):
             raise FileNotFoundError(f"The checkpoint {self.path} is not an existing directory.")
@@ -293,6 +295,4 @@ def locate(path: str | os.PathLike[str] | Location, filesystem: Any = None) -> s
         return path
     if filesystem is None and "://" not in os.fspath(path):
         return os.path.abspath(os.path.expanduser(path))
-    from tunewright._storage import location
-
-    return location.locate(path, filesystem)
+    return _storage.locate(path, filesystem)

@@ -1,4 +1,8 @@
-"""Packages whose names load on first use, so that importing them costs next to nothing."""
+"""Packages whose names load on first use, which keeps start-up short.
+
+This is the only way in which Tunewright delays importing its own modules. A package that uses it
+also imports each name under `TYPE_CHECKING`, where mypy and import-linter see the dependency.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,9 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 
+_fallback = ""
+
+
 class UnsupportedError(ImportError):
     """A part of Ray that Tunewright refuses. The message names the alternative."""
 
@@ -22,7 +29,7 @@ def lazy_exports(
     """A module's `__getattr__` and `__dir__`.
 
     `exports` maps a module to the names that it provides, separated by spaces. Submodules are
-    attributes too, and so are the old names that `compat.table` adds.
+    attributes too, and so are the names that `set_fallback` adds.
     """
     homes = {name: module for module, names in exports.items() for name in names.split()}
     namespace = vars(sys.modules[package])
@@ -35,9 +42,7 @@ def lazy_exports(
         elif "__path__" in namespace and (module := submodule(package, name)):
             return module
         else:
-            from tunewright.compat.imports import added_name
-
-            namespace[name] = added_name(package, name)
+            namespace[name] = importlib.import_module(_fallback).added_name(package, name)
         return namespace[name]
 
     return get, lambda: sorted({*namespace, *homes})
@@ -55,13 +60,22 @@ def submodule(package: str, name: str) -> ModuleType | None:
     return None
 
 
-class OldPathFinder:
-    """Comes last on `sys.meta_path`, so the table loads only once a path has no file."""
+def set_fallback(module: str) -> None:
+    """Names the module that is loaded and asked when a name or a submodule is missing.
+
+    It has `added_name(package, name)` and `find_module(name)`.
+    """
+    global _fallback
+    _fallback = module
+    sys.meta_path.append(_FallbackFinder())
+
+
+class _FallbackFinder:
+    """Comes last on `sys.meta_path`, so it sees only the paths that have no file."""
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith("tunewright."):
+        if not name.startswith("tunewright.") or name == _fallback:
             return None
-        from tunewright.compat.imports import find_module
-
-        return find_module(name)
+        spec: ModuleSpec | None = importlib.import_module(_fallback).find_module(name)
+        return spec

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
 from tunewright._checkpoint import Checkpoint, locate
+from tunewright._stored import StoredRun, StoredTrial
+from tunewright._trial_files import has_trial_files, read_config, read_error, read_rows
+from tunewright.exceptions import error_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,9 +59,6 @@ class Result:
 
         Outside its experiment's directory, it is read from the trial's log files.
         """
-        from tunewright._stored import StoredResult, StoredRun
-        from tunewright._trial_files import has_trial_files, read_trial_files
-
         directory = locate(path, storage_filesystem)
         if not isinstance(directory, str):
             run = StoredRun.open(directory.join(".."))
@@ -68,7 +68,7 @@ class Result:
         if found := _engine.ExperimentReader.of_trial(directory):
             return StoredResult(StoredRun(found[0]), found[1])
         if has_trial_files(directory):
-            return read_trial_files(directory)
+            return _read_trial_files(directory)
         raise RuntimeError(f"{directory} is not a trial's directory: it has no result.json.")
 
     @property
@@ -129,6 +129,60 @@ class Result:
         if self.error is not None:
             lines.insert(0, f"error={type(self.error).__name__!r}")
         return "Result(\n  " + ",\n  ".join(lines) + "\n)"
+
+
+class StoredResult(Result):
+    """Fills in each attribute of a `Result` when it is first read."""
+
+    def __init__(self, run: StoredRun, number: int) -> None:
+        self._run = run
+        self._number = number
+        self._frame = None
+
+    def __getattr__(self, name: str) -> Any:
+        value: Any
+        if name == "metrics":
+            value = StoredTrial(self._run, self._number).last_result
+        elif name == "path":
+            value = StoredTrial(self._run, self._number).path
+        elif name == "error":
+            value = error_of(self._run(self._number))
+        elif name == "checkpoint":
+            path = self._run.latest_checkpoint(self._number)
+            value = None if path is None else self._run.checkpoint_at(path)
+        elif name == "best_checkpoints":
+            value = [
+                (self._run.checkpoint_at(at), result)
+                for at, result in self._run.checkpoints(self._number)
+            ]
+        elif name == "_history":
+            value = self._run.reader.history(self._number).columns()
+        else:
+            raise AttributeError(f"'Result' object has no attribute {name!r}")
+        setattr(self, name, value)
+        return value
+
+    @property
+    def filesystem(self) -> Any:
+        return self._run.checkpoint_at(self._run.path).filesystem
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *Result.__annotations__})
+
+
+def _read_trial_files(path: str) -> Result:
+    """Reads the log files, which hold repeated steps too and show objects as text."""
+    rows = read_rows(path)
+    by_checkpoint = {row.get("checkpoint_dir_name"): row for row in rows}
+    kept = [
+        (Checkpoint(os.path.join(path, name)), row)
+        for name, row in by_checkpoint.items()
+        if name and os.path.isdir(os.path.join(path, name))
+    ]
+    last = rows[-1] if rows else {"config": read_config(path)}
+    result = Result(last, kept[-1][0] if kept else None, read_error(path), path, None, kept)
+    result._history = _engine.columns_of_rows(rows)
+    return result
 
 
 def _load_result(pickled: bytes) -> Result:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tunewright import _engine
+from tunewright import _cluster, _engine
 from tunewright._worker import session
 
 # They steer parts of Ray that have no counterpart.
@@ -104,7 +104,9 @@ def init(
         "srun_args": srun_args,
     }
     of_machine = {"num_cpus": num_cpus, "num_gpus": num_gpus, "resources": resources}
-    cluster = _cluster(backend, of_cluster, of_machine | {"local_mode": local_mode or None})
+    cluster = _cluster_settings(
+        backend, of_cluster, of_machine | {"local_mode": local_mode or None}
+    )
     if _runtime is not None:
         if not ignore_reinit_error:
             warnings.warn("init() has no effect until shutdown() is called", stacklevel=2)
@@ -129,9 +131,7 @@ def cluster_resources() -> dict[str, float]:
     if session.current is not None:
         return dict(session.current.options.cluster_resources)
     if (cluster := current().cluster) and cluster["backend"] == "ray":
-        from tunewright._cluster.settings import ray_resources
-
-        return ray_resources(cluster["address"])
+        return _cluster.ray_resources(cluster["address"])
     return amounts_of(current().node)
 
 
@@ -149,7 +149,7 @@ def current() -> Runtime:
     return _runtime
 
 
-def _cluster(
+def _cluster_settings(
     backend: str | None, of_cluster: dict[str, Any], of_machine: dict[str, Any]
 ) -> dict[str, Any] | None:
     given = {name: value for name, value in of_cluster.items() if value is not None}
@@ -158,9 +158,9 @@ def _cluster(
         for name in given:
             raise ValueError(f"{name} cannot be set with the local back end: set backend too")
         return None
-    from tunewright._cluster.settings import describe
-
-    return describe(backend, given | {k: v for k, v in of_machine.items() if v is not None})
+    return _cluster.describe_cluster(
+        backend, given | {k: v for k, v in of_machine.items() if v is not None}
+    )
 
 
 def _node(cpus: float | None, gpus: int | None, custom: Mapping[str, float]) -> dict[str, Any]:

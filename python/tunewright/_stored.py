@@ -1,4 +1,4 @@
-"""Trials and results that read from an experiment's store on demand."""
+"""Runs and trials that read from an experiment's store on demand."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ import functools
 import os
 from typing import TYPE_CHECKING, Any
 
-from tunewright import _engine
+from tunewright import _engine, _storage
 from tunewright._checkpoint import Checkpoint, CheckpointPath
-from tunewright._result import Result
-from tunewright.exceptions import error_of
 from tunewright.tune.experiment.trial import Trial, _Origin
 
 if TYPE_CHECKING:
@@ -38,9 +36,7 @@ class StoredRun:
             if os.path.isfile(where) or _engine.ExperimentReader.exists(where):
                 return cls(_engine.ExperimentReader.open(where))
             raise ValueError(f"{where} is not the directory of a Tunewright experiment.")
-        from tunewright._storage.experiment import download_state
-
-        if (copy := download_state(where)) is None:
+        if (copy := _storage.download_state(where)) is None:
             raise ValueError(f"{where.name} is not the directory of a Tunewright experiment.")
         run = cls(_engine.ExperimentReader.open(copy.path), where)
         run._copy = copy
@@ -104,51 +100,6 @@ class StoredTrial(Trial):
         return None if path is None else self._run.checkpoint_path(path)
 
 
-class StoredResult(Result):
-    """Fills in each attribute of a `Result` when it is first read."""
-
-    def __init__(self, run: StoredRun, number: int) -> None:
-        self._run = run
-        self._number = number
-        self._frame = None
-
-    def __getattr__(self, name: str) -> Any:
-        value: Any
-        if name == "metrics":
-            value = StoredTrial(self._run, self._number).last_result
-        elif name == "path":
-            value = StoredTrial(self._run, self._number).path
-        elif name == "error":
-            value = error_of(self._run(self._number))
-        elif name == "checkpoint":
-            path = self._run.latest_checkpoint(self._number)
-            value = None if path is None else self._run.checkpoint_at(path)
-        elif name == "best_checkpoints":
-            value = [
-                (self._run.checkpoint_at(at), result)
-                for at, result in self._run.checkpoints(self._number)
-            ]
-        elif name == "_history":
-            value = self._run.reader.history(self._number).columns()
-        else:
-            raise AttributeError(f"'Result' object has no attribute {name!r}")
-        setattr(self, name, value)
-        return value
-
-    @property
-    def filesystem(self) -> Any:
-        return self._run.checkpoint_at(self._run.path).filesystem
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *Result.__annotations__})
-
-
 def metrics_of(step: _engine.StepRecord) -> dict[str, Any]:
     """A past result, with the config that the trial had then."""
     return {**step.result, "config": step.config, "experiment_tag": step.tag}
-
-
-def metric_analysis(experiment_path: str, number: int) -> dict[str, dict[str, float]]:
-    """`Trial.metric_analysis` for a trial of the directory's latest run."""
-    reader = _engine.ExperimentReader.open(experiment_path)
-    return reader.history(number).metric_analysis() if number < len(reader) else {}

@@ -1,1 +1,16 @@
-"""Clusters: what must be Python. The engine decides what to reserve, and when."""
+"""The driver's side of cluster back ends. Local runs never load it."""
+
+from typing import TYPE_CHECKING
+
+from tunewright._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from tunewright._cluster.code import gather_code
+    from tunewright._cluster.settings import describe_cluster, ray_resources
+
+__all__ = ["describe_cluster", "gather_code", "ray_resources"]
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    {f"{__name__}.code": "gather_code", f"{__name__}.settings": "describe_cluster ray_resources"},
+)

@@ -14,7 +14,7 @@ _CODE_FOLDER = "{code}"
 _MOST_FILES = 5000
 
 
-def gather(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def gather_code(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """The files to send, by their places in a node's code folder, and its `sys.path` entries."""
     files = {}
     for name, (module, source) in list_own_modules().items():

@@ -17,8 +17,8 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 _QUERY = "from tunewright._cluster.ray_launcher import print_resources; print_resources()"
 
 
-def describe(backend: str, given: dict[str, Any]) -> dict[str, Any]:
-    """As the engine takes it. `given` holds the arguments that are not None."""
+def describe_cluster(backend: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The engine's settings for a cluster. `given` holds the arguments that are not None."""
     if backend not in _DEFAULTS:
         raise ValueError(f"backend must be 'local', 'ray' or 'slurm', not {backend!r}")
     for name in given.keys() - _DEFAULTS[backend].keys():

@@ -22,9 +22,9 @@ class TrialCustomizer:
         config: TuneConfig,
         resources: Callable[[dict[str, Any]], dict[str, Any] | None] | None,
         registry: TrialRegistry,
-        is_legacy: bool = False,
+        rename: Callable[[_engine.TrialRecord, int], None] | None,
     ) -> None:
-        self._is_legacy = is_legacy
+        self._rename = rename
         self._name_of = config.trial_name_creator
         self._directory_of = config.trial_dirname_creator
         self._resources_of = resources
@@ -33,15 +33,13 @@ class TrialCustomizer:
 
     @property
     def is_needed(self) -> bool:
-        return bool(self._name_of or self._directory_of or self._resources_of or self._is_legacy)
+        return bool(self._name_of or self._directory_of or self._resources_of or self._rename)
 
     def __call__(self, record: _engine.TrialRecord) -> dict[str, Any]:
         trial = self._registry.keep(record)
         changes: dict[str, Any] = {}
-        if self._is_legacy:
-            from tunewright.compat.naming import rename
-
-            rename(record, longest_directory())
+        if self._rename:
+            self._rename(record, longest_directory())
             changes |= {"tag": record.tag, "directory": record.directory}
         if self._name_of:
             changes["name"] = _text("trial_name_creator", self._name_of(trial))

@@ -1,26 +1,18 @@
-"""The driver's side of running trials: preparing the trainable and making the executor."""
+"""Makes the executor that runs a job's trials."""
 
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 import sys
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tunewright import _engine, _runtime
-from tunewright._worker import loading, session, shipping
-from tunewright.compat.trainables import adapt_trainable
-from tunewright.tune.execution.placement_groups import _as_factory
-from tunewright.tune.trainable import Trainable
-from tunewright.tune.trainable.util import _RESOURCES, _WORKERS, _BoundFunction, _name_of
-
-# Amounts as the engine takes them: cpu, gpu, memory and a dict named custom.
-Resources = dict[str, Any]
-ResourcesByConfig = Callable[[dict[str, Any]], Resources | None]
+from tunewright import _cluster, _engine, _runtime
+from tunewright._driver.trainable import PreparedTrainable
+from tunewright._worker import loading, session, trial_loop
+from tunewright.tune.execution.placement_groups import parse_resources
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _BOOTSTRAP = (
@@ -29,37 +21,6 @@ _BOOTSTRAP = (
 )
 # A node's interpreter may keep its packages elsewhere.
 _NODE_BOOTSTRAP = _BOOTSTRAP.replace("path[:]", "path[:1]")
-_CLASS_METHODS = ("train", "save", "restore", "stop")
-
-
-class PreparedTrainable:
-    """A trainable that has been checked and pickled.
-
-    Attributes:
-        can_save: It is a class that can save a checkpoint on request.
-        resources: What each trial reserves, or a function from its config to that; None for the
-            default.
-        has_default_resource_request: `resources` comes from the class's own hook.
-        workers: How many workers each trial has, or 0 if it is no group.
-        is_old: It has a form that only Ray's old dialects knew.
-    """
-
-    def __init__(self, trainable: Any, name: str | None = None, is_old: bool = False) -> None:
-        self.trainable = trainable
-        self.name = name or _name_of(trainable)
-        self.is_old = is_old
-        self.is_class = isinstance(trainable, type)
-        self.can_save = self.is_class and _overrides(trainable, "save", "save_checkpoint")
-        request = getattr(trainable, _RESOURCES, None)
-        self.has_default_resource_request = (
-            request is None and self.is_class and _overrides(trainable, "default_resource_request")
-        )
-        if self.has_default_resource_request:
-            request = trainable.default_resource_request
-        self.resources = _read_request(request)
-        self.workers: int = getattr(trainable, _WORKERS, 0)
-        self.file = shipping.ship(trainable, self.name)
-        weakref.finalize(self, self.file.close)
 
 
 @dataclass
@@ -70,9 +31,7 @@ class ExecutorSettings:
         node: As `_engine.detect_machine` gives it, and optionally with "custom".
         log_to_file: False for output.log, True for stdout and stderr, one name or two.
         objectives: The metrics that `report` refuses unless they are numbers.
-        expected_resources: What the first trial will reserve, if the trainable does not say.
-        dialect: As `Job.dialect`.
-        negates_loss: Results with `mean_loss` get `neg_mean_loss`.
+        on_session: Called in the worker as each attempt of a trial starts.
     """
 
     experiment_path: str | os.PathLike[str]
@@ -89,38 +48,9 @@ class ExecutorSettings:
     extra_sys_path: Sequence[str] = ()
     in_process: bool = False
     objectives: Sequence[str] = ()
-    expected_resources: Resources | None = None
-    dialect: str = "tuner"
-    negates_loss: bool = False
+    on_session: Callable[[session.Session], None] | None = None
     cluster: dict[str, Any] | None = None
     allows_private_disks: bool = False
-
-
-def prepare_trainable(trainable: Any) -> PreparedTrainable:
-    """Raises TypeError or ValueError for what cannot be a trainable."""
-    name = trainable if isinstance(trainable, str) else None
-    trainable, is_old = adapt_trainable(trainable)
-    if isinstance(trainable, type):
-        _check_class(trainable)
-    elif callable(trainable):
-        _check_function(trainable)
-    else:
-        hint = " Pass the class, not an instance." if isinstance(trainable, Trainable) else ""
-        raise TypeError(
-            f"A trainable is a function or a class, not a {type(trainable).__name__}.{hint}"
-        )
-    return PreparedTrainable(trainable, name, is_old)
-
-
-def parse_resources(request: Any) -> Resources:
-    """Takes a dict, a `PlacementGroupFactory` or a named tuple. None and {} are one CPU."""
-    amounts = _as_factory(request).required_resources
-    return {
-        "cpu": amounts.pop("CPU", 0.0),
-        "gpu": amounts.pop("GPU", 0.0),
-        "memory": amounts.pop("memory", 0.0),
-        "custom": amounts,
-    }
 
 
 def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _engine.Executor:
@@ -139,13 +69,11 @@ def make_executor(prepared: PreparedTrainable, settings: ExecutorSettings) -> _e
     output_file, errors_file = _name_log_files(settings.log_to_file)
     if settings.in_process:
         return _engine.make_in_process_executor(worker)
-    expected = settings.expected_resources or prepared.resources or parse_resources(None)
+    expected = prepared.resources or parse_resources(None)
     search_path = _search_path(settings)
     files: dict[str, str] = {}
     if settings.cluster:
-        from tunewright._cluster import code
-
-        files, sent = code.gather(search_path)
+        files, sent = _cluster.gather_code(search_path)
         search_path += sent
     options = _engine.LocalOptions(
         worker,
@@ -177,8 +105,6 @@ def run_in_process(
 
     What `step` raises stops the running trial, and is raised here once that has unwound.
     """
-    from tunewright._worker import trial_loop
-
     options = _make_options(prepared, settings)
     errors: list[BaseException] = []
 
@@ -226,54 +152,6 @@ def _exporting(variables: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(previous)
 
 
-def _overrides(cls: type, *names: str) -> bool:
-    inherited = [inspect.getattr_static(Trainable, name) for name in names]
-    return inherited != [
-        inspect.getattr_static(cls, *pair) for pair in zip(names, inherited, strict=True)
-    ]
-
-
-def _read_request(request: Any) -> Resources | ResourcesByConfig | None:
-    if not callable(request):
-        return None if request is None else parse_resources(request)
-
-    def by_config(config: dict[str, Any]) -> Resources | None:
-        asked = request(config)
-        return None if asked is None else parse_resources(asked)
-
-    return by_config
-
-
-def _check_class(cls: type) -> None:
-    missing = [name for name in _CLASS_METHODS if not callable(getattr(cls, name, None))]
-    if missing:
-        raise TypeError(
-            f"The class {cls.__name__} is not a trainable: derive it from tune.Trainable, "
-            f"or give it the methods {', '.join(missing)}."
-        )
-    if not _overrides(cls, "train", "step"):
-        raise TypeError(f"The trainable {cls.__name__} must define step().")
-
-
-def _check_function(function: Callable[..., Any]) -> None:
-    name, bound = _name_of(function), {}
-    if isinstance(function, _BoundFunction):
-        bound, function = function.parameters, function.__wrapped__
-    if inspect.iscoroutinefunction(function):
-        raise TypeError(f"The trainable {name} is async: call it through asyncio.run in another.")
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except ValueError:  # a built-in that does not tell
-        return
-    try:
-        signature.bind({}, **bound)
-    except TypeError as error:
-        raise ValueError(
-            f"The trainable {name}{signature} cannot be called with a config: {error}. It takes "
-            "the config first; other parameters need defaults, or tune.with_parameters."
-        ) from None
-
-
 def _make_options(prepared: PreparedTrainable, settings: ExecutorSettings) -> session.Options:
     formats = settings.export_formats or ()
     return session.Options(
@@ -284,8 +162,7 @@ def _make_options(prepared: PreparedTrainable, settings: ExecutorSettings) -> se
         can_save=prepared.can_save,
         reuse_actors=bool(settings.reuse_actors),
         checkpoint_frequency=settings.checkpoint_frequency or 0,
-        dialect=settings.dialect,
-        negates_loss=settings.negates_loss,
+        on_session=settings.on_session,
         export_formats=[formats] if isinstance(formats, str) else list(formats),
         chdir_to_trial_dir=settings.chdir_to_trial_dir
         and os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") != "0",

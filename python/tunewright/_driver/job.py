@@ -2,16 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tunewright import _engine
 from tunewright._driver.credentials import extract_credentials
+from tunewright._driver.paths import ExperimentPath
+from tunewright._driver.trainable import PreparedTrainable
+from tunewright._worker.session import Session
+from tunewright.tune._configs import ResumeConfig, RunConfig, TuneConfig
 
-if TYPE_CHECKING:
-    from tunewright._driver.executor import PreparedTrainable
-    from tunewright._driver.paths import ExperimentPath
-    from tunewright.tune._configs import ResumeConfig, RunConfig, TuneConfig
+SessionHook = Callable[[Session], None]
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What an entry point adds to a run.
+
+    Attributes:
+        labels: Stored in the experiment's definition and with its settings, and never interpreted.
+        rename: Changes a new trial's tag and directory, given the longest name that is allowed.
+        make_session_hook: From the metrics that the run's settings name, a function that the
+            workers call as each attempt of a trial starts, or None. It is pickled.
+    """
+
+    labels: Mapping[str, str]
+    rename: Callable[[_engine.TrialRecord, int], None] | None
+    make_session_hook: Callable[[Sequence[Any]], SessionHook | None]
 
 
 @dataclass
@@ -21,13 +39,12 @@ class Job:
     tune_config: TuneConfig
     run_config: RunConfig
     place: ExperimentPath
+    hooks: Hooks
     resume: ResumeConfig | None = None
     resources: dict[str, Any] | None = None  # in place of the trainable's own request
     restore: str | None = None  # the checkpoint that every trial starts from
     export_formats: Sequence[str] = ()
     saves_at_end: bool = True  # what checkpoint_at_end=None means
-    # "tuner"; "run", for tune.run; or "legacy", for a tune.run with signs of an old dialect.
-    dialect: str = "tuner"
     # Variables with the keys that were taken out of the space, which are never stored.
     credentials: dict[str, str] = field(default_factory=dict, repr=False)
 

@@ -27,9 +27,9 @@ from tunewright._driver.settings import (
 )
 from tunewright._driver.signals import forwarded_signals, postponed_sigterm
 from tunewright._driver.trials import TrialRegistry
+from tunewright._stored import StoredRun
 from tunewright.exceptions import error_of
 from tunewright.tune._configs import ResumeConfig
-from tunewright.tune.analysis import ExperimentAnalysis
 from tunewright.tune.callback import Callback
 from tunewright.tune.error import TuneError
 from tunewright.tune.logger.logger import _divide_logging
@@ -62,7 +62,6 @@ class _Parts:
 
 @dataclass
 class Outcome:
-    analysis: ExperimentAnalysis
     is_interrupted: bool
     is_complete: bool  # every trial is TERMINATED
 
@@ -80,20 +79,19 @@ def run_job(job: Job, saved: saved_job.Saved) -> Outcome:
         postponed_sigterm() as signals,
         remote.mirrored() if remote else contextlib.nullcontext() as mirror,
     ):
-        is_interrupted, is_complete = _drive(job, saved, mirror, signals)
-    outcome = Outcome(ExperimentAnalysis(job.place.results), is_interrupted, is_complete)
+        outcome = _drive(job, saved, mirror, signals)
     failures = job.run_config.failure_config
     if failures and str(failures.fail_fast).lower() == "raise" and not outcome.is_complete:
-        for trial in outcome.analysis.trials:
-            if (failure := error_of(trial._record)) is not None:
+        stored = StoredRun.open(job.place.results)
+        for number in range(len(stored.reader)):
+            if (failure := error_of(stored(number))) is not None:
                 raise failure
     return outcome
 
 
 def _drive(
     job: Job, saved: saved_job.Saved, mirror: _engine.Mirror | None, signals: list[int]
-) -> tuple[bool, bool]:
-    """Whether the run was interrupted, and whether it is complete."""
+) -> Outcome:
     runtime = _runtime.current()
     registry = TrialRegistry(job.path, job.trainable.name)
     parts = _gather(job, runtime, registry)
@@ -114,7 +112,7 @@ def _drive(
                     run.finish(signal_pipe)
         except _engine.RunError as error:
             raise TuneError(str(error)) from None
-        return run.is_interrupted, run.num_terminated == run.size
+        return Outcome(run.is_interrupted, run.num_terminated == run.size)
 
 
 def _describe_door(job: Job) -> dict[str, Any]:
@@ -128,7 +126,7 @@ def _describe_door(job: Job) -> dict[str, Any]:
         with contextlib.suppress(TypeError):  # an argument that is not UTF-8
             restart = _engine.describe_restart([sys.executable, *sys.orig_argv[1:]])
     name = os.path.basename(job.path)
-    return {"name": name, "door": "python", "dialect": job.dialect, "restart": restart}
+    return {"name": name, "door": "python", "restart": restart, **job.hooks.labels}
 
 
 def _gather(job: Job, runtime: _runtime.Runtime, registry: TrialRegistry) -> _Parts:
@@ -156,7 +154,7 @@ def _gather(job: Job, runtime: _runtime.Runtime, registry: TrialRegistry) -> _Pa
     callbacks, log_files = _divide_logging(_checked(job.run_config.callbacks or ()), has_defaults)
     resources = resources_of(job)
     customizer = TrialCustomizer(
-        tuning, resources if callable(resources) else None, registry, job.dialect == "legacy"
+        tuning, resources if callable(resources) else None, registry, job.hooks.rename
     )
     listener = CallbackDispatcher(job, registry, callbacks, objectives)
     is_hosted = (

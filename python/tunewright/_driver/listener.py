@@ -1,4 +1,4 @@
-"""Turns the engine's news into calls of the user's callbacks and progress reporter."""
+"""Turns the engine's events into calls of the user's callbacks and progress reporter."""
 
 from __future__ import annotations
 

@@ -6,13 +6,12 @@ import os
 import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tunewright import _engine
+from tunewright import _engine, _storage
 from tunewright._checkpoint import locate
 from tunewright.tune._configs import RunConfig
 
 if TYPE_CHECKING:
-    from tunewright._storage.experiment import RemoteExperiment
-    from tunewright._storage.location import Location
+    from tunewright._storage import Location, RemoteExperiment
 
 # Set by `tunewright resume` for the script that it starts again: the experiment's directory.
 RESUME_VARIABLE = "TUNEWRIGHT_RESUME"
@@ -26,9 +25,7 @@ class ExperimentPath(NamedTuple):
     def at(cls, where: str | Location, local_dir: str | None = None) -> ExperimentPath:
         if isinstance(where, str):
             return cls(where)
-        from tunewright._storage.experiment import RemoteExperiment
-
-        remote = RemoteExperiment(where, local_dir)
+        remote = _storage.RemoteExperiment(where, local_dir)
         return cls(remote.working_copy, remote)
 
     @property
@@ -38,7 +35,7 @@ class ExperimentPath(NamedTuple):
 
     @property
     def results(self) -> str | Location:
-        """Where a run that is over is read from."""
+        """Where the results are read from once the run has ended."""
         return self.remote.location if self.remote and not self.remote.local_dir else self.path
 
     def has_store(self) -> bool:
@@ -46,7 +43,7 @@ class ExperimentPath(NamedTuple):
 
 
 def path_for(config: RunConfig, trainable_name: str) -> ExperimentPath:
-    """The one that the config names, or else a new one."""
+    """The experiment that the config names, or else a new, dated one."""
     upload_dir = getattr(config.sync_config, "upload_dir", None)
     given = [each for each in (upload_dir, config.storage_path, config.local_dir) if each]
     default = os.environ.get("TUNE_RESULT_DIR") or "~/ray_results"

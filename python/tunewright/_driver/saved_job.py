@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import os
 import pickle
+import warnings
 from typing import Any
 
 import cloudpickle
@@ -18,7 +19,7 @@ from tunewright._driver.job import Job
 from tunewright.tune._configs import RunConfig, TuneConfig
 
 _FILE = os.path.join(".tunewright", "tuner.pkl")
-_JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_at_end", "dialect")
+_JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_at_end")
 _STORAGE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir", "sync_config")
 # A run goes on without these; without any other setting it would be another experiment.
 _OPTIONAL_FIELDS = ("callbacks", "progress_reporter")
@@ -34,6 +35,7 @@ def capture(job: Job) -> Saved:
     """Pickles the job's settings. Call it before a run changes its searcher or scheduler."""
     settings = {name: getattr(job, name) for name in _JOB_FIELDS}
     settings |= {**vars(job.tune_config), **vars(job.run_config), "trainable": job.trainable.name}
+    settings |= job.hooks.labels
     return {name: _dump(value) for name, value in settings.items() if name not in _STORAGE_FIELDS}
 
 
@@ -53,8 +55,8 @@ def write(path: str, saved: Saved) -> None:
         raise OSError(error.errno, error.strerror, file) from None
 
 
-def read(path: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The trainable's name and the stored settings, with those in `given` in their place."""
+def read(path: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The stored settings, overridden by `given`, and the arguments of `Job` that they make."""
     file = os.path.join(path, _FILE)
     try:
         with open(file, "rb") as stream:
@@ -68,7 +70,7 @@ def read(path: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         names = [field.name for field in dataclasses.fields(config)]
         return {name: settings[name] for name in names if name in settings}
 
-    return settings["trainable"], {
+    return settings, {
         "tune_config": TuneConfig(**taken_by(TuneConfig)),
         "run_config": RunConfig(**taken_by(RunConfig)),
         **{name: settings[name] for name in _JOB_FIELDS},
@@ -93,7 +95,5 @@ def _load(name: str, data: bytes | str, path: str) -> Any:
     message = f"the {name} setting of {path} is not restored: {reason!s}"
     if name not in _OPTIONAL_FIELDS:
         raise ValueError(f"{message}. Give it again, with tune.run(..., resume=True)")
-    import warnings
-
     warnings.warn(message, stacklevel=2)
     return None

@@ -111,10 +111,9 @@ def executor_settings(
         extra_sys_path=runtime.import_paths,
         in_process=runtime.local_mode,
         objectives=tuple(metric for metric, _ in objectives),
-        dialect=job.dialect,
+        on_session=job.hooks.make_session_hook(_named_metrics(job, objectives)),
         cluster=runtime.cluster,
         allows_private_disks=job.place.remote is not None,
-        negates_loss="neg_mean_loss" in _named_metrics(job, objectives),
     )
 
 

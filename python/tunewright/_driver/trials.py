@@ -5,7 +5,8 @@ from __future__ import annotations
 import weakref
 from typing import Any, ClassVar
 
-from tunewright import _engine
+from tunewright import _engine, _runtime
+from tunewright._stored import StoredRun
 from tunewright.tune.experiment.trial import Trial, _Origin
 
 
@@ -23,9 +24,9 @@ class TrialRegistry:
         self._trials: dict[int, Trial] = {}
         self._in_order: list[Trial] = []
         self._numbers: dict[str, int] = {}
-        # Of trials that the engine does not hold: finished ones, and one that is being planned.
+        # The records that the engine does not hold: of finished trials, and of one being created.
         self._records: dict[int, _engine.TrialRecord] = {}
-        self._stored: list[Trial] = []
+        self._stored: StoredRun | None = None
 
     def trial(self, number: int) -> Trial:
         if number not in self._trials:
@@ -49,6 +50,9 @@ class TrialRegistry:
     def has_resources(self, resources: dict[str, Any]) -> bool:
         return self.run is not None and self.run.fits(resources)
 
+    def total_resources(self) -> dict[str, float]:
+        return _runtime.cluster_resources()
+
     def keep(self, record: _engine.TrialRecord) -> Trial:
         """Holds on to a record that the engine has yet to take, or is about to drop."""
         self._records[record.number] = record
@@ -65,8 +69,7 @@ class TrialRegistry:
         record = (self.run and self.run.record(number)) or self._records.get(number)
         if record is not None:
             return record
-        if number >= len(self._stored):  # it finished before a resume
-            from tunewright.tune.analysis import ExperimentAnalysis
-
-            self._stored = ExperimentAnalysis(self.experiment_path).trials
-        return self._stored[number]._record
+        # The trial finished before a resume.
+        if self._stored is None or number >= len(self._stored.reader):
+            self._stored = StoredRun.open(self.experiment_path)
+        return self._stored(number)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import importlib
 import posixpath
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
-
-from tunewright._storage.location import Location, _arrow
 
 _CHUNK_BYTES = 8 << 20
 _THREADS = 8
@@ -17,13 +16,23 @@ _THREADS = 8
 Transfers = Sequence[Sequence[str]]  # each a local file and a key
 
 
+def import_arrow() -> Any:
+    try:
+        return importlib.import_module("pyarrow.fs")
+    except ImportError as error:
+        raise ImportError(
+            "remote storage needs PyArrow: pip install 'tunewright[storage]'"
+        ) from error
+
+
 class Files:
     """The files below one location."""
 
-    def __init__(self, location: Location) -> None:
-        self.name = location.name
-        self._location = location
-        self._system = location.filesystem
+    def __init__(self, name: str, filesystem: Any, root: str, bucket: str | None) -> None:
+        self.name = name
+        self._system = filesystem
+        self._root = root
+        self._bucket = bucket
         self._is_cancelled = False
 
     def call(self, method: str, argument: Any) -> Any:
@@ -41,7 +50,7 @@ class Files:
 
     def check(self, _: None) -> str:
         """Gives the name. Some servers would make a missing bucket at the first write."""
-        bucket = self._location.bucket
+        bucket = self._bucket
         try:
             is_missing = bucket and not self._exists(bucket)
         except OSError as error:
@@ -57,9 +66,11 @@ class Files:
         self._each(self._get, transfers)
 
     def list(self, folder: str) -> builtins.list[tuple[str, int]]:
-        selector = _arrow().FileSelector(self._path(folder), allow_not_found=True, recursive=True)
+        selector = import_arrow().FileSelector(
+            self._path(folder), allow_not_found=True, recursive=True
+        )
         # File systems differ in whether they keep a leading slash.
-        root = self._location.path.strip("/")
+        root = self._root.strip("/")
         return [
             (info.path.lstrip("/").removeprefix(root).lstrip("/"), info.size)
             for info in self._system.get_file_info(selector)
@@ -75,14 +86,14 @@ class Files:
             self._system.delete_dir(self._path(folder))
 
     def _path(self, key: str) -> str:
-        return posixpath.join(self._location.path, key) if key else self._location.path
+        return posixpath.join(self._root, key) if key else self._root
 
     def _exists(self, path: str) -> bool:
-        return bool(self._system.get_file_info(path).type != _arrow().FileType.NotFound)
+        return bool(self._system.get_file_info(path).type != import_arrow().FileType.NotFound)
 
     def _each(self, move: Callable[[str, str], None], transfers: Transfers) -> None:
         # Only the clients of object stores are known to be safe in several threads.
-        if len(transfers) == 1 or not self._location.bucket:
+        if len(transfers) == 1 or not self._bucket:
             for file, key in transfers:
                 move(file, self._path(key))
             return
@@ -98,7 +109,7 @@ class Files:
             try:
                 target = self._system.open_output_stream(path, compression=None)
             except OSError:
-                if self._location.bucket:
+                if self._bucket:
                     raise
                 self._system.create_dir(posixpath.dirname(path), recursive=True)
                 target = self._system.open_output_stream(path, compression=None)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import importlib
 import os
+import pickle
 import posixpath
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import quote
 
-if TYPE_CHECKING:
-    from tunewright._storage.files import Files
+from tunewright._storage.credentials import pickle_without_secrets, public_uri, split_uri
+from tunewright._storage.files import Files, import_arrow
 
 _LOCAL_SCHEMES = ("file://", "local://")
 _BUCKET_STORES = ("s3", "gcs", "abfs")
@@ -35,14 +38,10 @@ class Location:
 
     def join(self, relative: str) -> Location:
         """A place in the folder or, with "..", beside it."""
-        from tunewright._storage.credentials import split_uri
-
         if not relative:
             return self
         uri = None
         if self.uri is not None:
-            from urllib.parse import quote
-
             base, query = split_uri(self.uri)
             scheme, _, rest = base.partition("://")
             # Arrow's URIs are percent-encoded, and fsspec's are not.
@@ -54,9 +53,7 @@ class Location:
 
     def files(self) -> Files:
         """The engine's object store. Raises OSError if the bucket is out of reach."""
-        from tunewright._storage.files import Files
-
-        files = Files(self)
+        files = Files(self.name, self.filesystem, self.path, self.bucket)
         files.call("check", None)
         return files
 
@@ -69,14 +66,10 @@ class Location:
         return self.path.partition("/")[0] if names.intersection(_BUCKET_STORES) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from tunewright._storage.credentials import pickle_without_secrets
-
         return _unpickle, (pickle_without_secrets(self.filesystem), self.path, self.uri)
 
 
 def _unpickle(filesystem: bytes, path: str, uri: str | None) -> Location:
-    import pickle
-
     return Location(pickle.loads(filesystem), path, uri)
 
 
@@ -96,26 +89,13 @@ def locate(path: str | os.PathLike[str], filesystem: Any = None) -> str | Locati
         if filesystem is not None:
             raise ValueError("a URI cannot be on the local file system: leave the file system out")
         return _from_uri(text)
-    from tunewright._storage.credentials import public_uri, split_uri
-
     if "://" in text:
         text = split_uri(public_uri(text))[0].partition("://")[2]
     return Location(_as_arrow(filesystem), text.rstrip("/") or text, None)
 
 
-def _arrow() -> Any:
-    import importlib
-
-    try:
-        return importlib.import_module("pyarrow.fs")
-    except ImportError as error:
-        raise ImportError(
-            "remote storage needs PyArrow: pip install 'tunewright[storage]'"
-        ) from error
-
-
 def _as_arrow(filesystem: Any) -> Any:
-    arrow = _arrow()
+    arrow = import_arrow()
     if isinstance(filesystem, arrow.FileSystem):
         return filesystem
     if not hasattr(filesystem, "storage_options"):
@@ -124,9 +104,7 @@ def _as_arrow(filesystem: Any) -> Any:
 
 
 def _from_uri(uri: str) -> Location:
-    from tunewright._storage.credentials import public_uri, split_uri
-
-    arrow = _arrow()
+    arrow = import_arrow()
     base, query = split_uri(uri)
     public = public_uri(base.rstrip("/") + query)
     try:
@@ -144,8 +122,6 @@ def _from_uri(uri: str) -> Location:
 
 
 def _from_fsspec(uri: str) -> tuple[Any, str]:
-    import importlib
-
     try:
         fsspec = importlib.import_module("fsspec")
     except ImportError:

@@ -21,7 +21,9 @@ def main() -> None:
                 if files is not None:
                     answer["result"] = files.call(method, argument)
                 elif isinstance(location := locate(argument), Location):
-                    files = Files(location)
+                    files = Files(
+                        location.name, location.filesystem, location.path, location.bucket
+                    )
                 else:
                     raise ValueError(f"{location} is a local path: give it without a scheme")
             except Exception as error:

@@ -10,7 +10,8 @@ from typing import Any
 
 from tunewright._engine import Order
 from tunewright._worker.session import Session
-from tunewright.tune.trainable import Trainable, _files
+from tunewright.tune.trainable import _files
+from tunewright.tune.trainable.trainable import Trainable, as_result
 
 
 class ClassRunner:
@@ -108,11 +109,7 @@ class ClassRunner:
         worker.resume_from(instance._get_counters() if self._is_own else worker.counters)
 
     def _step(self, session: Session) -> Order:
-        result = self._instance.train()
-        if not isinstance(result, Mapping):
-            from tunewright.compat.values import as_result
-
-            result = as_result(result, "train")
+        result = as_result(self._instance.train(), "train")
         # The engine knows the config, and adds it wherever results are shown.
         result = {key: value for key, value in result.items() if key != "config"}
         is_due = result.get("should_checkpoint") or _is_checkpoint_due(session, result)
@@ -124,7 +121,7 @@ class ClassRunner:
         instance = self._instance
         session.saving_to = staging = session.worker.open_staging()
         if self._is_own:
-            instance._requested_save = (staging, session.options.dialect)
+            instance._requested_save = (staging, session.checkpoint_layout)
         saved = instance.save(staging) if self._save_takes_directory else instance.save()
         if self._is_own:
             instance._requested_save = None

@@ -54,7 +54,5 @@ def find_drivers_modules(path: str) -> None:
 
 def _install_finder(file: IO[bytes]) -> None:
     sys.meta_path.append(_LastResortFinder(pickle.load(file)))
-    if pickle.load(file):
-        from tunewright.compat.alias import alias_ray
-
-        alias_ray()
+    if (before_load := pickle.load(file)) is not None:
+        before_load()

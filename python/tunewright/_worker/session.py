@@ -6,13 +6,11 @@ import _thread
 import os
 import pickle
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from tunewright import _engine, _objects
-from tunewright._checkpoint import Checkpoint
-
-if TYPE_CHECKING:
-    from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+from tunewright._checkpoint import Checkpoint, Layout
+from tunewright.tune.execution._identity import Identity
 
 _CONTINUE = _engine.Order.CONTINUE
 
@@ -27,24 +25,11 @@ class Options(NamedTuple):
     can_save: bool
     reuse_actors: bool
     checkpoint_frequency: int
-    dialect: str  # "tuner", "run" or "legacy"
-    negates_loss: bool
+    on_session: Callable[[Session], None] | None  # called as each attempt of a trial starts
     export_formats: list[str]
     chdir_to_trial_dir: bool
     in_process: bool
     cluster_resources: dict[str, float]
-
-
-class Identity(NamedTuple):
-    id: str
-    name: str
-    directory: str
-    resources: dict[str, Any]
-
-    def request(self) -> PlacementGroupFactory:
-        from tunewright.tune.execution.placement_groups import PlacementGroupFactory
-
-        return PlacementGroupFactory([self.resources])
 
 
 class Session:
@@ -58,6 +43,10 @@ class Session:
     instance: Any = None
     # Called if a function returns without having been stopped.
     on_return: Callable[[], None] | None = None
+    # Called when the trainable reports by keyword.
+    on_keyword_report: Callable[[], None] | None = None
+    # What a class's checkpoints hold besides its own files.
+    checkpoint_layout: Layout = "plain"
 
     def __init__(self, worker: _engine.Worker, options: Options) -> None:
         self.worker = worker
@@ -69,10 +58,8 @@ class Session:
         self.closers: list[Callable[[bool], None]] = []
         # Reentrant, since a signal handler may report.
         self._lock = _thread.RLock()
-        if options.negates_loss or options.dialect == "legacy":
-            from tunewright.compat.old_worker import OldWorker
-
-            OldWorker.of(self)
+        if options.on_session is not None:
+            options.on_session(self)
 
     def identity(self) -> Identity:
         worker = self.worker

@@ -8,14 +8,13 @@ import marshal
 import os
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import IO, Any
 
 import cloudpickle
 
 from tunewright import _engine
-from tunewright.compat.alias import is_aliased
 
 _DEEPEST_SEARCH = 12
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -39,13 +38,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def ship(trainable: Any, name: str) -> IO[bytes]:
+def ship(trainable: Any, name: str, before_load: Callable[[], None] | None) -> IO[bytes]:
     """The file that `loading` reads. Raises TypeError, naming what cannot be pickled."""
     modules = list_own_modules()
     with contextlib.ExitStack() as on_error, _by_value_if_importing(modules):
         file = on_error.enter_context(open(_engine.make_memory_file(), "wb"))
         pickle.dump({name: path for name, (_, path) in modules.items()}, file)
-        pickle.dump(is_aliased() and not getattr(trainable, "_needs_real_ray", False), file)
+        pickle.dump(before_load, file)
         pickler = _Pickler(file)
         try:
             # The dict has been filled by the time that it is reached.

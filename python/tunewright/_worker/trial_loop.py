@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any, Protocol
 
-from tunewright import _engine
+from tunewright import _engine, _worker
 from tunewright._worker import failures, session, termination
 from tunewright._worker.function_runner import FunctionRunner
 
@@ -20,11 +20,7 @@ class Runner(Protocol):
 
 
 def make_runner(trainable: Any, options: session.Options) -> Runner:
-    if not options.is_class:
-        return FunctionRunner(trainable)
-    from tunewright._worker.class_runner import ClassRunner
-
-    return ClassRunner(trainable)
+    return _worker.ClassRunner(trainable) if options.is_class else FunctionRunner(trainable)
 
 
 def run_trials(worker: _engine.Worker, runner: Runner, options: session.Options) -> None:

@@ -8,6 +8,12 @@ from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
+from tunewright._driver.trainable import PreparedTrainable
+from tunewright.compat.loggers import as_callbacks
+from tunewright.compat.old_worker import Dialect
+from tunewright.compat.trainables import is_old
+from tunewright.tune.search.sample import sample_from
+
 _RENAMED = {
     "repeat": "num_samples",
     "resources": "resources_per_trial",
@@ -77,8 +83,8 @@ def check_old_arguments(given: Mapping[str, Any]) -> None:
             raise ValueError(f"{name} is another name for {others[0]}: give one of them")
 
 
-def modernise(given: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
-    """Today's arguments, and whether those given make the run legacy."""
+def modernise(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The same arguments under today's names."""
     check_old_arguments(given)
     arguments = {name: value for name, value in given.items() if name not in OLD_ARGUMENTS}
     used = [name for name in _RENAMED if given.get(name) is not None]
@@ -88,10 +94,19 @@ def modernise(given: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
     if given.get("upload_dir"):
         arguments["sync_config"] = SyncConfig(upload_dir=given["upload_dir"])
     if given.get("loggers"):
-        from tunewright.compat.loggers import as_callbacks
-
         arguments["callbacks"] = [*(arguments["callbacks"] or ()), *as_callbacks(given["loggers"])]
-    return arguments, any(given.get(name) is not None for name in _OLD_SIGNS)
+    return arguments
+
+
+def dialect_of(given: Mapping[str, Any], trainable: PreparedTrainable) -> Dialect:
+    """The dialect of a `tune.run` with these arguments."""
+    has_old_argument = any(given.get(name) is not None for name in (*_OLD_SIGNS, "local_dir"))
+    return "legacy" if has_old_argument or is_old(trainable) else "run"
+
+
+def default_name(trainable: Any, dialect: Dialect) -> str | None:
+    """A legacy run of a registered trainable is named after it, without a date."""
+    return trainable if dialect == "legacy" and isinstance(trainable, str) else None
 
 
 def _refusal(name: str, alternative: str) -> ValueError:
@@ -100,8 +115,6 @@ def _refusal(name: str, alternative: str) -> ValueError:
 
 def _with_samplers(value: Any) -> Any:
     """In 2018, a bare function of one argument was a sampler."""
-    from tunewright.tune.search.sample import sample_from
-
     if isinstance(value, FunctionType) and len(inspect.signature(value).parameters) == 1:
         return sample_from(value)
     if type(value) is dict and "grid_search" not in value:

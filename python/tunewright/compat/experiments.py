@@ -1,18 +1,12 @@
-"""`Experiment`, `run_experiments`, and a `tune.run` with old arguments."""
+"""`Experiment`, and a `tune.run` that is given several."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
-from tunewright.compat.arguments import OLD_ARGUMENTS, check_old_arguments, modernise
-from tunewright.tune import _run
+from tunewright.compat.arguments import OLD_ARGUMENTS, check_old_arguments
 from tunewright.tune.error import TuneError
-from tunewright.tune.search.searcher import Searcher
-
-if TYPE_CHECKING:
-    from tunewright.tune.analysis import ExperimentAnalysis
-    from tunewright.tune.experiment.trial import Trial
 
 # What follows `stop` by position. In 2018 there was no time budget.
 _POSITIONAL = ("time_budget_s", "config", "resources_per_trial", "num_samples", "local_dir")
@@ -80,45 +74,13 @@ class Experiment:
         return {"name": self.name, "run_or_experiment": given.pop("run", None), **given}
 
 
-def run_experiments(
-    experiments: Experiment | Sequence[Experiment] | Mapping[str, Mapping[str, Any]],
-    *policies: Any,
-    concurrent: bool = True,
-    **keywords: Any,
-) -> list[Trial]:
-    """Runs experiments one after another, and returns all their trials.
-
-    Args:
-        experiments: An `Experiment`, a list of them, or a dict from name to spec.
-        policies: A scheduler, a searcher or both, in either order.
-        concurrent: Has no effect.
-        keywords: Those of `tune.run`.
-    """
-    if isinstance(experiments, Mapping):
-        experiments = [Experiment.from_json(name, spec) for name, spec in experiments.items()]
-    for policy in (each for each in policies if each is not None):
-        role = "search_alg" if isinstance(policy, Searcher) else "scheduler"
-        if role in keywords:
-            raise TypeError("run_experiments() takes what follows the scheduler by keyword")
-        keywords[role] = policy
-    return _run.run(experiments, **keywords).trials
-
-
-def run_old(arguments: dict[str, Any], older: Mapping[str, Any]) -> ExperimentAnalysis:
-    """`tune.run`, given its own arguments and those that it does not know."""
+def split_experiments(
+    arguments: Mapping[str, Any], older: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """The arguments of each experiment in one `tune.run`. `older` holds its unknown keywords."""
     for key in older.keys() - OLD_ARGUMENTS:
         raise TypeError(f"run() got an unexpected keyword argument {key!r}")
-    # All are checked before the first one starts.
-    jobs = [
-        _run.plan_job(*modernise({**arguments, **older, **own}))
-        for own in _own_arguments(arguments["run_or_experiment"])
-    ]
-    outcomes = _run.run_jobs(jobs, arguments["raise_on_failed_trial"])
-    if len(outcomes) == 1:
-        return outcomes[0]
-    from tunewright.tune.analysis._joined import JoinedAnalysis
-
-    return JoinedAnalysis(outcomes)
+    return [{**arguments, **older, **own} for own in _own_arguments(arguments["run_or_experiment"])]
 
 
 def _own_arguments(given: Any) -> list[dict[str, Any]]:

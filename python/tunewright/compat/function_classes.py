@@ -13,6 +13,7 @@ from typing import Any
 from tunewright._checkpoint import Checkpoint
 from tunewright._worker import function_runner, session
 from tunewright.compat.functions import adapt_function
+from tunewright.tune.execution._identity import Identity
 from tunewright.tune.trainable.trainable import Trainable
 from tunewright.tune.trainable.util import _RESOURCES, _name_of
 
@@ -83,8 +84,10 @@ class ClassAsFunction:
 class _Stepper:
     """Runs the function on a thread, one report at a time. Meanwhile it acts as the session."""
 
+    on_keyword_report = None
+
     def __init__(self, trainable: FunctionTrainable) -> None:
-        self.options = SimpleNamespace(is_class=True, dialect="", experiment_name="default")
+        self.options = SimpleNamespace(is_class=True, experiment_name="default")
         self.worker = SimpleNamespace(restore_path=None, counters=(0, 0.0, None, None), gpus=[])
         self._trainable = trainable
         self._outcomes: queue.SimpleQueue[Mapping[str, Any] | BaseException] = queue.SimpleQueue()
@@ -106,9 +109,9 @@ class _Stepper:
         while not self._is_over:
             self._resume(may_go_on=False)
 
-    def identity(self) -> session.Identity:
+    def identity(self) -> Identity:
         own = self._trainable
-        return session.Identity(own.trial_id, own.trial_name, own.logdir, {"cpu": 1})
+        return Identity(own.trial_id, own.trial_name, own.logdir, {"cpu": 1})
 
     def latest_checkpoint(self) -> None:
         return None

@@ -1,46 +1,61 @@
-"""What a trial of an old dialect adds to its reports and checkpoints.
-
-It stands between the session and the engine's worker, in those trials only.
-"""
+"""What a trial of an old dialect adds to its reports and checkpoints."""
 
 from __future__ import annotations
 
 import contextlib
-import hashlib
+import functools
 import numbers
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, cast
 
 from tunewright import _engine, _objects
+from tunewright._checkpoint import MARKER_FILE
+from tunewright._worker.session import Session
 
-if TYPE_CHECKING:
-    from tunewright._worker.session import Session
+# "tuner" is a `Tuner`, "run" a `tune.run`, and "legacy" a `tune.run` with signs of an old script.
+Dialect = Literal["tuner", "run", "legacy"]
 
-# In a trial's directory: it reported by keyword, so its analysis has the old rows.
-KEYWORD_MARK = ".keyword_reports"
-CHECKPOINT_MARK = ".is_checkpoint"
+# The file in a trial's directory which shows that the trial has reported by keyword.
+KEYWORD_MARKER = ".keyword_reports"
+
+
+def adapt_session(session: Session, *, dialect: Dialect, negates_loss: bool) -> None:
+    """Gives a trial that is about to start the behaviour of its run's dialect."""
+    if dialect == "legacy" or negates_loss:
+        OldWorker(session, is_legacy=dialect == "legacy", negates_loss=True)
+    if dialect != "tuner":
+        session.checkpoint_layout = "marked" if dialect == "legacy" else "counters"
+    if dialect == "run":
+        session.on_keyword_report = functools.partial(_note_keyword_report, session)
+
+
+def _note_keyword_report(session: Session) -> None:
+    session.on_keyword_report = None
+    with contextlib.suppress(OSError):  # the trial may have removed its directory
+        open(os.path.join(session.worker.directory, KEYWORD_MARKER), "ab").close()
 
 
 class OldWorker:
-    def __init__(self, session: Session) -> None:
+    """Replaces a session's worker, to complete its reports and name its checkpoints."""
+
+    def __init__(self, session: Session, *, is_legacy: bool, negates_loss: bool) -> None:
         self._worker = session.worker
-        self._is_legacy = session.options.dialect == "legacy"
-        self._negates_loss = self._is_legacy or session.options.negates_loss
+        self._is_legacy = is_legacy
+        self._negates_loss = negates_loss
         self._session = session
-        self._has_noted_keywords = False
-        # The directory that `saving` has filled, and the name that it is to get.
+        # The directory that `saving` has filled, and the name that the checkpoint will have.
         self._pending: tuple[str, str] | None = None
+        session.worker = cast(_engine.Worker, self)
+        session.on_return = self._leave_pending
 
     @staticmethod
     def of(session: Session) -> OldWorker:
-        """Puts one in place, unless the session has one."""
-        holder: Any = session
-        if not isinstance(holder.worker, OldWorker):
-            holder.worker = OldWorker(session)
-            session.on_return = holder.worker._leave_pending
-        worker: OldWorker = holder.worker
-        return worker
+        """The session's `OldWorker`, which is installed if it has none."""
+        worker: object = session.worker
+        if isinstance(worker, OldWorker):
+            return worker
+        return OldWorker(session, is_legacy=False, negates_loss=False)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._worker, name)
@@ -69,16 +84,10 @@ class OldWorker:
         yield directory
         self._pending = directory, name
 
-    def note_keyword_report(self) -> None:
-        if not self._has_noted_keywords:
-            self._has_noted_keywords = True
-            with contextlib.suppress(OSError):  # the trial may have removed its directory
-                touch(os.path.join(self._worker.directory, KEYWORD_MARK))
-
     def _stage_pending(self) -> tuple[str, str]:
         assert self._pending is not None
         (directory, name), self._pending = self._pending, None
-        touch(os.path.join(directory, CHECKPOINT_MARK))
+        open(os.path.join(directory, MARKER_FILE), "ab").close()
         staging = self._worker.open_staging()
         os.replace(directory, staging)
         return staging, name
@@ -95,6 +104,8 @@ class OldWorker:
         return f"checkpoint_{iteration if is_count else self._worker.counters[0] + 1}"
 
     def _experiment_id(self) -> str:
+        import hashlib  # slow, and only legacy runs need it
+
         own = getattr(self._session.instance, "_experiment_id", None)
         return own or hashlib.sha256(self._worker.trial_id.encode()).hexdigest()[:32]
 
@@ -113,11 +124,6 @@ class OldWorker:
             if result.get("timesteps_total", 0) is None:
                 result.setdefault("timesteps_since_restore", 0)
         return result
-
-
-def touch(path: str) -> None:
-    with open(path, "ab"):
-        pass
 
 
 def _new_directory(path: str) -> str:

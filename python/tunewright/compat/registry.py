@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from tunewright.compat import rllib
 from tunewright.tune.error import TuneError
 
 trainables: dict[str, Any] = {}
@@ -28,8 +29,6 @@ def register_env(name: str, env_creator: Callable[..., Any]) -> None:
 def get_trainable_cls(trainable_name: str) -> Any:
     """What was registered under this name, or RLlib's algorithm. Raises TuneError otherwise."""
     if trainable_name not in trainables:
-        from tunewright.compat import rllib
-
         if trainable_name in rllib.ALGORITHMS:
             return rllib.trainable_for(trainable_name, environments)
         known = f"The names are {sorted(trainables)}." if trainables else "None is registered."

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import numbers
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from tunewright import _objects
-from tunewright._checkpoint import Checkpoint
 from tunewright._worker import session
 from tunewright.compat.old_worker import OldWorker
 from tunewright.tune._session import TuneContext
@@ -61,23 +58,3 @@ def checkpoint_dir(step: Any) -> Iterator[str]:
     else:
         with OldWorker.of(trial).saving(step) as directory:
             yield directory
-
-
-def read_report(metrics: Any, checkpoint: Any, keywords: dict[str, Any]) -> tuple[Any, Any]:
-    """The metrics and the checkpoint of a `report` whose arguments are not a lone dict."""
-    if metrics is None and len(keywords) == 1 and isinstance(keywords.get("metrics"), Mapping):
-        return keywords["metrics"], checkpoint
-    if isinstance(metrics, Mapping):
-        return {**metrics, **keywords}, checkpoint
-    if metrics is not None:
-        number = _objects.plain_result(metrics)
-        if not isinstance(number, numbers.Real):
-            raise TypeError(
-                f"report takes a dict of metrics, or a number, not a {type(metrics).__name__}."
-            )
-        keywords = {**keywords, "_metric": number}
-    if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
-        keywords, checkpoint = {**keywords, "checkpoint": checkpoint}, None
-    if session.current is not None and session.current.options.dialect == "run":
-        OldWorker.of(session.current).note_keyword_report()
-    return keywords, checkpoint

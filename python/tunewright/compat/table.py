@@ -48,13 +48,14 @@ ADDED: dict[str, Row] = {
     "tune": {
         "compat.analysis": "Analysis",
         "compat.arguments": "SyncConfig",
-        "compat.experiments": "Experiment run_experiments",
+        "compat.experiments": "Experiment",
         "compat.registry": "register_env register_trainable",
         "compat.session": (
             "checkpoint_dir get_trial_dir get_trial_id get_trial_name get_trial_resources "
             "is_session_enabled"
         ),
         "compat.values": "TrainingResult function",
+        "tune._run": "run_experiments",
         "tune.stopper": "EarlyStopping",
         "tune.trainable": "DurableTrainable=Trainable",
     },
@@ -62,10 +63,12 @@ ADDED: dict[str, Row] = {
     "tune.experiment": {"compat.experiments": "Experiment"},
     "tune.experiment.trial": {"compat.values": "ExportFormat Resources"},
     "tune.logger": {
-        "compat.loggers": (
-            "CSVLogger DEFAULT_LOGGERS JsonLogger LegacyLoggerCallback Logger NoopLogger "
-            "TBXLogger TFLogger=TBXLogger UnifiedLogger pretty_print"
-        )
+        "compat.loggers": "pretty_print",
+        "tune.logger._per_trial": (
+            "CSVLogger DEFAULT_LOGGERS JsonLogger Logger NoopLogger TBXLogger TFLogger=TBXLogger "
+            "UnifiedLogger"
+        ),
+        "tune.logger.logger": "LegacyLoggerCallback",
     },
     "tune.trainable": _FUNCTIONS,
 }

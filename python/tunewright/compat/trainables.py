@@ -1,28 +1,37 @@
-"""From any dialect's trainable to one of today's."""
+"""Turns the trainable of any dialect into one of today's."""
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
+from tunewright._driver.trainable import PreparedTrainable
+from tunewright.compat.alias import alias_ray, is_aliased
+from tunewright.compat.function_classes import ClassAsFunction, FunctionTrainable
 from tunewright.compat.functions import OldFunction, adapt_function
+from tunewright.compat.registry import get_trainable_cls
 
 
-def adapt_trainable(given: Any) -> tuple[Any, bool]:
-    """The function of a config or the class that `given` stands for, and whether it is old."""
-    if isinstance(given, str):
-        from tunewright.compat.registry import get_trainable_cls
+def prepare_trainable(given: Any) -> PreparedTrainable:
+    """Takes a function, a class or a registered name. Its workers get the driver's `ray` alias."""
+    name = given if isinstance(given, str) else None
+    trainable = _adapt(given if name is None else get_trainable_cls(name))
+    needs_alias = is_aliased() and not getattr(trainable, "_needs_real_ray", False)
+    return PreparedTrainable(trainable, name, alias_ray if needs_alias else None)
 
-        given = get_trainable_cls(given)
+
+def is_old(prepared: PreparedTrainable) -> bool:
+    """Whether it takes a `reporter` or a `checkpoint_dir`, or has hooks such as `_train`."""
+    if prepared.is_class:
+        return bool(getattr(prepared.trainable, "_uses_hook_aliases", False))
+    return isinstance(prepared.trainable, OldFunction)
+
+
+def _adapt(given: Any) -> Any:
     if isinstance(given, type):
-        wrappers = sys.modules.get("tunewright.compat.function_classes")
-        if wrappers is not None and issubclass(given, wrappers.FunctionTrainable):
-            return wrappers.ClassAsFunction(given), False
-        return given, getattr(given, "_has_old_hooks", False)
+        return ClassAsFunction(given) if issubclass(given, FunctionTrainable) else given
     if hasattr(given, "fit") and type(given).__name__.endswith("Trainer"):
         raise TypeError(
             f"{type(given).__name__} is a trainer, which is not supported. Train in a function, "
             "with tune.with_workers if it is distributed."
         )
-    function = adapt_function(given) if callable(given) else given
-    return function, isinstance(function, OldFunction)
+    return adapt_function(given) if callable(given) else given

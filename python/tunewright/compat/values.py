@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from tunewright.tune.execution.placement_groups import Resources as Resources
 
 logger = logging.getLogger("tunewright")
 
@@ -34,40 +36,6 @@ class TrainingResult(NamedTuple):
     hostname: Any = None
     node_ip: Any = None
     config: Any = None
-
-
-def as_result(returned: Any, hook: str) -> dict[str, Any]:
-    """The dict for what a hook returned in place of one."""
-    if not isinstance(returned, TrainingResult):
-        raise TypeError(f"{hook}() must return a dict, not a {type(returned).__name__}.")
-    return {key: value for key, value in returned._asdict().items() if value is not None}
-
-
-class Resources(NamedTuple):
-    """A resource request. The `extra_` amounts are added to the trial's reservation."""
-
-    cpu: float = 1
-    gpu: float = 0
-    memory: float = 0
-    object_store_memory: float = 0
-    extra_cpu: float = 0
-    extra_gpu: float = 0
-    extra_memory: float = 0
-    extra_object_store_memory: float = 0
-    custom_resources: Mapping[str, float] | None = None
-    extra_custom_resources: Mapping[str, float] | None = None
-
-    def cpu_total(self) -> float:
-        """All CPUs that are reserved."""
-        return self.cpu + self.extra_cpu
-
-    def gpu_total(self) -> float:
-        """All GPUs that are reserved."""
-        return self.gpu + self.extra_gpu
-
-    def memory_total(self) -> float:
-        """All memory that is reserved, in bytes."""
-        return self.memory + self.extra_memory
 
 
 class ExportFormat:

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from tunewright._objects import plain_scalar
 from tunewright._worker import session
+from tunewright.integration._relay import Relay, Sink
 from tunewright.tune._session import get_context
 from tunewright.tune.logger import LoggerCallback
 
 if TYPE_CHECKING:
-    from tunewright.integration._relay import Relay, Sink
     from tunewright.tune.experiment.trial import Trial
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -66,8 +66,6 @@ class TrackerCallback(LoggerCallback):
             logger.warning("%s: %s is not logged: %s", self._package, trial, error)
 
     def _start_relay(self, experiment_path: str) -> Relay:
-        from tunewright.integration._relay import Relay
-
         log_path = os.path.join(experiment_path, f"{self._package}.log")
         self._relay = relay = Relay(self._package, *self._describe_process(), log_path)
         # For a run that ends with an exception.

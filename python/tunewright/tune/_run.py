@@ -5,15 +5,18 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from tunewright._checkpoint import Checkpoint
 from tunewright._driver import paths, saved_job
-from tunewright._driver.executor import parse_resources, prepare_trainable
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
+from tunewright.compat.arguments import default_name, dialect_of, modernise
+from tunewright.compat.dialects import hooks_for
+from tunewright.compat.experiments import Experiment, split_experiments
+from tunewright.compat.trainables import prepare_trainable
 from tunewright.tune._configs import (
     CheckpointConfig,
     FailureConfig,
@@ -23,12 +26,15 @@ from tunewright.tune._configs import (
     TuneConfig,
     _as_list,
 )
+from tunewright.tune.analysis import ExperimentAnalysis
+from tunewright.tune.analysis._joined import JoinedAnalysis
 from tunewright.tune.error import TuneError
+from tunewright.tune.execution.placement_groups import parse_resources
 from tunewright.tune.experiment.trial import Trial
+from tunewright.tune.search.searcher import Searcher
 
 if TYPE_CHECKING:
     from tunewright.tune._configs import Stop
-    from tunewright.tune.analysis import ExperimentAnalysis
     from tunewright.tune.callback import Callback
     from tunewright.tune.progress_reporter import ProgressReporter
 
@@ -105,15 +111,39 @@ def run(
     """
     arguments = dict(locals())
     del arguments["older"]
-    if older or not callable(run_or_experiment):
-        from tunewright.compat.experiments import run_old
+    # All experiments are checked before the first one starts.
+    jobs = [_make_job(each) for each in split_experiments(arguments, older)]
+    analyses = _run_jobs(jobs, raise_on_failed_trial)
+    return analyses[0] if len(analyses) == 1 else JoinedAnalysis(analyses)
 
-        return run_old(arguments, older)
-    return run_jobs([plan_job(arguments)], raise_on_failed_trial)[0]
+
+def run_experiments(
+    experiments: Experiment | Sequence[Experiment] | Mapping[str, Mapping[str, Any]],
+    *policies: Any,
+    concurrent: bool = True,
+    **keywords: Any,
+) -> list[Trial]:
+    """Runs experiments one after another, and returns all their trials.
+
+    Args:
+        experiments: An `Experiment`, a list of them, or a dict from name to spec.
+        policies: A scheduler, a searcher or both, in either order.
+        concurrent: Has no effect.
+        keywords: Those of `tune.run`.
+    """
+    if isinstance(experiments, Mapping):
+        experiments = [Experiment.from_json(name, spec) for name, spec in experiments.items()]
+    for policy in (each for each in policies if each is not None):
+        role = "search_alg" if isinstance(policy, Searcher) else "scheduler"
+        if role in keywords:
+            raise TypeError("run_experiments() takes what follows the scheduler by keyword")
+        keywords[role] = policy
+    return run(experiments, **keywords).trials
 
 
-def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
-    """Checks all arguments of `run`, given by name."""
+def _make_job(written: dict[str, Any]) -> Job:
+    """Checks the arguments of one experiment, which may be old ones."""
+    arguments = modernise(written)
     given = SimpleNamespace(**arguments)
     tune_config = TuneConfig(**_fields_of(TuneConfig, arguments))
     configs = {
@@ -127,9 +157,8 @@ def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
         raise TuneError(
             f"{trainable.name} has a default_resource_request, so leave out resources_per_trial"
         )
-    is_legacy = is_legacy or trainable.is_old or given.local_dir is not None
-    if is_legacy and not given.name and isinstance(given.run_or_experiment, str):
-        run_config.name = given.run_or_experiment
+    dialect = dialect_of(written, trainable)
+    run_config.name = given.name or default_name(given.run_or_experiment, dialect)
     place = paths.path_for(run_config, trainable.name)
     return Job(
         trainable,
@@ -137,22 +166,22 @@ def plan_job(arguments: dict[str, Any], is_legacy: bool = False) -> Job:
         tune_config,
         run_config,
         place,
+        hooks_for(dialect),
         resume=_resumption(place, given.resume, given.resume_config),
         resources=parse_resources(resources) if resources else None,
         restore=None if given.restore is None else _checkpoint_path(given.restore),
         export_formats=_as_list(given.export_formats),
         saves_at_end=False,
-        dialect="legacy" if is_legacy else "run",
     )
 
 
-def run_jobs(jobs: Sequence[Job], raise_on_failed_trial: bool) -> list[ExperimentAnalysis]:
+def _run_jobs(jobs: Sequence[Job], raise_on_failed_trial: bool) -> list[ExperimentAnalysis]:
     """Runs one after another. Ctrl-C skips those that are left."""
     analyses: list[ExperimentAnalysis] = []
     incomplete: list[Trial] = []
     for job in jobs:
         outcome = run_job(job, saved_job.capture(job))
-        analyses.append(outcome.analysis)
+        analyses.append(ExperimentAnalysis(job.place.results))
         if outcome.is_interrupted:
             return analyses
         if raise_on_failed_trial and not outcome.is_complete:

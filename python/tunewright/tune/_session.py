@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from tunewright import _objects
 from tunewright._checkpoint import Checkpoint
 from tunewright._worker import session
 
@@ -33,9 +35,7 @@ def report(
     """
     result: Any = metrics
     if keywords or type(metrics) is not dict:
-        from tunewright.compat.session import read_report
-
-        result, checkpoint = read_report(metrics, checkpoint, keywords)
+        result, checkpoint = _read_arguments(metrics, checkpoint, keywords)
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
         raise TypeError(
             f"checkpoint must be a Checkpoint, not a {type(checkpoint).__name__}: "
@@ -43,6 +43,26 @@ def report(
         )
     if session.current is not None:
         session.current.report(result, checkpoint)
+
+
+def _read_arguments(metrics: Any, checkpoint: Any, keywords: dict[str, Any]) -> tuple[Any, Any]:
+    """The metrics and the checkpoint of a `report` whose arguments are not a lone dict."""
+    if metrics is None and len(keywords) == 1 and isinstance(keywords.get("metrics"), Mapping):
+        return keywords["metrics"], checkpoint
+    if isinstance(metrics, Mapping):
+        return {**metrics, **keywords}, checkpoint
+    if metrics is not None:
+        number = _objects.plain_result(metrics)
+        if not isinstance(number, numbers.Real):
+            raise TypeError(
+                f"report takes a dict of metrics, or a number, not a {type(metrics).__name__}."
+            )
+        keywords = {**keywords, "_metric": number}
+    if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
+        keywords, checkpoint = {**keywords, "checkpoint": checkpoint}, None
+    if session.current is not None and session.current.on_keyword_report is not None:
+        session.current.on_keyword_report()
+    return keywords, checkpoint
 
 
 def get_checkpoint() -> Checkpoint | None:

@@ -6,9 +6,10 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from tunewright._result import Result
-from tunewright._stored import StoredResult, metrics_of
+from tunewright._result import Result, StoredResult
+from tunewright._stored import metrics_of
 from tunewright.exceptions import error_of
+from tunewright.tune.analysis._notebook import leaderboard_html
 from tunewright.tune.analysis.experiment_analysis import ExperimentAnalysis
 
 if TYPE_CHECKING:
@@ -178,8 +179,6 @@ class ResultGrid:
         return f"ResultGrid<[\n  {listing}\n]>"
 
     def _repr_html_(self) -> str | None:
-        from tunewright.tune.analysis._notebook import leaderboard_html
-
         # The table ranks the whole run, so a selection of its trials is shown as text.
         if len(self) != len(self._run.reader):
             return None

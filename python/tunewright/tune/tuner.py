@@ -7,9 +7,10 @@ import os
 from typing import Any
 
 from tunewright._driver import paths, saved_job
-from tunewright._driver.executor import prepare_trainable
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
+from tunewright.compat import dialects
+from tunewright.compat.trainables import prepare_trainable
 from tunewright.tune._configs import (
     ResumeConfig,
     ResumeType,
@@ -49,7 +50,16 @@ class Tuner:
         space = as_space(param_space)
         prepared = prepare_trainable(trainable)
         place = paths.path_for(run_config, prepared.name)
-        self._adopt(Job(prepared, space, tune_config or TuneConfig(), run_config, place))
+        self._adopt(
+            Job(
+                prepared,
+                space,
+                tune_config or TuneConfig(),
+                run_config,
+                place,
+                dialects.hooks_for("tuner"),
+            )
+        )
         # An earlier experiment stays restorable until fit().
         if place.remote is None and not place.has_store():
             saved_job.write(place.path, self._saved)
@@ -64,7 +74,8 @@ class Tuner:
 
         Ctrl-C stops the run, resumably, and returns the results so far.
         """
-        self._results = ResultGrid(run_job(self._job, self._saved).analysis)
+        run_job(self._job, self._saved)
+        self._results = ResultGrid(ExperimentAnalysis(self._job.place.results))
         return self._results
 
     def get_results(self) -> ResultGrid:
@@ -117,11 +128,11 @@ class Tuner:
         if not saved_job.exists(directory):
             raise ValueError(f"there is no experiment to restore in {place.name}")
         changes = {"num_samples": num_samples, "time_budget_s": time_budget_s}
-        name, stored = saved_job.read(
+        settings, stored = saved_job.read(
             directory, {k: v for k, v in changes.items() if v is not None}
         )
         prepared = prepare_trainable(trainable)
-        if prepared.name != name:
+        if prepared.name != (name := settings["trainable"]):
             raise ValueError(
                 f"the experiment was run with the trainable {name}, not {prepared.name}"
             )
@@ -133,7 +144,15 @@ class Tuner:
             errored=ResumeType(errored),
         )
         tuner = cls.__new__(cls)
-        tuner._adopt(Job(prepared, place=place, resume=resume, **stored))
+        tuner._adopt(
+            Job(
+                prepared,
+                place=place,
+                hooks=dialects.restored_hooks(settings),
+                resume=resume,
+                **stored,
+            )
+        )
         return tuner
 
 

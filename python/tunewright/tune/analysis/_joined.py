@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath
-from tunewright.tune.analysis import ExperimentAnalysis
+from tunewright.tune.analysis.experiment_analysis import ExperimentAnalysis
 from tunewright.tune.experiment.trial import Trial
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class JoinedAnalysis(ExperimentAnalysis):
     def __init__(self, parts: Sequence[ExperimentAnalysis]) -> None:
         self._parts = list(parts)
         self._objectives = parts[0]._objectives
-        self._is_legacy = any(part._is_legacy for part in parts)
+        self._shape = max(part._shape for part in parts)  # the old one, if any part has it
         self.default_metric, self.default_mode = parts[0].default_metric, parts[0].default_mode
         self.trials = [trial for part in parts for trial in part.trials]
 

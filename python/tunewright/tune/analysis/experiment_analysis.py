@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +11,7 @@ from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath, locate
 from tunewright._result import data_frame, number_at
 from tunewright._stored import StoredRun, StoredTrial
+from tunewright.compat.dialects import FrameShape, frame_shape
 from tunewright.tune.experiment.trial import Trial
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _ITERATION = "training_iteration"
 _BARE_METRIC = "_metric"
-_TRIALS_THAT_TELL = 8
 
 
 class _ByTrial(dict[str, _T]):
@@ -107,7 +106,9 @@ class ExperimentAnalysis:
     @functools.cached_property
     def trial_dataframes(self) -> dict[str, pd.DataFrame]:
         """Each trial's results as a frame, by trial id. Its directory works as a key too."""
-        return _ByTrial(((each, self._history_of(each)) for each in self.trials), self._is_legacy)
+        return _ByTrial(
+            ((each, self._history_of(each)) for each in self.trials), self._shape.is_keyed_by_path
+        )
 
     def fetch_trial_dataframes(self) -> dict[str, pd.DataFrame]:
         """The same as `trial_dataframes`."""
@@ -123,7 +124,7 @@ class ExperimentAnalysis:
     def dataframe(self, metric: str | None = None, mode: str | None = None) -> pd.DataFrame:
         """A row per trial that has reported: its last result, or its best if both are given."""
         _check_mode(mode)
-        if self._is_legacy and (metric := metric or self.default_metric):
+        if self._shape.shows_best_rows and (metric := metric or self.default_metric):
             mode = mode or self.default_mode
         if mode is not None and metric is None:
             raise ValueError(f"mode={mode!r} needs a metric to pick each trial's best result by.")
@@ -135,7 +136,7 @@ class ExperimentAnalysis:
         configs = (
             (each, {"config": each.config} if prefix else each.config) for each in self.trials
         )
-        return _ByTrial(configs, self._is_legacy)
+        return _ByTrial(configs, self._shape.is_keyed_by_path)
 
     @property
     def best_trial(self) -> Trial:
@@ -256,18 +257,8 @@ class ExperimentAnalysis:
         return f"<ExperimentAnalysis of {len(self._numbers)} trials in {self.experiment_path}>"
 
     @functools.cached_property
-    def _is_legacy(self) -> bool:
-        """Whether the frames take their old shape."""
-        dialect = self._run.reader.setting("dialect")
-        if dialect != "run":
-            return bool(dialect == "legacy")
-        from tunewright.compat.old_worker import KEYWORD_MARK
-
-        reported = (trial for trial in map(self._trial, self._numbers) if trial._record.last_result)
-        return any(
-            os.path.exists(os.path.join(trial.path, KEYWORD_MARK))
-            for trial in itertools.islice(reported, _TRIALS_THAT_TELL)
-        )
+    def _shape(self) -> FrameShape:
+        return frame_shape(self._run, self._numbers)
 
     def _trial(self, number: int) -> Trial:
         if number not in self._trials:
@@ -336,7 +327,7 @@ class ExperimentAnalysis:
     def _last_results(self, numbers: Sequence[int]) -> pd.DataFrame:
         columns = self._run.reader.final_columns(numbers) or {"trial_id": []}
         chosen = os.environ.get("TUNE_RESULT_DELIM")
-        delimiters = [chosen] if chosen else ["/", "."] if self._is_legacy else ["/"]
+        delimiters = [chosen] if chosen else self._shape.delimiters
         columns = {key.replace("/", each): columns[key] for each in delimiters for key in columns}
         return data_frame(columns).set_index("trial_id")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 __all__ = ["PlacementGroupFactory"]
 
@@ -67,6 +67,44 @@ class PlacementGroupFactory:
 
     def __repr__(self) -> str:
         return f"PlacementGroupFactory({self._bundles!r}, strategy={self.strategy!r})"
+
+
+class Resources(NamedTuple):
+    """A resource request. The `extra_` amounts are added to the trial's reservation."""
+
+    cpu: float = 1
+    gpu: float = 0
+    memory: float = 0
+    object_store_memory: float = 0
+    extra_cpu: float = 0
+    extra_gpu: float = 0
+    extra_memory: float = 0
+    extra_object_store_memory: float = 0
+    custom_resources: Mapping[str, float] | None = None
+    extra_custom_resources: Mapping[str, float] | None = None
+
+    def cpu_total(self) -> float:
+        """All CPUs that are reserved."""
+        return self.cpu + self.extra_cpu
+
+    def gpu_total(self) -> float:
+        """All GPUs that are reserved."""
+        return self.gpu + self.extra_gpu
+
+    def memory_total(self) -> float:
+        """All memory that is reserved, in bytes."""
+        return self.memory + self.extra_memory
+
+
+def parse_resources(request: Any) -> dict[str, Any]:
+    """Any form of request as the engine takes it: cpu, gpu, memory and a dict named custom."""
+    amounts = _as_factory(request).required_resources
+    return {
+        "cpu": amounts.pop("CPU", 0.0),
+        "gpu": amounts.pop("GPU", 0.0),
+        "memory": amounts.pop("memory", 0.0),
+        "custom": amounts,
+    }
 
 
 def _as_factory(request: Any) -> PlacementGroupFactory:

@@ -6,15 +6,12 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tunewright._checkpoint import Checkpoint, CheckpointPath
+from tunewright._engine import ExperimentReader, TrialRecord
 from tunewright._lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from tunewright._checkpoint import Checkpoint
-    from tunewright._engine import TrialRecord
-    from tunewright.compat.values import Resources
-    from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+from tunewright.tune.execution.placement_groups import PlacementGroupFactory, Resources
 
 __getattr__, __dir__ = lazy_exports(__name__, {})
 
@@ -106,15 +103,12 @@ class Trial:
     @property
     def metric_analysis(self) -> dict[str, dict[str, float]]:
         """For each metric: its `min`, `max`, `avg`, `last`, `last-5-avg` and `last-10-avg`."""
-        from tunewright.tune.analysis import _metric_analysis
-
-        return _metric_analysis(self._origin.experiment_path, self._number)
+        reader = ExperimentReader.open(self._origin.experiment_path)
+        return reader.history(self._number).metric_analysis() if self._number < len(reader) else {}
 
     @property
     def checkpoint(self) -> Checkpoint | None:
         """The latest checkpoint."""
-        from tunewright._checkpoint import CheckpointPath
-
         saved = self._record.checkpoint
         if saved is None or not saved.path:
             return None
@@ -167,8 +161,6 @@ class Trial:
     @property
     def placement_group_factory(self) -> PlacementGroupFactory:
         """The resources that the trial reserves, as one bundle."""
-        from tunewright.tune.execution.placement_groups import PlacementGroupFactory
-
         amounts = self._record.resources
         bundle = {"CPU": amounts["cpu"], "GPU": amounts["gpu"], "memory": amounts["memory"]}
         return PlacementGroupFactory([{**bundle, **amounts["custom"]}])
@@ -176,8 +168,6 @@ class Trial:
     @property
     def resources(self) -> Resources:
         """The same amounts, as the attributes `cpu`, `gpu`, `memory` and `custom_resources`."""
-        from tunewright.compat.values import Resources
-
         amounts = self._record.resources
         return Resources(
             amounts["cpu"], amounts["gpu"], amounts["memory"], custom_resources=amounts["custom"]

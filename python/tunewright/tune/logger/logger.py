@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from tunewright.tune.callback import Callback
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
+from tunewright.tune.experiment.trial import Trial
+from tunewright.tune.logger._per_trial import (
+    CSVLogger,
+    JsonLogger,
+    Logger,
+    TBXLogger,
+    UnifiedLogger,
+)
 
 
 class LoggerCallback(Callback):
@@ -62,10 +67,49 @@ class LoggerCallback(Callback):
         self.log_trial_end(trial, failed=True)
 
 
+class LegacyLoggerCallback(LoggerCallback):
+    """Builds each of these `Logger` classes for each trial, and feeds them."""
+
+    def __init__(self, logger_classes: Iterable[type[Logger]]) -> None:
+        self.logger_classes = list(logger_classes)
+        self._log_files = tuple(name for cls in self.logger_classes for name in cls._log_files)
+        self._open: dict[str, UnifiedLogger] = {}
+
+    def log_trial_start(self, trial: Trial) -> None:
+        self._loggers_of(trial)
+
+    def log_trial_restore(self, trial: Trial) -> None:
+        self._loggers_of(trial)
+
+    def log_trial_save(self, trial: Trial) -> None:
+        self._loggers_of(trial).flush()
+
+    def log_trial_result(self, iteration: int, trial: Trial, result: dict[str, Any]) -> None:
+        self._loggers_of(trial).on_result(result)
+
+    def log_trial_end(self, trial: Trial, failed: bool = False) -> None:
+        if (loggers := self._open.pop(trial.trial_id, None)) is not None:
+            loggers.flush()
+            loggers.close()
+
+    def on_experiment_end(self, trials: list[Trial], **info: Any) -> None:
+        for trial in trials if self._open else ():
+            self.log_trial_end(trial)
+
+    def _loggers_of(self, trial: Trial) -> UnifiedLogger:
+        loggers = self._open.get(trial.trial_id)
+        if loggers is None:
+            loggers = UnifiedLogger(trial.config, trial.path, trial, self.logger_classes)
+            self._open[trial.trial_id] = loggers
+        elif loggers.config is not trial.config:
+            loggers.update_config(trial.config)
+        return loggers
+
+
 class _FileLoggerCallback(LoggerCallback):
     """The engine writes this file. A subclass replaces that, and writes through `super()`."""
 
-    _logger_name: str
+    _logger: type[Logger]
 
     def log_trial_start(self, trial: Trial) -> None:
         self._writer.log_trial_start(trial)
@@ -78,27 +122,25 @@ class _FileLoggerCallback(LoggerCallback):
 
     @functools.cached_property
     def _writer(self) -> LoggerCallback:
-        from tunewright.compat import loggers
-
-        return loggers.LegacyLoggerCallback([getattr(loggers, self._logger_name)])
+        return LegacyLoggerCallback([self._logger])
 
 
 class JsonLoggerCallback(_FileLoggerCallback):
     """Writes `params.json` and `result.json`, even with the defaults switched off."""
 
-    _log_files, _logger_name = ("json",), "JsonLogger"
+    _log_files, _logger = ("json",), JsonLogger
 
 
 class CSVLoggerCallback(_FileLoggerCallback):
     """Writes `progress.csv`, even with the defaults switched off."""
 
-    _log_files, _logger_name = ("csv",), "CSVLogger"
+    _log_files, _logger = ("csv",), CSVLogger
 
 
 class TBXLoggerCallback(_FileLoggerCallback):
     """Writes TensorBoard event files, even with the defaults switched off."""
 
-    _log_files, _logger_name = ("tensorboard",), "TBXLogger"
+    _log_files, _logger = ("tensorboard",), TBXLogger
 
 
 def _divide_logging(

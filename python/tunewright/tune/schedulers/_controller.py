@@ -11,7 +11,7 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from tunewright import _runtime
+from tunewright.tune.execution.placement_groups import parse_resources
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import ITERATION, Effect, Port
 
@@ -238,8 +238,6 @@ class TuneController:
         With `restart`, a running trial is started again from a checkpoint as soon as the request
         fits. One that has no checkpoint is left as it is, with a warning.
         """
-        from tunewright._driver.executor import parse_resources
-
         port, number = self._port, trial._number
         if restart and port.status(number) == Trial.RUNNING:
             if port.checkpoint_iteration(number) is None:
@@ -251,7 +249,7 @@ class TuneController:
 
     def total_resources(self) -> dict[str, float]:
         """What all trials may use together, as `cluster_resources` gives it."""
-        return _runtime.cluster_resources()
+        return self._port.host.total_resources()
 
     @property
     def _resource_updater(self) -> Any:
@@ -263,8 +261,6 @@ class TuneController:
 
     def has_resources(self, resources: Any) -> bool:
         """Whether a trial that asks for these would fit now."""
-        from tunewright._driver.executor import parse_resources
-
         return self._port.host.has_resources(parse_resources(resources))
 
     def has_resources_for_trial(self, trial: Trial) -> bool:

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 from typing import Any
 
-from tunewright.tune.schedulers.trial_scheduler import TrialScheduler
+from tunewright.tune.schedulers.async_hyperband import AsyncHyperBandScheduler
+from tunewright.tune.schedulers.hb_bohb import HyperBandForBOHB
+from tunewright.tune.schedulers.hyperband import HyperBandScheduler
+from tunewright.tune.schedulers.median_stopping_rule import MedianStoppingRule
+from tunewright.tune.schedulers.pb2 import PB2
+from tunewright.tune.schedulers.pbt import PopulationBasedTraining, PopulationBasedTrainingReplay
+from tunewright.tune.schedulers.resource_changing_scheduler import ResourceChangingScheduler
+from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
-_CLASSES = {
-    "fifo": "trial_scheduler.FIFOScheduler",
-    "asha": "async_hyperband.AsyncHyperBandScheduler",
-    "async_hyperband": "async_hyperband.AsyncHyperBandScheduler",
-    "asynchyperband": "async_hyperband.AsyncHyperBandScheduler",
-    "median_stopping_rule": "median_stopping_rule.MedianStoppingRule",
-    "medianstopping": "median_stopping_rule.MedianStoppingRule",
-    "hyperband": "hyperband.HyperBandScheduler",
-    "hb_bohb": "hb_bohb.HyperBandForBOHB",
-    "pbt": "pbt.PopulationBasedTraining",
-    "pbt_replay": "pbt.PopulationBasedTrainingReplay",
-    "pb2": "pb2.PB2",
-    "resource_changing": "resource_changing_scheduler.ResourceChangingScheduler",
+_CLASSES: dict[str, type[TrialScheduler]] = {
+    "fifo": FIFOScheduler,
+    "asha": AsyncHyperBandScheduler,
+    "async_hyperband": AsyncHyperBandScheduler,
+    "asynchyperband": AsyncHyperBandScheduler,
+    "median_stopping_rule": MedianStoppingRule,
+    "medianstopping": MedianStoppingRule,
+    "hyperband": HyperBandScheduler,
+    "hb_bohb": HyperBandForBOHB,
+    "pbt": PopulationBasedTraining,
+    "pbt_replay": PopulationBasedTrainingReplay,
+    "pb2": PB2,
+    "resource_changing": ResourceChangingScheduler,
 }
 
 
@@ -30,8 +36,7 @@ def create_scheduler(scheduler: str, **kwargs: Any) -> TrialScheduler:
         raise ValueError(
             f"there is no scheduler named {scheduler!r}; the names are {', '.join(_CLASSES)}"
         )
-    module, _, name = _CLASSES[scheduler.lower()].partition(".")
-    kind: type[TrialScheduler] = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    kind = _CLASSES[scheduler.lower()]
     taken = inspect.signature(kind).parameters
     for parameter in taken.values():
         if parameter.default is parameter.empty and parameter.name not in kwargs:

@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
-from tunewright._driver.executor import parse_resources
-from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
+from tunewright.tune.execution.placement_groups import (
+    PlacementGroupFactory,
+    _as_factory,
+    parse_resources,
+)
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 if TYPE_CHECKING:

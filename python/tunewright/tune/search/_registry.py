@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
+from tunewright import _engine
+from tunewright.tune.search import _builtin, bohb
+from tunewright.tune.search._model import ModelSearcher
 from tunewright.tune.search._refused import RefusedSearcher
 from tunewright.tune.search.basic_variant import BasicVariantGenerator
+from tunewright.tune.search.hyperopt import HyperOptSearch
+from tunewright.tune.search.optuna import OptunaSearch
 from tunewright.tune.search.searcher import Searcher
 
 _RANDOM = ("random", "variant_generator")
@@ -30,11 +36,6 @@ def create_searcher(search_alg: str, **kwargs: Any) -> Searcher:
 
 
 def _create_wrapper(name: str, kwargs: dict[str, Any]) -> Searcher:
-    import inspect
-
-    from tunewright.tune.search.hyperopt import HyperOptSearch
-    from tunewright.tune.search.optuna import OptunaSearch
-
     wrapper = OptunaSearch if name == "optuna" else HyperOptSearch
     kwargs.setdefault("random_state_seed", kwargs.get("seed"))
     known = inspect.signature(wrapper).parameters
@@ -42,12 +43,6 @@ def _create_wrapper(name: str, kwargs: dict[str, Any]) -> Searcher:
 
 
 def _create_model(name: str, kwargs: dict[str, Any]) -> Searcher:
-    import inspect
-
-    from tunewright import _engine
-    from tunewright.tune.search import _builtin, bohb
-    from tunewright.tune.search._model import ModelSearcher
-
     classes = {
         each._name: each
         for each in (*vars(_builtin).values(), bohb.TuneBOHB)

@@ -9,7 +9,13 @@ from typing import Any
 
 import cloudpickle
 
-from tunewright._checkpoint import COUNTERS_SUFFIX, DICT_FILE, find_entry, read_pickled_dict
+from tunewright._checkpoint import (
+    COUNTERS_SUFFIX,
+    DICT_FILE,
+    MARKER_FILE,
+    find_entry,
+    read_pickled_dict,
+)
 
 
 def store_returned(directory: str, returned: Any) -> str:
@@ -31,6 +37,15 @@ def store_returned(directory: str, returned: Any) -> str:
     if entry.split(os.sep)[0] == os.pardir:
         raise ValueError(f"save_checkpoint returned {returned}, which is outside {directory}.")
     return os.path.normpath(os.path.join(directory, entry))
+
+
+def mark(directory: str, entry: str, is_dict: bool) -> str:
+    """Gives a new checkpoint the "marked" layout, and returns the path to load from."""
+    open(os.path.join(directory, MARKER_FILE), "ab").close()
+    if is_dict:
+        entry = os.path.join(directory, "checkpoint")
+        os.replace(os.path.join(directory, DICT_FILE), entry)
+    return entry
 
 
 def write_counters(directory: str, entry: str, counters: dict[str, Any]) -> None:

@@ -1,13 +1,9 @@
-"""Classes whose hooks have their old names, and the old layout of their checkpoints."""
+"""The second name of each of `Trainable`'s hooks, such as `_train` for `step`."""
 
 from __future__ import annotations
 
 import inspect
-import os
 from typing import Any
-
-from tunewright._checkpoint import DICT_FILE
-from tunewright.compat.old_worker import CHECKPOINT_MARK, touch
 
 
 def _setup(self: Any, config: dict[str, Any], **parameters: Any) -> None:
@@ -37,7 +33,7 @@ def _log_result(self: Any, result: dict[str, Any]) -> None:
     self._log_result(result)
 
 
-# Today's hooks, each with a method that calls the old hook of the method's own name.
+# Each hook's forwarder is named after the alias that it calls.
 _FORWARDERS = {
     "setup": _setup,
     "step": _train,
@@ -48,20 +44,11 @@ _FORWARDERS = {
 }
 
 
-def forward_old_hooks(cls: Any, base: type) -> None:
-    """Gives the class each of today's hooks that it has only under the old name."""
+def forward_aliases(cls: Any, base: type) -> None:
+    """Gives the class each hook that it defines only under its alias."""
     for hook, forwarder in _FORWARDERS.items():
-        old = getattr(cls, forwarder.__name__, None)
-        is_given = callable(old) and old is not getattr(base, forwarder.__name__, None)
+        alias = getattr(cls, forwarder.__name__, None)
+        is_given = callable(alias) and alias is not getattr(base, forwarder.__name__, None)
         if is_given and getattr(cls, hook) is getattr(base, hook):
             setattr(cls, hook, forwarder)
-            cls._has_old_hooks = True
-
-
-def use_old_layout(directory: str, entry: str, is_dict: bool) -> str:
-    """Rearranges a new checkpoint, and returns the path to load from."""
-    touch(os.path.join(directory, CHECKPOINT_MARK))
-    if is_dict:
-        entry = os.path.join(directory, "checkpoint")
-        os.replace(os.path.join(directory, DICT_FILE), entry)
-    return entry
+            cls._uses_hook_aliases = True

@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tunewright import _engine
-from tunewright._checkpoint import Checkpoint, CheckpointPath
-from tunewright._worker.session import Identity
+from tunewright._checkpoint import Checkpoint, CheckpointPath, Layout
+from tunewright.tune.execution._identity import Identity
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory
-from tunewright.tune.trainable import _files
+from tunewright.tune.trainable import _files, _hook_aliases
 
 __all__ = ["Trainable"]
 
@@ -29,7 +29,15 @@ _COUNTED_KEYS = (
     "episodes_this_iter",
     "episodes_total",
 )
-_OLD_HOOKS = ("_setup", "_train", "_save", "_restore", "_stop", "_log_result")
+
+
+def as_result(returned: Any, hook: str) -> Mapping[str, Any]:
+    """A step's result, from a mapping or a named tuple, whose fields of None are left out."""
+    if isinstance(returned, Mapping):
+        return returned
+    if not hasattr(returned, "_asdict"):
+        raise TypeError(f"{hook}() must return a dict, not a {type(returned).__name__}.")
+    return {key: value for key, value in returned._asdict().items() if value is not None}
 
 
 class Trainable:
@@ -46,9 +54,9 @@ class Trainable:
 
     # In a run, the worker sets this before it calls the constructor.
     _identity: Identity | None = None
-    # While the engine asks for a checkpoint: the directory, and the run's dialect.
-    _requested_save: tuple[str, str] | None = None
-    _has_old_hooks = False
+    # While the engine asks for a checkpoint: its directory and layout.
+    _requested_save: tuple[str, Layout] | None = None
+    _uses_hook_aliases = False
     _logdir: str | None = None
     _result_logger: Any = None
     _last_result: dict[str, Any] | None = None
@@ -61,10 +69,7 @@ class Trainable:
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        if any(getattr(cls, name, None) is not vars(Trainable).get(name) for name in _OLD_HOOKS):
-            from tunewright.tune.trainable._hook_aliases import forward_old_hooks
-
-            forward_old_hooks(cls, Trainable)
+        _hook_aliases.forward_aliases(cls, Trainable)
 
     def __init__(
         self,
@@ -121,7 +126,7 @@ class Trainable:
         """Override this to write the model in the given formats."""
         return {}
 
-    # Subclasses with the old hook names may call these through super().
+    # Subclasses that use the hooks' aliases may call these through super().
     def _setup(self, config: dict[str, Any] | None = None) -> None:
         pass
 
@@ -176,12 +181,8 @@ class Trainable:
     def train(self) -> dict[str, Any]:
         """Runs one step, and returns its metrics with the automatic keys."""
         started = time.monotonic()
-        metrics = self.step()
+        metrics = as_result(self.step(), "step")
         seconds = time.monotonic() - started
-        if not isinstance(metrics, Mapping):
-            from tunewright.compat.values import as_result
-
-            metrics = as_result(metrics, "step")
         given = {key: metrics[key] for key in _COUNTED_KEYS if key in metrics}
         stamped, totals, self._since_restore = _engine.stamp(
             given, seconds, self.trial_id, self._get_counters(), self._since_restore
@@ -196,22 +197,21 @@ class Trainable:
 
         Returns a `Checkpoint` that is also a path, for `restore`.
         """
+        layout: Layout
         if checkpoint_dir is not None:
-            directory, dialect = os.path.abspath(checkpoint_dir), "run"
+            directory, layout = os.path.abspath(checkpoint_dir), "counters"
         elif self._requested_save is not None:
-            directory, dialect = self._requested_save
+            directory, layout = self._requested_save
         else:
-            directory, dialect = f"{self.logdir}/checkpoint_{self._iteration}", "legacy"
+            directory, layout = f"{self.logdir}/checkpoint_{self._iteration}", "marked"
         os.makedirs(directory, exist_ok=True)
         returned = self.save_checkpoint(directory)
         entry = _files.store_returned(directory, returned)
         counters = self._describe_counters()
-        if dialect == "legacy":
-            from tunewright.tune.trainable._hook_aliases import use_old_layout
-
+        if layout == "marked":
             counters["saved_as_dict"] = isinstance(returned, Mapping)
-            entry = use_old_layout(directory, entry, counters["saved_as_dict"])
-        if dialect != "tuner" or entry != directory:
+            entry = _files.mark(directory, entry, counters["saved_as_dict"])
+        if layout != "plain" or entry != directory:
             _files.write_counters(directory, entry, counters)
         return CheckpointPath(directory, entry, self._last_result)
 

@@ -1,0 +1,175 @@
+"""Loggers that are built once for each trial.
+
+The engine formats what the built-in ones write. Unless one is subclassed, a run has the engine
+write those files too.
+"""
+
+from __future__ import annotations
+
+import csv
+import inspect
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from tunewright import _engine
+from tunewright.tune.experiment.trial import Trial
+
+
+class Logger:
+    """Logs one trial. Override `on_result`, and `_init` to set up."""
+
+    # Those of the engine's log files that it writes in the engine's place.
+    _log_files: tuple[str, ...] = ()
+
+    def __init__(self, config: dict[str, Any], logdir: str, trial: Trial | None = None) -> None:
+        self.config = config
+        self.logdir = logdir
+        self.trial = trial
+        self._init()
+
+    def _init(self) -> None:
+        """Called by the constructor, once `config`, `logdir` and `trial` are set."""
+
+    def on_result(self, result: dict[str, Any]) -> None:
+        """Called with each result."""
+        raise NotImplementedError(f"{type(self).__name__} must define on_result().")
+
+    def update_config(self, config: dict[str, Any]) -> None:
+        """A scheduler has changed the config."""
+
+    def flush(self) -> None:
+        """Called at each checkpoint, and before `close`."""
+
+    def close(self) -> None:
+        """The trial has ended."""
+
+
+class NoopLogger(Logger):
+    """Logs nothing."""
+
+    def on_result(self, result: dict[str, Any]) -> None:
+        """Does nothing."""
+
+
+class JsonLogger(Logger):
+    """Writes `params.json` and `result.json`."""
+
+    _log_files = ("json",)
+
+    def _init(self) -> None:
+        JsonLogger.update_config(self, self.config)
+        _write(self, "result.json", b"")
+
+    def on_result(self, result: dict[str, Any]) -> None:
+        _write(self, "result.json", _engine.json_line(result))
+
+    def update_config(self, config: dict[str, Any]) -> None:
+        self.config = config
+        _replace(self, "params.json", _engine.params_json(config))
+
+
+class CSVLogger(Logger):
+    """Writes `progress.csv`. A new key widens the header."""
+
+    _log_files = ("csv",)
+    _name = "progress.csv"
+    _columns: _engine.CsvColumns | None = None
+
+    def on_result(self, result: dict[str, Any]) -> None:
+        if self._columns is None:
+            self._columns = _engine.CsvColumns()
+            header = next(csv.reader(self._written().decode().splitlines(keepends=True)), [])
+            self._columns.row(dict.fromkeys(header))
+        width = len(self._columns)
+        row = self._columns.row({key: result[key] for key in result if key != "config"})
+        if len(self._columns) > width:
+            _replace(self, self._name, self._columns.widened(self._written()))
+        _write(self, self._name, row)
+
+    def _written(self) -> bytes:
+        try:
+            with open(os.path.join(self.logdir, self._name), "rb") as file:
+                return file.read()
+        except FileNotFoundError:
+            return b""
+
+
+class TBXLogger(Logger):
+    """Writes a TensorBoard event file."""
+
+    _log_files = ("tensorboard",)
+    _name = ""
+
+    def on_result(self, result: dict[str, Any]) -> None:
+        if not self._name:
+            self._name = f"events.out.tfevents.{int(time.time())}.{os.uname().nodename}"
+            _write(self, self._name, _engine.events_header(time.time()))
+        _write(self, self._name, _engine.result_events(result, time.time()))
+
+    def close(self) -> None:
+        if self._name and self.trial is not None and self.trial.evaluated_params:
+            succeeded = self.trial.status != self.trial.ERROR
+            events = _engine.hparams_events(self.trial.evaluated_params, succeeded, time.time())
+            _write(self, self._name, events)
+
+
+DEFAULT_LOGGERS: tuple[type[Logger], ...] = (JsonLogger, CSVLogger, TBXLogger)
+
+
+class UnifiedLogger(Logger):
+    """Several loggers as one; by default `DEFAULT_LOGGERS`."""
+
+    _log_files = ("json", "csv", "tensorboard")
+
+    def __init__(
+        self,
+        config: dict[str, Any],
+        logdir: str,
+        trial: Trial | None = None,
+        loggers: Iterable[type[Logger]] | None = None,
+    ) -> None:
+        os.makedirs(logdir, exist_ok=True)
+        classes = DEFAULT_LOGGERS if loggers is None else loggers
+        self._loggers = [_build(cls, config, logdir, trial) for cls in classes]
+        super().__init__(config, logdir, trial)
+
+    def on_result(self, result: dict[str, Any]) -> None:
+        for logger in self._loggers:
+            logger.on_result(result)
+
+    def update_config(self, config: dict[str, Any]) -> None:
+        self.config = config
+        for logger in self._loggers:
+            logger.update_config(config)
+
+    def flush(self) -> None:
+        for logger in self._loggers:
+            logger.flush()
+
+    def close(self) -> None:
+        for logger in self._loggers:
+            logger.close()
+
+
+def _build(cls: Any, config: dict[str, Any], logdir: str, trial: Trial | None) -> Logger:
+    """The oldest subclasses take no trial."""
+    try:
+        inspect.signature(cls).bind(config, logdir, trial)
+    except TypeError:
+        logger: Logger = cls(config, logdir)
+    else:
+        logger = cls(config, logdir, trial)
+    return logger
+
+
+def _write(logger: Logger, name: str, data: bytes, mode: str = "ab") -> None:
+    os.makedirs(logger.logdir, exist_ok=True)  # a trainable may have removed it
+    with open(os.path.join(logger.logdir, name), mode) as file:
+        file.write(data)
+
+
+def _replace(logger: Logger, name: str, data: bytes) -> None:
+    _write(logger, f".{name}.draft", data, "wb")
+    os.replace(os.path.join(logger.logdir, f".{name}.draft"), os.path.join(logger.logdir, name))
