@@ -68,7 +68,7 @@ Path normalise(const Path& path) {
 
 void write_state_file(const Path& experiment, std::int64_t run, std::int64_t unix_time) {
   const files::Folder folder(experiment);
-  const std::string stem = "experiment_state-" + format_date(unix_time);
+  const std::string stem = kStateFilePrefix + format_date(unix_time);
   // A second run within one second sorts after the first.
   const std::string name =
       folder.contains(stem + ".json") ? fmt::format("{}_{:04}.json", stem, run) : stem + ".json";

@@ -13,6 +13,7 @@ using Path = std::filesystem::path;
 inline constexpr const char* kPrivateFolder = ".tunewright";
 inline constexpr const char* kStoreName = "store.db";
 inline constexpr const char* kUnsettledName = "unsettled";
+inline constexpr const char* kStateFilePrefix = "experiment_state-";
 
 inline Path private_folder(const Path& experiment) { return experiment / kPrivateFolder; }
 inline Path store_file(const Path& experiment) { return private_folder(experiment) / kStoreName; }

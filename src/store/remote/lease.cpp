@@ -39,10 +39,11 @@ bool sleep_unless_stopped(const std::stop_token& stop, double seconds) {
   return !stop.stop_requested();
 }
 
-Lease::Lease(std::shared_ptr<ObjectStore> store, double duration_s, const std::string& dead_token)
+Lease::Lease(std::shared_ptr<ObjectStore> store, double duration_s,
+             const std::set<std::string>& dead_tokens)
     : store_(std::move(store)), duration_s_(duration_s) {
   const std::optional<Manifest> holder = latest_manifest(*store_);
-  if (holder && !holder->driver.empty() && holder->version.token != dead_token &&
+  if (holder && !holder->driver.empty() && !dead_tokens.contains(holder->version.token) &&
       unix_now() - holder->unix_time < kStale * duration_s_) {
     await_silence(*holder);
   }
@@ -52,7 +53,10 @@ Lease::Lease(std::shared_ptr<ObjectStore> store, double duration_s, const std::s
   manifest_.driver = fmt::format("process {} on {}", ::getpid(), files::host_name());
   manifest_.files = inherited_.files;
   manifest_.unsettled = inherited_.unsettled;
-  renew();
+}
+
+void Lease::start() {
+  publish([](Manifest&) {});
   heartbeat_ = std::jthread([this](const std::stop_token& stop) { keep_alive(stop); });
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "store/remote/manifest.h"
@@ -18,9 +19,12 @@ namespace tunewright::remote {
 // As an ObjectStore, it passes a write on only while the right is recently confirmed.
 class Lease final : public ObjectStore {
  public:
-  // Throws StorageError, naming the holder, if there is a living one. `dead_token` is that of a
-  // driver which is known to have ended, and so is not waited for.
-  Lease(std::shared_ptr<ObjectStore> store, double duration_s, const std::string& dead_token);
+  // Claims the experiment. Throws StorageError, naming the holder, if there is a living one.
+  // `dead_tokens` are those of drivers that are known to have ended, and so are not waited for.
+  Lease(std::shared_ptr<ObjectStore> store, double duration_s,
+        const std::set<std::string>& dead_tokens);
+  // Publishes the inherited files under this driver's token, and starts the heartbeat.
+  void start();
 
   // What the previous driver left, with that driver's version.
   [[nodiscard]] const Manifest& inherited() const { return inherited_; }

@@ -33,7 +33,9 @@ std::optional<FileStamp> stamp_of(const Path& file) {
 
 void LooseFiles::scan_top() {
   for (const fs::directory_entry& entry : entries_of(experiment_)) {
-    note(entry.path().filename(), fs::file_time_type::min());
+    if (const std::string key = entry.path().filename(); !is_excluded_(key)) {
+      note(key, fs::file_time_type::min());
+    }
   }
 }
 
@@ -42,14 +44,10 @@ void LooseFiles::scan(const std::string& folder, fs::file_time_type since) {
     const std::string key = key_in(folder, entry.path().filename().native());
     std::error_code ignored;
     // A link is likely to lead to a data set.
-    if (entry.is_symlink(ignored)) {
+    if (entry.is_symlink(ignored) || is_excluded_(key)) {
       continue;
     }
-    if (!entry.is_directory(ignored)) {
-      note(key, since);
-    } else if (!is_excluded_(key)) {
-      scan(key, since);
-    }
+    entry.is_directory(ignored) ? scan(key, since) : note(key, since);
   }
 }
 

@@ -25,7 +25,7 @@ std::optional<FileStamp> stamp_of(const Path& file);
 // copied to the key of its own path whenever it has changed.
 class LooseFiles {
  public:
-  // `is_excluded` takes the key of a folder.
+  // `is_excluded` takes the key of a file or a folder.
   LooseFiles(Path experiment, std::function<bool(const std::string&)> is_excluded)
       : experiment_(std::move(experiment)), is_excluded_(std::move(is_excluded)) {}
 

@@ -6,6 +6,8 @@
 #include <chrono>
 #include <cstdlib>
 #include <future>
+#include <iterator>
+#include <sstream>
 
 #include "base/values.h"
 #include "os/files.h"
@@ -36,6 +38,12 @@ std::unique_ptr<WriterLock> lock_of(const Path& experiment) {
   return std::make_unique<WriterLock>(own_folder(experiment));
 }
 
+// The tokens of the drivers that have run in this working copy and may have the latest manifest.
+std::set<std::string> read_tokens(const Path& experiment) {
+  std::istringstream lines(files::read(own_folder(experiment) / kTokenName).value_or(""));
+  return {std::istream_iterator<std::string>(lines), {}};
+}
+
 // It may hold work that was never uploaded.
 void set_copy_aside(const Path& experiment) {
   Path aside;
@@ -55,9 +63,9 @@ class Mirror::Impl {
                                             : layout::normalise(options.directory)),
         lock_(lock_of(directory)) {
     try {
-      const std::string token = files::read(own_folder(directory) / kTokenName).value_or("");
-      lease.emplace(std::move(store), options.lease_s, token);
-      catch_up(token);
+      const std::set<std::string> tokens = read_tokens(directory);
+      lease.emplace(std::move(store), options.lease_s, tokens);
+      catch_up(tokens);
     } catch (...) {
       leave_unused();
       throw;
@@ -85,6 +93,10 @@ class Mirror::Impl {
       }
     }
     for (const std::string& path : published_.checkpoints) {
+      outbox->reserve(path);
+    }
+    // A frozen driver may yet finish a call that writes or deletes these.
+    for (const std::string& path : lease->inherited().unsettled) {
       outbox->reserve(path);
     }
     known_trials_ = is_same_run ? store.trial_count() : 0;
@@ -143,10 +155,9 @@ class Mirror::Impl {
 
  private:
   // The directory is ahead of the manifest if the same driver wrote both. Otherwise it is stale.
-  void catch_up(const std::string& token) {
+  void catch_up(const std::set<std::string>& tokens) {
     const remote::Manifest& inherited = lease->inherited();
-    const bool is_ahead =
-        Store::exists(directory) && !token.empty() && inherited.version.token == token;
+    const bool is_ahead = Store::exists(directory) && tokens.contains(inherited.version.token);
     const bool is_adopted = !inherited.has_store() && !options.directory.empty();
     if (!is_ahead && !is_adopted && Store::exists(directory)) {
       static_cast<void>(WriterLock(directory));
@@ -154,8 +165,12 @@ class Mirror::Impl {
       set_copy_aside(directory);
       lock_ = lock_of(directory);
     }
+    // Both tokens, and before the first manifest: whichever is the latest if this driver dies now,
+    // the next one here must know that the directory is still ahead.
+    const std::string earlier = is_ahead ? inherited.version.token + '\n' : "";
     files::Folder(own_folder(directory))
-        .replace(kTokenName, lease->manifest().version.token, files::Sync::kYes);
+        .replace(kTokenName, earlier + lease->manifest().version.token, files::Sync::kYes);
+    lease->start();
     if (inherited.has_store()) {
       const remote::TemporaryFolder state(own_folder(directory));
       remote::with_retries(std::min(options.patience_s, remote::kPatienceSeconds),
@@ -176,7 +191,7 @@ class Mirror::Impl {
   // For a mirror that never started.
   void leave_unused() noexcept {
     try {
-      if (lease) {
+      if (lease && lease->manifest().version.serial > 0) {
         lease->release();
       }
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the lease runs out
@@ -199,9 +214,15 @@ class Mirror::Impl {
     remote::Publisher publisher(directory, scratch, *lease, *outbox, std::move(published_));
     publish_while_running(publisher);
     std::optional<Clock::time_point> first_failure;
+    bool is_published = false;
     for (int failures = 0; !stop.stop_requested(); ++failures) {
       try {
-        publisher.publish(Scope::kEverything);
+        // A release that fails may still have been seen, so nothing is uploaded or deleted after
+        // it.
+        if (!is_published) {
+          publisher.publish(Scope::kEverything);
+          is_published = true;
+        }
         lease->release();
         return;
       } catch (const StorageError&) {
@@ -250,8 +271,7 @@ class Mirror::Impl {
       std::vector<ObjectStore::Object> objects = lease->list(folder);
       std::erase_if(objects, [&](const ObjectStore::Object& object) {
         const std::string top = object.key.substr(0, object.key.find('/', folder.size() + 1));
-        return outbox->is_reserved(top) || lease->inherited().unsettled.contains(top) ||
-               fs::exists(directory / object.key);
+        return outbox->is_reserved(top) || fs::exists(directory / object.key);
       });
       download(objects, folder);
     });

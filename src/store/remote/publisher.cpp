@@ -26,7 +26,7 @@ std::vector<std::string> companions_in(const Path& experiment) {
       }
     }
   };
-  add("", [](const std::string& name) { return name.starts_with("experiment_state-"); });
+  add("", [](const std::string& name) { return name.starts_with(layout::kStateFilePrefix); });
   add(layout::object_folder(""), [](const std::string&) { return true; });
   add(layout::kPrivateFolder, [](const std::string& name) {
     return !name.starts_with(layout::kStoreName) && name != layout::kUnsettledName &&
@@ -91,7 +91,11 @@ Publisher::Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox
       published_(std::move(published)),
       uploaded_(published_.checkpoints),
       unsettled_(lease.inherited().unsettled),
-      loose_(experiment_, [&outbox](const std::string& key) { return outbox.is_reserved(key); }),
+      // Uploading again what a manifest names would leave that manifest incomplete meanwhile.
+      loose_(experiment_,
+             [&outbox](const std::string& key) {
+               return key.starts_with(layout::kStateFilePrefix) || outbox.is_reserved(key);
+             }),
       // File times come from a coarser clock.
       loose_since_(lease.inherited().has_store()
                        ? fs::file_time_type::clock::now() - std::chrono::seconds(2)
