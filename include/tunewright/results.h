@@ -29,7 +29,7 @@ struct TrialResult {
 // copy and safe to share between threads. What cannot be read gives StorageError.
 class Results {
  public:
-  // The experiment may still be running.
+  // Takes a path or a URI. The experiment may still be running.
   explicit Results(const std::string& directory);
   // For the library's own use. With a URI, the experiment is a copy of the one there.
   explicit Results(std::shared_ptr<const Experiment> experiment, std::string uri = {});

@@ -9,10 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "tunewright/backend.h"
 #include "tunewright/results.h"
 #include "tunewright/scheduler.h"
 #include "tunewright/searcher.h"
 #include "tunewright/space.h"
+#include "tunewright/trial_observer.h"
 
 // The CMake package defines this as the installed program's path.
 #ifndef TUNEWRIGHT_SUPERVISOR
@@ -74,7 +76,7 @@ enum class Isolation : std::uint8_t {
 };
 
 struct TuneOptions {
-  std::string directory;  // of the experiment; required
+  std::string directory;  // of the experiment, or a URI such as s3://bucket/name; required
   std::vector<Objective> objectives;
   std::optional<std::int64_t> num_samples = 1;  // or walks through the grids; nothing is no limit
   std::shared_ptr<Scheduler> scheduler;         // by default, first in, first out
@@ -116,8 +118,15 @@ struct TuneOptions {
   bool resume = false;
   bool retry_failed = false;  // with `resume`: failed trials go on from their checkpoints
   int verbosity = 2;          // 0 prints only warnings
-  std::stop_token interrupt;  // ends the run resumably; the library handles no signal itself
+  std::stop_token interrupt;  // ends the run resumably
   std::string supervisor = TUNEWRIGHT_SUPERVISOR;
+
+  // A cluster needs Isolation::kProcesses, and this program at the same path on every node.
+  BackendOptions backend;
+  std::vector<std::shared_ptr<TrialObserver>> observers;
+  // SIGINT, SIGTERM, SIGHUP and SIGUSR1 end the run resumably. `tune` blocks them in the calling
+  // thread meanwhile; threads that the program started earlier must block them too.
+  bool stops_on_signals = false;
 };
 
 // Runs the trainable with many configs, and returns when the run is over or interrupted. Throws

@@ -3,34 +3,18 @@
 #include <fmt/core.h>
 
 #include "analysis/experiment.h"
+#include "analysis/place.h"
 #include "analysis/ranking.h"
+#include "api/trial_result.h"
 #include "model/result_constraints.h"
 
 namespace tunewright {
-namespace {
 
-// A URI's query stays at its end.
-std::string place_in(const std::string& root, const std::filesystem::path& inner) {
-  const std::size_t query = root.find("://") == std::string::npos ? root.size() : root.find('?');
-  return (root.substr(0, query) / inner).native() + root.substr(std::min(query, root.size()));
+Results::Results(const std::string& directory) {
+  OpenedPlace opened = open_place(directory);
+  experiment_ = std::move(opened.experiment);
+  uri_ = opened.remote ? opened.remote->name() : "";
 }
-
-std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoint,
-                          bool is_remote) {
-  std::filesystem::path inner = checkpoint.path;
-  if (const Value* entry =
-          checkpoint.note.is_map() ? checkpoint.note.as_map().find("entry") : nullptr) {
-    inner /= entry->as_string();
-  }
-  const std::string path = place_in(root, inner);
-  // Retention may have removed it since the trial ended.
-  std::error_code ignored;
-  return !inner.empty() && (is_remote || std::filesystem::exists(path, ignored)) ? path : "";
-}
-
-}  // namespace
-
-Results::Results(const std::string& directory) : Results(std::make_shared<Experiment>(directory)) {}
 
 Results::Results(std::shared_ptr<const Experiment> experiment, std::string uri)
     : experiment_(std::move(experiment)), uri_(std::move(uri)) {}
@@ -66,20 +50,7 @@ std::vector<TrialResult> Results::trials() const {
 }
 
 TrialResult Results::trial(TrialId number) const {
-  const Trial trial = experiment_->trial(number);
-  const TrialPlan& plan = trial.plan;
-  const Status status = experiment_->status(number);
-  return {.number = number,
-          .id = plan.id,
-          .name = plan.name,
-          .status = status,
-          .config = plan.config,
-          .metrics = trial.latest_metrics(),
-          .directory = plan.directory.empty() ? "" : place_in(directory(), plan.directory),
-          .checkpoint = trial.state.resume
-                            ? checkpoint_in(directory(), *trial.state.resume, !uri_.empty())
-                            : "",
-          .error = status == Status::kError && trial.failure ? trial.failure->message : ""};
+  return to_trial_result(experiment_->trial(number), experiment_->status(number), directory());
 }
 
 std::vector<Map> Results::history(TrialId number) const {

@@ -1,14 +1,14 @@
 #include "tunewright/tune.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <mutex>
 
-#include "api/assembly.h"
+#include "api/observers.h"
 #include "base/json.h"
-#include "engine/definition.h"
-#include "exec/local/thread_executor.h"
+#include "driver/driver.h"
+#include "driver/signal_forwarder.h"
 #include "os/signals.h"
 #include "os/spawn.h"
 
@@ -24,7 +24,9 @@ List note_call(const std::string& directory) {
   static List calls;
   const std::scoped_lock lock(mutex);
   List earlier = calls;
-  calls.items.emplace_back(std::filesystem::absolute(directory.empty() ? "." : directory).native());
+  const bool is_uri = directory.find("://") != std::string::npos;
+  calls.items.emplace_back(is_uri ? directory
+                                  : (std::filesystem::current_path() / directory).native());
   return earlier;
 }
 
@@ -53,21 +55,79 @@ Results act_as_worker(const Trainable& trainable, const List& drivers_calls, std
   });
 }
 
-std::unique_ptr<Executor> executor_for(const Trainable& trainable, const TuneOptions& options,
-                                       const List& earlier_calls) {
-  LocalOptions local = local_options(options);
-  if (options.isolation == Isolation::kThreads) {
-    if (options.trial_timeout_s) {
-      throw InvalidArgument(
-          "a thread cannot be ended, so trial_timeout_s needs Isolation::kProcesses");
-    }
-    return make_thread_executor(local.worker, as_native(trainable));
+void translate_search(const Space& space, TuneOptions& options, ExperimentSpec& spec) {
+  spec.search = {space,
+                 options.searcher,
+                 options.searcher_options,
+                 options.points_to_evaluate,
+                 options.warm_start,
+                 options.constraints,
+                 options.result_constraints};
+  if (options.own_searcher) {
+    spec.source = make_source(spec.search, std::move(options.own_searcher));
   }
-  local.arguments = own_arguments();
-  local.arguments.front() = own_program();
-  local.environment = own_environment();
-  local.environment[kEarlierCallsVariable] = to_json(earlier_calls);
-  return make_local_executor(std::move(local));
+  spec.repeat = options.repeat;
+  spec.seed = options.seed;
+  spec.scheduler = options.scheduler;
+  spec.stopper = options.stopper;
+}
+
+ExperimentSpec translate(const Space& space, TuneOptions& options) {
+  ExperimentSpec spec = default_spec(Door::kCpp);
+  translate_search(space, options, spec);
+  Settings& settings = spec.settings;
+  settings.objectives = options.objectives;
+  settings.num_samples = options.num_samples;
+  for (const auto& [key, threshold] : options.stop) {
+    settings.stop.push_back({key, threshold});
+  }
+  settings.resources = options.resources;
+  settings.max_concurrent = options.max_concurrent;
+  settings.time_budget_s = options.time_budget_s;
+  settings.trial_timeout_s = options.trial_timeout_s;
+  settings.max_failures = options.max_failures;
+  settings.fail_fast = options.fail_fast;
+  settings.retention = {options.keep_checkpoints, options.keep_checkpoints_in_experiment,
+                        options.checkpoint_ranking};
+  spec.restore = options.restore;
+  spec.directory = options.directory;
+  if (options.resume) {
+    spec.if_exists = IfExists::kResume;
+  }
+  if (options.retry_failed) {
+    spec.resumption.errored = Resumption::Action::kResume;
+  }
+  if (options.isolation == Isolation::kProcesses) {
+    spec.execution = Execution::kProcesses;
+  }
+  spec.stop_grace_s = options.stop_grace_s;
+  spec.backend = options.backend;
+  spec.num_cpus = options.num_cpus;
+  spec.num_gpus = options.num_gpus;
+  if (!options.custom_resources.empty()) {
+    spec.custom_resources = options.custom_resources;
+  }
+  spec.supervisor = options.supervisor;
+  spec.verbosity = std::max(options.verbosity, 0);
+  for (const std::shared_ptr<TrialObserver>& observer : options.observers) {
+    spec.observers.push_back(observer ? adapt_observer(observer)
+                                      : throw InvalidArgument("observers holds a null pointer"));
+  }
+  return spec;
+}
+
+// Gives the experiment's place.
+std::string run_experiment(ExperimentSpec spec, const TuneOptions& options) {
+  std::optional<SavedSignalMask> mask;
+  std::optional<SignalForwarder> signals;
+  if (options.stops_on_signals) {
+    mask.emplace();
+    signals.emplace();
+  }
+  Driver driver(std::move(spec));
+  const std::stop_callback on_stop(options.interrupt, [&driver] { driver.interrupt(); });
+  driver.finish(signals ? signals->to(driver) : SignalSource());
+  return driver.place();
 }
 
 }  // namespace
@@ -78,22 +138,15 @@ Results tune(const Trainable& trainable, const Space& space, TuneOptions options
     return act_as_worker(trainable, parse_json(drivers_calls).as_list(),
                          earlier_calls.items.size());
   }
-  const std::filesystem::path program = own_program();
-  options.resume |= std::getenv(kResumeVariable) != nullptr;
-  RunOptions parts = assemble(program.filename(), space, options);
-  std::vector<std::string> arguments = own_arguments();
-  arguments.front() = program;
-  parts.definition.set("door", "c++");
-  parts.definition.set("restart", describe_restart(arguments));
-  parts.executor = executor_for(trainable, options, earlier_calls);
-  parts.observers = {standard_progress(parts, options.verbosity, parts.directory)};
-  const std::string directory = parts.directory;
-  {
-    Run run(std::move(parts));
-    const std::stop_callback on_stop(options.interrupt, [&run] { run.interrupt(); });
-    run.finish();
-  }
-  return Results(directory);
+  ExperimentSpec spec = translate(space, options);
+  spec.restart = own_arguments();
+  spec.restart.front() = own_program();
+  spec.settings.trainable = std::filesystem::path(own_program()).filename();
+  spec.native_trial = as_native(trainable);
+  spec.worker = {spec.restart, {{kEarlierCallsVariable, to_json(earlier_calls)}}};
+  const std::string place = run_experiment(std::move(spec), options);
+  // The URI as it was given may hold credentials, which the place leaves out.
+  return Results(place.starts_with('/') ? place : options.directory);
 }
 
 }  // namespace tunewright

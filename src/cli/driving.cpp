@@ -2,36 +2,26 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
-#include "api/assembly.h"
-#include "base/text.h"
-#include "cli/reading.h"
-#include "cli/spec/plan.h"
+#include "cli/spec/experiment.h"
 #include "cli/terminal.h"
 #include "cli/trial/program_trial.h"
-#include "exec/cluster/cluster_executor.h"
-#include "os/signal_watch.h"
+#include "driver/driver.h"
+#include "driver/signal_forwarder.h"
+#include "driver/validation.h"
 #include "os/spawn.h"
-#include "store/remote/mirror.h"
-#include "store/remote/python_store.h"
 
 namespace tunewright::cli {
 namespace {
 
-constexpr std::int64_t kMostSilentFailures = 10;
 constexpr int kSignalExitBase = 128;
 
-std::string beside_program(const char* name) {
-  return std::filesystem::path(own_program()).parent_path() / name;
-}
-
-void check_program(const Program& program, const Fields& fields) {
+void check_program(const Program& program, const ExperimentSpec& spec) {
   const std::string& name = program.command.front();
-  const bool is_looked_up_here =
-      fields.text("backend", "local") == "local" && name.find('{') == std::string::npos &&
-      (fields.find("env") == nullptr || fields.find("env")->find("PATH") == nullptr);
+  const bool is_looked_up_here = backend_name(spec) == "local" &&
+                                 name.find('{') == std::string::npos &&
+                                 !spec.worker.variables.contains("PATH");
   if (is_looked_up_here && !find_program(name)) {
     const bool exists = std::filesystem::exists(name);
     throw InvalidArgument(fmt::format("cannot run '{}': {}", name,
@@ -46,138 +36,44 @@ void check_program(const Program& program, const Fields& fields) {
   }
 }
 
-std::unique_ptr<Backend> backend_for(const Fields& fields) {
-  const std::string name = fields.text("backend", "local");
-  for (const Key& key : experiment_keys()) {
-    const std::string_view owner = backend_of_key(key.name);
-    if (const Item* item = fields.find(key.name);
-        item != nullptr && !owner.empty() && name != owner) {
-      item->refuse(fmt::format("{} is for the {} back end, not {}", key.name, owner, name));
-    }
-  }
-  if (name == "ray") {
-    return make_ray_backend({python_program(), fields.text("address", "auto"),
-                             fields.find("wait_for_nodes") != nullptr
-                                 ? std::optional(fields.is_on("wait_for_nodes"))
-                                 : std::nullopt});
-  }
-  if (name == "slurm") {
-    return make_slurm_backend({beside_program("tunewright-agent"), fields.text("partition"),
-                               fields.integer("max_jobs", 1).value_or(SlurmOptions().max_jobs),
-                               fields.texts("srun_args")});
-  }
-  return nullptr;
+// What `tunewright resume` needs in order to read the description again.
+Map definition_of(Item description) {
+  // A URI may hold credentials.
+  std::erase_if(description.children, [](const Item& item) { return item.key == "dir"; });
+  return {{"description", description.save()},
+          {"launch_directory", std::filesystem::current_path().native()}};
 }
 
-std::unique_ptr<Executor> executor_for(const Plan& plan, const Fields& fields, bool is_mirrored) {
-  LocalOptions job = local_options(plan.options);
-  job.supervisor = beside_program("tunewright-supervisor");
-  job.worker.language_options = plan.program.describe();
-  job.arguments = {own_program(), kWorkerWord};
-  // Each trial's program is a new process all the same.
-  job.reuses_workers = true;
-  job.echoes_output = fields.is_on("echo");
-  if (fields.is_on("split_output")) {
-    job.output_file = "stdout";
-    job.errors_file = "stderr";
+int exit_code_of(const RunSummary& summary, bool fails_fast) {
+  if (summary.is_interrupted) {
+    return kSignalExitBase + summary.signal;
   }
-  for (const Item& variable : fields.children("env")) {
-    job.environment[variable.key] = variable.text;
-  }
-  if (std::unique_ptr<Backend> backend = backend_for(fields)) {
-    return make_cluster_executor(std::move(backend), {std::move(job), {}, is_mirrored});
-  }
-  job.environment.merge(own_environment());
-  return make_local_executor(std::move(job));
-}
-
-LogFiles log_files_for(const Fields& fields) {
-  const std::vector<std::string> kinds = fields.texts("log_files");
-  const auto has = [&](const char* kind) {
-    return fields.find("log_files") == nullptr || std::ranges::count(kinds, kind) > 0;
-  };
-  return {has("json"), has("csv"), has("tensorboard")};
-}
-
-// Gives the exit code.
-int follow(RunOptions parts, const SignalWatch& signals) {
-  const std::shared_ptr<Executor> executor = parts.executor;
-  executor->watch(signals.descriptor());
-  Run run(std::move(parts));
-  int received = 0;
-  while (run.step()) {
-    if (const int signal = signals.take(); signal != 0) {
-      // Only a second Ctrl-C kills the trials: a scheduler may send several signals.
-      if (std::exchange(received, signal) == 0 || signal == SIGINT) {
-        run.interrupt();
-      }
-    }
-  }
-  executor->close();
-  const TrialTable& trials = run.controller().trials();
-  if (run.controller().stage().kind == fact::Stage::Kind::kInterrupted) {
-    return kSignalExitBase + received;
-  }
-  const bool has_failed =
-      trials.count(Status::kTerminated) == 0 || run.controller().settings().fail_fast;
-  return trials.count(Status::kError) > 0 && has_failed ? kFailure : kSuccess;
-}
-
-// A signal gives up the wait; the working copy keeps what is not uploaded.
-void finish_uploads(Mirror* mirror, const SignalWatch& signals) {
-  while (mirror != nullptr && !mirror->finish(0.1)) {
-    if (signals.take() != 0) {
-      throw Error("the upload is unfinished; 'tunewright resume' on this machine completes it");
-    }
-  }
+  return summary.failed > 0 && (summary.terminated == 0 || fails_fast) ? kFailure : kSuccess;
 }
 
 }  // namespace
 
-int drive(const Item& description, Beginning beginning) {
-  Plan plan = read_plan(description);
-  const Fields fields(description);
-  check_program(plan.program, fields);
-  std::string place = plan.options.directory;
-  const SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGUSR1};
-  std::shared_ptr<Mirror> mirror;
-  if (is_remote(place)) {
-    const std::shared_ptr<ObjectStore> store = connect_through_python(python_program(), place);
-    mirror = std::make_shared<Mirror>(store, MirrorOptions());
-    place = store->name();
-    plan.options.directory = mirror->directory();
-  }
-  if (beginning == Beginning::kNew && Store::exists(plan.options.directory)) {
-    throw InvalidArgument(
-        fmt::format("{0} holds an experiment: 'tunewright resume {0}' goes on with it, and "
-                    "--replace sets it aside",
-                    shell_quoted(place)));
-  }
-  plan.options.resume = beginning >= Beginning::kResume;
-  plan.options.retry_failed = beginning == Beginning::kResumeAndRetry;
-
-  const std::string name = std::filesystem::path(plan.program.command.front()).filename();
-  RunOptions parts = assemble(name, plan.space, plan.options);
-  Item stored = description;
-  std::erase_if(stored.children,
-                [](const Item& item) { return item.key == "dir"; });  // may hold keys
-  parts.definition.set("door", "command");
-  parts.definition.set("description", stored.save());
-  parts.definition.set("launch_directory", std::filesystem::current_path().native());
-  parts.settings.most_silent_failures = kMostSilentFailures;
-  parts.log_files = log_files_for(fields);
-  parts.mirror = mirror;
-  parts.observers = {standard_progress(parts, plan.options.verbosity, place)};
-  parts.executor = executor_for(plan, fields, mirror != nullptr);
-  int code = kFailure;
+int drive(const Item& description, std::optional<IfExists> if_exists, Resumption resumption) {
+  auto [spec, program] = read_experiment(description);
+  spec.if_exists = if_exists.value_or(spec.if_exists);
+  spec.resumption = resumption;
+  spec.definition = definition_of(description);
+  spec.settings.trainable = std::filesystem::path(program.command.front()).filename();
+  spec.supervisor = std::filesystem::path(own_program()).replace_filename("tunewright-supervisor");
+  spec.worker.arguments = {own_program(), kWorkerWord};
+  spec.worker.language_options = program.describe();
   try {
-    code = follow(std::move(parts), signals);
-  } catch (const Error&) {
-    finish_uploads(mirror.get(), signals);
+    validate(spec);
+    check_program(program, spec);
+    const SignalForwarder signals;
+    Driver driver(spec);
+    return exit_code_of(driver.finish(signals.to(driver)), spec.settings.fail_fast);
+  } catch (const InvalidOption& error) {
+    if (const Item* item = description.find(error.option())) {
+      item->refuse(error.what());
+    }
     throw;
   }
-  finish_uploads(mirror.get(), signals);
-  return code;
 }
 
 }  // namespace tunewright::cli

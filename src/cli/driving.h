@@ -1,17 +1,13 @@
 #pragma once
 
+#include <optional>
+
 #include "cli/spec/item.h"
+#include "driver/spec.h"
 
 namespace tunewright::cli {
 
-enum class Beginning : std::uint8_t {
-  kNew,      // an experiment in the directory is an error
-  kReplace,  // it is set aside
-  kResume,
-  kResumeAndRetry,
-};
-
 // Runs the experiment that is described, and gives the exit code.
-int drive(const Item& description, Beginning beginning);
+int drive(const Item& description, std::optional<IfExists> if_exists, Resumption resumption = {});
 
 }  // namespace tunewright::cli

@@ -5,36 +5,14 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "driver/progress_table.h"
-#include "store/remote/manifest.h"
-#include "store/remote/python_store.h"
 
 namespace tunewright::cli {
 
-namespace {
+Opened::Opened(const Arguments& arguments) : Opened(open_place(arguments.text("DIR").value())) {}
 
-std::shared_ptr<Experiment> download_experiment(ObjectStore& store) {
-  const auto folder = std::make_shared<remote::TemporaryFolder>();
-  if (!remote::download_state(store, folder->path())) {
-    throw StorageError("there is no experiment in " + store.name());
-  }
-  return {new Experiment(folder->path()), [folder](const Experiment* copy) { delete copy; }};
-}
-
-std::shared_ptr<ObjectStore> remote_named(const std::string& place) {
-  return is_remote(place) ? connect_through_python(python_program(), place) : nullptr;
-}
-
-}  // namespace
-
-std::string python_program() {
-  const char* named = std::getenv("TUNEWRIGHT_PYTHON");
-  return named != nullptr && *named != '\0' ? named : "python3";
-}
-
-Opened::Opened(const Arguments& arguments)
-    : remote(remote_named(arguments.text("DIR").value())),
-      experiment(remote ? download_experiment(*remote)
-                        : std::make_shared<Experiment>(arguments.text("DIR").value())),
+Opened::Opened(OpenedPlace place)
+    : remote(std::move(place.remote)),
+      experiment(std::move(place.experiment)),
       results(experiment, remote ? remote->name() : "") {}
 
 std::shared_ptr<Experiment> open_experiment(const Arguments& arguments) {

@@ -4,20 +4,17 @@
 #include <span>
 #include <string>
 
-#include "analysis/experiment.h"
+#include "analysis/place.h"
 #include "cli/subcommand.h"
-#include "store/remote/object_store.h"
 #include "tunewright/results.h"
 
 // What the subcommands that read an experiment share.
 namespace tunewright::cli {
 
-// The interpreter that serves remote storage and Ray.
-std::string python_program();
-
-// The one that the operand DIR names. Of a remote one, it is a copy of the latest published state.
+// The experiment that the operand DIR names.
 struct Opened {
   explicit Opened(const Arguments& arguments);
+  explicit Opened(OpenedPlace place);
 
   std::shared_ptr<ObjectStore> remote;  // null for a local one
   std::shared_ptr<Experiment> experiment;

@@ -7,6 +7,7 @@
 
 #include "driver/named_source.h"
 #include "driver/study_journal.h"
+#include "driver/validation.h"
 #include "engine/definition.h"
 #include "engine/naming.h"
 #include "search/numerics/pareto.h"
@@ -24,7 +25,7 @@ Settings settings_of(const StudyOptions& options) {
   }
   Settings settings{
       .trainable = "Study", .objectives = options.objectives, .num_samples = options.num_samples};
-  settings.validate();
+  validate({.settings = settings});
   settings.resources = Resources();  // only now: a run would refuse this without num_samples
   begin_experiment(settings, options.seed);
   return settings;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "engine/controller.h"
@@ -12,7 +13,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  // The first call, before a resume loads or recalls anything.
+  // The first two calls, before a resume loads or recalls anything. `directory` is the local one.
+  virtual void on_opened(const std::string& /*directory*/) {}
   virtual void on_defined(const Map& /*definition*/) {}
   // Whether it runs users' code. That must find the log files up to date, and hear each event
   // before the next is handled.

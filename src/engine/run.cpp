@@ -33,7 +33,6 @@ std::optional<Objective> objective_for(const Scheduler& scheduler,
 
 Run::Run(RunOptions options) : options_(std::move(options)) {
   Settings& settings = options_.settings;
-  settings.validate();
   options_.executor = with_groups(std::move(options_.executor), options_.directory);
   settings.has_elastic_pool = options_.executor->is_elastic();
   begin_experiment(settings, options_.seed);
@@ -103,10 +102,8 @@ bool Run::step() {
       end();
     }
   } catch (...) {
-    is_over_ = true;
     stop_workers();
-    recorder_.reset();
-    store_.reset();
+    close();
     throw;
   }
   return !is_over_;
@@ -125,6 +122,7 @@ void Run::interrupt() {
 void Run::begin() {
   const auto& observers = options_.observers;
   for (const auto& observer : observers) {
+    observer->on_opened(options_.directory);
     observer->on_defined(options_.definition);
   }
   std::optional<Restorer> restorer;
@@ -303,14 +301,18 @@ void Run::save_snapshot() {
   has_unsaved_facts_ = false;
 }
 
-void Run::end() {
+void Run::close() {
   is_over_ = true;
+  recorder_.reset();
+  store_.reset();
+}
+
+void Run::end() {
   if (store_) {
     recorder_->flush();
     save_snapshot();
   }
-  recorder_.reset();
-  store_.reset();
+  close();
   for (const auto& observer : options_.observers) {
     observer->on_end();
   }

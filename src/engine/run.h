@@ -41,8 +41,8 @@ struct RunOptions {
 // has decided before any worker or observer hears of it.
 class Run {
  public:
-  // Checks the options and opens the store. Throws InvalidArgument or StorageError, having changed
-  // no stored experiment and started no trial.
+  // Prepares the policies and opens the store. Throws InvalidArgument or StorageError, having
+  // changed no stored experiment and started no trial.
   explicit Run(RunOptions options);
   ~Run();
   Run(const Run&) = delete;
@@ -54,6 +54,8 @@ class Run {
   void finish();
   // Asks the run to stop, resumably; a second call kills the workers. Safe from any thread.
   void interrupt();
+  // Releases the store, as the end of the run does. The controller stays readable.
+  void close();
 
   [[nodiscard]] const Controller& controller() const { return *controller_; }
 

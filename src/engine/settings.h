@@ -57,9 +57,6 @@ struct Settings {
   std::uint64_t run_id = 0;             // keeps trial ids apart between runs with one seed
   double epoch = 0;                     // the Unix time that experiment time 0 stands for
   std::size_t longest_directory = 130;  // before the date is added
-
-  // Throws InvalidArgument, naming the setting.
-  void validate() const;
 };
 
 }  // namespace tunewright

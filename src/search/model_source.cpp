@@ -28,8 +28,8 @@ class SearcherSource final : public ModelSource {
         fingerprint_(layout_->fingerprint()) {
     if (!layout_->axes().empty()) {
       throw InvalidArgument(fmt::format(
-          "'{}' is a grid, which only random search walks; make it a choice, or leave search_alg "
-          "unset",
+          "'{}' is a grid, which only random search walks; make it a choice, or use the searcher "
+          "'auto' or 'random'",
           layout_->slot_of(layout_->axes().front()).name));
     }
     for (const Map& partial : plan_.points_to_evaluate) {

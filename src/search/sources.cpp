@@ -24,7 +24,7 @@ void require_steady_configs(const Source::Context& context) {
   if (context.scheduler.changes_configs) {
     throw InvalidArgument(
         "a search algorithm cannot be combined with a scheduler that changes configs, such as "
-        "PopulationBasedTraining; leave search_alg unset");
+        "population based training; use the searcher 'auto' or 'random'");
   }
 }
 

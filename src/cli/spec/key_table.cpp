@@ -65,11 +65,4 @@ std::span<const Key> experiment_keys() {
   return kKeys;
 }
 
-std::string_view backend_of_key(std::string_view name) {
-  return name == "address" || name == "wait_for_nodes"                      ? "ray"
-         : name == "partition" || name == "max_jobs" || name == "srun_args" ? "slurm"
-         : name == "cpus" || name == "gpus" || name == "resources"          ? "local"
-                                                                            : "";
-}
-
 }  // namespace tunewright::cli

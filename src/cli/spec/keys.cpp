@@ -264,16 +264,12 @@ std::vector<std::string> Fields::texts(std::string_view key) const {
   return all;
 }
 
-std::optional<std::int64_t> Fields::integer(std::string_view key, std::int64_t least) const {
+std::optional<std::int64_t> Fields::integer(std::string_view key) const {
   if (find(key) == nullptr) {
     return std::nullopt;
   }
   const Value value = read_scalar(text(key));
-  const auto whole = value.is_int() ? value.as_int() : static_cast<std::int64_t>(value.as_double());
-  if (whole < least) {
-    find(key)->refuse(fmt::format("{} must be at least {}, not {}", key, least, whole));
-  }
-  return whole;
+  return value.is_int() ? value.as_int() : static_cast<std::int64_t>(value.as_double());
 }
 
 std::optional<double> Fields::number(std::string_view key) const { return seconds_in(text(key)); }

@@ -35,8 +35,6 @@ struct Key {
 };
 
 std::span<const Key> experiment_keys();
-// The one back end that the key applies to, or empty.
-std::string_view backend_of_key(std::string_view name);
 // The flags of these keys, or of all.
 std::vector<Option> flags_for(std::initializer_list<std::string_view> names = {});
 Map experiment_schema();
@@ -54,7 +52,7 @@ class Fields {
   [[nodiscard]] const Item* find(std::string_view key) const;
   [[nodiscard]] std::string text(std::string_view key, std::string_view otherwise = "") const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
-  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view key, std::int64_t least) const;
+  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view key) const;
   // Also gives seconds.
   [[nodiscard]] std::optional<double> number(std::string_view key) const;
   [[nodiscard]] bool is_on(std::string_view key, bool otherwise = false) const;

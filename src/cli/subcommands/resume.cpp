@@ -2,13 +2,13 @@
 
 #include <filesystem>
 
-#include "api/assembly.h"
 #include "base/text.h"
 #include "cli/driving.h"
 #include "cli/reading.h"
-#include "cli/spec/keys.h"
+#include "cli/spec/experiment.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
+#include "driver/driver.h"
 #include "os/spawn.h"
 
 namespace tunewright::cli {
@@ -51,16 +51,16 @@ int resume_experiment(const Arguments& arguments) {
   Item description = Item::load(*stored, "the stored experiment");
   if (const std::optional<std::string> backend = arguments.text("--backend");
       backend && *backend != Fields(description).text("backend", "local")) {
-    std::erase_if(description.children,
-                  [](const Item& item) { return !backend_of_key(item.key).empty(); });
+    std::erase_if(description.children, [](const Item& item) { return is_backend_key(item.key); });
   }
   apply_flags(description, arguments);
   description["dir"].text = place;
   // On another machine it may be missing, and the present directory then stands in.
   std::error_code ignored;
   std::filesystem::current_path(definition["launch_directory"].as_string(), ignored);
-  return drive(description,
-               arguments.has("--retry-failed") ? Beginning::kResumeAndRetry : Beginning::kResume);
+  using Action = Resumption::Action;
+  return drive(description, IfExists::kResume,
+               {.errored = arguments.has("--retry-failed") ? Action::kResume : Action::kSkip});
 }
 
 }  // namespace

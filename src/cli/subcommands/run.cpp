@@ -35,7 +35,8 @@ int run_experiment(const Arguments& arguments) {
   if (Fields(description).find("dir") == nullptr) {
     description["dir"].text = "tunewright_" + format_date(std::time(nullptr));
   }
-  return drive(description, arguments.has("--replace") ? Beginning::kReplace : Beginning::kNew);
+  return drive(description,
+               arguments.has("--replace") ? std::optional(IfExists::kSetAside) : std::nullopt);
 }
 
 int print_schema(const Arguments& /*arguments*/) {

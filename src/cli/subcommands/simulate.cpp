@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/reading.h"
-#include "cli/spec/plan.h"
+#include "cli/spec/experiment.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "driver/progress_table.h"

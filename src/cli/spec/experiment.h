@@ -5,19 +5,20 @@
 
 #include "cli/spec/keys.h"
 #include "cli/trial/program.h"
-#include "tunewright/tune.h"
+#include "driver/spec.h"
 
 namespace tunewright::cli {
 
-// What an experiment's description asks for, as far as it does not depend on where trials run.
-struct Plan {
-  Space space;
-  TuneOptions options;
+// What a description asks for: an experiment, and the program that each of its trials runs.
+struct CommandExperiment {
+  ExperimentSpec spec;
   Program program;
 };
 
 // Throws InvalidArgument, saying where. Reads no file but a policy to replay.
-Plan read_plan(const Item& description);
+CommandExperiment read_experiment(const Item& description);
+// Whether the key applies to one back end only.
+bool is_backend_key(std::string_view key);
 // PBT mutates the space's own domains unless it is told others.
 std::shared_ptr<Scheduler> read_scheduler(const Fields& fields, const Space& space);
 

@@ -1,20 +1,19 @@
-#include "cli/spec/plan.h"
+#include "cli/spec/experiment.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <type_traits>
 
 #include "cli/spec/domain.h"
 #include "cli/spelling.h"
-#include "model/space/node.h"
+#include "driver/options.h"
 #include "os/files.h"
 #include "search/registry.h"
 #include "tunewright/policies.h"
 
 namespace tunewright::cli {
 namespace {
-
-constexpr std::int64_t kDefaultSamples = 20;
 
 // Its "name" and options.
 Map read_policy(const Item& item, const std::vector<std::string>& names) {
@@ -83,68 +82,91 @@ std::vector<Objective> read_objectives(const Fields& fields) {
   return objectives;
 }
 
-std::optional<std::int64_t> count_or_unlimited(const Fields& fields, std::string_view key,
-                                               std::int64_t otherwise) {
-  const std::int64_t count = fields.integer(key, -1).value_or(otherwise);
-  return count < 0 ? std::nullopt : std::optional(count);
+template <typename Field>
+void read_option(const Fields& fields, const OptionInfo& option, Field& field) {
+  const char* key = option.command;
+  if constexpr (requires { field.has_value(); }) {
+    read_option(fields, option, field.emplace());
+    if (option.may_be_unlimited && fields.integer(key) == -1) {
+      field.reset();
+    }
+  } else if constexpr (std::is_same_v<Field, bool>) {
+    field = fields.is_on(key);
+  } else if constexpr (std::is_integral_v<Field>) {
+    const std::int64_t number = fields.integer(key).value();
+    if (std::is_unsigned_v<Field> && number < 0) {
+      fields.find(key)->refuse(fmt::format("{} must be at least 0, not {}", key, number));
+    }
+    field = static_cast<Field>(number);
+  } else if constexpr (std::is_floating_point_v<Field>) {
+    field = fields.number(key).value();
+  } else if constexpr (std::is_same_v<Field, std::string>) {
+    field = fields.text(key);
+  } else if constexpr (requires { typename Field::mapped_type; }) {
+    field = fields.numbers(key);
+  } else {
+    field = fields.texts(key);
+  }
 }
 
-void read_search(const Fields& fields, const Space& space, TuneOptions& options) {
-  options.objectives = read_objectives(fields);
-  const bool is_finite = space.node().has_grid || space.node().kind == NodeKind::kConstant;
-  options.num_samples =
-      count_or_unlimited(fields, "samples",
-                         is_finite                               ? 1
-                         : fields.find("time_budget") != nullptr ? -1
-                                                                 : kDefaultSamples);
+void read_search(const Fields& fields, SearchOptions& search) {
+  if (const Item* params = fields.find("params")) {
+    const Value space = with_domains(*params);
+    search.space = params->locating([&] { return Space::from_description(space); });
+  }
   if (const Item* item = fields.find("searcher")) {
     std::vector<std::string> names{"random"};
     std::ranges::transform(searcher_names(), std::back_inserter(names),
                            [](std::string_view name) { return std::string(name); });
-    options.searcher_options = read_policy(*item, names);
-    options.searcher = options.searcher_options["name"].as_string();
-    options.searcher_options.erase("name");
-    if (options.searcher != "random") {
-      item->locating([&] { return make_searcher(options.searcher, options.searcher_options); });
+    search.searcher_options = read_policy(*item, names);
+    search.searcher = search.searcher_options["name"].as_string();
+    search.searcher_options.erase("name");
+    if (search.searcher != "random") {
+      item->locating([&] { return make_searcher(search.searcher, search.searcher_options); });
     }
   }
-  options.seed = fields.integer("seed", 0);
   for (const Item& point : fields.children("points_to_evaluate")) {
-    options.points_to_evaluate.push_back(point.value().as_map());
+    search.points_to_evaluate.push_back(point.value().as_map());
   }
-  options.warm_start = fields.texts("warm_start");
-  options.constraints = fields.texts("constraints");
-  options.result_constraints = fields.texts("result_constraints");
-  options.repeat = fields.integer("repeat", 1).value_or(1);
 }
 
-void read_limits(const Fields& fields, TuneOptions& options) {
-  options.stop = fields.numbers("stop");
+// The keys that are not one plain option each.
+void read_compound_keys(const Fields& fields, ExperimentSpec& spec) {
+  Settings& settings = spec.settings;
+  settings.objectives = read_objectives(fields);
+  for (const auto& [key, threshold] : fields.numbers("stop")) {
+    settings.stop.push_back({key, threshold});
+  }
+  spec.scheduler = read_scheduler(fields, spec.search.space);
   if (const Item* item = fields.find("stopper")) {
     const Map stopper = read_policy(
         *item, {"trial_plateau", "experiment_plateau", "maximum_iteration", "timeout", "combined"});
-    options.stopper = item->locating([&] { return make_stopper(stopper); });
+    spec.stopper = item->locating([&] { return make_stopper(stopper); });
   }
-  options.time_budget_s = fields.number("time_budget");
-  options.trial_timeout_s = fields.number("trial_timeout");
-  options.stop_grace_s = fields.number("stop_grace").value_or(options.stop_grace_s);
-  options.max_failures = count_or_unlimited(fields, "max_failures", 0);
-  options.fail_fast = fields.is_on("fail_fast");
-  options.max_concurrent = fields.integer("max_concurrent", 1);
-  options.resources = {
+  settings.resources = {
       fields.number("cpus_per_trial").value_or(1), fields.number("gpus_per_trial").value_or(0),
       fields.number("memory_per_trial").value_or(0), fields.numbers("resources_per_trial"),
-      fields.integer("workers_per_trial", 1).value_or(0)};
-  options.num_cpus = fields.number("cpus");
-  options.num_gpus = fields.integer("gpus", 0);
-  options.custom_resources = fields.numbers("resources");
-  options.keep_checkpoints = fields.integer("keep_checkpoints", 1);
-  options.keep_checkpoints_in_experiment = fields.integer("keep_checkpoints_in_experiment", 1);
+      fields.integer("workers_per_trial").value_or(0)};
+  if (const Item* item = fields.find("workers_per_trial");
+      item && settings.resources->workers < 1) {
+    item->refuse("workers_per_trial must be at least 1, not " + item->text);
+  }
   if (fields.find("checkpoint_metric") != nullptr) {
-    options.checkpoint_ranking = {fields.text("checkpoint_metric"),
+    settings.retention.ranking = {fields.text("checkpoint_metric"),
                                   parse_mode(fields.text("checkpoint_mode", "max"))};
   }
-  options.restore = fields.text("restore");
+  if (fields.is_on("split_output")) {
+    spec.output_file = "stdout";
+    spec.errors_file = "stderr";
+  }
+  if (fields.find("log_files") != nullptr) {
+    const std::vector<std::string> kinds = fields.texts("log_files");
+    const auto has = [&](const char* kind) { return std::ranges::count(kinds, kind) > 0; };
+    spec.log_files = {has("json"), has("csv"), has("tensorboard")};
+  }
+  for (const Item& variable : fields.children("env")) {
+    spec.worker.variables[variable.key] = variable.text;
+  }
 }
 
 std::vector<std::string> read_command(const Item& command) {
@@ -209,25 +231,33 @@ std::shared_ptr<Scheduler> read_scheduler(const Fields& fields, const Space& spa
   });
 }
 
-Plan read_plan(const Item& description) {
+CommandExperiment read_experiment(const Item& description) {
   check_keys(description);
   const Fields fields(description);
-  Plan plan;
-  if (const Item* params = fields.find("params")) {
-    const Value space = with_domains(*params);
-    plan.space = params->locating([&] { return Space::from_description(space); });
+  ExperimentSpec spec = default_spec(Door::kCommand);
+  read_search(fields, spec.search);
+  Program program = read_program(fields, spec.search.space);
+  for_each_option([&](const OptionInfo& option, const auto& field) {
+    if (fields.find(option.command) != nullptr) {
+      read_option(fields, option, field(spec));
+    }
+  });
+  read_compound_keys(fields, spec);
+  if (fields.find("samples") == nullptr) {
+    spec.settings.num_samples = default_num_samples(spec);
   }
-  plan.program = read_program(fields, plan.space);
-  plan.options.directory = fields.text("dir");
-  plan.options.scheduler = read_scheduler(fields, plan.space);
-  plan.options.verbosity =
-      static_cast<int>(std::min<std::int64_t>(fields.integer("verbose", 0).value_or(2), 3));
-  read_search(fields, plan.space, plan.options);
-  read_limits(fields, plan.options);
-  plan.program.reports_at_exit =
-      std::ranges::any_of(plan.options.result_constraints, mentions_measured) ||
-      std::ranges::any_of(plan.options.objectives, mentions_measured, &Objective::metric);
-  return plan;
+  program.reports_at_exit =
+      std::ranges::any_of(spec.search.result_constraints, mentions_measured) ||
+      std::ranges::any_of(spec.settings.objectives, mentions_measured, &Objective::metric);
+  return {std::move(spec), std::move(program)};
+}
+
+bool is_backend_key(std::string_view key) {
+  bool is_found = false;
+  for_each_option([&](const OptionInfo& option, const auto& /*field*/) {
+    is_found = is_found || (key == option.command && !option.backend.empty());
+  });
+  return is_found;
 }
 
 }  // namespace tunewright::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "analysis/experiment.h"
+#include "store/remote/object_store.h"
+
+// An experiment's place is a path or a URI.
+namespace tunewright {
+
+// The interpreter that serves remote storage and Ray: TUNEWRIGHT_PYTHON, or else python3.
+std::string python_program();
+
+struct OpenedPlace {
+  std::shared_ptr<ObjectStore> remote;     // null for a local experiment
+  std::shared_ptr<Experiment> experiment;  // of a remote one, a copy of the latest published state
+};
+
+// Throws StorageError if there is no experiment.
+OpenedPlace open_place(const std::string& place);
+
+}  // namespace tunewright

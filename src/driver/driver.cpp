@@ -1,0 +1,216 @@
+#include "driver/driver.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "analysis/place.h"
+#include "base/text.h"
+#include "driver/console.h"
+#include "driver/execution.h"
+#include "driver/options.h"
+#include "driver/validation.h"
+#include "engine/definition.h"
+#include "engine/run.h"
+#include "os/stop_signals.h"
+#include "search/sources.h"
+#include "store/layout.h"
+#include "store/remote/mirror.h"
+#include "store/remote/python_store.h"
+
+namespace tunewright {
+namespace {
+
+constexpr double kUploadWaitS = 0.1;
+
+bool resumes_stored_run(const ExperimentSpec& spec) {
+  const bool is_restarted = spec.door != Door::kCommand && std::getenv(kResumeVariable) != nullptr;
+  return (spec.if_exists == IfExists::kResume || is_restarted) && Store::exists(spec.directory);
+}
+
+// Fills in the settings that follow from others.
+Settings settings_for_run(const ExperimentSpec& spec, bool resumes) {
+  Settings settings = spec.settings;
+  if (!spec.checks_metrics) {
+    settings.required_metrics.clear();
+  } else if (settings.required_metrics.empty()) {
+    for (const Objective& objective : settings.objectives) {
+      settings.required_metrics.push_back(objective.metric);
+    }
+  }
+  Retention& retention = settings.retention;
+  if (retention.per_experiment && !retention.ranking && !settings.objectives.empty()) {
+    retention.ranking = settings.objectives.front();
+  }
+  if (spec.execution == Execution::kCallerThread) {
+    settings.max_concurrent = 1;
+  }
+  if (!spec.restore.empty()) {
+    // Old trainables name a checkpoint by the prefix of its files.
+    if (!resumes && !std::filesystem::exists(spec.restore) &&
+        !std::filesystem::exists(spec.restore + ".tune_metadata")) {
+      refuse_option(spec.door, "restore",
+                    fmt::format("names no checkpoint: {} does not exist", spec.restore));
+    }
+    settings.initial_checkpoint = {
+        .key = {.owner = kNoTrial}, .path = layout::normalise(spec.restore), .foreign = true};
+  }
+  return settings;
+}
+
+PolicySet policies_for_run(const ExperimentSpec& spec) {
+  const std::shared_ptr<Source> source = spec.source ? spec.source : make_source(spec.search);
+  return {spec.repeat == 1 ? source : repeat_trials(source, spec.repeat, false),
+          spec.scheduler ? spec.scheduler : std::make_shared<Scheduler>(), spec.stopper};
+}
+
+Map definition_for_run(const ExperimentSpec& spec) {
+  Map definition = spec.definition;
+  definition.set("name", std::filesystem::path(spec.directory).filename().native());
+  definition.set("door", spec.door == Door::kPython ? "python"
+                         : spec.door == Door::kCpp  ? "c++"
+                                                    : "command");
+  definition.set("restart", spec.restart.empty() ? Value() : describe_restart(spec.restart));
+  definition.set("options", describe_options(spec));
+  return definition;
+}
+
+std::shared_ptr<Observer> progress_for_run(const ExperimentSpec& spec, const std::string& place,
+                                           bool resumes) {
+  const std::string hint =
+      spec.resume_hint.empty() ? "tunewright resume " + shell_quoted(place) : spec.resume_hint;
+  return std::make_shared<Progress>(
+      *spec.console,
+      Progress::Options{
+          .verbosity = static_cast<int>(std::min<std::int64_t>(spec.verbosity, 3)),
+          .objectives = spec.settings.objectives,
+          .heading = fmt::format("{} {} on {}\nResults: {}", resumes ? "Resuming" : "Tuning",
+                                 spec.settings.trainable, describe_capacity(spec), place),
+          .resume_hint = "Saved. To go on: " + hint,
+          .directory = spec.directory});
+}
+
+}  // namespace
+
+Driver::Driver(ExperimentSpec spec) {
+  validate(spec);
+  spec.machine = offered_machine(spec);
+  spec.python = spec.python.empty() ? python_program() : spec.python;
+  spec.console = spec.console ? spec.console : standard_console();
+  if (spec.execution == Execution::kCallerThread && spec.settings.trial_timeout_s) {
+    spec.console->warn("trial_timeout_s has no effect in local_mode, where no trial can be ended");
+  }
+  PolicySet policies = policies_for_run(spec);
+  take_directory(spec);
+  const bool is_resumed = resumes_stored_run(spec);
+  RunOptions options{.settings = settings_for_run(spec, is_resumed),
+                     .seed = spec.seed,
+                     .policies = std::move(policies),
+                     .hooks = spec.hooks,
+                     .observers = spec.observers,
+                     .directory = directory_,
+                     .mirror = mirror_,
+                     .log_files = spec.log_files,
+                     .definition = definition_for_run(spec),
+                     .resumption = is_resumed ? std::optional(spec.resumption) : std::nullopt};
+  options.observers.push_back(progress_for_run(spec, place_, is_resumed));
+  options.executor = executor_ = make_executor(spec);
+  run_ = std::make_unique<Run>(std::move(options));
+}
+
+Driver::~Driver() = default;
+
+// Afterwards the spec's directory is the local, absolute one.
+void Driver::take_directory(ExperimentSpec& spec) {
+  if (!spec.remote && is_remote(spec.directory)) {
+    spec.remote = connect_through_python(spec.python, std::exchange(spec.directory, ""));
+  }
+  if (spec.remote) {
+    mirror_ = std::make_shared<Mirror>(spec.remote, MirrorOptions{.directory = spec.directory});
+    spec.directory = mirror_->directory();
+  } else if (spec.directory.empty()) {
+    refuse_option(spec.door, "directory", "is missing: an experiment needs one");
+  }
+  if (spec.if_exists == IfExists::kRefuse && Store::exists(spec.directory)) {
+    throw InvalidArgument(
+        fmt::format("{0} holds an experiment: 'tunewright resume {0}' goes on with it, and "
+                    "--replace sets it aside",
+                    shell_quoted(spec.remote ? spec.remote->name() : spec.directory)));
+  }
+  directory_ = spec.directory = layout::normalise(spec.directory);
+  place_ = spec.remote ? spec.remote->name() : directory_;
+}
+
+bool Driver::step() { return run_->step(); }
+
+RunSummary Driver::finish(const SignalSource& signals) {
+  try {
+    if (signals.descriptor >= 0) {
+      executor_->watch(signals.descriptor);
+    }
+    while (run_->step()) {
+      signals.deliver();
+    }
+  } catch (...) {
+    close(signals);
+    throw;
+  }
+  close(signals);
+  const Controller& controller = run_->controller();
+  const TrialTable& trials = controller.trials();
+  return {.is_interrupted = controller.stage().kind == fact::Stage::Kind::kInterrupted,
+          .signal = signal_,
+          .trials = trials.size(),
+          .terminated = static_cast<std::int64_t>(trials.count(Status::kTerminated)),
+          .failed = static_cast<std::int64_t>(trials.count(Status::kError))};
+}
+
+void Driver::close(const SignalSource& signals) {
+  executor_->close();
+  run_->close();
+  signals.deliver();  // a signal that came while the run was ending is not about the uploads
+  is_uploading_ = true;
+  while (mirror_ && !mirror_->finish(kUploadWaitS)) {
+    signals.deliver();
+    if (gives_up_uploads_) {
+      throw Error("the upload is unfinished; a resume on this machine completes it");
+    }
+  }
+}
+
+void Driver::interrupt() { run_->interrupt(); }
+
+bool Driver::on_signal(int signal) {
+  const bool is_first = std::exchange(signal_, signal) == 0;
+  if (is_uploading_) {
+    gives_up_uploads_ = true;
+    return true;
+  }
+  if (is_first || signal == kCtrlC) {
+    interrupt();
+  }
+  return !is_first && signal == kCtrlC;
+}
+
+TrialId Driver::trial_count() const { return run_->controller().trials().size(); }
+
+std::optional<std::int64_t> Driver::total_trials() const {
+  return run_->controller().source().total();
+}
+
+std::vector<TrialId> Driver::unfinished_trials() const {
+  return run_->controller().trials().unfinished();
+}
+
+const Trial* Driver::find_trial(TrialId number) const {
+  return run_->controller().trials().find(number);
+}
+
+bool Driver::fits(const Resources& request) const {
+  return run_->controller().pool().find(request).has_value();
+}
+
+}  // namespace tunewright
