@@ -146,12 +146,12 @@ class Checkpoint:
         target = locate(uri)
         if isinstance(target, str):
             if empties_first and os.path.isdir(target):
-                _empty(target, sparing=self._existing_path())
+                _empty(target, protected=self._existing_path())
             self.to_directory(target)
             return
         _engine.upload_checkpoint(target.files(), self._existing_path(), empties_first)
 
-    def _lasting_path(self) -> str:
+    def _persistent_path(self) -> str:
         """A local directory that outlasts this object."""
         return self.path if self._location is None else self.to_directory()
 
@@ -262,11 +262,11 @@ class CheckpointPath(str, Checkpoint):
         return CheckpointPath, (self.path, str(self), self.metrics)
 
 
-def _empty(directory: str, sparing: str) -> None:
+def _empty(directory: str, protected: str) -> None:
     import shutil
 
     directory = os.path.realpath(directory)
-    if os.path.commonpath([os.path.realpath(sparing), directory]) == directory:
+    if os.path.commonpath([os.path.realpath(protected), directory]) == directory:
         raise ValueError(f"{directory} holds the checkpoint, so it cannot be emptied first.")
     shutil.rmtree(directory)
 

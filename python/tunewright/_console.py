@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-_NARROWEST = 20
+_MIN_COLUMNS = 20
 
 
 @dataclass
@@ -71,7 +71,7 @@ def _is_terminal() -> bool:
 def _terminal_size() -> tuple[int, int]:
     with contextlib.suppress(OSError, ValueError):
         size = os.get_terminal_size(sys.stdout.fileno())
-        if size.columns >= _NARROWEST:
+        if size.columns >= _MIN_COLUMNS:
             return size.columns, size.lines
     return 80, 24
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-_LONGEST_TEXT = 1000
+_MAX_TEXT_LENGTH = 1000
 
 
 def plain_scalar(value: Any) -> Any:
@@ -72,6 +72,6 @@ def _text_of(value: Any) -> str:
         text = str(value)
     except Exception:
         text = object.__repr__(value)
-    if len(text) > _LONGEST_TEXT:
-        text = text[: _LONGEST_TEXT - 3] + "..."
+    if len(text) > _MAX_TEXT_LENGTH:
+        text = text[: _MAX_TEXT_LENGTH - 3] + "..."
     return text.encode(errors="backslashreplace").decode()

@@ -171,7 +171,7 @@ class Study:
                 self.tell(trial, objective(trial.config))
             except BaseException as error:
                 if trial.status == "RUNNING":
-                    self._give_up(trial, error)
+                    self._end_with_error(trial, error)
                 if not isinstance(error, caught):
                     raise
 
@@ -225,7 +225,7 @@ class Study:
             raise ValueError(f"{value!r} is not one value for each of {self._metrics}")
         return dict(zip(self._metrics, values, strict=True))
 
-    def _give_up(self, trial: StudyTrial, error: BaseException) -> None:
+    def _end_with_error(self, trial: StudyTrial, error: BaseException) -> None:
         import traceback
 
         if isinstance(error, Exception):

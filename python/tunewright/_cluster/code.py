@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from tunewright._worker.shipping import list_own_modules
 
 _CODE_FOLDER = "{code}"
-_MOST_FILES = 5000
+_MAX_FILES = 5000
 
 
 def gather_code(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
@@ -22,10 +22,10 @@ def gather_code(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
         files[f"loaded/{name.replace('.', '/')}{ending}"] = source
     folders: list[str] = []
     for entry in filter(_is_own, search_path):
-        found = list(itertools.islice(_sources(entry, 0), _MOST_FILES + 1))
-        if len(found) > _MOST_FILES:
+        found = list(itertools.islice(_sources(entry, 0), _MAX_FILES + 1))
+        if len(found) > _MAX_FILES:
             warnings.warn(
-                f"{entry} has over {_MOST_FILES} modules: nodes get only those that are imported",
+                f"{entry} has over {_MAX_FILES} modules: nodes get only those that are imported",
                 stacklevel=2,
             )
             continue

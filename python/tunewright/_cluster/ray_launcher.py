@@ -18,10 +18,10 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from tunewright._cluster.ray_host import RayHost
+from tunewright._cluster.ray_connection import NodeConnection
 
 _CONTROL_DESCRIPTOR = 3
-_LEAST_CPU = 0.001  # Ray takes no empty bundle
+_MIN_CPU = 0.001  # Ray takes no empty bundle
 _CONNECT_S = 5.0
 
 
@@ -44,11 +44,11 @@ def print_resources() -> None:
 def _bundle_of(share: dict[str, Any]) -> dict[str, float]:
     amounts = {"CPU": share.get("cpu"), "GPU": share.get("gpu"), "memory": share.get("memory")}
     bundle = {name: each for name, each in (amounts | share.get("custom", {})).items() if each}
-    return bundle or {"CPU": _LEAST_CPU}
+    return bundle or {"CPU": _MIN_CPU}
 
 
-def _can_grow() -> bool:
-    """Ray has no public way to tell whether an autoscaler runs."""
+def _has_autoscaler() -> bool:
+    """Ray has no public way to send whether an autoscaler runs."""
     with contextlib.suppress(Exception):
         return bool(ray._private.state.state.get_cluster_config().node_group_configs)
     return False
@@ -60,38 +60,38 @@ class _Launcher:
         self._waits = waits
         self._lock = threading.RLock()
         self._groups: dict[int, Any] = {}
-        self._homes: dict[int, RayHost] = {}
-        self._hosts: dict[str, RayHost] = {}
+        self._lease_hosts: dict[int, NodeConnection] = {}
+        self._hosts: dict[str, NodeConnection] = {}
         self._threads: list[threading.Thread] = []
         self._numbers = itertools.count()
-        self._possible: set[str] = set()
+        self._feasible: set[str] = set()
 
-    def tell(self, message: dict[str, Any], *descriptors: int) -> None:
+    def send(self, message: dict[str, Any], *descriptors: int) -> None:
         with contextlib.suppress(OSError):
             socket.send_fds(self._control, [json.dumps(message).encode()], descriptors)
 
     def request(self, lease: int, share: dict[str, Any], text: str) -> None:
         bundle = _bundle_of(share)
         # What fitted once may fit again, when a node comes back.
-        if not self._waits and text not in self._possible:
+        if not self._waits and text not in self._feasible:
             nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
             room = sum(min(each.get(k, 0) // v for k, v in bundle.items()) for each in nodes)
             if room < max(share.get("workers", 1), 1):
                 offers = [{k: v for k, v in each.items() if ":" not in k} for each in nodes]
-                self.tell(
+                self.send(
                     {
                         "error": f"a trial asks for {text}, which can never fit: the cluster's "
                         f"nodes have {offers}. If more are to come, set wait_for_nodes"
                     }
                 )
                 return
-            self._possible.add(text)
+            self._feasible.add(text)
         self._groups[lease] = group = ray.util.placement_group([bundle])
         threading.Thread(target=self._await, args=(lease, group, bundle), daemon=True).start()
 
     def release(self, lease: int) -> None:
         with self._lock:
-            self._homes.pop(lease, None)
+            self._lease_hosts.pop(lease, None)
             if group := self._groups.pop(lease, None):
                 ray.util.remove_placement_group(group)
 
@@ -117,24 +117,24 @@ class _Launcher:
                 return
             if node["NodeID"] not in self._hosts:
                 ours, theirs = socket.socketpair()
-                self._hosts[node["NodeID"]] = host = RayHost(next(self._numbers), node, ours)
+                self._hosts[node["NodeID"]] = host = NodeConnection(next(self._numbers), node, ours)
                 with theirs:
-                    self.tell({"host": host.number}, theirs.fileno())
+                    self.send({"host": host.number}, theirs.fileno())
                 self._threads.append(
                     threading.Thread(target=self._serve, args=(node["NodeID"], host), daemon=True)
                 )
                 self._threads[-1].start()
-            self._homes[lease] = host = self._hosts[node["NodeID"]]
-            self.tell({"grant": lease, "host": host.number, "gpus": gpus})
+            self._lease_hosts[lease] = host = self._hosts[node["NodeID"]]
+            self.send({"grant": lease, "host": host.number, "gpus": gpus})
 
-    def _serve(self, node_id: str, host: RayHost) -> None:
+    def _serve(self, node_id: str, host: NodeConnection) -> None:
         try:
-            host.run(lambda fault: self.tell({"error": fault}))
+            host.run(lambda fault: self.send({"error": fault}))
         finally:
             with self._lock:
                 del self._hosts[node_id]
                 host.close()
-                for lease in [lease for lease, home in self._homes.items() if home is host]:
+                for lease in [lease for lease, home in self._lease_hosts.items() if home is host]:
                     self.release(lease)
 
 
@@ -155,7 +155,9 @@ def main() -> None:
         _connect(options["address"])
     except ConnectionError as error:
         sys.exit(str(error))
-    launcher = _Launcher(control, _can_grow() if options["waits"] is None else options["waits"])
+    launcher = _Launcher(
+        control, _has_autoscaler() if options["waits"] is None else options["waits"]
+    )
     with contextlib.suppress(ConnectionResetError):
         for message in messages:
             if "request" in message:

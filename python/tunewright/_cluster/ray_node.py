@@ -16,8 +16,8 @@ import threading
 _READ_BYTES = 4 << 20
 _WAIT_S = 1.0
 _EXIT_S = 15.0
-_LULL_S = 0.0001
-_MOST_READS = 16
+_BURST_GAP_S = 0.0001
+_MAX_READS = 16
 
 
 def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
@@ -26,8 +26,12 @@ def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
     A call to an actor costs far more than the lull, so a node's trials had better share one.
     """
     data = part = stream.recv(_READ_BYTES, flags)
-    for _ in range(_MOST_READS):
-        if not part or len(data) >= _READ_BYTES or not select.select([stream], [], [], _LULL_S)[0]:
+    for _ in range(_MAX_READS):
+        if (
+            not part
+            or len(data) >= _READ_BYTES
+            or not select.select([stream], [], [], _BURST_GAP_S)[0]
+        ):
             break
         part = stream.recv(_READ_BYTES)
         data += part
@@ -61,14 +65,14 @@ class NodeRelay:
             self._agent = subprocess.Popen(
                 [agent, "serve"], stdin=theirs.fileno(), stdout=theirs.fileno(), env=environment
             )
-        self._turn = 0
+        self._sequence = 0
         self._order = threading.Condition()
         return None
 
-    def write(self, turn: int, data: bytes) -> None:
-        """Calls may overtake each other, so each has its turn."""
+    def write(self, sequence: int, data: bytes) -> None:
+        """Calls may overtake each other, so each has its sequence."""
         with self._order:
-            self._order.wait_for(lambda: self._turn == turn)
+            self._order.wait_for(lambda: self._sequence == sequence)
             rest = memoryview(data)
             while rest:
                 try:
@@ -77,13 +81,13 @@ class NodeRelay:
                     continue
                 except OSError:
                     break  # reading shows that the agent has gone
-            self._turn += 1
+            self._sequence += 1
             self._order.notify_all()
 
-    def exchange(self, turn: int, data: bytes) -> bytes | None:
+    def exchange(self, sequence: int, data: bytes) -> bytes | None:
         """Writes, then waits a while for something to read. None once the agent has gone."""
         if data:
-            self.write(turn, data)
+            self.write(sequence, data)
         try:
             return receive_burst(self._stream) or None
         except TimeoutError:

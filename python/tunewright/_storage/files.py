@@ -41,7 +41,7 @@ class Files:
             self._is_cancelled = True
             return None
         try:
-            self._require_live()
+            self._raise_if_cancelled()
             return getattr(self, method)(argument)
         except Exception as error:
             action = {"upload": "write to", "download": "read from"}.get(method, "use")
@@ -123,9 +123,9 @@ class Files:
 
     def _copy(self, source: Any, target: Any) -> None:
         while chunk := source.read(_CHUNK_BYTES):
-            self._require_live()
+            self._raise_if_cancelled()
             target.write(chunk)
 
-    def _require_live(self) -> None:
+    def _raise_if_cancelled(self) -> None:
         if self._is_cancelled:
             raise OSError("the transfer was cancelled")

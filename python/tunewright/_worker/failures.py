@@ -18,8 +18,8 @@ DEBUG_HINT = (
     "trials then run one at a time in the calling process."
 )
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_LONGEST_MESSAGE = 2000
-_LONGEST_DETAILS = 200_000
+_MAX_MESSAGE_LENGTH = 2000
+_MAX_DETAILS_LENGTH = 200_000
 _NEARLY_FULL_BYTES = 1 << 20
 
 
@@ -36,7 +36,7 @@ def describe(error: BaseException, trial: Session) -> Failure | None:
         return _describe_exit(error)
     failure = _describe_raised("raised", error, _find_hint(error, trial.options))
     if isinstance(error, _engine.StorageError):
-        return failure._replace(kind="storage", message=_fit(str(error), _LONGEST_MESSAGE))
+        return failure._replace(kind="storage", message=_truncate(str(error), _MAX_MESSAGE_LENGTH))
     if _is_storage_fault(error, trial):
         what = "a checkpoint in" if trial.saving_to else "to"
         message = f"cannot write {what} {trial.worker.directory}: {failure.message}"
@@ -65,10 +65,10 @@ def _describe_raised(kind: str, error: BaseException, hint: str) -> Failure:
         frames = frames.tb_next
     details = "".join(traceback.format_exception(type(error), error, frames))
     text = _text_of(error).strip().partition("\n")[0]
-    message = _fit(f"{type(error).__name__}: {text}".removesuffix(": "), _LONGEST_MESSAGE)
+    message = _truncate(f"{type(error).__name__}: {text}".removesuffix(": "), _MAX_MESSAGE_LENGTH)
     if hint:
         message, details = f"{message} ({hint})", f"{details}{hint}\n"
-    return Failure(kind, message, _fit(details, _LONGEST_DETAILS), _if_portable(error))
+    return Failure(kind, message, _truncate(details, _MAX_DETAILS_LENGTH), _if_picklable(error))
 
 
 def _text_of(error: BaseException) -> str:
@@ -78,13 +78,13 @@ def _text_of(error: BaseException) -> str:
         return ""
 
 
-def _fit(text: str, length: int) -> str:
+def _truncate(text: str, length: int) -> str:
     if len(text) > length:
         text = f"{text[: length // 2]} [...] {text[-length // 2 :]}"
     return text.encode(errors="backslashreplace").decode()
 
 
-def _if_portable(error: BaseException) -> BaseException | None:
+def _if_picklable(error: BaseException) -> BaseException | None:
     import cloudpickle
 
     try:
@@ -129,7 +129,7 @@ def _find_misplaced_path(error: BaseException, options: Options) -> str | None:
     if isinstance(named, (str, bytes, os.PathLike)):
         candidates = [os.fsdecode(named)]
     else:
-        words = re.findall(r"[\w./-]*\w", _text_of(error)[:_LONGEST_MESSAGE])
+        words = re.findall(r"[\w./-]*\w", _text_of(error)[:_MAX_MESSAGE_LENGTH])
         candidates = [word for word in words if "/" in word or "." in word]
     for path in candidates:
         if not os.path.exists(path) and os.path.exists(

@@ -16,7 +16,7 @@ _SPAWNED_MAIN = "tunewright._worker.spawned_main"
 is_loading = False
 
 
-class _LastResortFinder:
+class _DriverModuleFinder:
     """Finds the modules that the driver loaded from a file, rather than through `sys.path`."""
 
     def __init__(self, files: dict[str, str]) -> None:
@@ -53,6 +53,6 @@ def find_drivers_modules(path: str) -> None:
 
 
 def _install_finder(file: IO[bytes]) -> None:
-    sys.meta_path.append(_LastResortFinder(pickle.load(file)))
+    sys.meta_path.append(_DriverModuleFinder(pickle.load(file)))
     if (before_load := pickle.load(file)) is not None:
         before_load()

@@ -12,7 +12,7 @@ import random
 import sys
 from collections.abc import Callable
 
-_UNDRAWN = 624  # the position of a Mersenne Twister that has just been seeded
+_FRESH_POSITION = 624  # the position of a Mersenne Twister that has just been seeded
 
 
 class Seeds:
@@ -26,7 +26,7 @@ class Seeds:
         steps: list[Callable[[], object]] = []
         # The random module reseeds itself in every fork.
         state = random.getstate()
-        if state != self._initial_state and state[1][-1] == _UNDRAWN:
+        if state != self._initial_state and state[1][-1] == _FRESH_POSITION:
             steps.append(functools.partial(random.setstate, state))
         if "numpy" in sys.modules:
             # NumPy would import this on first use, which is once in every trial.

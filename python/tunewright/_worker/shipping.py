@@ -16,7 +16,7 @@ import cloudpickle
 
 from tunewright import _engine
 
-_DEEPEST_SEARCH = 12
+_MAX_SEARCH_DEPTH = 12
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -98,7 +98,7 @@ def _find_culprit(value: Any) -> tuple[list[str], Any]:
     """The innermost part that cannot be pickled, and the names that lead to it."""
     names: list[str] = []
     path = [value]
-    while len(names) < _DEEPEST_SEARCH:
+    while len(names) < _MAX_SEARCH_DEPTH:
         for name, part in _list_parts(path[-1]):
             if not _can_pickle(part, ignoring=path):
                 names.append(name)

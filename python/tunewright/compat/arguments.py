@@ -20,7 +20,7 @@ _RENAMED = {
     "trial_resources": "resources_per_trial",
 }
 # Each of these makes a run legacy, as `local_dir` and an old trainable do.
-_OLD_SIGNS = {*_RENAMED, "loggers", "queue_trials"}
+_LEGACY_ARGUMENTS = {*_RENAMED, "loggers", "queue_trials"}
 # They steer machinery that has no counterpart.
 _IGNORED = {
     "_remote",
@@ -39,7 +39,7 @@ _REFUSED = {
     "trial_executor": "use init(address=...) for a cluster",
     "with_server": _USE_DASHBOARD,
 }
-OLD_ARGUMENTS = {*_OLD_SIGNS, *_IGNORED, *_REFUSED, "upload_dir"}
+OLD_ARGUMENTS = {*_LEGACY_ARGUMENTS, *_IGNORED, *_REFUSED, "upload_dir"}
 
 
 @dataclasses.dataclass
@@ -100,7 +100,9 @@ def modernise(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def dialect_of(given: Mapping[str, Any], trainable: PreparedTrainable) -> Dialect:
     """The dialect of a `tune.run` with these arguments."""
-    has_old_argument = any(given.get(name) is not None for name in (*_OLD_SIGNS, "local_dir"))
+    has_old_argument = any(
+        given.get(name) is not None for name in (*_LEGACY_ARGUMENTS, "local_dir")
+    )
     return "legacy" if has_old_argument or is_old(trainable) else "run"
 
 

@@ -25,19 +25,19 @@ class FunctionTrainable(Trainable):
     go on to its next report.
     """
 
-    _stepper: _Stepper | None = None
+    _stepping: _SteppingSession | None = None
 
     def _trainable_func(self, *arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define _trainable_func().")
 
     def step(self) -> dict[str, Any]:
-        if self._stepper is None:
-            self._stepper = _Stepper(self)
-        return self._stepper.advance()
+        if self._stepping is None:
+            self._stepping = _SteppingSession(self)
+        return self._stepping.advance()
 
     def stop(self) -> None:
-        if self._stepper is not None:
-            self._stepper.stop()
+        if self._stepping is not None:
+            self._stepping.stop()
         super().stop()
 
     def _as_function(self) -> Callable[..., Any]:
@@ -81,7 +81,7 @@ class ClassAsFunction:
             instance.stop()
 
 
-class _Stepper:
+class _SteppingSession:
     """Runs the function on a thread, one report at a time. Meanwhile it acts as the session."""
 
     on_keyword_report = None
@@ -91,13 +91,13 @@ class _Stepper:
         self.worker = SimpleNamespace(restore_path=None, counters=(0, 0.0, None, None), gpus=[])
         self._trainable = trainable
         self._outcomes: queue.SimpleQueue[Mapping[str, Any] | BaseException] = queue.SimpleQueue()
-        self._may_go_on: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._continue_flags: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._last: dict[str, Any] = {}
-        self._is_over = False
+        self._has_ended = False
         threading.Thread(target=self._run, daemon=True).start()
 
     def advance(self) -> dict[str, Any]:
-        outcome = self._resume(may_go_on=True)
+        outcome = self._resume(should_continue=True)
         if isinstance(outcome, SystemExit):
             return {**self._last, "done": True}
         if isinstance(outcome, BaseException):
@@ -106,8 +106,8 @@ class _Stepper:
         return self._last
 
     def stop(self) -> None:
-        while not self._is_over:
-            self._resume(may_go_on=False)
+        while not self._has_ended:
+            self._resume(should_continue=False)
 
     def identity(self) -> Identity:
         own = self._trainable
@@ -120,21 +120,21 @@ class _Stepper:
         self._outcomes.put(metrics)
         self._wait()
 
-    def _resume(self, *, may_go_on: bool) -> Mapping[str, Any] | BaseException:
-        if self._is_over:
+    def _resume(self, *, should_continue: bool) -> Mapping[str, Any] | BaseException:
+        if self._has_ended:
             return SystemExit()
         stand_in: Any = self
         outer, session.current = session.current, stand_in
         try:
-            self._may_go_on.put(may_go_on)
+            self._continue_flags.put(should_continue)
             outcome = self._outcomes.get()
         finally:
             session.current = outer
-        self._is_over = isinstance(outcome, BaseException)
+        self._has_ended = isinstance(outcome, BaseException)
         return outcome
 
     def _wait(self) -> None:
-        if not self._may_go_on.get():
+        if not self._continue_flags.get():
             raise SystemExit(0)
 
     def _run(self) -> None:

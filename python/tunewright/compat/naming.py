@@ -8,7 +8,7 @@ from typing import Any
 from tunewright import _engine
 
 _DATE = "_0000-00-00_00-00-00"
-_LONGEST_DIRECTORY = 180
+_MAX_DIRECTORY_LENGTH = 180
 
 
 def rename(record: _engine.TrialRecord, longest: int) -> None:
@@ -20,7 +20,7 @@ def rename(record: _engine.TrialRecord, longest: int) -> None:
     record.tag = f"{index}_{pairs}" if pairs else index
     stem = record.directory[: record.directory.index(record.id) + len(record.id)]
     name = re.sub(r"[^\w.,=+@-]", "_", f"{stem}_{record.tag}", flags=re.ASCII)
-    length = max(len(stem), min(longest, _LONGEST_DIRECTORY))
+    length = max(len(stem), min(longest, _MAX_DIRECTORY_LENGTH))
     record.directory = name[:length] + record.directory[-len(_DATE) :]
 
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 _METRICS_PER_BATCH = 1000
 _PARAMS_PER_BATCH = 100
-_LONGEST_KEY = 250
-_LONGEST_PARAM = 6000
+_MAX_KEY_LENGTH = 250
+_MAX_PARAM_LENGTH = 6000
 
 
 class Destination(NamedTuple):
@@ -28,7 +28,7 @@ class Destination(NamedTuple):
     artifact_location: str | None = None
 
 
-class RunBook:
+class RunRegistry:
     """Finds each trial's run again, after a retry or a resume.
 
     Args:
@@ -40,7 +40,7 @@ class RunBook:
 
         self._folder = experiment_path and os.path.join(experiment_path, ".tunewright", "mlflow")
         # Trials that start together would each create the database and the experiment.
-        with self._taking_turns():
+        with self._locked():
             self.client = mlflow.MlflowClient(destination.tracking_uri, destination.registry_uri)
             self.experiment_id = self._find_experiment(destination)
         place = f"{self.client.tracking_uri} {self.experiment_id}"
@@ -68,7 +68,7 @@ class RunBook:
     def log_params(self, run_id: str, params: Mapping[str, Any]) -> None:
         from mlflow.entities import Param
 
-        texts = {legal_key(key): str(value)[:_LONGEST_PARAM] for key, value in params.items()}
+        texts = {legal_key(key): str(value)[:_MAX_PARAM_LENGTH] for key, value in params.items()}
         entities = [Param(key, text) for key, text in texts.items()]
         for start in range(0, len(entities), _PARAMS_PER_BATCH):
             self.client.log_batch(run_id, params=entities[start : start + _PARAMS_PER_BATCH])
@@ -87,7 +87,7 @@ class RunBook:
         return str(self.client.create_experiment(name, destination.artifact_location))
 
     @contextlib.contextmanager
-    def _taking_turns(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         if not self._folder:
             yield
             return
@@ -100,7 +100,7 @@ class RunBook:
 
 def legal_key(key: str) -> str:
     """MLflow takes few characters in a key, and only keys that are normal relative paths."""
-    key = re.sub(r"[^/\w.\- :]", "_", key)[:_LONGEST_KEY]
+    key = re.sub(r"[^/\w.\- :]", "_", key)[:_MAX_KEY_LENGTH]
     if posixpath.normpath(key) != key or key == "." or key.startswith(("..", "/")):
         key = re.sub(r"[/.]", "_", key) or "_"
     return key
@@ -108,13 +108,13 @@ def legal_key(key: str) -> str:
 
 class _Run(NamedTuple):
     id: str
-    book: RunBook
+    registry: RunRegistry
     unsent: list[Any]
 
 
 class MLflowSink:
     def __init__(self, warn: Callable[[str], None]) -> None:
-        self._books: dict[Destination, RunBook] = {}
+        self._registries: dict[Destination, RunRegistry] = {}
         self._runs: dict[str, _Run] = {}
 
     def start(
@@ -128,13 +128,13 @@ class MLflowSink:
     ) -> None:
         if trial_id in self._runs:
             return
-        if destination not in self._books:
-            self._books[destination] = RunBook(destination, experiment_path)
-        book = self._books[destination]
-        run_id, is_new = book.open(trial_id, name, tags)
-        self._runs[trial_id] = _Run(run_id, book, [])
+        if destination not in self._registries:
+            self._registries[destination] = RunRegistry(destination, experiment_path)
+        registry = self._registries[destination]
+        run_id, is_new = registry.open(trial_id, name, tags)
+        self._runs[trial_id] = _Run(run_id, registry, [])
         if is_new:
-            book.log_params(run_id, params)
+            registry.log_params(run_id, params)
 
     def log(self, trial_id: str, values: dict[str, float], step: int, moment: float) -> None:
         from mlflow.entities import Metric
@@ -151,11 +151,11 @@ class MLflowSink:
         if run := self._runs.pop(trial_id, None):
             try:
                 _send_metrics(run)
-                run.book.log_params(run.id, params)
+                run.registry.log_params(run.id, params)
                 if artifacts is not None and os.path.isdir(artifacts):
-                    run.book.client.log_artifacts(run.id, artifacts)
+                    run.registry.client.log_artifacts(run.id, artifacts)
             finally:
-                run.book.client.set_terminated(run.id, status)
+                run.registry.client.set_terminated(run.id, status)
 
     def flush(self) -> None:
         for run in self._runs.values():
@@ -170,4 +170,4 @@ def _send_metrics(run: _Run) -> None:
     metrics = run.unsent[:]
     run.unsent.clear()
     for start in range(0, len(metrics), _METRICS_PER_BATCH):
-        run.book.client.log_batch(run.id, metrics[start : start + _METRICS_PER_BATCH])
+        run.registry.client.log_batch(run.id, metrics[start : start + _METRICS_PER_BATCH])

@@ -23,8 +23,8 @@ _BOOTSTRAP = (
     "import sys; sys.path[:] = sys.argv[1:]; "
     "from tunewright.integration._relay import serve; serve()"
 )
-_MOST_WAITING_BYTES = 256 << 20
-_MOST_WARNINGS = 10
+_MAX_QUEUED_BYTES = 256 << 20
+_MAX_WARNINGS = 10
 _ORPHAN_GRACE_S = 10.0
 
 
@@ -75,21 +75,21 @@ class Relay:
                 env={key: value for key, value in environment.items() if value is not None},
                 start_new_session=True,  # Ctrl-C is for the driver, which then closes this
             )
-        greeting = _dumps((make_sink, sys.argv[:1], os.getpid()))
+        handshake = _dumps((make_sink, sys.argv[:1], os.getpid()))
         self._threads = [
-            threading.Thread(target=self._feed, args=(greeting,), daemon=True),
-            threading.Thread(target=self._hear, args=(secrets,), daemon=True),
+            threading.Thread(target=self._write_calls, args=(handshake,), daemon=True),
+            threading.Thread(target=self._read_warnings, args=(secrets,), daemon=True),
         ]
         for thread in self._threads:
             thread.start()
 
-    def send(self, method: str, *arguments: Any, is_dispensable: bool = False) -> None:
+    def send(self, method: str, *arguments: Any, is_droppable: bool = False) -> None:
         """Queues a call of the sink. A dispensable one is dropped if the queue is full."""
         call = _dumps((method, arguments))
         with self._changed:
             if self._is_closed:
                 return
-            if is_dispensable and self._waiting_bytes > _MOST_WAITING_BYTES:
+            if is_droppable and self._waiting_bytes > _MAX_QUEUED_BYTES:
                 self._dropped += 1
                 return
             self._waiting.append(call)
@@ -115,10 +115,10 @@ class Relay:
         if self._dropped:
             self._warn(f"fell too far behind, so {self._dropped} results were not sent")
 
-    def _feed(self, greeting: bytes) -> None:
+    def _write_calls(self, handshake: bytes) -> None:
         assert self._process.stdin is not None
         with contextlib.suppress(OSError), self._process.stdin as pipe:
-            message: bytes | None = greeting
+            message: bytes | None = handshake
             while message is not None:
                 pipe.write(message)
                 pipe.flush()
@@ -133,16 +133,16 @@ class Relay:
             batch, self._waiting, self._waiting_bytes = self._waiting, [], 0
         return pickle.dumps(batch) if batch else None
 
-    def _hear(self, secrets: Sequence[str]) -> None:
+    def _read_warnings(self, secrets: Sequence[str]) -> None:
         assert self._process.stdout is not None
-        heard: set[str] = set()
+        seen_warnings: set[str] = set()
         with self._process.stdout as pipe:
             for line in pipe:
                 text = line.decode(errors="replace").strip()
                 for secret in secrets:
                     text = text.replace(secret, "<hidden>")
-                if text not in heard and len(heard) < _MOST_WARNINGS:
-                    heard.add(text)
+                if text not in seen_warnings and len(seen_warnings) < _MAX_WARNINGS:
+                    seen_warnings.add(text)
                     self._warn(text)
 
     def _warn(self, text: str) -> None:
@@ -175,7 +175,7 @@ def serve() -> None:
         getattr(sink, method)(*arguments)
 
     make_sink, sys.argv[:], driver = pickle.load(calls)
-    threading.Thread(target=_die_after, args=(driver,), daemon=True).start()
+    threading.Thread(target=_exit_when_orphaned, args=(driver,), daemon=True).start()
     sink = make_sink(warn)
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
@@ -194,7 +194,7 @@ def _take_streams() -> tuple[IO[bytes], int]:
     return os.fdopen(calls, "rb"), warnings
 
 
-def _die_after(driver: int) -> None:
+def _exit_when_orphaned(driver: int) -> None:
     while os.getppid() == driver:
         time.sleep(1.0)
     time.sleep(_ORPHAN_GRACE_S)

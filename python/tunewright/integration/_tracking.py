@@ -61,7 +61,7 @@ class TrackerCallback(LoggerCallback):
     def _send(self, trial: Trial, method: str, *arguments: Any) -> None:
         try:
             relay = self._relay or self._start_relay(trial.local_dir)
-            relay.send(method, trial.trial_id, *arguments, is_dispensable=method == "log")
+            relay.send(method, trial.trial_id, *arguments, is_droppable=method == "log")
         except Exception as error:
             logger.warning("%s: %s is not logged: %s", self._package, trial, error)
 
@@ -80,9 +80,9 @@ class TrackerCallback(LoggerCallback):
     def __deepcopy__(self, memo: dict[int, Any]) -> TrackerCallback:
         import copy
 
-        twin = object.__new__(type(self))
-        vars(twin).update(copy.deepcopy(self.__getstate__(), memo), _secret=self._secret)
-        return twin
+        duplicate = object.__new__(type(self))
+        vars(duplicate).update(copy.deepcopy(self.__getstate__(), memo), _secret=self._secret)
+        return duplicate
 
 
 def flat_items(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -113,7 +113,7 @@ def without_section(config: Mapping[str, Any] | None, name: str) -> dict[str, An
     return {key: value for key, value in (config or {}).items() if key != name}
 
 
-def is_follower() -> bool:
+def is_secondary_worker() -> bool:
     """Whether this process is one of a trial's workers, but not the first."""
     return get_context().get_world_rank() > 0
 

@@ -105,11 +105,11 @@ class TuneReportCheckpointCallback(ReportCheckpointCallback):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         has_old_keyword = not kwargs.keys().isdisjoint({"filename", "frequency", "on"})
         if has_old_keyword or (args and not _names_hooks(args[0])):
-            self._init_as_before(*args, **kwargs)
+            self._init_legacy(*args, **kwargs)
         else:
             super().__init__(*args, **kwargs)
 
-    def _init_as_before(
+    def _init_legacy(
         self,
         metrics: Metrics = None,
         filename: str = "checkpoint",

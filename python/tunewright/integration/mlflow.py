@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from tunewright._worker import session
 from tunewright.integration import _tracking
-from tunewright.integration._mlflow_sink import Destination, MLflowSink, RunBook
+from tunewright.integration._mlflow_sink import Destination, MLflowSink, RunRegistry
 from tunewright.integration._tracking import TrackerCallback, TrackerMixin, section_of
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class MLflowLoggerCallback(TrackerCallback):
         upload_timeout: float = _tracking.DEFAULT_TIMEOUT_S,
     ) -> None:
         super().__init__(tracking_token, upload_timeout)
-        self.tracking_uri = tracking_uri and _anchored(tracking_uri)
+        self.tracking_uri = tracking_uri and _absolute_uri(tracking_uri)
         self.registry_uri = registry_uri
         self.experiment_name = experiment_name
         self.tags = dict(tags or {})
@@ -156,8 +156,8 @@ def setup_mlflow(
         rank_zero_only: Whether all but the first of a trial's workers get a stand-in for the
             module, whose functions do nothing.
     """
-    if rank_zero_only and _tracking.is_follower():
-        return _Silent()
+    if rank_zero_only and _tracking.is_secondary_worker():
+        return _NoopModule()
     os.environ.setdefault(_TELEMETRY, "true")
     import mlflow
 
@@ -165,11 +165,11 @@ def setup_mlflow(
     if token := tracking_token or options.get("token"):
         os.environ[_TOKEN] = token
     if tracking_uri := tracking_uri or options.get("tracking_uri"):
-        mlflow.set_tracking_uri(_anchored(tracking_uri))
+        mlflow.set_tracking_uri(_absolute_uri(tracking_uri))
     elif not mlflow.is_tracking_uri_set():
         # The default is relative, which would give each trial a store of its own.
         name = os.path.basename(mlflow.get_tracking_uri())
-        mlflow.set_tracking_uri(_anchored(_SQLITE + name if name.endswith(".db") else name))
+        mlflow.set_tracking_uri(_absolute_uri(_SQLITE + name if name.endswith(".db") else name))
     if registry_uri := registry_uri or options.get("registry_uri"):
         mlflow.set_registry_uri(registry_uri)
     trial = session.current
@@ -188,8 +188,8 @@ def setup_mlflow(
         artifact_location=artifact_location,
     )
     identity = trial and trial.identity()
-    book = RunBook(destination, os.path.dirname(identity.directory) if identity else None)
-    run_id, is_new = book.open(
+    registry = RunRegistry(destination, os.path.dirname(identity.directory) if identity else None)
+    run_id, is_new = registry.open(
         identity.id if identity else None,
         run_name or options.get("run_name") or (identity.name if identity else None),
         {
@@ -198,10 +198,10 @@ def setup_mlflow(
         },
     )
     if is_new:
-        book.log_params(run_id, _params_of(config))
+        registry.log_params(run_id, _params_of(config))
     active = mlflow.active_run()
     if active is None or active.info.run_id != run_id:
-        mlflow.set_experiment(experiment_id=book.experiment_id)
+        mlflow.set_experiment(experiment_id=registry.experiment_id)
         mlflow.start_run(run_id, nested=active is not None)
         _tracking.at_trial_end(lambda failed: _end_run(run_id, failed))
     return mlflow
@@ -219,8 +219,8 @@ class MLflowTrainableMixin(TrackerMixin):
         _setup_from_section(config)
 
 
-class _Silent:
-    def __getattr__(self, name: str) -> _Silent:
+class _NoopModule:
+    def __getattr__(self, name: str) -> _NoopModule:
         return self
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
@@ -262,7 +262,7 @@ def _params_of(config: Mapping[str, Any] | None) -> dict[str, str]:
     return {key: str(value) for key, value in _tracking.flat_items(params)}
 
 
-def _anchored(uri: str | os.PathLike[str]) -> str:
+def _absolute_uri(uri: str | os.PathLike[str]) -> str:
     """The URI, with a relative path taken from the launch directory."""
     text = os.fspath(uri)
     launch_directory = os.environ.get("TUNE_ORIG_WORKING_DIR") or os.getcwd()

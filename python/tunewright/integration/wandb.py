@@ -178,7 +178,7 @@ def setup_wandb(
     """
     os.environ.setdefault(_TELEMETRY, "false")
     options = {**_trial_options(), **section_of(config, "wandb"), **kwargs}
-    if rank_zero_only and _tracking.is_follower():
+    if rank_zero_only and _tracking.is_secondary_worker():
         options["mode"] = "disabled"
     options.pop("log_config", None)
     options["config"] = _uploaded(config, options.pop("excludes", None) or ())

@@ -15,7 +15,7 @@ from tunewright.tune.analysis.experiment_analysis import ExperimentAnalysis
 if TYPE_CHECKING:
     import pandas as pd
 
-_LONGEST_LISTING = 20
+_MAX_LISTED = 20
 
 
 class ResultGrid:
@@ -105,7 +105,7 @@ class ResultGrid:
         objective = self._experiment_analysis._objective(metric, mode)
         best = self._run.reader.best_step(self._numbers, objective)
         if best is None:
-            raise self._experiment_analysis._nothing_to_rank(objective[0], finite=False)
+            raise self._experiment_analysis._no_value_error(objective[0], finite=False)
         result = StoredResult(self._run, best.trial)
         result.metrics = metrics_of(best.step)
         saved = best.checkpoint
@@ -172,9 +172,9 @@ class ResultGrid:
         return ResultGrid, (self._experiment_analysis,)
 
     def __repr__(self) -> str:
-        entries = [repr(result) for result in self[:_LONGEST_LISTING]]
-        if len(self) > _LONGEST_LISTING:
-            entries.append(f"... and {len(self) - _LONGEST_LISTING} more")
+        entries = [repr(result) for result in self[:_MAX_LISTED]]
+        if len(self) > _MAX_LISTED:
+            entries.append(f"... and {len(self) - _MAX_LISTED} more")
         listing = ",\n".join(entries).replace("\n", "\n  ")
         return f"ResultGrid<[\n  {listing}\n]>"
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import tunewright
-from counted import finish_counting, start_counting, wait_for_trials
+from counting_runs import finish_counting, start_counting, wait_for_trials
 from daemons import signal_all
 from ray_cluster import RayCluster
 from scripting import wait_until

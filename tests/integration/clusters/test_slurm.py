@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import tunewright
-from counted import COUNTING, finish_counting, start_counting, wait_for_trials
+from counting_runs import COUNTING, finish_counting, start_counting, wait_for_trials
 from scripting import wait_until
 from slurm_cluster import SlurmCluster
 from tunewright import tune

@@ -46,7 +46,7 @@ def observed(tmp_path_factory):
     return read
 
 
-def bridge(scenario, ray, own):
+def remove_documented_differences(scenario, ray, own):
     """Checks each difference that docs/ray-tune.md lists, and then removes it."""
     own["files"].remove("output.log")
 
@@ -84,5 +84,5 @@ def test_trials_do_what_they_do_on_ray_tune(observed, scenario, kind):
     on_ray, on_tunewright = observed(f"{scenario} {kind}")
     assert len(on_tunewright) == len(on_ray) > 0
     for ray, own in zip(on_ray, on_tunewright, strict=True):
-        bridge(scenario, ray, own)
+        remove_documented_differences(scenario, ray, own)
         assert own == ray

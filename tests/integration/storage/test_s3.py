@@ -9,7 +9,7 @@ import tempfile
 
 import pytest
 
-from counted import COUNTING, finish_counting, start_counting
+from counting_runs import COUNTING, finish_counting, start_counting
 from scripting import wait_until
 from seaweed import BUCKET, SECRET_KEY
 from tunewright import tune

@@ -145,7 +145,7 @@ def test_the_2021_forms(tmp_path, store, files_holding):
     assert not files_holding(TOKEN)
 
 
-class OnceItIsAsked(tune.Callback):
+class ActAfterRequest(tune.Callback):
     """Holds the first result back until the tracker has made a request, and then acts."""
 
     def __init__(self, server, action):
@@ -175,7 +175,7 @@ def test_a_bad_tracker_does_not_harm_the_run(fit, bad_server, caplog, status, ac
     bad_server.status = status
     timeout = 1 if status is None else 120
     callback = MLflowLoggerCallback(bad_server.url, tracking_token=TOKEN, upload_timeout=timeout)
-    callbacks = [callback, OnceItIsAsked(bad_server, action)]
+    callbacks = [callback, ActAfterRequest(bad_server, action)]
     results = fit(count, {"x": 1}, num_samples=20, callbacks=callbacks)
 
     assert results.num_terminated == 20

@@ -207,7 +207,7 @@ def test_a_server_that_refuses_costs_no_result(fit, experiment, bad_server, file
     assert not files_holding(KEY)
 
 
-class AwaitingTheTracker(tune.Callback):
+class WaitForRequest(tune.Callback):
     """Holds the first trial back until the tracker is stuck in a request."""
 
     def __init__(self, server):
@@ -222,9 +222,7 @@ def test_a_server_that_never_answers_does_not_stall_the_run(fit, bad_server, cap
     settings = wandb.Settings(init_timeout=3600)
     callback = WandbLoggerCallback("pets", upload_timeout=0.5, settings=settings)
     before = set(psutil.Process().children())
-    results = fit(
-        count, {"x": 1}, num_samples=20, callbacks=[callback, AwaitingTheTracker(bad_server)]
-    )
+    results = fit(count, {"x": 1}, num_samples=20, callbacks=[callback, WaitForRequest(bad_server)])
 
     assert results.num_terminated == 20
     assert "wandb: gave up after 0.5 s" in caplog.text

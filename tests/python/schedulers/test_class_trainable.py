@@ -11,11 +11,11 @@ from tunewright import tune
 
 
 class Counter(tune.Trainable):
-    """Saves in the way that its config names, and keeps a diary of its hooks in `logdir`."""
+    """Saves in the way that its config names, and keeps a calls of its hooks in `logdir`."""
 
     def note(self, hook):
-        with open(os.path.join(self.logdir, "diary"), "a") as diary:
-            print(hook, file=diary)
+        with open(os.path.join(self.logdir, "calls"), "a") as calls:
+            print(hook, file=calls)
 
     def setup(self, config):
         config["scribbled"] = True
@@ -23,7 +23,9 @@ class Counter(tune.Trainable):
         self.note("setup")
 
     def step(self):
-        if self.iteration == self.config.get("fails_after") and "load" not in diary_of(self.logdir):
+        if self.iteration == self.config.get("fails_after") and "load" not in hook_calls(
+            self.logdir
+        ):
             raise RuntimeError("the first time")
         self.count += 1
         return {"count": self.count, "before": self.iteration, "timesteps_this_iter": 10}
@@ -54,8 +56,8 @@ class Resetting(Counter):
         return new_config["x"] != 2
 
 
-def diary_of(folder):
-    return Path(folder, "diary").read_text().split()
+def hook_calls(folder):
+    return Path(folder, "calls").read_text().split()
 
 
 @pytest.mark.parametrize("way", [None, "dict", "file", "folder"])
@@ -78,7 +80,7 @@ def test_direct_use(way, tmp_path, monkeypatch):
         assert (result["count"], second.iteration, result["iterations_since_restore"]) == (3, 3, 1)
     assert not first.reset({"way": "another"})
     first.stop()
-    assert diary_of(first.logdir)[-1] == "cleanup"
+    assert hook_calls(first.logdir)[-1] == "cleanup"
     assert not tunewright.is_initialized()
 
 
@@ -91,7 +93,7 @@ def test_a_retry_goes_on_from_the_periodic_checkpoint(fit, way):
         checkpoint_config=tune.CheckpointConfig(checkpoint_frequency=2),
         failure_config=tune.FailureConfig(max_failures=1),
     )
-    assert diary_of(result.path) == [
+    assert hook_calls(result.path) == [
         *("setup", "save2", "cleanup"),
         *("setup", "load", "save4", "save5", "cleanup"),
     ]
@@ -102,7 +104,7 @@ def test_a_retry_goes_on_from_the_periodic_checkpoint(fit, way):
 
 def test_checkpoint_at_end_is_implied_by_tuner_alone(fit, tmp_path):
     stop = {"training_iteration": 2}
-    assert "save2" in diary_of(fit(Counter, stop=stop)[0].path)
+    assert "save2" in hook_calls(fit(Counter, stop=stop)[0].path)
     unsaved = tune.CheckpointConfig(checkpoint_at_end=False)
     assert fit(Counter, stop=stop, checkpoint_config=unsaved)[0].checkpoint is None
     for at_end in (False, True):
@@ -135,12 +137,12 @@ def test_reuse_resets_an_instance_or_builds_another(fit, trainable, firsts):
         reuse_actors=True,
         max_concurrent_trials=1,
     )
-    assert [diary_of(result.path)[0] for result in results] == firsts
-    assert "setup" in diary_of(results[2].path)
+    assert [hook_calls(result.path)[0] for result in results] == firsts
+    assert "setup" in hook_calls(results[2].path)
     assert [(r.metrics["count"], r.metrics["training_iteration"]) for r in results] == [(2, 2)] * 4
     assert len({result.metrics["pid"] for result in results}) == 1
     assert len({result.metrics["trial_id"] for result in results}) == 4
-    assert diary_of(results[3].path)[-1] == "cleanup"
+    assert hook_calls(results[3].path)[-1] == "cleanup"
 
 
 def test_default_resource_request_is_evaluated_for_each_trial(fit, tmp_path):

@@ -28,7 +28,7 @@ STOP_AT_4 = {"training_iteration": 4}
 
 
 def test_every_trial_gets_one_closing_call_of_the_right_kind(fit):
-    class Diary(TrialScheduler):
+    class CallRecorder(TrialScheduler):
         def __init__(self):
             self.calls = {}
 
@@ -61,14 +61,14 @@ def test_every_trial_gets_one_closing_call_of_the_right_kind(fit):
         {"name": "raises", "raises_at": 2},
         *({"name": name} for name in ("stopped", "removed", "ends")),
     ]
-    diary = Diary()
+    recorder = CallRecorder()
     fit(
         lambda config: climb({"rate": 1, **config["fate"]}),
         {"fate": tune.grid_search(fates)},
-        scheduler=diary,
+        scheduler=recorder,
         stop={"training_iteration": 3},
     )
-    assert diary.calls == {
+    assert recorder.calls == {
         "returns": ["add", 1, 2, "complete 2"],
         "raises": ["add", 1, "error"],
         "stopped": ["add", 1, "complete 1"],

@@ -124,7 +124,7 @@ def test_p23_a_trial_has_pools_and_signal_handlers_as_a_script_does(script):
 
 
 @pytest.fixture
-def meddler(script, monkeypatch, request):
+def mutating_trainable(script, monkeypatch, request):
     """A function from an imported module, which changes all that it can reach."""
     name = f"meddler_{request.node.originalname}"
     script.write(
@@ -148,9 +148,9 @@ def meddler(script, monkeypatch, request):
     return __import__(name).train
 
 
-def test_p24_no_trial_sees_anothers_changes(fit, meddler):
+def test_p24_no_trial_sees_anothers_changes(fit, mutating_trainable):
     space = {"nested": {"sizes": [1]}}
-    results = fit(meddler, space, num_samples=8)
+    results = fit(mutating_trainable, space, num_samples=8)
     assert [result.metrics["found"] for result in results] == [[0, None, [1]]] * 8
     assert [result.config for result in results] == [space] * 8
     assert space == {"nested": {"sizes": [1]}}
@@ -159,9 +159,11 @@ def test_p24_no_trial_sees_anothers_changes(fit, meddler):
         assert len({result.metrics[key] for result in results}) == 8
 
 
-def test_p24_sharing_a_process_is_asked_for(fit, meddler):
+def test_p24_sharing_a_process_is_asked_for(fit, mutating_trainable):
     space = {"nested": {"sizes": [1]}}
-    results = fit(meddler, space, num_samples=3, max_concurrent_trials=1, reuse_actors=True)
+    results = fit(
+        mutating_trainable, space, num_samples=3, max_concurrent_trials=1, reuse_actors=True
+    )
     found = [result.metrics["found"] for result in results]
     assert found == [[0, None, [1]], [1, "yes", [1]], [2, "yes", [1]]]
 

@@ -15,7 +15,7 @@ from tunewright import tune
 from tunewright.tune.search import GPSearch
 
 
-class Crowd(tune.Callback):
+class PeakConcurrency(tune.Callback):
     """Notes the largest number of trials that ran at once."""
 
     most = 0
@@ -24,7 +24,7 @@ class Crowd(tune.Callback):
         self.most = max(self.most, sum(trial.status == "RUNNING" for trial in trials))
 
 
-def meeting(size):
+def barrier_trainable(size):
     """A trainable that ends only once `size` trials have started, which thus ran together."""
 
     def train(config):
@@ -58,10 +58,12 @@ def test_p32_the_smallest_limit_is_shown_and_kept_unless_overridden(
 ):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm)
     tunewright.init(num_cpus=override)
-    crowd = Crowd()
-    results = fit(meeting(slots), num_samples=slots + 2, callbacks=[crowd], verbose=1)
+    concurrency = PeakConcurrency()
+    results = fit(
+        barrier_trainable(slots), num_samples=slots + 2, callbacks=[concurrency], verbose=1
+    )
     assert results.num_terminated == slots + 2
-    assert crowd.most == slots
+    assert concurrency.most == slots
     assert shown in capsys.readouterr().out
 
 
@@ -160,10 +162,10 @@ def test_p33_a_native_searcher_starts_no_pool_of_threads(fit):
 )
 def test_p34_shares_fill_the_listed_devices_exactly(fit, monkeypatch, devices, share, per_device):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", ",".join(devices))
-    crowd, together = Crowd(), 2 * per_device
-    train = tune.with_resources(meeting(together), {"gpu": share})
-    results = list(fit(train, num_samples=together + 3, callbacks=[crowd]))
-    assert crowd.most == together
+    concurrency, together = PeakConcurrency(), 2 * per_device
+    train = tune.with_resources(barrier_trainable(together), {"gpu": share})
+    results = list(fit(train, num_samples=together + 3, callbacks=[concurrency]))
+    assert concurrency.most == together
     seen = [result.metrics["devices"] for result in results]
     assert Counter(seen[:together]) == dict.fromkeys(devices, per_device)
     assert set(seen[together:]) <= set(devices)
@@ -172,5 +174,5 @@ def test_p34_shares_fill_the_listed_devices_exactly(fit, monkeypatch, devices, s
 
 def test_p34_a_trial_without_a_share_sees_no_device(fit, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
-    (result,) = fit(tune.with_resources(meeting(1), {"cpu": 1, "gpu": 0}))
+    (result,) = fit(tune.with_resources(barrier_trainable(1), {"cpu": 1, "gpu": 0}))
     assert (result.metrics["devices"], result.metrics["ids"]) == ("", [])

@@ -98,18 +98,18 @@ def test_p26_a_large_array_is_pickled_once_and_loaded_once(fit, experiment, tmp_
         note("loaded")
         return array
 
-    class Witness:
+    class PickleCounter:
         """Arrives as the array."""
 
         def __reduce__(self):
             note("pickled")
             return unpack, (np.zeros(500_000_000, dtype=np.uint8),)
 
-    witness = Witness()
+    counter = PickleCounter()
     if way == "captured":
-        results = fit(lambda config: {"size": witness.size}, num_samples=20)
+        results = fit(lambda config: {"size": counter.size}, num_samples=20)
     else:
-        train = tune.with_parameters(lambda config, data: {"size": data.size}, data=witness)
+        train = tune.with_parameters(lambda config, data: {"size": data.size}, data=counter)
         results = fit(train, num_samples=20)
     assert [result.metrics["size"] for result in results] == [500_000_000] * 20
     assert journal.read_text().split() == ["pickled", "loaded"]

@@ -307,10 +307,10 @@ class ExperimentAnalysis:
     def _require_best(self, metric: str | None, mode: str | None, scope: str, finite: bool) -> int:
         number = self._best(metric, mode, scope, finite)
         if number is None:
-            raise self._nothing_to_rank(self._objective(metric, mode)[0], finite)
+            raise self._no_value_error(self._objective(metric, mode)[0], finite)
         return number
 
-    def _nothing_to_rank(self, metric: str, finite: bool) -> RuntimeError:
+    def _no_value_error(self, metric: str, finite: bool) -> RuntimeError:
         passed_over = "NaN or infinity" if finite else "NaN"
         constraints = (self._run.reader.setting("source") or {}).get("result_constraints")
         trial = f"trial that meets {constraints}" if constraints else "trial"

@@ -30,11 +30,11 @@ _RESIZE_NEEDS_CHECKPOINT = (
 )
 
 
-def _skeleton(value: Any) -> Any:
+def _copy_containers(value: Any) -> Any:
     """A copy of the dicts and lists, which shares all other objects."""
     if type(value) is dict:
-        return {key: _skeleton(item) for key, item in value.items()}
-    return [_skeleton(item) for item in value] if type(value) is list else value
+        return {key: _copy_containers(item) for key, item in value.items()}
+    return [_copy_containers(item) for item in value] if type(value) is list else value
 
 
 def _differ(first: Any, second: Any) -> bool:
@@ -58,38 +58,38 @@ class RunPort(Port):
         self._moved: dict[int, str] = {}
         self._changes: dict[int, tuple[str, int | None]] = {}  # the new tag, and the donor
         self._configs: dict[int, tuple[dict[str, Any], Any]] = {}  # each with its skeleton
-        self._judged: tuple[int, dict[str, Any]] | None = None
-        self._unsettled: set[int] = set()  # whose change the engine may have yet to make
+        self._current_result: tuple[int, dict[str, Any]] | None = None
+        self._pending_configs: set[int] = set()  # whose change the engine may have yet to make
 
     @contextlib.contextmanager
     def hook(
-        self, view: _engine.TrialView, judged: tuple[int, dict[str, Any]] | None = None
+        self, view: _engine.TrialView, current_result: tuple[int, dict[str, Any]] | None = None
     ) -> Iterator[list[Effect]]:
         """Spans one hook. The list holds its effects once the block has ended."""
-        self.view, self._judged = view, judged
+        self.view, self._current_result = view, current_result
         self._reread_configs()
-        if judged:  # no effect is left waiting when a result is judged
-            self._unsettled.clear()
+        if current_result:  # no effect is left waiting when a result is current_result
+            self._pending_configs.clear()
         self._watch_configs()
         effects: list[Effect] = []
-        result_before = _skeleton(judged[1]) if judged else {}
+        result_before = _copy_containers(current_result[1]) if current_result else {}
         try:
             yield effects
             self._queue_edited_configs()
             effects += self._effects
-            for key, value in judged[1].items() if judged else ():
+            for key, value in current_result[1].items() if current_result else ():
                 if key not in result_before or _differ([value], [result_before[key]]):
                     effects.append(("annotate", key, value))
         finally:
             for number in self._moved:
                 self.trial(number)._status_override = None
-            self._unsettled.update(self._changes)
+            self._pending_configs.update(self._changes)
             self._reread_configs()
             self._effects, self._moved, self._changes = [], {}, {}
 
     def _reread_configs(self) -> None:
         """Between hooks a config is the engine's, which may refuse a change or replay another."""
-        for number in self._unsettled:
+        for number in self._pending_configs:
             self.trial(number)._config = None
 
     def _watch_configs(self) -> None:
@@ -98,7 +98,7 @@ class RunPort(Port):
             config, watched = trial.config, known.get(trial._number)
             is_current = watched is not None and watched[0] is config
             self._configs[trial._number] = (
-                watched if watched and is_current else (config, _skeleton(config))
+                watched if watched and is_current else (config, _copy_containers(config))
             )
 
     def _queue_edited_configs(self) -> None:
@@ -166,8 +166,8 @@ class RunPort(Port):
         return self._changes[number][0] if number in self._changes else super().tag(number)
 
     def last_result(self, number: int) -> dict[str, Any]:
-        if self._judged and self._judged[0] == number:
-            return {ITERATION: self._judged[1].get(ITERATION)}
+        if self._current_result and self._current_result[0] == number:
+            return {ITERATION: self._current_result[1].get(ITERATION)}
         return super().last_result(number)
 
     def checkpoint_iteration(self, number: int) -> int | None:

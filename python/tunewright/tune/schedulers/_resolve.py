@@ -46,19 +46,19 @@ def make_scheduler(
 ) -> ResolvedScheduler:
     """Starts a built-in scheduler afresh; the user's object then shows the state of this run."""
     resolved = _as_object(scheduler)
-    _give_objective(resolved, metric, mode)
+    _set_objective(resolved, metric, mode)
     # The innermost scheduler tells the engine how trials will be treated.
     *_, innermost = layers_of(resolved)
-    natives = (
+    builtin = (
         getattr(innermost, "_native", None) if isinstance(innermost, BuiltinScheduler) else None
     )
-    native = innermost._start_over().scheduler if natives else _engine.make_scheduler("fifo", {})
+    native = innermost._start_over().scheduler if builtin else _engine.make_scheduler("fifo", {})
     is_hosted = _has_own_hooks(resolved)
     if is_hosted:
         hooks = HostedScheduler(resolved, host)
         native = _engine.host_scheduler(hooks, native, type(resolved).__name__)
-    elif natives:
-        natives.is_prepared = True  # the engine is about to
+    elif builtin:
+        builtin.is_prepared = True  # the engine is about to
     return ResolvedScheduler(resolved, native, _objective_of(resolved), is_hosted)
 
 
@@ -88,14 +88,14 @@ def _objective_of(scheduler: Any) -> tuple[str, str] | None:
     return (metric, mode) if isinstance(metric, str) and mode in ("min", "max") else None
 
 
-def _give_objective(scheduler: Any, metric: Any, mode: Any) -> None:
+def _set_objective(scheduler: Any, metric: Any, mode: Any) -> None:
     if not hasattr(scheduler, "set_search_properties"):
         return
     layers = layers_of(scheduler)
     for layer in layers:
         # What an earlier experiment supplied must not contradict this one.
-        loan: tuple[Any, Any] = getattr(layer, "_objective_loan", (None, None))
-        own, supplied = loan
+        previous: tuple[Any, Any] = getattr(layer, "_objective_loan", (None, None))
+        own, supplied = previous
         if supplied == _properties(layer) != own:
             layer._metric, layer._mode = own
     before = [_properties(layer) for layer in layers]

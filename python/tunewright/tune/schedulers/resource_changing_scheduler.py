@@ -28,7 +28,7 @@ def _amounts(name: str, amounts: Mapping[str, float] | None) -> _Amounts:
         raise ValueError(f"{name} must be a dict of amounts, not {amounts!r}: {error}") from None
 
 
-def _held_by(trial: Trial) -> _Amounts:
+def _resources_of(trial: Trial) -> _Amounts:
     return trial.placement_group_factory.required_resources
 
 
@@ -71,7 +71,7 @@ class DistributeResources:
         base = _as_factory(scheduler.base_trial_resources).required_resources
         step = self._step(base)
         live = tune_controller.get_live_trials()
-        others = [_held_by(other) for other in live if other is not trial]
+        others = [_resources_of(other) for other in live if other is not trial]
         total = tune_controller.total_resources()
         growth = _engine.Growth(
             base=_pair(base),
@@ -147,7 +147,7 @@ class DistributeResourcesToTopJob(DistributeResources):
         rivals = [other._record.last_result for other in live if other is not trial]
         if _engine.is_leading({metric: result.get(metric)}, rivals, metric, mode):
             return growth.free_steps()
-        return growth.kept_steps(_pair(_held_by(trial)))
+        return growth.kept_steps(_pair(_resources_of(trial)))
 
 
 _DISTRIBUTE = DistributeResources()

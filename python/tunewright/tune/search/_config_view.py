@@ -33,7 +33,7 @@ class _SettledRoot(SettledMap):
         raise KeyError(key)
 
 
-class _OpenMap(_Attributes, Mapping[Any, Any]):
+class _LazyMap(_Attributes, Mapping[Any, Any]):
     def __init__(self, config: _engine.PartialConfig, prefix: str, keys: Sequence[Any]) -> None:
         self._config = config
         self._prefix = prefix
@@ -59,7 +59,7 @@ class _OpenMap(_Attributes, Mapping[Any, Any]):
         return f"<config with keys {list(self._keys)}>"
 
 
-class _OpenList(Sequence[Any]):
+class _LazyList(Sequence[Any]):
     def __init__(self, config: _engine.PartialConfig, prefix: str, length: int) -> None:
         self._config = config
         self._prefix = prefix
@@ -80,8 +80,8 @@ def _read(config: _engine.PartialConfig, path: str) -> Any:
     if outline is None:
         return _settled(config.at(path))
     if isinstance(outline, int):
-        return _OpenList(config, prefix, outline)
-    return _OpenMap(config, prefix, outline)
+        return _LazyList(config, prefix, outline)
+    return _LazyMap(config, prefix, outline)
 
 
 def _settled(value: Any) -> Any:

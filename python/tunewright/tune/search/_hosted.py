@@ -18,7 +18,7 @@ _ABSENT = object()
 
 def is_hosted(searcher: Searcher) -> bool:
     """Whether its hooks have to be called, since the engine does not have all of its logic."""
-    return not (isinstance(searcher, NativeSearcher) and searcher._is_plain())
+    return not (isinstance(searcher, NativeSearcher) and searcher._has_no_overrides())
 
 
 def source_of(searcher: Searcher, task: Task) -> _engine.Source:
@@ -118,7 +118,7 @@ class SearcherAdapter:
         directory = self._task.experiment_path
         if directory is None:
             return b""  # it is driven by hand, and the searcher is pickled beside this state
-        if not self._searcher._is_saved_whole():
+        if not self._searcher._saves_complete_state():
             return None
         try:
             self._searcher.save_to_dir(directory)

@@ -87,7 +87,7 @@ class ModelSearcher(NativeSearcher):
             value = intermediate_values[-1]
         trial = _Evaluated(parameters, value, outcome)
         if self._drive is not None:
-            self._driven()
+            self._ensure_source()
         if self._source is None:
             self._earlier.append(trial)
         else:
@@ -120,12 +120,12 @@ class ModelSearcher(NativeSearcher):
     def _history(self) -> Sequence[Any]:
         return self._recent if self._source is None else self._source.history()
 
-    def _enlist(self, task: Task) -> None:
+    def _set_task(self, task: Task) -> None:
         # An experiment that is resumed repeats its own history.
         if task.experiment_path is None or task.experiment_path != self._task.experiment_path:
             self._earlier += map(_Evaluated._make, self._history())
         self._source, self._recent = None, ()
-        super()._enlist(task)
+        super()._set_task(task)
 
     def _with_names(self, trial: _Evaluated) -> _Evaluated:
         if isinstance(trial.result, Mapping):
@@ -150,10 +150,10 @@ class ModelSearcher(NativeSearcher):
             bool(self._allow_repeats),
             on_missing_budget,
         )
-        self._start_warm(self._source)
+        self._apply_warm_start(self._source)
         return self._source
 
-    def _start_warm(self, source: _engine.ModelSource) -> None:
+    def _apply_warm_start(self, source: _engine.ModelSource) -> None:
         metrics = as_tuple(self.metric or BARE_METRIC)
         useful = 0
         for trial in map(self._with_names, self._earlier):

@@ -61,11 +61,11 @@ class NativeSearcher(Searcher):
         self, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
     ) -> bool:
         super().set_search_properties(metric, mode, config)
-        self._enlist(self._task._replace(param_space=config or {}))
+        self._set_task(self._task._replace(param_space=config or {}))
         return True
 
     def suggest(self, trial_id: str) -> dict[Any, Any] | str | None:
-        drive, source = self._driven()
+        drive, source = self._ensure_source()
         answer = source.take(drive.count, trial_id)
         if not isinstance(answer, tuple):
             return None if answer is None else Searcher.FINISHED
@@ -75,14 +75,14 @@ class NativeSearcher(Searcher):
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         if self._is_live(trial_id):
-            drive, source = self._driven()
+            drive, source = self._ensure_source()
             source.on_result(drive.numbers[trial_id], _without_config(result))
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
         if self._is_live(trial_id):
-            drive, source = self._driven()
+            drive, source = self._ensure_source()
             outcome = self._outcome or "completed"
             if outcome != "abandoned" and error != (outcome == "failed"):
                 outcome = "failed" if error else "completed"
@@ -113,21 +113,21 @@ class NativeSearcher(Searcher):
         """A new source for the present task."""
         raise NotImplementedError
 
-    def _enlist(self, task: Task) -> None:
+    def _set_task(self, task: Task) -> None:
         """Takes on a task, and forgets the trials that were live."""
         self._task = task
         self._drive = None
 
-    def _is_plain(self) -> bool:
+    def _has_no_overrides(self) -> bool:
         return not any(overrides(self, hook) for hook in _HOOKS)
 
     def _begin(self, context: dict[str, Any]) -> _engine.Source:
         self._drive = _Drive(context)
-        return self._driven()[1]
+        return self._ensure_source()[1]
 
-    def _driven(self) -> tuple[_Drive, _engine.Source]:
+    def _ensure_source(self) -> tuple[_Drive, _engine.Source]:
         if self._drive is None:
-            self._enlist(self._task._replace(experiment_path=None))
+            self._set_task(self._task._replace(experiment_path=None))
             objectives = objectives_of(self.metric, self.mode)
             seed = draw_seed(self._random_state)
             self._drive = _Drive({"objectives": objectives, "num_samples": None, "seed": seed})
@@ -149,7 +149,7 @@ class NativeSearcher(Searcher):
 
     def _set_paused(self, trial_id: str, paused: bool) -> None:
         if self._is_live(trial_id):
-            drive, source = self._driven()
+            drive, source = self._ensure_source()
             source.on_pause(drive.numbers[trial_id], paused)
 
 

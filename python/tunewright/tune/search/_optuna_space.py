@@ -41,7 +41,11 @@ class Declared:
     def config_for(self, trial: Any) -> dict[Any, Any]:
         config = {key: _draw(part, str(key), trial) for key, part in self._space.items()}
         # A distribution's flat key stands for a path, as in what convert_search_space gives.
-        flat = {key: config.pop(key) for key, part in self._space.items() if _is_optunas(part)}
+        flat = {
+            key: config.pop(key)
+            for key, part in self._space.items()
+            if _is_optuna_distribution(part)
+        }
         return _nested(flat, into=config)
 
     def params_of(self, config: Mapping[Any, Any]) -> dict[str, Any]:
@@ -50,7 +54,11 @@ class Declared:
             if key in config:
                 params |= _locate(part, str(key), config[key])
         flat = {"/".join(map(str, path)): value for path, value in leaves(dict(config))}
-        own = [key for key, part in self._space.items() if _is_optunas(part) and key in flat]
+        own = [
+            key
+            for key, part in self._space.items()
+            if _is_optuna_distribution(part) and key in flat
+        ]
         return params | {key: flat[key] for key in own}
 
 
@@ -61,7 +69,7 @@ def distribution_of(domain: sample.Domain) -> Any:
     if isinstance(domain, sample.Categorical):
         count = len(domain.categories)
         return distributions.CategoricalDistribution(
-            domain.categories if _is_plain(domain) else range(count)
+            domain.categories if _has_plain_options(domain) else range(count)
         )
     assert isinstance(domain, (sample.Float, sample.Integer))
     span = range_of(domain)
@@ -71,13 +79,13 @@ def distribution_of(domain: sample.Domain) -> Any:
     return distributions.FloatDistribution(span.low, span.high, span.is_log, step)
 
 
-def _is_plain(choice: sample.Categorical) -> bool:
+def _has_plain_options(choice: sample.Categorical) -> bool:
     """Whether Optuna can store the options and tell them apart. Otherwise it gets their indices."""
     options = choice.categories
     return all(type(each) in _PLAIN for each in options) and len(set(options)) == len(options)
 
 
-def _is_optunas(part: Any) -> bool:
+def _is_optuna_distribution(part: Any) -> bool:
     from optuna.distributions import BaseDistribution
 
     return isinstance(part, BaseDistribution)
@@ -92,14 +100,16 @@ def _parts_of(container: Any) -> dict[Any, Any] | None:
 
 
 def _draw(part: Any, name: str, trial: Any) -> Any:
-    if _is_optunas(part):
+    if _is_optuna_distribution(part):
         return _suggest(trial, name, part)
     if (domain := as_domain(part)) is not None:
         drawn = _suggest(trial, name, distribution_of(domain))
         if isinstance(domain, (sample.Float, sample.Integer)):
             return range_of(domain).snap(drawn)
         assert isinstance(domain, sample.Categorical)
-        return drawn if _is_plain(domain) else _draw(domain[drawn], f"{name}[{drawn}]", trial)
+        return (
+            drawn if _has_plain_options(domain) else _draw(domain[drawn], f"{name}[{drawn}]", trial)
+        )
     if (parts := _parts_of(part)) is None:
         return part
     items = {key: _draw(item, f"{name}/{key}", trial) for key, item in parts.items()}
@@ -125,7 +135,7 @@ def _locate(part: Any, name: str, value: Any) -> dict[str, Any]:
     domain = as_domain(part)
     if isinstance(domain, sample.Categorical):
         return _locate_option(domain, name, value)
-    if domain is not None or _is_optunas(part):
+    if domain is not None or _is_optuna_distribution(part):
         return {name: value}
     given = dict(enumerate(value)) if isinstance(value, (list, tuple)) else value
     params: dict[str, Any] = {}
@@ -142,7 +152,7 @@ def _locate_option(choice: sample.Categorical, name: str, value: Any) -> dict[st
         index = next(fitting, None)
     if index is None:
         raise ValueError(f"{value!r} is not among the options of '{name}'")
-    if _is_plain(choice):
+    if _has_plain_options(choice):
         return {name: choice[index]}
     return {name: index, **_locate(choice[index], f"{name}[{index}]", value)}
 

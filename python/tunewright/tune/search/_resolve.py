@@ -62,7 +62,7 @@ def make_source(
     if objectives and not metric:
         metric = objectives[0][0]
     max_concurrent = _limit_of(searcher, max_concurrent_trials)
-    _tell_task(searcher, task, metric, mode, num_samples)
+    _configure_searcher(searcher, task, metric, mode, num_samples)
     if max_concurrent is not None:
         searcher.set_max_concurrency(max_concurrent)
     if isinstance(searcher, NativeSearcher) and searcher._random_state is not None:
@@ -140,11 +140,11 @@ def _limit_of(searcher: Searcher, max_concurrent_trials: int | None) -> int | No
     return min(filter(None, limits), default=None)
 
 
-def _tell_task(
+def _configure_searcher(
     searcher: Searcher, task: Task, metric: Any, mode: Any, num_samples: int | None
 ) -> None:
     if isinstance(searcher, NativeSearcher):
-        searcher._enlist(task)
+        searcher._set_task(task)
     # The searcher gets a copy, since some take the domains out of it.
     config = copy_containers(task.param_space)
     count = -1 if num_samples is None else num_samples

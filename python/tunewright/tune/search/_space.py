@@ -95,7 +95,7 @@ def merge(base: dict[Any, Any], changes: Mapping[Any, Any]) -> dict[Any, Any]:
 
 def to_space(value: Any) -> _engine.Space:
     """The engine's form of a domain, a constant or a container of them."""
-    writer = _Writer()
+    writer = _SpaceEncoder()
     return _engine.Space(writer.describe(value, 0), writer.functions)
 
 
@@ -134,7 +134,7 @@ def _is_native(domain: sample.Domain) -> bool:
     )
 
 
-class _Writer:
+class _SpaceEncoder:
     """Writes the description that the engine's `Space` reads. Functions go by number."""
 
     def __init__(self) -> None:

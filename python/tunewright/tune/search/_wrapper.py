@@ -53,7 +53,7 @@ class Wrapper(NativeSearcher):
     def set_search_properties(
         self, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
     ) -> bool:
-        self._enlist(self._task._replace(param_space=config or {}))
+        self._set_task(self._task._replace(param_space=config or {}))
         return offer_properties(self.searcher, metric, mode, config, **spec)
 
     def add_evaluated_point(self, *args: Any, **kwargs: Any) -> None:
@@ -70,10 +70,10 @@ class Wrapper(NativeSearcher):
         self._drive = None
         self.searcher.restore_from_dir(checkpoint_dir)
 
-    def _is_saved_whole(self) -> bool:
+    def _saves_complete_state(self) -> bool:
         return False
 
-    def _enlist(self, task: Task) -> None:
-        super()._enlist(task)
+    def _set_task(self, task: Task) -> None:
+        super()._set_task(task)
         if isinstance(self.searcher, NativeSearcher):
-            self.searcher._enlist(task)
+            self.searcher._set_task(task)

@@ -131,7 +131,7 @@ class Searcher:
         """Restores the newest state in a folder, such as an earlier experiment's."""
         self.restore(self._newest_state_file(checkpoint_dir))
 
-    def _is_saved_whole(self) -> bool:
+    def _saves_complete_state(self) -> bool:
         return True
 
     def _newest_state_file(self, directory: str) -> str:

@@ -20,14 +20,14 @@ _AGENT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "tunewright-ag
 # The driver mostly answers at once, and its answer can then ride on the next read.
 _ANSWER_WAIT_S = 0.003
 # While reads carry all that the driver sends, a second thread would only compete for the GIL.
-_REST_S = 0.02
+_WRITER_SLEEP_S = 0.02
 _EXIT_S = 15.0
 
 ray.cloudpickle.register_pickle_by_value(ray_node)
 _Relay = ray.remote(num_cpus=0, max_concurrency=3, enable_task_events=False)(ray_node.NodeRelay)
 
 
-class RayHost:
+class NodeConnection:
     """Carries bytes between a socket and a node's agent, until either ends."""
 
     def __init__(self, number: int, node: dict[str, Any], stream: socket.socket) -> None:
@@ -35,35 +35,35 @@ class RayHost:
         self._node = node
         self._stream = stream
         self._reading = threading.Lock()
-        self._turn = 0
-        self._is_over = False
+        self._sequence = 0
+        self._has_ended = False
         placement = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         self._actor = _Relay.options(scheduling_strategy=placement).remote()
 
-    def run(self, complain: Callable[[str], None]) -> None:
+    def run(self, on_error: Callable[[str], None]) -> None:
         with contextlib.suppress(ray.exceptions.RayError, OSError):
             if fault := ray.get(self._actor.start.remote(_AGENT, self._node["NodeManagerAddress"])):
-                complain(fault)
+                on_error(fault)
                 return
             threading.Thread(target=self._write_between_reads, daemon=True).start()
             self._read()
             ray.get(self._actor.close.remote(), timeout=_EXIT_S)
 
     def close(self) -> None:
-        self._is_over = True
+        self._has_ended = True
         with contextlib.suppress(OSError):
             self._stream.shutdown(socket.SHUT_RDWR)
         ray.kill(self._actor)
 
-    def _take(self) -> tuple[int, bytes]:
-        """What the driver has sent, and its turn. Hold `_reading`."""
+    def _receive_from_driver(self) -> tuple[int, bytes]:
+        """What the driver has sent, and its sequence. Hold `_reading`."""
         try:
             data = ray_node.receive_burst(self._stream, socket.MSG_DONTWAIT)
         except BlockingIOError:
             return 0, b""
-        self._is_over |= not data
-        self._turn += 1
-        return self._turn - 1, data
+        self._has_ended |= not data
+        self._sequence += 1
+        return self._sequence - 1, data
 
     def _read(self) -> None:
         received: bytes | None = b""
@@ -72,19 +72,19 @@ class RayHost:
                 if received:
                     self._stream.sendall(received)
                     select.select([self._stream], [], [], _ANSWER_WAIT_S)
-                outgoing = self._take()
-            if self._is_over:
+                outgoing = self._receive_from_driver()
+            if self._has_ended:
                 return
             received = ray.get(self._actor.exchange.remote(*outgoing))
 
     def _write_between_reads(self) -> None:
         with contextlib.suppress(ray.exceptions.RayError, OSError):
-            while not self._is_over:
+            while not self._has_ended:
                 select.select([self._stream], [], [])
                 with self._reading:
-                    turn, data = self._take()
+                    sequence, data = self._receive_from_driver()
                 if data:
-                    ray.get(self._actor.write.remote(turn, data))
+                    ray.get(self._actor.write.remote(sequence, data))
                 else:
-                    time.sleep(_REST_S)
+                    time.sleep(_WRITER_SLEEP_S)
             self._actor.close.remote()  # ends the pending read
