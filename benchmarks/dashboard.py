@@ -64,13 +64,13 @@ def dashboard(page: Page, directory: Path) -> Iterator[None]:
 
 
 def wait_for(page: Page, selector: str) -> None:
-    # Playwright's own waiting looks only every half second after the first.
+    # Playwright's own waiting polls only twice a second, which is too coarse.
     found = "selector => document.querySelector(selector) !== null"
     page.wait_for_function(found, arg=selector, polling=20, timeout=120_000)
 
 
 def viewer_cpu_s() -> float:
-    """Of the server and the browser, which are this process's only lasting descendants."""
+    """CPU seconds of the server and the browser, this process's only long-lived descendants."""
     total = 0.0
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -141,7 +141,7 @@ def measure_slowdown(browser: Browser, root: Path, pairs: int, seconds: float) -
     print(f"Trials that a real run finishes in {seconds:g} s:")
     alone, watched = [], []
     for pair in range(pairs):
-        # Each goes first in turn, in case the machine drifts.
+        # Alternate the order, in case the machine's speed drifts.
         if pair % 2 == 0:
             alone.append(trials_run(root / f"alone{pair}", seconds))
         trials, share = trials_run_watched(browser, root / f"watched{pair}", seconds)

@@ -23,7 +23,7 @@ TARGET = 20
 
 
 def measure(package, steps, reuse_actors, storage):
-    """The same code for either package."""
+    """Times `fit()` with whichever package is given."""
     runtime = importlib.import_module(package)
     tune = importlib.import_module(f"{package}.tune")
     schedulers = importlib.import_module(f"{package}.tune.schedulers")

@@ -68,7 +68,7 @@ class TrialScript {
   TrialState state_;
 };
 
-// As a driver leaves it that was killed with its last trials running, before any snapshot.
+// Writes the store of a driver that was killed with trials running, before any snapshot.
 void write_experiment(const fs::path& directory, TrialId trials) {
   Store store(directory);
   store.set_definition({{"objectives", List{{Map{{"metric", "loss"}, {"mode", "min"}}}}}});

@@ -1,6 +1,6 @@
 """Tunes a linear classifier of scikit-learn's digits with HyperBand, as a class trainable.
 
-HyperBand pauses trials at its milestones. A class saves when it is asked to, so only then.
+HyperBand pauses trials at its milestones. A class trainable saves only at those pauses.
 """
 
 from sklearn.datasets import load_digits

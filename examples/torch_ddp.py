@@ -33,7 +33,7 @@ def train(config):
                 nn.functional.cross_entropy(shared(images[batch]), labels[batch]).backward()
                 optimizer.step()
             accuracy = (network(images[1400:]).argmax(1) == labels[1400:]).float().mean()
-            # Every worker reports, and so hears when to stop; rank 0's report is the one stored.
+            # Every worker must report, to learn when to stop. Only rank 0's report is stored.
             with tempfile.TemporaryDirectory() as folder:
                 torch.save((epoch + 1, network.state_dict()), Path(folder, "state.pt"))
                 tune.report({"accuracy": accuracy}, checkpoint=tune.Checkpoint(folder))

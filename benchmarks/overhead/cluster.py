@@ -18,7 +18,7 @@ WORK = [
 
 
 def show_ceiling():
-    """The workers share the driver's two cores, so the controller alone could do more."""
+    """Prints the peak report rate. It is a lower bound, since workers share the driver's cores."""
     for workers in (16, 256, 1024):
         os.environ["WORKLOAD_INIT"] = f'{{"num_cpus": {workers}}}'
         run = measure("tunewright", workers, 200_000 // workers)

@@ -43,7 +43,7 @@ def main() -> None:
             suite.cells(arguments.slow_passes if contender in SLOW else arguments.passes)
         )
     ]
-    # Turn by turn, so that an interrupted benchmark has covered every suite.
+    # Interleave the suites, so that an interrupted benchmark has covered all of them.
     for _, suite, contender, cell in sorted(runs, key=lambda run: run[0]):
         if not cache.path(suite, contender, cell).exists():
             start = time.process_time()

@@ -40,7 +40,7 @@ def read_curves(suite: Suite, cache: Cache, scorer: scores.Scorer) -> Curves:
 
 
 def standard_error(values: np.ndarray, cells: list[Cell]) -> np.ndarray:
-    """Of the mean over the first axis. A task's runs resemble each other, so they count as one."""
+    """Standard error over the first axis. A task's runs are correlated, so they count as one."""
     tasks = np.array([task for task, _ in cells])
     if len(set(tasks)) >= LEAST_TASKS:
         values = np.array([values[tasks == task].mean(axis=0) for task in sorted(set(tasks))])

@@ -51,7 +51,7 @@ STORED_PARAMETERS = 10
 
 
 def sphere(parameters: int) -> Task:
-    """A bowl whose floor, 0, is neither in the middle nor on a bound."""
+    """A quadratic whose minimum, 0, is neither in the middle nor on a bound."""
     space = box(parameters, -5, 5)
     floor = {d.name: (index % 7) - 2.75 for index, d in enumerate(space)}
 

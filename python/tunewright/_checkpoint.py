@@ -1,4 +1,4 @@
-"""Checkpoints, as trials and results hand them around."""
+"""The `Checkpoint` class and its variants."""
 
 from __future__ import annotations
 
@@ -72,14 +72,14 @@ class Checkpoint:
     def to_uri(self, uri: str) -> str:
         """Copies the contents to a URI, such as "s3://bucket/folder", and returns that.
 
-        It is tried again after failures, and cannot be read until all of it has arrived.
+        Failed uploads are retried. The copy becomes readable only once it is complete.
         """
         self._copy_to(uri, empties_first=False)
         return uri
 
     @classmethod
     def from_dict(cls, data: Mapping[Any, Any]) -> Checkpoint:
-        """Captures a dict as it is now. `to_dict` gives it back."""
+        """Makes a checkpoint from a snapshot of the dict, which `to_dict` returns."""
         if not isinstance(data, Mapping):
             raise TypeError(f"Checkpoint.from_dict takes a dict, not a {type(data).__name__}.")
         import cloudpickle
@@ -87,7 +87,7 @@ class Checkpoint:
         return _DictCheckpoint(cloudpickle.dumps(dict(data)))
 
     def to_dict(self) -> dict[Any, Any]:
-        """The dict that `from_dict` was given, or that a class's `save_checkpoint` returned."""
+        """The dict that was passed to `from_dict` or returned by `save_checkpoint`."""
         file = os.path.join(self._existing_path(), DICT_FILE)
         if not os.path.exists(file):
             file = find_entry(self._existing_path())
@@ -207,12 +207,12 @@ class _DictCheckpoint(Checkpoint):
 class CheckpointPath(str, Checkpoint):
     """A `Checkpoint` that is also a `str`, for code that expects a path.
 
-    The text is what `load_checkpoint` is given: the directory, or the path in it that the save
-    hook returned. `path` is always the directory.
+    The string is the argument for `load_checkpoint`: the directory, or the path in it that the
+    save hook returned. `path` is always the directory.
 
     Args:
         directory: The checkpoint's directory.
-        entry: The text, if it is known; otherwise it is read from the directory.
+        entry: The string's value. By default it is looked up in the directory.
         metrics: The result that the checkpoint belongs to.
     """
 
@@ -235,7 +235,7 @@ class CheckpointPath(str, Checkpoint):
 
     @property
     def value(self) -> str:
-        """The text, as a plain `str`."""
+        """The path, as a plain `str`."""
         return str(self)
 
     @property

@@ -42,7 +42,7 @@ class NotebookOutput:
 
 
 def make_display(verbosity: int, heading: str, resume_hint: str, *, owns_screen: bool) -> Display:
-    """A table in place needs `owns_screen`: a debugger's prompt would be drawn over."""
+    """The table is redrawn in place only with `owns_screen`, as it would erase a debugger."""
     display = Display(
         verbosity,
         heading,

@@ -1,6 +1,6 @@
 """Packages whose names load on first use, which keeps start-up short.
 
-This is the only way in which Tunewright delays importing its own modules. A package that uses it
+Tunewright delays importing its own modules only through here. A package that uses it
 also imports each name under `TYPE_CHECKING`, where mypy and import-linter see the dependency.
 """
 
@@ -49,7 +49,7 @@ def lazy_exports(
 
 
 def submodule(package: str, name: str) -> ModuleType | None:
-    """Imports it as an attribute would: None if there is none, AttributeError if it is refused."""
+    """Imports a submodule. Returns None if it is missing; raises AttributeError if refused."""
     try:
         return importlib.import_module(f"{package}.{name}")
     except UnsupportedError as error:
@@ -61,9 +61,9 @@ def submodule(package: str, name: str) -> ModuleType | None:
 
 
 def set_fallback(module: str) -> None:
-    """Names the module that is loaded and asked when a name or a submodule is missing.
+    """Sets the module that is imported and consulted when a name or a submodule is missing.
 
-    It has `added_name(package, name)` and `find_module(name)`.
+    That module defines `added_name(package, name)` and `find_module(name)`.
     """
     global _fallback
     _fallback = module

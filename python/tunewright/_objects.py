@@ -1,4 +1,4 @@
-"""How the engine turns the Python objects that it cannot hold into values, and back."""
+"""Converts and pickles the Python objects for which the engine has no value type."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def plain_scalar(value: Any) -> Any:
 
 
 def plain_result(value: Any) -> Any:
-    """A reported value in a form that loads without the library that made it, if it has one."""
+    """Converts arrays, tensors and subclasses to built-in types, which load without libraries."""
     if isinstance(value, Mapping):
         return dict(value)
     for builtin in (float, int):
@@ -59,7 +59,7 @@ def load(payload: bytes, file: str) -> Any:
 
 
 def load_or_text(payload: bytes, file: str, text: str) -> Any:
-    """As `load`, so that results stay readable where a module is missing."""
+    """Like `load`, but falls back to the text, so results are readable without a module."""
     try:
         return load(payload, file)
     except Exception as error:

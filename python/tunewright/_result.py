@@ -1,4 +1,4 @@
-"""What one trial gave."""
+"""The `Result` class, and how one is read from a store or from log files."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Columns = dict[Any, list[Any]]
 
 
 class Result:
-    """What one trial gave. Each part is read from the experiment when it is first used.
+    """The outcome of one trial. Each attribute is read from the experiment on first use.
 
     Attributes:
         metrics: The last result, with `config` and `experiment_tag`.

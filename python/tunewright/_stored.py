@@ -17,13 +17,13 @@ _CACHED_RECORDS = 256
 
 
 class StoredRun:
-    """One run's reader, which gives a trial's record when called. Its pickle holds the store."""
+    """Reads one run. Calling it returns a trial's record. Its pickle embeds the store."""
 
     def __init__(self, reader: _engine.ExperimentReader, location: Location | None = None) -> None:
         self.reader = reader
         self.location = location
         self.path = location.path if location else os.fspath(reader.directory)
-        # Downloads last as long as this does.
+        # These keep the downloaded files alive for as long as this object.
         self._copy: object = None
         self._checkpoints: dict[str, Checkpoint] = {}
         self._record = functools.lru_cache(_CACHED_RECORDS)(reader.trial)
@@ -57,7 +57,7 @@ class StoredRun:
         return Checkpoint(self.location.join(os.path.relpath(path, self.path)))
 
     def checkpoint_path(self, path: str, metrics: dict[str, Any] | None = None) -> CheckpointPath:
-        """It is used as a local path, so a remote one is downloaded at once."""
+        """Callers use the result as a local path, so a remote checkpoint is downloaded now."""
         if self.location is not None:
             path = self._checkpoints.setdefault(path, self.checkpoint_at(path))._existing_path()
         return CheckpointPath(path, metrics=metrics)
@@ -79,7 +79,7 @@ def _run_from_image(path: str, image: bytes, location: Location | None) -> Store
 
 
 class StoredTrial(Trial):
-    """A trial that keeps to its own run when another is started in the same directory."""
+    """A trial of one stored run, unaffected by later runs in the same directory."""
 
     def __init__(self, run: StoredRun, number: int) -> None:
         super().__init__(number, run, run.origin)

@@ -74,9 +74,9 @@ class Study:
         space: The search space, as a `Tuner`'s `param_space`.
         mode: "min" or "max", or a list of them for several objectives.
         searcher: A searcher, or its name.
-        seed: A seed or a NumPy generator; None draws one. A searcher's own seed comes first, and
+        seed: A seed or a NumPy generator; None draws one. A searcher's own seed overrides it, and
             a reopened study keeps the one it had.
-        path: A directory in which it is stored as an experiment. A study that is there goes on.
+        path: A directory in which it is stored as an experiment. An existing study is resumed.
         metric: The objectives' names: by default "value", or "value_0", "value_1" and so on.
         num_samples: The most trials, or walks through the grids. It helps "auto" to choose.
         constraints: Conditions on the config: text such as "a < b", or functions of it.

@@ -23,7 +23,7 @@ class RayTaskError(RayError):
     """
 
     def __init__(self, traceback_str: str, cause: BaseException | None = None) -> None:
-        # The class raised may want other arguments, so its constructor is never run.
+        # The cause's class may need other arguments, so its constructor is not called.
         self.args = (traceback_str,) if cause is None else cause.args
         self.traceback_str = traceback_str
         self.cause = cause
@@ -55,7 +55,7 @@ def _task_error(traceback_str: str, cause: BaseException | None) -> RayTaskError
             for field in ("errno", "strerror", "filename"):
                 setattr(error, field, getattr(cause, field))
         RayTaskError.__init__(error, traceback_str, cause)
-    except Exception:  # a class that cannot be derived from
+    except Exception:  # the exception's class cannot be subclassed
         return RayTaskError(traceback_str, cause)
     return error
 

@@ -10,7 +10,7 @@ COUNTING = Path(__file__).parent / "clusters/counting.py"
 
 
 def start_counting(script, options, storage, waiting=4, **others):
-    """Returns once so many trials wait at their third step."""
+    """Starts the script, and returns once enough trials wait at their third step."""
     driver = script.start(COUNTING, json.dumps(options), storage, script.folder, **others)
     wait_for_trials(script, driver, waiting)
     return driver
@@ -25,7 +25,7 @@ def wait_for_trials(script, driver, count):
 
 
 def finish_counting(script, driver, storage):
-    """Opens the gate. Gives the places at which each trial ran."""
+    """Lets the waiting trials finish, and returns where each of them ran."""
     (script.folder / "gate").touch()
     errors = driver.communicate(timeout=150)[1]
     assert driver.returncode == 0, errors

@@ -37,7 +37,7 @@ class Daemon:
         return [root, *root.children(recursive=True)]
 
     def kill(self):
-        """As a power cut would."""
+        """Kills the server and its descendants without letting them clean up."""
         if self._process.poll() is None:
             signal_all(self.processes(), "kill")
             self._process.wait()

@@ -52,7 +52,7 @@ class S3Server:
         return f"s3://{BUCKET}/{name}"
 
     def keys(self, name):
-        """Those of all objects below a folder of the bucket, relative to it."""
+        """The keys of all objects below a folder of the bucket, relative to that folder."""
         root = f"{BUCKET}/{name}"
         found = self.filesystem.get_file_info(
             pyarrow.fs.FileSelector(root, allow_not_found=True, recursive=True)

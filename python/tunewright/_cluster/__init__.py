@@ -1,4 +1,4 @@
-"""The driver's side of cluster back ends. Local runs never load it."""
+"""The driver's side of cluster back ends. Local runs do not import this package."""
 
 from typing import TYPE_CHECKING
 

@@ -15,7 +15,7 @@ _MAX_FILES = 5000
 
 
 def gather_code(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The files to send, by their places in a node's code folder, and its `sys.path` entries."""
+    """The files to send, keyed by path in a node's code folder, and the node's `sys.path`."""
     files = {}
     for name, (module, source) in list_own_modules().items():
         ending = "/__init__.py" if hasattr(module, "__path__") else ".py"
@@ -41,7 +41,7 @@ def _is_own(entry: str) -> bool:
 
 
 def _sources(folder: str, depth: int) -> Iterator[str]:
-    """Its modules and packages. A folder without `__init__.py` counts only at the top."""
+    """The folder's Python files. Folders without `__init__.py` are entered only at the top."""
     try:
         entries = [each for each in os.scandir(folder) if each.name.split(".")[0].isidentifier()]
     except OSError:

@@ -1,4 +1,4 @@
-"""The launcher's end of one node's stream."""
+"""The launcher's connection to the agent on one Ray node."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from tunewright._cluster import ray_node
 
 _AGENT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "tunewright-agent")
-# The driver mostly answers at once, and its answer can then ride on the next read.
+# The driver usually answers within this time, so its answer can share the next actor call.
 _ANSWER_WAIT_S = 0.003
-# While reads carry all that the driver sends, a second thread would only compete for the GIL.
+# The writer thread sleeps while the reader forwards everything, so as not to compete for the GIL.
 _WRITER_SLEEP_S = 0.02
 _EXIT_S = 15.0
 
@@ -56,7 +56,7 @@ class NodeConnection:
         ray.kill(self._actor)
 
     def _receive_from_driver(self) -> tuple[int, bytes]:
-        """What the driver has sent, and its sequence. Hold `_reading`."""
+        """A sequence number and the bytes that the driver has sent. The caller holds `_reading`."""
         try:
             data = ray_node.receive_burst(self._stream, socket.MSG_DONTWAIT)
         except BlockingIOError:

@@ -1,7 +1,7 @@
 """The process in which real Ray runs: see src/exec/cluster/ray_backend.cpp for the other end.
 
-A lease is a placement group, which holds resources without a process. Each node that has one gets
-one actor.
+Each lease is a placement group, which reserves resources without starting a process. Each node
+with a lease runs one relay actor.
 """
 
 from __future__ import annotations
@@ -21,14 +21,14 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from tunewright._cluster.ray_connection import NodeConnection
 
 _CONTROL_DESCRIPTOR = 3
-_MIN_CPU = 0.001  # Ray takes no empty bundle
+_MIN_CPU = 0.001  # Ray rejects empty bundles
 _CONNECT_S = 5.0
 
 
 def _connect(address: str) -> None:
     host, _, port = address.rpartition(":")
     try:
-        # Ray itself would go on trying for many minutes.
+        # Probe first: ray.init retries an unreachable address for many minutes.
         if port.isdigit() and "://" not in host:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_S).close()
         ray.init(address=address, log_to_driver=False, logging_level="ERROR")
@@ -48,7 +48,7 @@ def _bundle_of(share: dict[str, Any]) -> dict[str, float]:
 
 
 def _has_autoscaler() -> bool:
-    """Ray has no public way to send whether an autoscaler runs."""
+    """Ray has no public way to tell whether an autoscaler runs."""
     with contextlib.suppress(Exception):
         return bool(ray._private.state.state.get_cluster_config().node_group_configs)
     return False
@@ -72,7 +72,7 @@ class _Launcher:
 
     def request(self, lease: int, share: dict[str, Any], text: str) -> None:
         bundle = _bundle_of(share)
-        # What fitted once may fit again, when a node comes back.
+        # A request that fitted once is not checked again, since a lost node may come back.
         if not self._waits and text not in self._feasible:
             nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
             room = sum(min(each.get(k, 0) // v for k, v in bundle.items()) for each in nodes)
@@ -96,13 +96,13 @@ class _Launcher:
                 ray.util.remove_placement_group(group)
 
     def close(self) -> None:
-        """The driver has closed the streams too; the agents get time to clean up."""
+        """Waits for the agents to clean up. The driver has already closed their streams."""
         for thread in self._threads:
             thread.join()
 
     def _await(self, lease: int, group: Any, bundle: dict[str, float]) -> None:
         while lease in self._groups:
-            # Its node may die at any point, and Ray then places it again.
+            # The group's node may die at any point, and Ray then places the group again.
             with contextlib.suppress(ray.exceptions.RayError, StopIteration):
                 if group.wait(1):
                     gpus = _find_gpus(group, bundle["GPU"]) if "GPU" in bundle else []
@@ -139,7 +139,7 @@ class _Launcher:
 
 
 def _find_gpus(group: Any, amount: float) -> list[str]:
-    """Ray names a group's devices only to what runs in it."""
+    """Runs a task in the group, which is the only way to learn the group's GPU ids."""
     task = ray.remote(lambda: [str(device) for device in ray.get_gpu_ids()]).options(
         num_cpus=0, num_gpus=amount, scheduling_strategy=PlacementGroupSchedulingStrategy(group)
     )

@@ -1,6 +1,7 @@
 """The Ray actor on each node, which carries bytes to and from the agent there.
 
-It travels by value and imports nothing of this package, so that it can say if that is missing.
+This module is pickled by value and imports nothing from Tunewright, so it can report a node on
+which Tunewright is not installed.
 """
 
 from __future__ import annotations
@@ -21,9 +22,9 @@ _MAX_READS = 16
 
 
 def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
-    """Reads, and reads on until a short lull. Empty at the stream's end.
+    """Reads until the stream is briefly idle. Returns no bytes at the end of the stream.
 
-    A call to an actor costs far more than the lull, so a node's trials had better share one.
+    An actor call costs far more than that wait, so the messages of a node's trials are batched.
     """
     data = part = stream.recv(_READ_BYTES, flags)
     for _ in range(_MAX_READS):
@@ -39,17 +40,17 @@ def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
 
 
 class NodeRelay:
-    """Its methods are called from several threads."""
+    """Starts the agent and relays its stream. Ray calls the methods from several threads."""
 
     def start(self, drivers_agent: str, address: str) -> str | None:
-        """Gives what is wrong, if the agent cannot be started."""
+        """Starts the agent. Returns an error message if that is impossible."""
         agent = drivers_agent
         if not os.path.exists(agent):
             package = importlib.util.find_spec("tunewright")
             if package is None or package.origin is None:
                 return f"tunewright is not installed for {sys.executable} on the node {address}"
             agent = os.path.join(os.path.dirname(package.origin), os.path.basename(agent))
-        # Ray has set these for this process, not for trials.
+        # Ray set these variables for the actor, so trials must not inherit them.
         environment = {
             name: value
             for name, value in os.environ.items()
@@ -70,7 +71,7 @@ class NodeRelay:
         return None
 
     def write(self, sequence: int, data: bytes) -> None:
-        """Calls may overtake each other, so each has its sequence."""
+        """Writes in the order of the sequence numbers, since Ray may reorder concurrent calls."""
         with self._order:
             self._order.wait_for(lambda: self._sequence == sequence)
             rest = memoryview(data)
@@ -80,12 +81,12 @@ class NodeRelay:
                 except TimeoutError:
                     continue
                 except OSError:
-                    break  # reading shows that the agent has gone
+                    break  # the next read reports that the agent has exited
             self._sequence += 1
             self._order.notify_all()
 
     def exchange(self, sequence: int, data: bytes) -> bytes | None:
-        """Writes, then waits a while for something to read. None once the agent has gone."""
+        """Writes, then reads with a timeout. Returns None once the agent has exited."""
         if data:
             self.write(sequence, data)
         try:

@@ -34,7 +34,7 @@ def describe_cluster(backend: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def ray_resources(address: str) -> dict[str, float]:
-    """Asks in a process of its own, since `ray` may mean Tunewright in this one."""
+    """Queries the cluster in a subprocess, since `ray` may be aliased to Tunewright here."""
     answer = subprocess.run(
         [sys.executable, "-c", _QUERY, address], capture_output=True, text=True, check=False
     )

@@ -1,4 +1,4 @@
-"""Remote storage. Local runs and their trials never load it."""
+"""Remote storage. Local runs and their trials do not import this package."""
 
 from typing import TYPE_CHECKING
 

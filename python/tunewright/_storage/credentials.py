@@ -1,4 +1,4 @@
-"""Keeps credentials out of what is shown and what is pickled."""
+"""Keeps credentials out of messages and pickles."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def public_uri(uri: str) -> str:
 
 
 def pickle_without_secrets(value: Any) -> bytes:
-    """Pickles it so that each file system in it comes back without the credentials it was given."""
+    """Pickles the value, leaving out the credentials of any file system in it."""
     import cloudpickle
 
     kinds = tuple(getattr(sys.modules[at], name) for at, name in _FILE_SYSTEMS if at in sys.modules)
@@ -54,7 +54,7 @@ def pickle_without_secrets(value: Any) -> bytes:
 
 def _without_secrets(value: Any) -> Any:
     if type(value) is dict:
-        # Arrow insists on a proxy's fields, so the whole proxy goes.
+        # Arrow rejects proxy options with missing fields, so they are dropped as a whole.
         return {
             name: _without_secrets(item)
             for name, item in value.items()

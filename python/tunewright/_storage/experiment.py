@@ -56,7 +56,7 @@ class RemoteExperiment:
         return download_state(self.location)
 
     def exists(self) -> bool:
-        """Whether an experiment is published there. Raises OSError if that cannot be told."""
+        """Whether an experiment is published there. Raises OSError if the check fails."""
         try:
             return _engine.has_remote_store(self.location.files())
         except FileNotFoundError:
@@ -64,7 +64,7 @@ class RemoteExperiment:
 
     @contextlib.contextmanager
     def mirrored(self) -> Iterator[_engine.Mirror]:
-        """Holds the experiment, and at the end waits for the uploads, or for Ctrl-C."""
+        """Locks and mirrors the experiment. On exit it waits for the uploads, or for Ctrl-C."""
         mirror = _engine.Mirror(self.location.files(), self.local_dir or "")
         with contextlib.closing(mirror):
             try:

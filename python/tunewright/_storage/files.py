@@ -49,7 +49,7 @@ class Files:
             raise kind(f"cannot {action} {self.name}: {error}") from None
 
     def check(self, _: None) -> str:
-        """Gives the name. Some servers would make a missing bucket at the first write."""
+        """Returns the name if the bucket exists. Some servers would create it on a write."""
         bucket = self._bucket
         try:
             is_missing = bucket and not self._exists(bucket)

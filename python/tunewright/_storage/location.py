@@ -19,12 +19,12 @@ _BUCKET_STORES = ("s3", "gcs", "abfs")
 
 @dataclass(frozen=True)
 class Location:
-    """Its pickle holds no credentials.
+    """A remote folder. Its pickle holds no credentials.
 
     Attributes:
         filesystem: An Arrow file system.
         path: The folder, as that file system names it.
-        uri: The URI that it was found by, without credentials; None if it was not.
+        uri: The URI without credentials, or None if a file system was given instead.
     """
 
     filesystem: Any = field(compare=False)
@@ -33,7 +33,7 @@ class Location:
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The location as messages show it."""
         return self.uri or f"{self.filesystem.type_name}://{self.path}"
 
     def join(self, relative: str) -> Location:

@@ -11,7 +11,7 @@ from tunewright._storage.location import Location, locate
 
 
 def main() -> None:
-    """Answers each line until the program hangs up. The first names the location."""
+    """Serves one JSON request per line until EOF. The first request names the location."""
     files: Files | None = None
     with socket.socket(fileno=0) as channel, channel.makefile("rb") as requests:
         for line in requests:

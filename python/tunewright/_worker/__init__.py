@@ -1,4 +1,4 @@
-"""The process that runs trials. Function trials never load the runner of classes."""
+"""The process that runs trials. Function trials do not import `ClassRunner`."""
 
 from typing import TYPE_CHECKING
 

@@ -28,7 +28,7 @@ class ClassRunner:
             for hook in ("load_checkpoint", "restore")
         )
         self._config_by_name = _accepts(cls.__init__, None, config=None)
-        # An override of Trainable.save may choose its own place, so it gets none unless it must.
+        # An override of Trainable.save may pick its own directory, so pass one only if required.
         self._save_takes_directory = (
             not _accepts(cls.save, None) if self._is_own else _accepts(cls.save, None, "")
         )
@@ -76,7 +76,7 @@ class ClassRunner:
         self.retire()
         arguments, keywords = ((), {"config": config}) if self._config_by_name else ((config,), {})
         if self._is_own:
-            # Its identity must be there in setup, whatever the constructor passes on.
+            # Set the identity before __init__, because setup() may read it.
             instance = self._class.__new__(self._class)
             instance._identity = session.identity()
             instance.__init__(*arguments, **keywords)

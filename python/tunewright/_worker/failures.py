@@ -31,7 +31,7 @@ class Failure(NamedTuple):
 
 
 def describe(error: BaseException, trial: Session) -> Failure | None:
-    """None if the error is only a way to end normally."""
+    """Returns None for a normal exit, such as `SystemExit(0)`."""
     if isinstance(error, SystemExit):
         return _describe_exit(error)
     failure = _describe_raised("raised", error, _find_hint(error, trial.options))

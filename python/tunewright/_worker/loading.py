@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import ModuleSpec
 from typing import IO, Any
 
-# How the processes that a trial spawns find that file.
+# Tells the processes that a trial spawns where that file is.
 FILE_VARIABLE = "TUNEWRIGHT_TRAINABLE_FILE"
 # multiprocessing runs this module in a spawned process, in place of the user's script.
 _SPAWNED_MAIN = "tunewright._worker.spawned_main"
@@ -33,9 +33,9 @@ class _DriverModuleFinder:
 
 
 def load_trainable(path: str) -> Any:
-    """Also puts the script's functions and classes that it uses into `__main__`.
+    """Unpickles the trainable, and puts the script's definitions that it uses into `__main__`.
 
-    There `pickle` finds them by name, as it would in the script.
+    `pickle` can then find those definitions by name, as it would in the script.
     """
     os.environ[FILE_VARIABLE] = path
     with open(path, "rb") as file:

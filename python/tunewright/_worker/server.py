@@ -45,7 +45,7 @@ def _serve() -> None:
     if program.is_server:
         reseeding = seeds.plan()
         trial_loop.flush_streams()
-        # Collections in a trial then leave the shared pages alone.
+        # Garbage collection in a trial then does not copy the pages shared with the server.
         gc.freeze()
         if not program.serve_forks():
             return

@@ -93,7 +93,7 @@ class Session:
         raise SystemExit(0)
 
     def close(self) -> None:
-        """Waits for a report of another thread, and refuses any later one."""
+        """Waits for any report in progress on another thread, and refuses later ones."""
         with self._lock:
             self.is_stopping = True
 
@@ -104,7 +104,7 @@ class Session:
 
 
 class _Reference:
-    """Unpickles as the object of a config value, which is neither loaded nor copied for that."""
+    """Stands for a config's object in params.pkl, so writing that file need not load it."""
 
     def __init__(self, payload: bytes, file: str) -> None:
         self._reduced = (_objects.load, (b"", file)) if file else (pickle.loads, (payload,))

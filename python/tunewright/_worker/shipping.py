@@ -21,7 +21,7 @@ _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the script's own functions and classes, which travel by value."""
+    """Records the script's own functions and classes, which are pickled by value."""
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
@@ -47,7 +47,7 @@ def ship(trainable: Any, name: str, before_load: Callable[[], None] | None) -> I
         pickle.dump(before_load, file)
         pickler = _Pickler(file)
         try:
-            # The dict has been filled by the time that it is reached.
+            # Pickling the trainable fills `definitions` before the pickler reaches that dict.
             pickler.dump((trainable, pickler.definitions))
         except Exception as error:
             raise TypeError(_explain(trainable, name, error)) from error
@@ -61,7 +61,7 @@ def list_own_modules() -> dict[str, tuple[ModuleType, str]]:
     installed = (os.path.dirname(os.__file__) + os.sep, os.path.join(sys.prefix, "lib", ""))
     found = {}
     for name, module in list(sys.modules.items()):
-        # Not by getattr, which would wake modules that load lazily.
+        # getattr would trigger the import of lazily loaded modules.
         path = vars(module).get("__file__") if type(module) is ModuleType else None
         is_own = isinstance(path, str) and path.endswith(".py") and not path.startswith(installed)
         is_own = is_own and not str(path).startswith(_PACKAGE_FOLDER)
@@ -72,7 +72,7 @@ def list_own_modules() -> dict[str, tuple[ModuleType, str]]:
 
 @contextlib.contextmanager
 def _by_value_if_importing(modules: dict[str, tuple[ModuleType, str]]) -> Iterator[None]:
-    """A module that starts a run while it is imported would start it again in every worker."""
+    """Pickles half-imported modules by value, or importing them would start the run again."""
     registered = cloudpickle.list_registry_pickle_by_value()
     with contextlib.ExitStack() as stack:
         for name, (module, _) in modules.items():
@@ -152,7 +152,7 @@ def _list_names(code: CodeType) -> Iterator[str]:
 
 
 def _can_pickle(value: Any, ignoring: list[Any]) -> bool:
-    """`ignoring` holds what leads to the value, to which it may refer back."""
+    """`ignoring` lists the value's parents, so that references back to them are skipped."""
     ignored = set(map(id, ignoring))
 
     class Prober(cloudpickle.Pickler):  # type: ignore[misc]

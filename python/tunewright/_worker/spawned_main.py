@@ -1,6 +1,6 @@
 """Stands in for the user's script in a process that a trial starts with multiprocessing's spawn.
 
-The script's functions and classes are there when asked for, and its top level is not run again.
+The script's functions and classes are loaded on first use, without running its top level again.
 """
 
 import os as _os

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from tunewright import _engine
 from tunewright._worker import session
 
-# The signal of which this process is to die once it has cleaned up, or 0.
+# The signal that this process raises again once it has cleaned up, or 0.
 signal_number = 0
 _is_exiting = False
 
@@ -42,13 +42,13 @@ def _forget_handler() -> None:
 
 
 def forget_exit_handlers() -> None:
-    """Leaves to the fork server what was registered on import, such as removing a shared folder."""
+    """Drops the exit handlers inherited from the fork server, which may remove shared files."""
     atexit._clear()
     if weakref := sys.modules.get("weakref"):
         for finalizer in list(weakref.finalize._registry):
             finalizer.atexit = False
         weakref.finalize._registered_with_atexit = False
-    # These two act only on what belongs to the calling process.
+    # These two handlers affect only the calling process, so they are registered again.
     if (logging := sys.modules.get("logging")) and len(logging._handlerList) > 1:
         atexit.register(logging.shutdown)
     if multiprocessing_util := sys.modules.get("multiprocessing.util"):

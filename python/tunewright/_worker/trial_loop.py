@@ -24,7 +24,7 @@ def make_runner(trainable: Any, options: session.Options) -> Runner:
 
 
 def run_trials(worker: _engine.Worker, runner: Runner, options: session.Options) -> None:
-    """Returns once there are no more, or this process must not run another."""
+    """Runs trials until the driver has none left, or this process cannot be reused."""
     while worker.await_trial():
         failure = _run_trial(session.Session(worker, options), runner)
         if termination.signal_number:

@@ -13,7 +13,7 @@ from typing import Any
 
 import tunewright
 
-# The release whose API is carried. Libraries compare it before they use that API.
+# The Ray release whose API is implemented. Libraries check this before they use the API.
 RAY_VERSION = "2.54.0"
 # Ray ships these as sample code. They use the API like any script, and scripts import them.
 _SAMPLES = ("ray.tune.examples", "ray.tune.utils.mock_trainable")
@@ -81,7 +81,7 @@ class _Loader:
         if own is not tunewright:
             sys.modules[module.__name__] = own
             return
-        # Only the root is a module of its own, for the sake of its version.
+        # Only `ray` itself is a separate module object, because it needs Ray's version number.
         vars(module).update(
             __version__=RAY_VERSION,
             __all__=own.__all__,

@@ -21,7 +21,7 @@ _RENAMED = {
 }
 # Each of these makes a run legacy, as `local_dir` and an old trainable do.
 _LEGACY_ARGUMENTS = {*_RENAMED, "loggers", "queue_trials"}
-# They steer machinery that has no counterpart.
+# These configure parts of Ray that Tunewright does not have.
 _IGNORED = {
     "_remote",
     "global_checkpoint_period",

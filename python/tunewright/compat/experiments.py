@@ -8,7 +8,7 @@ from typing import Any
 from tunewright.compat.arguments import OLD_ARGUMENTS, check_old_arguments
 from tunewright.tune.error import TuneError
 
-# What follows `stop` by position. In 2018 there was no time budget.
+# The positional arguments after `stop`. Scripts from 2018 omit the time budget.
 _POSITIONAL = ("time_budget_s", "config", "resources_per_trial", "num_samples", "local_dir")
 _OWN_ARGUMENTS = {
     *_POSITIONAL,

@@ -21,8 +21,8 @@ from tunewright.tune.trainable.util import _RESOURCES, _name_of
 class FunctionTrainable(Trainable):
     """Override `_trainable_func`: it is the function, or takes no argument and returns it.
 
-    In a run, this is a function trial like any other. On its own, each `train` lets the function
-    go on to its next report.
+    In a run, this is a function trial like any other. Outside a run, each `train` runs the function
+    up to its next report.
     """
 
     _stepping: _SteppingSession | None = None
@@ -82,7 +82,7 @@ class ClassAsFunction:
 
 
 class _SteppingSession:
-    """Runs the function on a thread, one report at a time. Meanwhile it acts as the session."""
+    """A session that runs the function on a thread, pausing it at each report."""
 
     on_keyword_report = None
 

@@ -101,7 +101,7 @@ def adapt_function(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _find_signature(function: Callable[..., Any]) -> tuple[inspect.Signature, set[str]]:
-    """That of the first layer which names its parameters, and the names bound on the way."""
+    """The signature of the outermost wrapper with named parameters, and the bound names."""
     bound: set[str] = set()
     signature = inspect.Signature()
     for layer in _layers(function):
@@ -112,7 +112,7 @@ def _find_signature(function: Callable[..., Any]) -> tuple[inspect.Signature, se
             bound |= layer.keywords.keys()
         try:
             signature = inspect.signature(layer, follow_wrapped=False)
-        except ValueError:  # a built-in that does not tell
+        except ValueError:  # a built-in without a signature
             break
         kinds = [parameter.kind for parameter in signature.parameters.values()]
         passes_on = any(kind in _VARIADIC for kind in kinds)

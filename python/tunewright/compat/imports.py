@@ -1,4 +1,4 @@
-"""Serves the import paths of the table."""
+"""Creates the modules and names that `compat.table` lists."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ _IN_THE_ENGINE: dict[type, type[LoggerCallback]] = {
 
 
 def as_callbacks(loggers: Iterable[Any]) -> list[LoggerCallback]:
-    """What `loggers=` stands for."""
+    """Converts the `loggers=` argument to callbacks."""
     callbacks, classes = [], []
     for given in loggers:
         if isinstance(given, LoggerCallback):

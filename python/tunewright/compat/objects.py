@@ -8,14 +8,14 @@ from typing import Any
 
 
 class ObjectRef:
-    """An object as it was at `put`. It carries the object, so it works wherever it is sent."""
+    """A snapshot of an object. The reference holds the pickle, so it works in any process."""
 
     def __init__(self, pickled: bytes) -> None:
         self._pickled = pickled
         self._id = os.urandom(14).hex()
 
     def hex(self) -> str:
-        """What tells this reference from others."""
+        """The reference's unique id."""
         return self._id
 
     def __deepcopy__(self, memo: object) -> ObjectRef:

@@ -13,7 +13,7 @@ from tunewright import _engine, _objects
 from tunewright._checkpoint import MARKER_FILE
 from tunewright._worker.session import Session
 
-# "tuner" is a `Tuner`, "run" a `tune.run`, and "legacy" a `tune.run` with signs of an old script.
+# "tuner" is a `Tuner`, "run" a `tune.run`, and "legacy" a `tune.run` in an old script's style.
 Dialect = Literal["tuner", "run", "legacy"]
 
 # The file in a trial's directory which shows that the trial has reported by keyword.
@@ -21,7 +21,7 @@ KEYWORD_MARKER = ".keyword_reports"
 
 
 def adapt_session(session: Session, *, dialect: Dialect, negates_loss: bool) -> None:
-    """Gives a trial that is about to start the behaviour of its run's dialect."""
+    """Sets a new trial's session up for the dialect of its run."""
     if dialect == "legacy" or negates_loss:
         OldWorker(session, is_legacy=dialect == "legacy", negates_loss=True)
     if dialect != "tuner":
@@ -44,7 +44,7 @@ class OldWorker:
         self._is_legacy = is_legacy
         self._negates_loss = negates_loss
         self._session = session
-        # The directory that `saving` has filled, and the name that the checkpoint will have.
+        # The directory that `saving` filled and its checkpoint name, until the next report.
         self._pending: tuple[str, str] | None = None
         session.worker = cast(_engine.Worker, self)
         session.on_return = self._leave_pending

@@ -8,7 +8,7 @@ from tunewright._worker import session
 
 
 def available_resources() -> dict[str, float]:
-    """`cluster_resources`, less what running trials reserve. A trial knows only of itself."""
+    """`cluster_resources`, less what running trials reserve. In a trial, only it counts."""
     if session.current is not None:
         reserved = [session.current.identity().request()]
     else:

@@ -16,7 +16,7 @@ _OBJECT_STORE_BYTES = 256 << 20
 
 
 def trainable_for(name: str, environments: Mapping[str, Callable[..., Any]]) -> type:
-    # Not in a module of its own, so it travels by value, with the environments.
+    # A class in __main__ is pickled by value, which sends the environments along.
     members = {"_name": name, "_environments": dict(environments), "__module__": "__main__"}
     return type(name, (_Algorithm,), members)
 
@@ -44,7 +44,7 @@ class _Algorithm(Trainable):
 
     def load_checkpoint(self, checkpoint: Any) -> None:
         self._algorithm.restore_from_path(checkpoint)
-        # The optimizers' state has brought the donor's learning rate with it.
+        # The restored optimizer state holds the donor's learning rate, so set this trial's.
         if isinstance(rate := self.config.get("lr"), float):
             self._algorithm.learner_group.foreach_learner(lambda each: _set_rate(each, rate))
 
@@ -52,7 +52,7 @@ class _Algorithm(Trainable):
         self._algorithm.stop()
 
     def _start_ray(self) -> None:
-        """RLlib needs Ray even without remote workers. This one has the trial's own resources."""
+        """Starts a local Ray with the trial's resources. RLlib needs it even without workers."""
         ray = importlib.import_module("ray")
         if ray.is_initialized():
             return

@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> int:
     sys.argv[:] = argv
     os.environ[TARGET_VARIABLE] = target
     script = ModuleType("__main__")
-    # The module that this replaces is still running.
+    # Keep the replaced __main__ alive, because its code is still running.
     vars(script).update(__launcher__=sys.modules["__main__"], __builtins__=builtins)
     sys.modules["__main__"] = script
     try:

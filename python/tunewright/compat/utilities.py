@@ -60,7 +60,7 @@ def validate_save_restore(
     num_gpus: int = 0,
     use_object_store: bool = False,
 ) -> bool:
-    """Trains an instance, and checks that another goes on from its checkpoint. Both run here."""
+    """Trains an instance in this process, and checks that another resumes from its checkpoint."""
     steps = 3
     saver, loader = (trainable_cls(config=copy.deepcopy(config or {})) for _ in range(2))
     try:
@@ -90,7 +90,7 @@ def wait_for_gpu(
     """Waits until at most `target_util` of a GPU's memory is in use; by default the trial's first.
 
     Raises:
-        RuntimeError: There is no such GPU, or it is still in use after `retry` looks.
+        RuntimeError: There is no such GPU, or it is still in use after `retry` checks.
     """
     if gpu_id is None:
         if not get_gpu_ids():

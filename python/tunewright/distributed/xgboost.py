@@ -38,7 +38,7 @@ def trainable(
 
     Args:
         shards: The training data. Worker r takes shards r, r + `num_workers` and so on.
-        num_boost_round: The rounds in all.
+        num_boost_round: The total number of rounds.
         evals: Data to evaluate, by name.
         num_workers: At most as many as any data set has shards.
         cpus_per_worker: What each reserves, and its number of threads.
@@ -74,7 +74,7 @@ def train(
     Args:
         params: XGBoost's.
         shards: As for `trainable`.
-        num_boost_round: Likewise.
+        num_boost_round: The total number of rounds.
         on_round: Called in this process after each round, once, with its index and scores.
         max_failures: How often the workers are restarted from a checkpoint after one has failed.
         storage_path: Where the run is kept. By default it is temporary, and local.
@@ -115,7 +115,7 @@ def predict(
 
 @dataclass
 class _Part:
-    """As one object in a config, it is stored once and goes only to the node that needs it."""
+    """Wraps a shard as one config object, which is stored once and sent only to its node."""
 
     number: int
     shard: Shard

@@ -32,7 +32,7 @@ class RunRegistry:
     """Finds each trial's run again, after a retry or a resume.
 
     Args:
-        experiment_path: The tuning experiment's directory, in which the runs' ids are noted.
+        experiment_path: The tuning experiment's directory, where the runs' ids are saved.
     """
 
     def __init__(self, destination: Destination, experiment_path: str | None) -> None:

@@ -1,6 +1,6 @@
 """Runs a tracker's library in a process of its own, which the driver never waits for.
 
-A library that hangs, crashes, captures the console or is slow to import then costs the run nothing.
+The run is then unaffected if the library hangs, crashes, captures the console or imports slowly.
 """
 
 from __future__ import annotations
@@ -32,18 +32,18 @@ class Sink(Protocol):
     """Lives in the tracker's process, where `Relay.send` calls its methods by name."""
 
     def flush(self) -> None:
-        """No further call is waiting."""
+        """Called whenever the queue of calls is empty."""
 
     def close(self) -> None:
-        """No further call will come."""
+        """Called once, after the last call."""
 
 
 class Relay:
-    """The driver's end.
+    """Starts the tracker's process, and queues the driver's calls to it.
 
     Args:
         name: The tracker, for messages.
-        make_sink: Is pickled, and called in the new process with a function that warns the user.
+        make_sink: Builds the sink in the new process, given a function that warns the user.
         variables: Changes to the environment; None removes a variable.
         secrets: Texts that no message may show.
         log_path: The file for whatever the library prints.
@@ -73,7 +73,7 @@ class Relay:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env={key: value for key, value in environment.items() if value is not None},
-                start_new_session=True,  # Ctrl-C is for the driver, which then closes this
+                start_new_session=True,  # so that Ctrl-C reaches only the driver
             )
         handshake = _dumps((make_sink, sys.argv[:1], os.getpid()))
         self._threads = [
@@ -84,7 +84,7 @@ class Relay:
             thread.start()
 
     def send(self, method: str, *arguments: Any, is_droppable: bool = False) -> None:
-        """Queues a call of the sink. A dispensable one is dropped if the queue is full."""
+        """Queues a call of the sink. A droppable call is dropped if the queue is full."""
         call = _dumps((method, arguments))
         with self._changed:
             if self._is_closed:
@@ -186,7 +186,7 @@ def serve() -> None:
 
 
 def _take_streams() -> tuple[IO[bytes], int]:
-    """Moves both pipes out of the reach of the library and its children."""
+    """Moves both pipes off stdin and stdout, so the library and its children cannot use them."""
     calls, warnings = os.dup(0), os.dup(1)
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

@@ -68,7 +68,7 @@ class TrackerCallback(LoggerCallback):
     def _start_relay(self, experiment_path: str) -> Relay:
         log_path = os.path.join(experiment_path, f"{self._package}.log")
         self._relay = relay = Relay(self._package, *self._describe_process(), log_path)
-        # For a run that ends with an exception.
+        # Closes the relay if the run ends with an exception, without on_experiment_end.
         limit = min(_INTERRUPTED_TIMEOUT_S, self.upload_timeout)
         self._abandon = weakref.finalize(self, relay.close, limit)
         return relay
@@ -119,7 +119,7 @@ def is_secondary_worker() -> bool:
 
 
 def at_trial_end(action: Callable[[bool], None]) -> None:
-    """Has `action` called with whether the trial failed. Outside a trial, nothing happens."""
+    """Calls `action(failed)` when the trial ends. Outside a trial it does nothing."""
     if session.current is not None:
         session.current.closers.append(action)
 

@@ -18,7 +18,7 @@ _Callback = TypeVar("_Callback", bound="FrameworkCallback")
 
 
 class FrameworkCallback:
-    """Gains its framework's base class when it is built, so that importing it needs none."""
+    """Adds its framework's base class when instantiated, so importing it needs no framework."""
 
     @staticmethod
     def _framework_bases() -> tuple[type, ...]:

@@ -18,7 +18,7 @@ _DEFAULT_HOSTS = ("api.forge.coreweave.com", "api.wandb.ai")
 
 
 def is_keyless(mode: str | None) -> bool:
-    """Whether W&B will stay on this machine. `mode` is the argument of `wandb.init`."""
+    """Whether W&B is offline or disabled. `mode` is the argument of `wandb.init`."""
     return (mode or os.environ.get("WANDB_MODE") or _setting("mode")) in _KEYLESS_MODES
 
 

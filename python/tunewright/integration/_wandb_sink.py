@@ -1,4 +1,4 @@
-"""The calls of Weights & Biases that `WandbLoggerCallback` has made in the tracker's process."""
+"""The W&B calls of `WandbLoggerCallback`, which run in the tracker's process."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _PARALLEL_UPLOADS = 8
 
 
 class Media(NamedTuple):
-    """One of W&B's media objects, with its file: that is gone once the trial has ended."""
+    """A W&B media object with its file's content, since the file is deleted with the trial."""
 
     value: Any
     content: bytes
@@ -36,7 +36,7 @@ def start_run(options: Mapping[str, Any], warn: Callable[[str], None]) -> tuple[
 
 
 def _kept_offline(options: Mapping[str, Any]) -> dict[str, Any]:
-    # W&B's service goes on holding the id of a run that failed to start.
+    # W&B's service keeps the id of a run that failed to start, so a new id is needed.
     own_id = {"id": f"{options['id']}-offline"} if options.get("id") else {}
     return {**options, **own_id, "mode": "offline"}
 
@@ -80,7 +80,7 @@ class WandbSink:
     def upload(self, trial_id: str, name: str, directory: str) -> None:
         import wandb
 
-        # Retention may have removed it by now.
+        # Retention may have deleted the checkpoint by now.
         if (run := self._runs.get(trial_id)) and os.path.isdir(directory):
             artifact = wandb.Artifact(name, type="model")
             artifact.add_dir(directory)
@@ -91,7 +91,7 @@ class WandbSink:
             self._uploads.submit(self._finish, run, exit_code)
 
     def flush(self) -> None:
-        """W&B sends by itself."""
+        """Does nothing: W&B uploads in the background."""
 
     def close(self) -> None:
         for trial_id in list(self._runs):
@@ -117,7 +117,7 @@ class WandbSink:
             return value.value
         if not isinstance(value, list):
             return value
-        # Arrays were made lists when they were reported.
+        # report() converted arrays to lists, so the nesting depth tells images from videos.
         kind = {3: "Image", 4: "Video"}.get(_depth_of(value))
         if kind is None:
             return [self._as_loggable(item) for item in value]

@@ -71,7 +71,7 @@ class ReportCheckpointCallback(FrameworkCallback):
 
 
 def _make_hook(name: str) -> Callable[..., None]:
-    position = 0 if name.rpartition("_")[0] in _STAGES else 1  # the others get an index first
+    position = 0 if name.rpartition("_")[0] in _STAGES else 1  # of `logs` in the arguments
 
     def hook(self: ReportCheckpointCallback, *args: Any, **kwargs: Any) -> None:
         if name in self._on:
@@ -98,7 +98,7 @@ class TuneReportCheckpointCallback(ReportCheckpointCallback):
     Args:
         metrics: As in `ReportCheckpointCallback`.
         filename: The model's name in a checkpoint; by default "checkpoint".
-        frequency: Saves at every so many calls of a hook. A list has one number for each hook.
+        frequency: The number of calls between checkpoints, or a list with one for each hook.
         on: The hooks that report.
     """
 

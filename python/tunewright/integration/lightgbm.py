@@ -19,7 +19,7 @@ class TuneReportCheckpointCallback(BoostingCallback):
     Args:
         metrics: None for all, a name, a list, or `{reported name: LightGBM's name}`.
         filename: The model's file in a checkpoint.
-        frequency: Saves after every so many rounds; 0 never does.
+        frequency: The number of rounds between checkpoints; 0 saves none.
         checkpoint_at_end: Saves with the report of the last round. LightGBM does not tell
             callbacks when its own early stopping ends the training, so set `frequency` then.
         results_postprocessing_fn: Turns the chosen metrics into those to report.

@@ -22,7 +22,7 @@ _HOOKS = (
     *("before_backward", "after_backward", "before_optimizer_step", "before_zero_grad"),
     "exception",
 )
-# Hooks of Lightning 1, and those that now come at the same moments.
+# Lightning 1's hook names, mapped to today's.
 _RENAMED = {
     "epoch_start": "train_epoch_start",
     "epoch_end": "train_epoch_end",

@@ -238,7 +238,7 @@ def _setup_from_section(config: dict[str, Any]) -> None:
 def _end_run(run_id: str, failed: bool) -> None:
     import mlflow
 
-    # Unless the trial has ended it.
+    # The trial may have ended the run itself.
     if (active := mlflow.active_run()) is not None and active.info.run_id == run_id:
         mlflow.end_run(_status(failed))
 

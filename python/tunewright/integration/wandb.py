@@ -86,7 +86,7 @@ class WandbLoggerCallback(TrackerCallback):
         self.excludes = [excludes] if isinstance(excludes, str) else list(excludes or ())
         self.log_config = log_config
         self.upload_checkpoints = upload_checkpoints or save_checkpoints
-        # The console and the load of the tracker's process are not the trial's.
+        # Console capture and system metrics would describe the tracker's process, not the trial.
         self.kwargs = {
             **kwargs,
             "settings": {"console": "off", "x_disable_stats": True, **settings},

@@ -18,7 +18,7 @@ class TuneReportCheckpointCallback(BoostingCallback, FrameworkCallback):
     Args:
         metrics: None for all, a name, a list, or `{reported name: XGBoost's name}`.
         filename: The model's file in a checkpoint. Its extension selects the format.
-        frequency: Saves after every so many rounds; 0 never does.
+        frequency: The number of rounds between checkpoints; 0 saves none.
         checkpoint_at_end: Saves the finished model with one more report, unless the last round
             was saved.
         results_postprocessing_fn: Turns the chosen metrics into those to report. Under `cv` each
@@ -27,7 +27,7 @@ class TuneReportCheckpointCallback(BoostingCallback, FrameworkCallback):
 
     CHECKPOINT_NAME = "model.ubj"
 
-    # The scores of the latest round, unless it was saved.
+    # The latest round's scores, or None if that round's model was saved.
     _unsaved: Scores | None = None
 
     def __init__(

@@ -12,7 +12,7 @@ from tunewright.tune.experiment.trial import Trial
 
 
 class RunView(Protocol):
-    """What the driver shows to hooks that are written in Python."""
+    """The view of the run that Python hooks get from the driver."""
 
     @property
     def search_alg(self) -> Any: ...
@@ -32,7 +32,7 @@ def state_of(policy: Any) -> Any:
 
 
 def adopt_state(policy: Any, state: Any) -> None:
-    """Puts the state into the object itself, which its owner goes on looking at."""
+    """Loads the state in place, because the user holds a reference to the object."""
     if state is not None and hasattr(policy, "__setstate__"):
         policy.__setstate__(state)
         return

@@ -22,7 +22,7 @@ def report(
     checkpoint: Checkpoint | None = None,
     **keywords: Any,
 ) -> None:
-    """Records a result, and waits for the decision on it. Outside a trial it does nothing.
+    """Records a result and waits for the scheduler. Outside a trial it does nothing.
 
     Args:
         metrics: Captured at the call. Arrays and tensors become lists and numbers. A lone

@@ -60,7 +60,7 @@ class Callback:
     def on_trial_complete(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
-        """A trial has ended well. Its process is gone and its files are complete."""
+        """A trial has ended without error. Its process has exited and its files are complete."""
 
     def on_trial_recover(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any

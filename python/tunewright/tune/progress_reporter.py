@@ -141,7 +141,7 @@ class CLIReporter(ProgressReporter):
         return "\n".join(lines)
 
     def _value_of(self, trial: Trial) -> float | None:
-        """What ranks the trial, or None if it cannot be the best."""
+        """The trial's value of the metric, or None if the trial cannot be ranked."""
         record = trial._record
         value = record.latest(self._metric) if self._metric and self._mode else None
         if value is None or math.isnan(value):

@@ -42,7 +42,7 @@ class NoopStopper(Stopper):
 
 
 class _NativeStopper:
-    """An engine stopper with the description to build it again. It can be pickled and copied."""
+    """An engine stopper with its options, so that it can be pickled and copied."""
 
     def __init__(self, description: dict[str, Any]) -> None:
         self.description = description
@@ -61,7 +61,7 @@ class _NativeStopper:
 
 
 class _BuiltinStopper(Stopper):
-    """Passes each hook on to the engine. A run that has no overridden hook skips this class."""
+    """Forwards each hook to the engine. A run bypasses this class unless a hook is overridden."""
 
     def __init__(self, name: str, **options: Any) -> None:
         self._native = _NativeStopper({"name": name, **options})
@@ -203,7 +203,7 @@ class _HostedStopper:
     def __init__(self, stopper: Stopper, host: RunView) -> None:
         self._stopper = stopper
         self._host = host
-        # A function comes from the script that resumes; only a callable object has state.
+        # The resuming script supplies a plain function again; only callable objects have state.
         owner = stopper._function if type(stopper) is FunctionStopper else stopper
         has_state = not inspect.isroutine(owner) and hasattr(owner, "__dict__")
         state = PolicyState(owner if has_state else Stopper(), host, {})

@@ -30,7 +30,7 @@ class Tuner:
         trainable: a function of the config, or a `Trainable` class.
         param_space: the config, with domains such as `tune.uniform` where values are searched.
         tune_config: what to search for, and how.
-        run_config: where the run is stored, when trials stop, and who hears of it.
+        run_config: where the run is stored, when trials stop, and the callbacks.
 
     Raises:
         TypeError: the trainable cannot be pickled.
@@ -112,7 +112,7 @@ class Tuner:
 
         Args:
             path: the experiment's directory or URI. It may have been moved.
-            trainable: the same function or class, or a mended one of the same name.
+            trainable: the same function or class, or a fixed one of the same name.
             resume_unfinished: whether unfinished trials go on from their checkpoints, or end.
             resume_errored: whether failed trials go on from their checkpoints.
             restart_errored: whether failed trials start afresh, unless `resume_errored`.

@@ -30,7 +30,7 @@ def cluster():
 
 @pytest.fixture
 def private(cluster):
-    """A folder of the driver's that no node has."""
+    """A folder that the driver sees and the nodes do not."""
     return Path(tempfile.mkdtemp(dir=cluster.private))
 
 

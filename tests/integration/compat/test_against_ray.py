@@ -67,7 +67,7 @@ def remove_documented_differences(scenario, ray, own):
         ray["searcher"].append(f"complete {last}")
 
     if scenario == "replay":
-        # Ray saves behind its callbacks' backs, and the next save overwrites that checkpoint. Its
+        # Ray saves without telling callbacks, and the next save overwrites that checkpoint. Its
         # function then ends a step early.
         assert [step[1] for step in own["steps"]] == [1, 2, 3, 4]
         assert (own["checkpoint"], own["done"]) == ("4", True)

@@ -154,7 +154,7 @@ def page(browser):
 
 @pytest.fixture(scope="module", params=["live_url", "report_url"])
 def visit(request, browser):
-    """Turns one such tab, on the server or on the report, to an address such as "tab=trials"."""
+    """Opens a tab of the server or of the report at an address such as "tab=trials"."""
     url = request.getfixturevalue(request.param)
     with _watched_page(browser) as page:
 

@@ -18,7 +18,7 @@ def figure(page, view):
 
 
 def hover(page, mark):
-    """Plotly lays a sheet over its marks, so the pointer is moved to where one is."""
+    """Moves the pointer by coordinates, since Plotly covers its marks with an overlay."""
     mark.scroll_into_view_if_needed()
     box = mark.bounding_box()
     place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

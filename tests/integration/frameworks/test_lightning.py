@@ -10,7 +10,7 @@ from tunewright.integration.lightning import TuneReportCallback, TuneReportCheck
 
 PACKAGES = ["lightning.pytorch", "pytorch_lightning"]
 EPOCHS = 3
-# Here, so that the fork server imports them once for all trials.
+# Imported at the top, so that the fork server imports them once for all trials.
 LOADED = {name: importlib.import_module(name) for name in PACKAGES}
 
 
@@ -33,7 +33,7 @@ def train(config):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
     class Mixed(TuneReportCallback, lightning.Callback):
-        """How scripts have made Ray's callback suit the other package."""
+        """The workaround with which scripts adapt Ray's callback to the other package."""
 
     callback = {
         "saving": lambda: TuneReportCheckpointCallback({"loss": "val_loss", "gone": "absent"}),

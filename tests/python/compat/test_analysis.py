@@ -79,7 +79,7 @@ def test_dict_utilities():
 
 
 def test_wait_for_gpu(script, monkeypatch):
-    # Stands in for the driver's tool: the memory is free from the third look on.
+    # A fake nvidia-smi that reports the memory as free from its third call on.
     source = """#!/bin/sh
         echo >> "$0.looks"
         [ $(wc -l < "$0.looks") -ge 3 ] && echo 5, 1000 || echo 900, 1000

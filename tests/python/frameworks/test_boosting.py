@@ -57,7 +57,7 @@ def log_loss(predicted):
 
 
 class Renaming(tune_xgboost.TuneReportCallback):
-    """As xgboost_ray's subclasses do."""
+    """Renames the metrics, as xgboost_ray's subclasses do."""
 
     def _get_report_dict(self, evals_log):
         return {"count": len(self._metrics), **super()._get_report_dict(evals_log)}

@@ -54,7 +54,7 @@ class ResettingClimber(Climber):
 
 
 class Crash(tune.Callback):
-    """Breaks the run off, resumably, at the first result of that iteration. It does so once."""
+    """Aborts the run once, resumably, at the first result of the given iteration."""
 
     def __init__(self, iteration):
         self.iteration = iteration

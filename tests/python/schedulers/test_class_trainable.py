@@ -11,7 +11,7 @@ from tunewright import tune
 
 
 class Counter(tune.Trainable):
-    """Saves in the way that its config names, and keeps a calls of its hooks in `logdir`."""
+    """Saves in the way that its config names, and logs the calls of its hooks in `logdir`."""
 
     def note(self, hook):
         with open(os.path.join(self.logdir, "calls"), "a") as calls:

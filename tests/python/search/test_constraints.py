@@ -11,7 +11,7 @@ ACCURACY = {"metric": "accuracy", "mode": "max", "reuse_actors": True}
 
 def train(config):
     x = config["x"]
-    # The most accurate trials are too slow, give text for a number, or never say.
+    # The most accurate trials are too slow, report their latency as text, or omit it.
     if x < 5:
         tune.report({"accuracy": 0, "latency": "long" if x == 4 else 10 * x})
     tune.report({"accuracy": x, "size": x})

@@ -99,7 +99,7 @@ def test_p26_a_large_array_is_pickled_once_and_loaded_once(fit, experiment, tmp_
         return array
 
     class PickleCounter:
-        """Arrives as the array."""
+        """Counts how often it is pickled, and unpickles as the array."""
 
         def __reduce__(self):
             note("pickled")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class JoinedAnalysis(ExperimentAnalysis):
-    """Each experiment has a store of its own, so each question goes to all their analyses."""
+    """Combines the analyses of several experiments, each of which has its own store."""
 
     def __init__(self, parts: Sequence[ExperimentAnalysis]) -> None:
         self._parts = list(parts)

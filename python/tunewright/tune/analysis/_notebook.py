@@ -12,7 +12,7 @@ _ROWS = 10
 
 
 def leaderboard_html(reader: _engine.ExperimentReader, metric: str | None, mode: str | None) -> str:
-    """Without colours of its own, so that it suits the notebook's theme."""
+    """The best trials as an HTML table. It sets no colours, so it suits any notebook theme."""
     board = json.loads(_engine.leaderboard_json(reader, metric, mode, _ROWS))
     head = ["trial", "status", *board["metrics"], *board["parameters"]]
     rows = [[row["id"], row["fate"], *row["cells"]] for row in board["rows"]]

@@ -25,7 +25,7 @@ _BARE_METRIC = "_metric"
 
 
 class _ByTrial(dict[str, _T]):
-    """A dict by trial id or by directory, in which the other of the two finds the entry too."""
+    """A dict whose entries can be looked up by either trial id or trial directory."""
 
     def __init__(self, entries: Iterable[tuple[Trial, _T]] = (), by_path: bool = False) -> None:
         super().__init__()

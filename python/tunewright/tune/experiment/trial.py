@@ -87,12 +87,12 @@ class Trial:
         return self._status_override or self._record.status
 
     def is_finished(self) -> bool:
-        """Whether the trial has ended, well or not."""
+        """Whether the trial has ended, with or without an error."""
         return self.status in (Trial.TERMINATED, Trial.ERROR)
 
     @property
     def last_result(self) -> dict[str, Any]:
-        """The latest result, with the config. `done` is true once the trial has ended well."""
+        """The latest result, with the config. `done` is true once the trial is TERMINATED."""
         record = self._record
         result = record.last_result
         result.setdefault("trial_id", record.id)
@@ -116,7 +116,7 @@ class Trial:
 
     @property
     def _checkpoint(self) -> Any:
-        """As old adapters read it: its `value` is the path, or None."""
+        """For old framework adapters, which read the path (or None) from `_checkpoint.value`."""
         return self.checkpoint or SimpleNamespace(value=None)
 
     def has_checkpoint(self) -> bool:

@@ -1,7 +1,7 @@
 """Loggers that are built once for each trial.
 
-The engine formats what the built-in ones write. Unless one is subclassed, a run has the engine
-write those files too.
+The built-in loggers use the engine's formatting. In a run the engine also writes their files,
+unless the logger is subclassed.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from tunewright.tune.experiment.trial import Trial
 class Logger:
     """Logs one trial. Override `on_result`, and `_init` to set up."""
 
-    # Those of the engine's log files that it writes in the engine's place.
+    # The log files that this class writes, which the engine then does not.
     _log_files: tuple[str, ...] = ()
 
     def __init__(self, config: dict[str, Any], logdir: str, trial: Trial | None = None) -> None:
@@ -154,7 +154,7 @@ class UnifiedLogger(Logger):
 
 
 def _build(cls: Any, config: dict[str, Any], logdir: str, trial: Trial | None) -> Logger:
-    """The oldest subclasses take no trial."""
+    """Builds a logger. The oldest subclasses take no `trial` argument."""
     try:
         inspect.signature(cls).bind(config, logdir, trial)
     except TypeError:

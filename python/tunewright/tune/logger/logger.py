@@ -20,7 +20,7 @@ from tunewright.tune.logger._per_trial import (
 class LoggerCallback(Callback):
     """A callback with one hook for each thing that a logger records."""
 
-    # Those of the engine's log files that it writes in the engine's place.
+    # The log files that this class writes, which the engine then does not.
     _log_files: tuple[str, ...] = ()
 
     def log_trial_start(self, trial: Trial) -> None:
@@ -107,7 +107,7 @@ class LegacyLoggerCallback(LoggerCallback):
 
 
 class _FileLoggerCallback(LoggerCallback):
-    """The engine writes this file. A subclass replaces that, and writes through `super()`."""
+    """Asks the engine to write a log file. A subclass writes it instead, through `super()`."""
 
     _logger: type[Logger]
 

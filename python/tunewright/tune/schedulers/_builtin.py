@@ -21,7 +21,7 @@ Build = Callable[[dict[str, Any]], _engine.Scheduler]
 
 
 class NativeScheduler:
-    """An engine scheduler with the recipe to build it again. It can be pickled and copied."""
+    """An engine scheduler with its factory and options, so that it can be pickled and copied."""
 
     def __init__(self, build: Build, options: dict[str, Any], logger_name: str) -> None:
         self.build = build
@@ -49,7 +49,7 @@ class NativeScheduler:
 
 
 class BuiltinScheduler(FIFOScheduler):
-    """Passes each hook on to the engine. A run that has no overridden hook skips this class."""
+    """Forwards each hook to the engine. A run bypasses this class unless a hook is overridden."""
 
     _native: NativeScheduler
     _has_objective = True
@@ -69,7 +69,7 @@ class BuiltinScheduler(FIFOScheduler):
         self._mode = options.get("mode")
 
     def _start_over(self) -> NativeScheduler:
-        """Forgets all trials, and takes on the metric and mode as they are now."""
+        """Rebuilds the engine's scheduler, with no trials and the current metric and mode."""
         objective = {"metric": self._metric, "mode": self._mode} if self._has_objective else {}
         self._native.start_over(**objective)
         return self._native
@@ -86,7 +86,7 @@ class BuiltinScheduler(FIFOScheduler):
         return port
 
     def _fields_read(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Leaves out the rest, which may be costly to convert."""
+        """Only the time and the metric, since other fields may be costly to convert."""
         paths = (self._native.options.get("time_attr", "training_iteration"), self._metric or "")
         return {
             key: value
@@ -100,7 +100,7 @@ class BuiltinScheduler(FIFOScheduler):
         port.apply(effects, logging.getLogger(self._native.logger_name))
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
-        """Takes a new trial in. Raises ValueError if the metric or the mode is unknown."""
+        """Registers a new trial. Raises ValueError if the metric or the mode is unknown."""
         self._notify("on_add", tune_controller, trial)
         self._native.roster.note_added(trial)
 

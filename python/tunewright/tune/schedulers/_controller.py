@@ -1,6 +1,6 @@
-"""The controller that hooks written in Python are given during a run.
+"""The `tune_controller` argument that Python schedulers get during a run.
 
-Their requests wait in a list until the hook returns, but show at once in what they read.
+A hook's requests are queued until it returns, but are visible at once in the state that it reads.
 """
 
 from __future__ import annotations
@@ -38,15 +38,15 @@ def _copy_containers(value: Any) -> Any:
 
 
 def _differ(first: Any, second: Any) -> bool:
-    """Whether a dict or list was edited. An object that is still there is not compared."""
+    """Whether a dict or list was edited. Items that are the same object count as equal."""
     try:
         return bool(first != second)
-    except Exception:  # an array was replaced, and cannot say
+    except Exception:  # an array was replaced, and its comparison has no truth value
         return True
 
 
 class RunPort(Port):
-    """The engine's view, with the queued requests laid over it."""
+    """The engine's view of the trials, as it will be once the queued requests are applied."""
 
     view: _engine.TrialView
 
@@ -57,18 +57,18 @@ class RunPort(Port):
         self._effects: list[Effect] = []
         self._moved: dict[int, str] = {}
         self._changes: dict[int, tuple[str, int | None]] = {}  # the new tag, and the donor
-        self._configs: dict[int, tuple[dict[str, Any], Any]] = {}  # each with its skeleton
+        self._configs: dict[int, tuple[dict[str, Any], Any]] = {}  # each with a snapshot
         self._current_result: tuple[int, dict[str, Any]] | None = None
-        self._pending_configs: set[int] = set()  # whose change the engine may have yet to make
+        self._pending_configs: set[int] = set()  # trials whose change may not be applied yet
 
     @contextlib.contextmanager
     def hook(
         self, view: _engine.TrialView, current_result: tuple[int, dict[str, Any]] | None = None
     ) -> Iterator[list[Effect]]:
-        """Spans one hook. The list holds its effects once the block has ended."""
+        """Wraps one call of a hook. The yielded list holds the hook's effects after the block."""
         self.view, self._current_result = view, current_result
         self._reread_configs()
-        if current_result:  # no effect is left waiting when a result is current_result
+        if current_result:  # the engine applies all effects before it delivers a result
             self._pending_configs.clear()
         self._watch_configs()
         effects: list[Effect] = []
@@ -88,7 +88,7 @@ class RunPort(Port):
             self._effects, self._moved, self._changes = [], {}, {}
 
     def _reread_configs(self) -> None:
-        """Between hooks a config is the engine's, which may refuse a change or replay another."""
+        """Drops cached configs, since the engine may have refused a change or replayed another."""
         for number in self._pending_configs:
             self.trial(number)._config = None
 
@@ -102,7 +102,7 @@ class RunPort(Port):
             )
 
     def _queue_edited_configs(self) -> None:
-        # A change of config takes its place in the list, but with the config as the hook left it.
+        # A config change keeps its position among the effects, but carries the final config.
         for number, (_, before) in self._configs.items():
             if number not in self._changes and _differ(self.config(number), before):
                 self.queue(("reconfigure", number, self.config(number), self.tag(number), None))
@@ -218,7 +218,7 @@ class TuneController:
         self._port.queue(("release", trial._number))
 
     def stop_trial(self, trial: Trial) -> None:
-        """Ends a trial. Its closing call comes after the hook has returned."""
+        """Ends a trial. `on_trial_complete` or `on_trial_remove` follows after this hook."""
         self._port.queue(("stop", trial._number))
 
     request_stop_trial = stop_trial
@@ -228,7 +228,7 @@ class TuneController:
         self._port.queue(("stop_experiment",))
 
     def save(self, trial: Trial, *args: Any, **kwargs: Any) -> Any:
-        """Has the trial's present state saved and kept. Returns its latest checkpoint so far."""
+        """Requests a checkpoint that retention keeps. Returns the latest existing checkpoint."""
         self._port.queue(("offer", trial._number))
         return trial.checkpoint
 

@@ -1,7 +1,7 @@
-"""How a native scheduler, called from Python, asks about trials and has its effects carried out.
+"""Adapters ("ports") through which an engine scheduler reads and changes Python's trials.
 
-In a run that is `_controller.RunPort`. By hand it is `StandInPort`, over whatever stands in for
-the controller and the trials.
+A run uses `_controller.RunPort`. When user code calls a scheduler's hooks directly, `StandInPort`
+wraps the user's own controller and trial objects.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ ITERATION = "training_iteration"
 
 
 class Port:
-    """The questions of a native scheduler, in which trials are numbers."""
+    """The queries that an engine scheduler makes. Trials are identified by number."""
 
-    # Identifies the run, so that a scheduler notices when it serves another. None by hand.
+    # Identifies the run, so that a scheduler notices being reused. None outside a run.
     run: object = None
 
     def seed(self) -> int:
@@ -54,7 +54,7 @@ class Port:
 
 
 class Roster:
-    """What a scheduler that is driven by hand remembers of the trials that it has met."""
+    """Numbers the trial objects that a scheduler is given outside a run."""
 
     def __init__(self) -> None:
         self.numbers: dict[Any, int] = {}

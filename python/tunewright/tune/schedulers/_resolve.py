@@ -58,7 +58,7 @@ def make_scheduler(
         hooks = HostedScheduler(resolved, host)
         native = _engine.host_scheduler(hooks, native, type(resolved).__name__)
     elif builtin:
-        builtin.is_prepared = True  # the engine is about to
+        builtin.is_prepared = True  # the engine prepares it when the run starts
     return ResolvedScheduler(resolved, native, _objective_of(resolved), is_hosted)
 
 
@@ -93,7 +93,7 @@ def _set_objective(scheduler: Any, metric: Any, mode: Any) -> None:
         return
     layers = layers_of(scheduler)
     for layer in layers:
-        # What an earlier experiment supplied must not contradict this one.
+        # Undo the metric and mode that an earlier experiment set, which may contradict this one.
         previous: tuple[Any, Any] = getattr(layer, "_objective_loan", (None, None))
         own, supplied = previous
         if supplied == _properties(layer) != own:

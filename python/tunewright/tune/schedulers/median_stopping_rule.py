@@ -12,7 +12,7 @@ class MedianStoppingRule(BuiltinScheduler):
         time_attr: The result key that measures time.
         metric: The result key to compare. The experiment supplies it if it is None.
         mode: "min" or "max". The experiment supplies it if it is None.
-        grace_period: No trial is current_result before this time, and averages start from it.
+        grace_period: No trial is judged before this time, and averages start from it.
         min_samples_required: How many other trials must have come as far.
         min_time_slice: With fewer, a trial yields its slot to a waiting one after this long.
         hard_stop: If False, a trial that has lost is paused, and finishes once none is pending.

@@ -197,7 +197,7 @@ class ResourceChangingScheduler(TrialScheduler):
         return agrees
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
-        """Notes the trial's request as the least that it gets."""
+        """Records the first trial's request as the minimum for every trial."""
         if trial._number == 0 or self._base_trial_resources is None:
             self._base_trial_resources = trial.placement_group_factory
         self._base_scheduler.on_trial_add(tune_controller, trial)

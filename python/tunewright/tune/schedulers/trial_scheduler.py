@@ -77,7 +77,7 @@ class TrialScheduler:
             stream.write(pickled)
 
     def restore(self, checkpoint_path: str) -> None:
-        """Takes on the state that `save` wrote. The file is a pickle, so trust its source."""
+        """Loads the state that `save` wrote. The file is a pickle, so trust its source."""
         with open(checkpoint_path, "rb") as stream:
             adopt_state(self, pickle.load(stream))
 

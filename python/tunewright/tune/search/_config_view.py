@@ -1,7 +1,7 @@
-"""What a function in a search space gets as its argument.
+"""The argument of a `sample_from` function.
 
-One object answers `config["a"]`, `spec.config.a` and `spec["config"]["a"]`. A value that another
-function has yet to give is computed when it is read.
+One object answers `config["a"]`, `spec.config.a` and `spec["config"]["a"]`. Values of other
+functions are computed on first access.
 """
 
 from __future__ import annotations
@@ -104,7 +104,7 @@ def takes_config(function: Callable[..., Any]) -> bool:
 
 
 def view_of(config: _engine.PartialConfig) -> Any:
-    """The argument for a function that the engine calls."""
+    """The argument for a `sample_from` function during a search."""
     return _read(config, "")
 
 

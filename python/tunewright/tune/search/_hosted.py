@@ -17,7 +17,7 @@ _ABSENT = object()
 
 
 def is_hosted(searcher: Searcher) -> bool:
-    """Whether its hooks have to be called, since the engine does not have all of its logic."""
+    """Whether the searcher has logic in Python, so that the engine must call its hooks."""
     return not (isinstance(searcher, NativeSearcher) and searcher._has_no_overrides())
 
 
@@ -71,7 +71,7 @@ class SearcherAdapter:
         return limit
 
     def suggest(self, trial_id: str) -> dict[Any, Any] | str | None:
-        """What differs from the constants; None to wait; or the notice with which to end."""
+        """The suggested values that differ from the constants, None to wait, or "" to finish."""
         name = type(self._searcher).__name__
         answer = self._searcher.suggest(trial_id)
         if answer is None:
@@ -102,7 +102,7 @@ class SearcherAdapter:
         self._complete(trial_id, "abandoned", None)
 
     def on_stranger(self, trial_id: str, outcome: str, result: dict[str, Any]) -> None:
-        """A trial has ended that the searcher does not know as live."""
+        """Passes on a finished trial that the searcher has no pending suggestion for."""
         values = [result.get(metric) for metric, _ in self._objectives]
         if outcome == "failed" or (outcome != "abandoned" and values and None not in values):
             with contextlib.suppress(NotImplementedError):
@@ -114,10 +114,10 @@ class SearcherAdapter:
                 )
 
     def save(self) -> bytes | None:
-        """Also leaves the state in the experiment's directory, for `restore_from_dir`."""
+        """Returns the state, and writes it to the experiment's directory for `restore_from_dir`."""
         directory = self._task.experiment_path
         if directory is None:
-            return b""  # it is driven by hand, and the searcher is pickled beside this state
+            return b""  # outside a run, the searcher is pickled together with this state
         if not self._searcher._saves_complete_state():
             return None
         try:

@@ -1,4 +1,4 @@
-"""Between search spaces and Hyperopt's expression graphs."""
+"""Converts between search spaces and Hyperopt's expression graphs."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def _unrounded(span: Range, label: str) -> Any:
 
 
 def locate(node: Any, value: Any) -> Assignment | None:
-    """What the value, which may be partial, assigns; None if the node cannot give it."""
+    """The assignment under which the node gives this (possibly partial) value, or None."""
     if node.name == "literal":
         return {} if index_of(value, [node.obj]) is not None else None
     if node.name == "hyperopt_param":

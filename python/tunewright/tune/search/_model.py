@@ -38,7 +38,7 @@ class ModelSearcher(NativeSearcher):
 
     _name: ClassVar[str]
     _source: _engine.ModelSource | None = None
-    _recent: Sequence[Any] = ()  # stands in for the source's history in a copy
+    _recent: Sequence[Any] = ()  # holds the source's history in a pickled or copied searcher
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class ModelSearcher(NativeSearcher):
         return self._recent if self._source is None else self._source.history()
 
     def _set_task(self, task: Task) -> None:
-        # An experiment that is resumed repeats its own history.
+        # A resumed experiment replays its own trials, so they must not be added as a warm start.
         if task.experiment_path is None or task.experiment_path != self._task.experiment_path:
             self._earlier += map(_Evaluated._make, self._history())
         self._source, self._recent = None, ()

@@ -30,14 +30,14 @@ def overrides(searcher: Searcher, hook: str) -> bool:
 
 
 class _Drive:
-    """A source that Python calls, with the trial numbers that stand for its ids."""
+    """An engine source that is called from Python, with a map from trial ids to its numbers."""
 
     def __init__(self, context: dict[str, Any]) -> None:
         self.context = context
         self.numbers: dict[str, int] = {}
         self.count = 0
         self.source: _engine.Source | None = None
-        self.saved: bytes | None = None  # stands in for the source in a copy
+        self.saved: bytes | None = None  # the source's state in a pickled or copied searcher
 
     def __getstate__(self) -> dict[str, Any]:
         saved = self.saved if self.source is None else self.source.save()
@@ -47,14 +47,14 @@ class _Drive:
 class NativeSearcher(Searcher):
     """An experiment runs the engine's source directly, unless a hook is overridden.
 
-    The hooks here drive the same source from Python: for an override that calls them, and for use
-    without an experiment.
+    The hooks here call the same source from Python. They serve overrides that call `super()`, and
+    use outside an experiment.
     """
 
     _task = Task({})
     _drive: _Drive | None = None
     _random_state: Any = None
-    # How the trial that is being completed has ended, where the caller knows more than `error`.
+    # Set during on_trial_complete by callers that can tell "stopped" or "abandoned" apart.
     _outcome: str | None = None
 
     def set_search_properties(
@@ -114,7 +114,7 @@ class NativeSearcher(Searcher):
         raise NotImplementedError
 
     def _set_task(self, task: Task) -> None:
-        """Takes on a task, and forgets the trials that were live."""
+        """Sets the task, and forgets the trials that were live."""
         self._task = task
         self._drive = None
 

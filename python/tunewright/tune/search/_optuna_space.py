@@ -131,7 +131,7 @@ def _suggest(trial: Any, name: str, distribution: Any) -> Any:
 
 
 def _locate(part: Any, name: str, value: Any) -> dict[str, Any]:
-    """The parameters with which `_draw` gives the value, as far as it says."""
+    """The Optuna parameters under which `_draw` gives this (possibly partial) value."""
     domain = as_domain(part)
     if isinstance(domain, sample.Categorical):
         return _locate_option(domain, name, value)

@@ -8,7 +8,7 @@ from tunewright.tune.search.searcher import Searcher
 
 
 class RefusedSearcher(Searcher):
-    """Can be imported, but not built: another algorithm never runs under a library's name."""
+    """Can be imported, but raises when built, rather than silently run another algorithm."""
 
     _name: ClassVar[str]
     _replacement: ClassVar[str]

@@ -20,7 +20,7 @@ from tunewright.tune.search.searcher import Searcher
 
 
 class ResolvedSearch(NamedTuple):
-    """A source that has yet to be prepared, and what it implies for the run."""
+    """The engine's source, not yet prepared, with the run settings that the searcher implies."""
 
     source: _engine.Source
     seed: int | None

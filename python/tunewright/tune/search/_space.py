@@ -126,7 +126,7 @@ def _evaluator_of(expression: str) -> Callable[[Any], Any]:
 
 
 def _is_native(domain: sample.Domain) -> bool:
-    """Whether the engine can draw from it: no subclass has a way of its own."""
+    """Whether the engine can draw from the domain, as no subclass overrides `sample`."""
     sampler = domain.get_sampler()
     samplers = [sampler, sampler.sampler] if isinstance(sampler, sample.Quantized) else [sampler]
     return type(domain).sample is sample.Domain.sample and all(
@@ -151,7 +151,7 @@ class _SpaceEncoder:
                 return plain
             parent, values = domain._condition
             return {"$": "when", "parent": parent, "values": list(values), "space": plain}
-        # An instance of a subclass stays the object that it is, unless it must be taken apart.
+        # An instance of a container subclass is kept as it is, unless it holds domains.
         if type(value) not in (dict, SettledMap, list, tuple) and not has_domains(value):
             return value
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""What an experiment asks of its searcher."""
+"""The search problem that an experiment gives its searcher."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Objectives = list[tuple[str, str]]
 
 
 class Task(NamedTuple):
-    """The space and its constraints. A searcher that is driven by hand has no experiment."""
+    """The space and its constraints. `experiment_path` is None outside a run."""
 
     param_space: dict[Any, Any]
     constraints: tuple[Constraint, ...] = ()

@@ -1,4 +1,4 @@
-"""The base of the searchers that stand in front of another."""
+"""The base of the searchers that wrap another searcher."""
 
 from __future__ import annotations
 

@@ -68,7 +68,7 @@ class OptunaSearch(ForeignSearcher):
         self._identity = os.urandom(8).hex()
         self._live: dict[str, Any] = {}
         self._last_steps: dict[str, int] = {}
-        # Trials of this searcher that an outside storage has, but the restored state has not.
+        # This searcher's trials that are in the external storage but not in the restored state.
         self._ahead: dict[str, Any] = {}
 
     @property
@@ -78,7 +78,7 @@ class OptunaSearch(ForeignSearcher):
             self._create_study()
         return self._study
 
-    # Scripts reach for the study under this name.
+    # Scripts written for Ray Tune read the study under this name.
     _ot_study = study
 
     @staticmethod
@@ -179,7 +179,7 @@ class OptunaSearch(ForeignSearcher):
             self._study.enqueue_trial(self._space.params_of(point))
 
     def _catch_up(self) -> None:
-        """A storage may be ahead of the saved state. A resume repeats the calls in between."""
+        """Finds stored trials newer than the saved state, for which a resume repeats the calls."""
         own = {}
         for stored in self._study.get_trials(deepcopy=False):
             identity, _, trial_id = str(stored.user_attrs.get(_ORIGIN)).partition("/")
@@ -193,7 +193,7 @@ class OptunaSearch(ForeignSearcher):
             self._study.sampler.reseed_rng()  # or it would draw the same configs again
 
     def _reopen(self, stored: Any) -> Any:
-        """The trial itself; once it has finished, a stand-in that ignores what it is told."""
+        """The live Optuna trial, or for a finished one a `FixedTrial` that ignores reports."""
         import optuna
 
         if stored.state.is_finished():
@@ -250,7 +250,7 @@ def _new_with_locks(cls: type, locks: list[str]) -> Any:
 
 
 class _Calls:
-    """`param.suggest_int("depth", 1, 9)` notes that call, for a space that is a list of such."""
+    """`param.suggest_int("depth", 1, 9)` records that call, for a space given as a list."""
 
     def __getattr__(self, name: str) -> Callable[..., tuple[str, Any, Any]]:
         if not name.startswith("suggest_"):

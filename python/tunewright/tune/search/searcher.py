@@ -58,7 +58,7 @@ class Searcher:
         return False
 
     def set_max_concurrency(self, max_concurrent: int) -> bool:
-        """Tells the limit on live trials. Returns whether the searcher keeps to it itself."""
+        """Passes the limit on live trials. Returns whether the searcher enforces it itself."""
         return False
 
     def suggest(self, trial_id: str) -> dict[Any, Any] | str | None:

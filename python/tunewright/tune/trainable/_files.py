@@ -49,7 +49,7 @@ def mark(directory: str, entry: str, is_dict: bool) -> str:
 
 
 def write_counters(directory: str, entry: str, counters: dict[str, Any]) -> None:
-    """Also marks `entry` as the path to load from."""
+    """Writes the counters next to `entry`, which also marks it as the path to load from."""
     stem = os.path.join(directory, "") if entry == directory else entry
     os.makedirs(os.path.dirname(stem), exist_ok=True)
     with open(stem + COUNTERS_SUFFIX, "wb") as file:

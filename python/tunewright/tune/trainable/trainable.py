@@ -110,7 +110,7 @@ class Trainable:
         return False
 
     def cleanup(self) -> None:
-        """Override this to release resources. It runs whenever an instance is retired."""
+        """Override this to release resources. It runs whenever an instance is discarded."""
 
     def log_result(self, result: dict[str, Any]) -> None:
         """Called with each result, once it has the automatic keys."""
@@ -260,7 +260,7 @@ class Trainable:
         return self._export_model(formats, export_dir or self.logdir)
 
     def stop(self) -> None:
-        """Retires the instance."""
+        """Closes the logger and calls `cleanup`."""
         if self._result_logger is not None:
             self._result_logger.flush()
             self._result_logger.close()

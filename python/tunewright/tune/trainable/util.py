@@ -90,7 +90,7 @@ def with_workers(trainable: _Class, num_workers: int) -> _Class: ...
 @overload
 def with_workers(trainable: Callable[..., Any], num_workers: int) -> Callable[..., Any]: ...
 def with_workers(trainable: Any, num_workers: int) -> Any:
-    """Runs each trial in so many workers, which start together and each reserve its resources.
+    """Runs each trial in `num_workers` processes that start together, each with its resources.
 
     A worker finds its rank in `get_context()`, and the others through `MASTER_ADDR` and
     `MASTER_PORT`. Rank 0's reports and checkpoints count. If one worker fails, all are ended, and a

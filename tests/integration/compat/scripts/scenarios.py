@@ -82,7 +82,7 @@ Journal.on_checkpoint = lambda self, trial, **info: self.calls[trial.trial_id].a
 
 
 class InOrder(tune.search.Searcher):
-    """Suggests the skills one by one, and notes what it hears."""
+    """Suggests the skills one by one, and records the calls of its hooks."""
 
     def __init__(self, skills):
         super().__init__(metric="score", mode="max")
