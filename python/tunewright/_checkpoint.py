@@ -1,9 +1,14 @@
-"""The `Checkpoint` class and its variants."""
+"""The `Checkpoint` class and its variants.
+
+Every trial imports this module, so slow packages are imported where they are used.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
+import pickle
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -52,8 +57,6 @@ class Checkpoint:
             return self._location.filesystem
         if self._filesystem is not None:
             return self._filesystem
-        import importlib
-
         try:
             return importlib.import_module("pyarrow.fs").LocalFileSystem()
         except ImportError:
@@ -282,8 +285,6 @@ def find_entry(directory: str) -> str:
 
 
 def read_pickled_dict(path: str) -> dict[Any, Any]:
-    import pickle
-
     with open(path, "rb") as file:
         data: dict[Any, Any] = pickle.load(file)
     return data

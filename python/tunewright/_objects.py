@@ -75,3 +75,14 @@ def _text_of(value: Any) -> str:
     if len(text) > _MAX_TEXT_LENGTH:
         text = text[: _MAX_TEXT_LENGTH - 3] + "..."
     return text.encode(errors="backslashreplace").decode()
+
+
+def accepts(function: Any, *arguments: Any, **keywords: Any) -> bool:
+    """Whether the function's signature allows this call. False if it has no signature."""
+    import inspect  # slow
+
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -186,8 +187,6 @@ def _read_trial_files(path: str) -> Result:
 
 
 def _load_result(pickled: bytes) -> Result:
-    import pickle
-
     result = Result.__new__(Result)
     vars(result).update(pickle.loads(pickled))
     return result

@@ -90,7 +90,6 @@ class StoredTrial(Trial):
 
     @functools.cached_property
     def metric_analysis(self) -> dict[str, dict[str, float]]:
-        """For each metric: its `min`, `max`, `avg`, `last`, `last-5-avg` and `last-10-avg`."""
         return self._run.reader.history(self._number).metric_analysis()
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import threading
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -226,8 +227,6 @@ class Study:
         return dict(zip(self._metrics, values, strict=True))
 
     def _end_with_error(self, trial: StudyTrial, error: BaseException) -> None:
-        import traceback
-
         if isinstance(error, Exception):
             self.fail(trial, f"{type(error).__name__}: {error}\n{traceback.format_exc()}")
         else:

@@ -8,6 +8,8 @@ import re
 import sys
 from typing import Any
 
+import cloudpickle
+
 _SECRET_NAME = re.compile(
     r"secret|passw|passphrase|token|credential|connection_string|auth|cookie|^sig$|key(_id)?$", re.I
 )
@@ -36,8 +38,6 @@ def public_uri(uri: str) -> str:
 
 def pickle_without_secrets(value: Any) -> bytes:
     """Pickles the value, leaving out the credentials of any file system in it."""
-    import cloudpickle
-
     kinds = tuple(getattr(sys.modules[at], name) for at, name in _FILE_SYSTEMS if at in sys.modules)
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 import traceback
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from tunewright._engine import Order
+from tunewright._objects import accepts
 from tunewright._worker.session import Session
 from tunewright.tune.trainable import _files
 from tunewright.tune.trainable.trainable import Trainable, as_result
@@ -27,10 +27,10 @@ class ClassRunner:
             getattr(cls, hook) is not getattr(Trainable, hook)
             for hook in ("load_checkpoint", "restore")
         )
-        self._config_by_name = _accepts(cls.__init__, None, config=None)
+        self._config_by_name = accepts(cls.__init__, None, config=None)
         # An override of Trainable.save may pick its own directory, so pass one only if required.
         self._save_takes_directory = (
-            not _accepts(cls.save, None) if self._is_own else _accepts(cls.save, None, "")
+            not accepts(cls.save, None) if self._is_own else accepts(cls.save, None, "")
         )
         self._instance: Any = None
 
@@ -134,11 +134,3 @@ def _is_checkpoint_due(session: Session, result: Mapping[str, Any]) -> bool:
     if not frequency:
         return False
     return bool(result.get("training_iteration", session.worker.counters[0] + 1) % frequency == 0)
-
-
-def _accepts(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
-    try:
-        inspect.signature(function).bind(*arguments, **keywords)
-    except (TypeError, ValueError):
-        return False
-    return True

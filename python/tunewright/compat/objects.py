@@ -6,6 +6,8 @@ import os
 import pickle
 from typing import Any
 
+import cloudpickle
+
 
 class ObjectRef:
     """A snapshot of an object. The reference holds the pickle, so it works in any process."""
@@ -33,8 +35,6 @@ class ObjectRef:
 
 def put(value: Any) -> ObjectRef:
     """Captures an object. The reference may sit in a config or a closure, for `get` in a trial."""
-    import cloudpickle
-
     try:
         return ObjectRef(cloudpickle.dumps(value))
     except Exception as error:

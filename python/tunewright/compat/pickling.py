@@ -1,5 +1,6 @@
 """`ray.cloudpickle`, which scripts use in place of `pickle`."""
 
+# ruff: noqa: F401
 from pickle import (
     DEFAULT_PROTOCOL,
     HIGHEST_PROTOCOL,
@@ -19,20 +20,3 @@ from cloudpickle import (
     register_pickle_by_value,
     unregister_pickle_by_value,
 )
-
-__all__ = [
-    "DEFAULT_PROTOCOL",
-    "HIGHEST_PROTOCOL",
-    "CloudPickler",
-    "PickleError",
-    "Pickler",
-    "PicklingError",
-    "Unpickler",
-    "UnpicklingError",
-    "dump",
-    "dumps",
-    "load",
-    "loads",
-    "register_pickle_by_value",
-    "unregister_pickle_by_value",
-]

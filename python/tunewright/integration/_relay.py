@@ -17,6 +17,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any, Protocol
 
+import cloudpickle
+
 _logger = logging.getLogger("tunewright")
 
 _BOOTSTRAP = (
@@ -75,7 +77,7 @@ class Relay:
                 env={key: value for key, value in environment.items() if value is not None},
                 start_new_session=True,  # so that Ctrl-C reaches only the driver
             )
-        handshake = _dumps((make_sink, sys.argv[:1], os.getpid()))
+        handshake = cloudpickle.dumps((make_sink, sys.argv[:1], os.getpid()))
         self._threads = [
             threading.Thread(target=self._write_calls, args=(handshake,), daemon=True),
             threading.Thread(target=self._read_warnings, args=(secrets,), daemon=True),
@@ -85,7 +87,7 @@ class Relay:
 
     def send(self, method: str, *arguments: Any, is_droppable: bool = False) -> None:
         """Queues a call of the sink. A droppable call is dropped if the queue is full."""
-        call = _dumps((method, arguments))
+        call = cloudpickle.dumps((method, arguments))
         with self._changed:
             if self._is_closed:
                 return
@@ -147,13 +149,6 @@ class Relay:
 
     def _warn(self, text: str) -> None:
         _logger.warning("%s: %s", self._name, text)
-
-
-def _dumps(value: Any) -> bytes:
-    import cloudpickle
-
-    pickled: bytes = cloudpickle.dumps(value)
-    return pickled
 
 
 def serve() -> None:

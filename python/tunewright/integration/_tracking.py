@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import importlib.util
 import logging
 import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from tunewright._objects import plain_scalar
 from tunewright._worker import session
 from tunewright.integration._relay import Relay, Sink
 from tunewright.tune._session import get_context
+from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.logger import LoggerCallback
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -78,8 +77,6 @@ class TrackerCallback(LoggerCallback):
         return {name: value for name, value in vars(self).items() if name not in private}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> TrackerCallback:
-        import copy
-
         duplicate = object.__new__(type(self))
         vars(duplicate).update(copy.deepcopy(self.__getstate__(), memo), _secret=self._secret)
         return duplicate

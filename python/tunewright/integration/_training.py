@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import os
+import tempfile
 import types
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -88,9 +90,6 @@ def is_due(count: int, frequency: int) -> bool:
 
 def report_saving(metrics: Mapping[str, Any], filename: str, save: Callable[[str], object]) -> None:
     """Reports with a checkpoint that holds what `save` writes to the path that it is given."""
-    import os
-    import tempfile
-
     with tempfile.TemporaryDirectory(prefix="checkpoint_") as directory:
         path = os.path.join(directory, filename)
         os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -6,15 +6,13 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from tunewright._worker import session
 from tunewright.integration import _tracking
 from tunewright.integration._mlflow_sink import Destination, MLflowSink, RunRegistry
 from tunewright.integration._tracking import TrackerCallback, TrackerMixin, section_of
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
+from tunewright.tune.experiment.trial import Trial
 
 __all__ = [
     "MLflowLogger",

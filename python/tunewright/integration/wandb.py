@@ -7,16 +7,14 @@ import os
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from tunewright._worker import session
 from tunewright.integration import _tracking
 from tunewright.integration._tracking import TrackerCallback, TrackerMixin, as_data, section_of
 from tunewright.integration._wandb_keys import KEY_VARIABLE, provide_key
 from tunewright.integration._wandb_sink import Media, WandbSink, start_run
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
+from tunewright.tune.experiment.trial import Trial
 
 __all__ = [
     "WandbLogger",

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tunewright import _objects
 from tunewright._checkpoint import Checkpoint
+from tunewright._engine import Membership
 from tunewright._worker import session
-
-if TYPE_CHECKING:
-    from tunewright._engine import Membership
-    from tunewright.tune.execution.placement_groups import PlacementGroupFactory
+from tunewright.tune.execution.placement_groups import PlacementGroupFactory
 
 
 def report(

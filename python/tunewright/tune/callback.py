@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from tunewright._checkpoint import Checkpoint
-    from tunewright.tune.experiment.trial import Trial
+from tunewright._checkpoint import Checkpoint
+from tunewright.tune.experiment.trial import Trial
 
 
 class Callback:

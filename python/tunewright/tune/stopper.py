@@ -67,7 +67,6 @@ class _BuiltinStopper(Stopper):
         self._native = _NativeStopper({"name": name, **options})
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        """Whether this result ends its trial."""
         native = self._native
         path = native.description.get("metric", "")
         read = {k: v for k, v in result.items() if path == k or path.startswith(f"{k}/")}
@@ -75,7 +74,6 @@ class _BuiltinStopper(Stopper):
         return bool(native.stopper.should_stop(number, read))
 
     def stop_all(self) -> bool:
-        """Whether the experiment should end."""
         native, now = self._native, time.monotonic()
         native.elapsed_s += now - (native.polled_at or now)
         native.polled_at = now
@@ -164,7 +162,6 @@ class FunctionStopper(Stopper):
         self._function = function
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        """Whether this result ends its trial."""
         return self._function(trial_id, result)
 
     @classmethod
@@ -188,12 +185,10 @@ class CombinedStopper(Stopper):
         self._stoppers = tuple(map(_as_stopper, stoppers))
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        """Whether this result ends its trial."""
         answers = [stopper(trial_id, result) for stopper in self._stoppers]
         return any(answers)
 
     def stop_all(self) -> bool:
-        """Whether the experiment should end."""
         return any(stopper.stop_all() for stopper in self._stoppers)
 
 

@@ -7,13 +7,13 @@ unless the logger is subclassed.
 from __future__ import annotations
 
 import csv
-import inspect
 import os
 import time
 from collections.abc import Iterable
 from typing import Any
 
 from tunewright import _engine
+from tunewright._objects import accepts
 from tunewright.tune.experiment.trial import Trial
 
 
@@ -155,12 +155,8 @@ class UnifiedLogger(Logger):
 
 def _build(cls: Any, config: dict[str, Any], logdir: str, trial: Trial | None) -> Logger:
     """Builds a logger. The oldest subclasses take no `trial` argument."""
-    try:
-        inspect.signature(cls).bind(config, logdir, trial)
-    except TypeError:
-        logger: Logger = cls(config, logdir)
-    else:
-        logger = cls(config, logdir, trial)
+    takes_trial = accepts(cls, config, logdir, trial)
+    logger: Logger = cls(config, logdir, trial) if takes_trial else cls(config, logdir)
     return logger
 
 

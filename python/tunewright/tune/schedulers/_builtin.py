@@ -5,14 +5,12 @@ from __future__ import annotations
 import logging
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tunewright import _engine
+from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import Port, Roster, port_for
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
 
 # In the order of the engine's Decision.
 DECISIONS = (FIFOScheduler.CONTINUE, FIFOScheduler.PAUSE, FIFOScheduler.STOP)
@@ -105,7 +103,6 @@ class BuiltinScheduler(FIFOScheduler):
         self._native.roster.note_added(trial)
 
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        """Answers CONTINUE, PAUSE or STOP."""
         port = self._connect(tune_controller)
         decision, effects = self._native.scheduler.on_result(
             port, port.number(trial), self._fields_read(result)
@@ -115,19 +112,15 @@ class BuiltinScheduler(FIFOScheduler):
         return DECISIONS[decision]
 
     def on_trial_complete(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> None:
-        """A running trial has ended normally, or was stopped."""
         self._notify("on_complete", tune_controller, trial, self._fields_read(result or {}))
 
     def on_trial_error(self, tune_controller: Any, trial: Trial) -> None:
-        """A trial has failed with no retry left."""
         self._notify("on_error", tune_controller, trial)
 
     def on_trial_remove(self, tune_controller: Any, trial: Trial) -> None:
-        """A pending or paused trial was ended."""
         self._notify("on_remove", tune_controller, trial)
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        """The pending or paused trial that gets a free slot, or None."""
         port = self._connect(tune_controller)
         chosen, effects = self._native.scheduler.choose(port)
         port.apply(effects, logging.getLogger(self._native.logger_name))

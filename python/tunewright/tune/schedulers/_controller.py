@@ -9,15 +9,13 @@ import contextlib
 import logging
 import types
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tunewright import _engine
+from tunewright.tune._policy_state import RunView
 from tunewright.tune.execution.placement_groups import parse_resources
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import ITERATION, Effect, Port
-
-if TYPE_CHECKING:
-    from tunewright import _engine
-    from tunewright.tune._policy_state import RunView
 
 # For each effect that moves a trial: the statuses from which it does, and the one it leads to.
 _MOVES = {

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tunewright._engine import TrialView
 from tunewright.tune._policy_state import PolicyState, RunView
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._builtin import DECISIONS, BuiltinScheduler
 from tunewright.tune.schedulers._controller import RunPort, TuneController
 from tunewright.tune.schedulers._ports import Effect
 from tunewright.tune.schedulers.trial_scheduler import TrialScheduler
-
-if TYPE_CHECKING:
-    from tunewright._engine import TrialView
 
 
 def layers_of(scheduler: Any) -> list[Any]:

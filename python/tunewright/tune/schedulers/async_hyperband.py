@@ -51,7 +51,6 @@ class AsyncHyperBandScheduler(BuiltinScheduler):
         )
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         asha = self._native.scheduler
         rungs = ", ".join(f"{milestone:g}" for milestone in asha.milestones)
         return f"Using AsyncHyperBand: num_stopped={asha.num_stopped}, rungs at {rungs}"

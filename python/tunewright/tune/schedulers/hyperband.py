@@ -72,7 +72,6 @@ class HyperBandScheduler(BuiltinScheduler):
         ]
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         lines = [
             "Using HyperBand: num_stopped={num_stopped} total_brackets={num_brackets}".format(
                 **self.state()

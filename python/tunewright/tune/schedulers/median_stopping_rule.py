@@ -45,5 +45,4 @@ class MedianStoppingRule(BuiltinScheduler):
         )
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         return f"Using MedianStoppingRule: num_stopped={self._native.scheduler.num_stopped}."

@@ -8,15 +8,13 @@ import logging
 import os
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tunewright import _engine
+from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._builtin import BuiltinScheduler, ByName
 from tunewright.tune.search._space import _is_native, to_space
 from tunewright.tune.search.sample import Domain
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
 
 _Config = dict[str, Any]
 _ExploreFunction = Callable[[_Config], _Config]
@@ -114,7 +112,6 @@ class PopulationBasedTraining(BuiltinScheduler):
         return [score for score in scores if score is not None]
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         return (
             f"{type(self).__name__}: {self.num_checkpoints} checkpoints, "
             f"{self.num_perturbations} perturbs"
@@ -158,7 +155,6 @@ class PopulationBasedTrainingReplay(BuiltinScheduler):
     _policy = schedule
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         applied = self._native.scheduler.num_applied
         return f"PopulationBasedTraining replay: {applied} of {len(self.schedule)} changes made"
 

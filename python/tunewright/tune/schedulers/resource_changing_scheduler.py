@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tunewright import _engine
 from tunewright.tune.execution.placement_groups import (
@@ -11,10 +11,8 @@ from tunewright.tune.execution.placement_groups import (
     _as_factory,
     parse_resources,
 )
+from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
 
 Allocate = Callable[[Any, "Trial", dict[str, Any], "ResourceChangingScheduler"], Any]
 _Amounts = dict[str, float]
@@ -213,21 +211,16 @@ class ResourceChangingScheduler(TrialScheduler):
         return decision
 
     def on_trial_complete(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> None:
-        """Tells the base scheduler."""
         self._base_scheduler.on_trial_complete(tune_controller, trial, result)
 
     def on_trial_error(self, tune_controller: Any, trial: Trial) -> None:
-        """Tells the base scheduler."""
         self._base_scheduler.on_trial_error(tune_controller, trial)
 
     def on_trial_remove(self, tune_controller: Any, trial: Trial) -> None:
-        """Tells the base scheduler."""
         self._base_scheduler.on_trial_remove(tune_controller, trial)
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        """The base scheduler's choice."""
         return self._base_scheduler.choose_trial_to_run(tune_controller)
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         return f"(ResourceChangingScheduler) {self._base_scheduler.debug_string()}"

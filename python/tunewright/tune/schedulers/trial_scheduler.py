@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import pickle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tunewright import _engine
 from tunewright.tune._policy_state import adopt_state, state_of
+from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import Roster, port_for
-
-if TYPE_CHECKING:
-    from tunewright.tune.experiment.trial import Trial
 
 
 class TrialScheduler:
@@ -86,5 +84,4 @@ class FIFOScheduler(TrialScheduler):
     """Runs every trial to its end, in the order of creation."""
 
     def debug_string(self) -> str:
-        """A short account of the scheduler's state."""
         return "Using FIFO scheduling algorithm."

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tunewright import _engine
+from tunewright._objects import accepts
 
 
 class _Attributes:
@@ -92,17 +93,6 @@ def _settled(value: Any) -> Any:
     return value
 
 
-def takes_config(function: Callable[..., Any]) -> bool:
-    """Whether the function can be called with one argument."""
-    import inspect
-
-    try:
-        inspect.signature(function).bind(None)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
 def view_of(config: _engine.PartialConfig) -> Any:
     """The argument for a `sample_from` function during a search."""
     return _read(config, "")
@@ -110,6 +100,6 @@ def view_of(config: _engine.PartialConfig) -> Any:
 
 def call_with_config(function: Callable[..., Any], config: Any) -> Any:
     """Calls a function outside a search, with a config that the caller gave."""
-    if not takes_config(function):
+    if not accepts(function, None):
         return function()
     return function(_SettledRoot(_settled(config)) if type(config) is dict else config)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from typing import Any
 
 from tunewright import _engine
@@ -130,8 +131,6 @@ class SearcherAdapter:
 
     def load(self, state: bytes) -> None:
         if self._task.experiment_path is not None:
-            import tempfile
-
             with tempfile.TemporaryDirectory() as directory:
                 with open(self._state_file(directory), "wb") as file:
                     file.write(state)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tunewright import _engine
+from tunewright._objects import accepts
 from tunewright.tune.search import sample
-from tunewright.tune.search._config_view import SettledMap, takes_config, view_of
+from tunewright.tune.search._config_view import SettledMap, view_of
 
 Path = tuple[Any, ...]
 
@@ -172,7 +173,7 @@ class _SpaceEncoder:
         return self._describe_function(domain.sample)
 
     def _describe_function(self, function: Callable[..., Any]) -> dict[str, Any]:
-        if takes_config(function):
+        if accepts(function, None):
             self.functions.append(lambda config: to_space(function(view_of(config))))
         else:
             self.functions.append(lambda config: to_space(function()))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tunewright.tune.search._native import NativeSearcher, overrides
+from tunewright._objects import accepts
+from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._task import Task
 from tunewright.tune.search.searcher import Searcher
 
@@ -13,13 +14,8 @@ def offer_properties(
     searcher: Searcher, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
 ) -> bool:
     """Calls `set_search_properties`, without `spec` if it is of the older form."""
-    if overrides(searcher, "set_search_properties"):
-        import inspect
-
-        try:
-            inspect.signature(searcher.set_search_properties).bind(metric, mode, config, **spec)
-        except TypeError:
-            spec = {}
+    if not accepts(searcher.set_search_properties, metric, mode, config, **spec):
+        spec = {}
     return searcher.set_search_properties(metric, mode, config, **spec)
 
 

@@ -90,7 +90,9 @@ class HyperOptSearch(ForeignSearcher):
         else:
             assignment = self._ask()
         self._live[trial_id] = self._insert(assignment)
-        config: dict[Any, Any] = _plain(hyperopt.space_eval(self._space, assignment))
+        config = hyperopt.space_eval(self._space, assignment)
+        if not isinstance(config, dict):
+            raise TypeError(f"the space of HyperOptSearch must give a dict, not {config!r}")
         return config
 
     def on_trial_complete(
@@ -171,9 +173,3 @@ class HyperOptSearch(ForeignSearcher):
             }
             document.update(state=hyperopt.JOB_STATE_DONE, result=result)
         self._hpopt_trials.refresh()
-
-
-def _plain(config: Any) -> Any:
-    if not isinstance(config, dict):
-        raise TypeError(f"the space of HyperOptSearch must give a dict, not {config!r}")
-    return config

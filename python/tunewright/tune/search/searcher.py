@@ -129,17 +129,14 @@ class Searcher:
 
     def restore_from_dir(self, checkpoint_dir: str) -> None:
         """Restores the newest state in a folder, such as an earlier experiment's."""
-        self.restore(self._newest_state_file(checkpoint_dir))
-
-    def _saves_complete_state(self) -> bool:
-        return True
-
-    def _newest_state_file(self, directory: str) -> str:
-        folder = os.path.expanduser(directory)
+        folder = os.path.expanduser(checkpoint_dir)
         paths = glob.glob(os.path.join(glob.escape(folder), self.CKPT_FILE_TMPL.format("*")))
         if not paths:
             raise RuntimeError(f"there is no searcher state in {folder}")
-        return max(paths, key=os.path.getmtime)
+        self.restore(max(paths, key=os.path.getmtime))
+
+    def _saves_complete_state(self) -> bool:
+        return True
 
 
 def _value_of(result: dict[str, Any], metric: Any) -> Any:

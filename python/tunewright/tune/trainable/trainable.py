@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -170,8 +171,6 @@ class Trainable:
         if self._identity:
             return self._identity.directory
         if self._logdir is None:
-            import tempfile
-
             parent = os.path.expanduser("~/ray_results")
             os.makedirs(parent, exist_ok=True)
             prefix = f"{type(self).__name__}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
@@ -229,16 +228,12 @@ class Trainable:
 
     def save_to_object(self) -> bytes:
         """A checkpoint as bytes, for `restore_from_object`."""
-        import tempfile
-
         with tempfile.TemporaryDirectory() as directory:
             self.save(directory)
             return _files.pack_directory(directory)
 
     def restore_from_object(self, obj: bytes) -> None:
         """Loads what `save_to_object` gave."""
-        import tempfile
-
         with tempfile.TemporaryDirectory() as directory:
             _files.unpack_directory(obj, directory)
             self.restore(directory)
