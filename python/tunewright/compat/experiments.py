@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from tunewright._lazy import lazy_exports
 from tunewright.compat.arguments import OLD_ARGUMENTS, check_old_arguments
 from tunewright.tune.error import TuneError
+
+__getattr__, __dir__ = lazy_exports(__name__, {})
 
 # The positional arguments after `stop`. Scripts from 2018 omit the time budget.
 _POSITIONAL = ("time_budget_s", "config", "resources_per_trial", "num_samples", "local_dir")

@@ -71,6 +71,7 @@ ADDED: dict[str, Row] = {
         "tune.logger.logger": "LegacyLoggerCallback",
     },
     "tune.trainable": _FUNCTIONS,
+    "compat.experiments": {"tune._run": "run_experiments"},  # stored pickles name it there
 }
 
 # The modules that have no file.
