@@ -252,7 +252,7 @@ void bind_worker(nb::module_& module) {
       .def(
           "leave_checkpoint",
           [](Worker& self, const std::string& saved, const std::string& name) {
-            self.leave(self.seal(saved, name));
+            self.send_final_checkpoint(self.seal(saved, name));
           },
           "saved"_a, "name"_a, Unlocked())
       .def(

@@ -171,7 +171,7 @@ void Run::start_mirror() {
 
 void Run::send_demands() {
   if (options_.settings.has_elastic_pool && now() >= demands_due_) {
-    options_.executor->want(controller_->demands());
+    options_.executor->set_demand(controller_->demands());
     demands_due_ = now() + options_.tick_s;
   }
 }

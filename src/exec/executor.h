@@ -22,7 +22,7 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
-// How many trials with one request the run could have at once, those that run included.
+// How many trials with this request could run at once, counting those that are running.
 struct Demand {
   Resources request;
   std::int64_t count = 0;
@@ -30,15 +30,15 @@ struct Demand {
   bool operator==(const Demand&) const = default;
 };
 
-// One worker's part in a trial of several.
+// One worker's place in a trial that has several workers.
 struct Membership {
   std::int64_t rank = 0;
   std::int64_t size = 1;
-  std::string address;  // where rank 0 may listen, and the others find it
+  std::string address;  // on which rank 0 listens for the other workers
   std::int64_t port = 0;
   std::int64_t local_rank = 0;  // among the workers on its node
   std::int64_t local_size = 1;
-  std::int64_t node_rank = 0;  // of its node among the trial's
+  std::int64_t node_rank = 0;  // of this worker's node among the trial's nodes
 
   bool operator==(const Membership&) const = default;
 };
@@ -50,11 +50,11 @@ struct Start {
   std::int64_t attempt = 0;
   std::string id;
   std::string name;
-  std::string directory;  // in the experiment's directory; it exists
+  std::string directory;  // relative to the experiment's directory; already created
   Map config;
   Placement placement;
   std::optional<CheckpointRef> restore;
-  // Once this has passed, the worker is stopped even if the driver is busy.
+  // The supervisor stops the worker after this long, even if the driver is busy.
   std::optional<double> time_limit_s;
   std::optional<Membership> group;  // set by with_groups
   // The names of placement.gpus, for an executor whose node does not list them.
@@ -103,7 +103,7 @@ struct StagedCheckpoint {
   // folder in the trial's directory whose name starts with kStagingPrefix.
   std::string path;
   bool foreign = false;
-  std::string name;  // the folder name it asks for; empty for checkpoint_000000 and so on
+  std::string name;  // the requested folder name; empty for checkpoint_000000 and so on
   Value note;
 };
 inline constexpr std::string_view kStagingPrefix = ".staging-";
@@ -111,7 +111,7 @@ inline constexpr std::string_view kStagingPrefix = ".staging-";
 namespace event {
 
 struct Reported {
-  Map result;  // stamped
+  Map result;  // with the automatic keys
   std::optional<StagedCheckpoint> checkpoint;
 };
 struct Saved {
@@ -122,7 +122,7 @@ struct Saved {
 struct Ended {
   std::optional<Failure> failure;
 };
-// Whole lines that the trial printed, for the console. Bounded: the log file has them all.
+// Whole lines that the trial printed, for the console. Rate-limited; the log file is complete.
 struct Printed {
   std::string text;
 };
@@ -130,8 +130,8 @@ struct Printed {
 struct Notice {
   std::string text;
 };
-// A node has joined, grown or gone. It concerns no trial, and comes before the Ended of those that
-// were lost with the node. A node keeps its index, and its GPUs keep theirs.
+// A node has joined, changed size or gone. This event belongs to no trial. It precedes the Ended
+// events of the attempts that were lost with the node. Node and GPU indices never change.
 struct NodeChanged {
   std::int64_t index = 0;
   Node node;
@@ -155,8 +155,8 @@ class Executor {
   [[nodiscard]] virtual std::vector<Node> nodes() const = 0;
   // Whether nodes come and go, so that a request which fits none may fit later.
   [[nodiscard]] virtual bool is_elastic() const { return false; }
-  // Tells an elastic executor what to get nodes for. If that can never be had, poll throws.
-  virtual void want(const std::vector<Demand>& /*demands*/) {}
+  // Tells an elastic executor which resources to acquire. If it never can, poll throws.
+  virtual void set_demand(const std::vector<Demand>& /*demands*/) {}
   // Seconds on a clock that never runs backwards.
   [[nodiscard]] virtual double now() const = 0;
   // Does not wait for the worker. A command to a worker that has died is dropped. Every Start leads
@@ -167,9 +167,9 @@ class Executor {
   virtual void poll(double timeout_s, std::vector<Event>& events) = 0;
   // Ends a wait in poll. Any thread may call it.
   virtual void wake() {}
-  // Makes poll return whenever the descriptor is readable. The caller reads it.
+  // Makes poll return whenever the descriptor is readable. The caller must read from it.
   virtual void watch(int /*descriptor*/) {}
-  // Ends every process, without further events. Repeatable; nothing else may be called after it.
+  // Ends every process, without further events. Only close may be called after close.
   virtual void close() {}
 };
 

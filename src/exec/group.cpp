@@ -9,8 +9,8 @@ namespace {
 
 constexpr TrialId kRankStride = TrialId{1} << 40;
 
-// One death makes the other workers raise, and that may be heard of first.
-int weight_as_cause(const Failure& failure) {
+// When one worker dies the others raise, and their errors may arrive first. The death is the cause.
+int priority_as_cause(const Failure& failure) {
   switch (failure.kind) {
     case Failure::Kind::kRaised:
       return 0;
@@ -30,7 +30,7 @@ Group::Group(Executor& executor, TrialId trial, Membership membership)
       trial_(trial),
       membership_(std::move(membership)),
       members_(static_cast<std::size_t>(membership_.size)),
-      living_(membership_.size) {}
+      running_(membership_.size) {}
 
 TrialId Group::worker_id(TrialId trial, std::int64_t rank) { return trial + (rank * kRankStride); }
 
@@ -126,14 +126,14 @@ void Group::answer_peers() {
 
 void Group::end(std::int64_t rank, std::optional<Failure> failure) {
   members_[rank].has_ended = true;
-  --living_;
-  // Whatever rank 0 has said stands, once it was asked to stop: the others may be cut off mid-step.
+  --running_;
+  // After a Stop only rank 0's outcome counts, since the other ranks may be cut off mid-step.
   if (!failure || (is_stopped_ && rank > 0)) {
     answer_peers();
     return;
   }
   const bool is_first = !failure_;
-  if (is_first || weight_as_cause(*failure) > weight_as_cause(*failure_)) {
+  if (is_first || priority_as_cause(*failure) > priority_as_cause(*failure_)) {
     failure_ = std::move(failure);
     if (rank > 0) {
       failure_->message = fmt::format("{} (in the worker of rank {})", failure_->message, rank);

@@ -9,14 +9,14 @@
 
 namespace tunewright {
 
-// One attempt of a trial of several workers: turns the trial's commands into its workers', and
-// their events into the trial's.
+// One attempt of a trial that has several workers. Sends the trial's commands to each worker, and
+// merges the workers' events into events of the trial.
 class Group {
  public:
   // The executor must outlive the group.
   Group(Executor& executor, TrialId trial, Membership membership);
 
-  // A worker's number for the executor, and back. Rank 0 has the trial's own.
+  // The executor sees each worker as a trial with its own id. Rank 0 uses the trial's id.
   static TrialId worker_id(TrialId trial, std::int64_t rank);
   static TrialId trial_of(TrialId worker);
   static std::string directory_of(const std::string& trial_directory, std::int64_t rank);
@@ -24,18 +24,17 @@ class Group {
   void start(const command::Start& start);
   // Any command but Start.
   void execute(const Command& command);
-  // Takes a worker's event. False if the engine is not to hear of it; otherwise it is now the
-  // trial's.
+  // Rewrites a worker's event as the trial's. False if it must not reach the engine.
   bool translate(Event& event);
 
-  [[nodiscard]] bool is_over() const { return living_ == 0; }
+  [[nodiscard]] bool is_over() const { return running_ == 0; }
   [[nodiscard]] std::int64_t port() const { return membership_.port; }
 
  private:
   struct Member {
     bool has_ended = false;
     bool is_waiting = false;   // for the answer to a report
-    std::int64_t answers = 0;  // how many it has had
+    std::int64_t answers = 0;  // how many reports have been answered
   };
 
   void send(std::int64_t rank, decltype(Command::what) what);
@@ -47,7 +46,7 @@ class Group {
   TrialId trial_;
   Membership membership_;
   std::vector<Member> members_;
-  std::int64_t living_;
+  std::int64_t running_;
   std::map<std::int64_t, command::Switch> switches_;  // rank 0's answers other than Continue
   bool is_stopped_ = false;
   std::optional<Failure> failure_;

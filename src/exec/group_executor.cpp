@@ -18,7 +18,7 @@ class GroupExecutor final : public Executor {
 
   [[nodiscard]] std::vector<Node> nodes() const override { return inner_->nodes(); }
   [[nodiscard]] bool is_elastic() const override { return inner_->is_elastic(); }
-  void want(const std::vector<Demand>& demands) override { inner_->want(demands); }
+  void set_demand(const std::vector<Demand>& demands) override { inner_->set_demand(demands); }
   [[nodiscard]] double now() const override { return inner_->now(); }
   void wake() override { inner_->wake(); }
   void watch(int descriptor) override { inner_->watch(descriptor); }
@@ -40,9 +40,9 @@ class GroupExecutor final : public Executor {
       inner_->poll(timeout_s, events);
       return;
     }
-    std::vector<Event> heard;
-    inner_->poll(timeout_s, heard);
-    for (Event& event : heard) {
+    std::vector<Event> worker_events;
+    inner_->poll(timeout_s, worker_events);
+    for (Event& event : worker_events) {
       const auto group = groups_.find(Group::trial_of(event.trial));
       if (group == groups_.end() || group->second.translate(event)) {
         events.push_back(std::move(event));

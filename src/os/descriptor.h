@@ -34,11 +34,11 @@ Descriptor opened(int result, std::string_view action);
 
 Descriptor duplicate(int descriptor);
 std::pair<Descriptor, Descriptor> make_socket_pair();
-// The end to read, then the end to write.
+// Returns the read end, then the write end.
 std::pair<Descriptor, Descriptor> make_pipe();
 void make_nonblocking(const Descriptor& descriptor);
 
-// False, with errno set, if not all could be written.
+// False, with errno set, if some bytes could not be written.
 [[nodiscard]] bool write_all(const Descriptor& file, std::string_view bytes);
 
 // The outcome of one read or write. With neither bytes nor `is_closed`, the call would have had to
@@ -53,7 +53,7 @@ IoResult write_some(int descriptor, std::string_view bytes);
 
 // Makes the descriptor numbered `target` refer to the same file as `source`.
 void redirect(int target, const Descriptor& source);
-// Keeps the descriptor from the programs that this process runs. False if it is not open.
+// Sets close-on-exec. False if it is not open.
 bool close_on_exec(int descriptor);
 // The numbers of this process's open descriptors. One may be that of the listing itself.
 std::vector<int> list_descriptors();

@@ -30,7 +30,8 @@ int count_foreign_threads() {
   return count;
 }
 
-// OpenBLAS and others stop their pools when a fork is about to happen; only what stays counts.
+// OpenBLAS and others stop their pools when a fork is about to happen; only the threads that remain
+// count.
 int count_threads_that_survive_a_fork() {
   if (count_foreign_threads() == 0) {
     return 0;

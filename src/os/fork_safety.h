@@ -15,7 +15,7 @@ bool is_gpu_device(std::string_view path);
 // The files that are open for reading, above the given descriptor. Forks would share their
 // positions, so that what one trial reads the others would miss.
 std::vector<int> find_read_files(int above);
-// Opens each again, at the same position.
+// Reopens each file at the same position, so that this process has a position of its own.
 void unshare_positions(const std::vector<int>& descriptors);
 
 }  // namespace tunewright

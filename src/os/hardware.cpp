@@ -28,7 +28,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
-bool lists(std::string_view comma_separated, std::string_view word) {
+bool list_contains(std::string_view comma_separated, std::string_view word) {
   const std::vector<std::string> words = split(comma_separated, ',');
   return std::ranges::find(words, word) != words.end();
 }
@@ -46,7 +46,7 @@ double count_cpus(const std::string& list) {
   return count;
 }
 
-struct Smallest {
+struct SmallestLimit {
   double value = 0;
   std::string source;
 
@@ -64,7 +64,7 @@ std::optional<std::string> find_group(const MachineView& view, std::string_view 
     const std::size_t first = line.find(':') + 1;
     const std::size_t second = line.find(':', first);
     const std::string controllers = line.substr(first, second - first);
-    if (controller.empty() ? controllers.empty() : lists(controllers, controller)) {
+    if (controller.empty() ? controllers.empty() : list_contains(controllers, controller)) {
       return line.substr(second + 1);
     }
   }
@@ -73,12 +73,12 @@ std::optional<std::string> find_group(const MachineView& view, std::string_view 
 
 // The folders of the process's control group and of its parents, in either version.
 std::vector<std::string> find_group_folders(const MachineView& view, std::string_view controller) {
-  constexpr std::size_t kLeastFields = 10;
+  constexpr std::size_t kMinFields = 10;
   std::vector<std::string> folders;
   for (const std::string& line : split(read_small_file(view.root + "/proc/self/mountinfo"), '\n')) {
     const std::vector<std::string> fields = split(line, ' ');
-    const std::string type = fields.size() < kLeastFields ? "" : fields[fields.size() - 3];
-    if (type != "cgroup2" && (type != "cgroup" || !lists(fields.back(), controller))) {
+    const std::string type = fields.size() < kMinFields ? "" : fields[fields.size() - 3];
+    if (type != "cgroup2" && (type != "cgroup" || !list_contains(fields.back(), controller))) {
       continue;
     }
     const std::string group = find_group(view, type == "cgroup" ? controller : "").value_or("");
@@ -98,9 +98,9 @@ double variable_number(const MachineView& view, const char* name) {
   return leading_number(view.variable(name).value_or(""));
 }
 
-Smallest detect_cpus(const MachineView& view) {
-  Smallest cpus;
-  // On a tie the first source stays, so the more telling ones come first.
+SmallestLimit detect_cpus(const MachineView& view) {
+  SmallestLimit cpus;
+  // On a tie the first source is named, so the more informative ones come first.
   const double per_task = variable_number(view, "SLURM_CPUS_PER_TASK");
   cpus.consider(per_task > 0 ? per_task : variable_number(view, "SLURM_CPUS_ON_NODE"), "Slurm");
   cpus.consider(static_cast<double>(view.affinity), "CPU affinity");
@@ -125,7 +125,7 @@ Smallest detect_cpus(const MachineView& view) {
 }
 
 double detect_memory(const MachineView& view, double cpus) {
-  Smallest memory;
+  SmallestLimit memory;
   memory.consider(read_labelled_number(view.root + "/proc/meminfo", "MemTotal:").value_or(0) *
                   kKibibyte);
   for (const std::string& folder : find_group_folders(view, "memory")) {
@@ -142,7 +142,7 @@ bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-// As CUDA reads the list: the first entry that names no device ends it.
+// As in CUDA, the list ends at the first entry that names no device.
 std::vector<std::string> parse_visible_devices(std::string list) {
   std::erase(list, ' ');
   std::vector<std::string> devices;
@@ -193,7 +193,7 @@ MachineView MachineView::of_this_process() {
 }
 
 Hardware detect_hardware(const MachineView& view) {
-  const Smallest cpus = detect_cpus(view);
+  const SmallestLimit cpus = detect_cpus(view);
   return {.cpus = cpus.value,
           .cpu_source = cpus.source,
           .memory = detect_memory(view, cpus.value),

@@ -8,7 +8,7 @@
 
 namespace tunewright {
 
-// Where the facts about a machine are read.
+// The sources that detect_hardware reads. Tests replace them.
 struct MachineView {
   std::string root;  // the folder that holds proc, sys and dev; empty for the real ones
   std::int64_t affinity = 1;

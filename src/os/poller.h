@@ -8,7 +8,7 @@
 namespace tunewright {
 
 // Waits on descriptors and calls their handlers. A handler may add and remove descriptors, its own
-// too, and must bear being called when there is nothing to do.
+// too, and must tolerate spurious calls.
 class Poller {
  public:
   Poller();
@@ -17,7 +17,7 @@ class Poller {
   void want_write(int descriptor, bool wanted);
   void remove(int descriptor);
 
-  // As those of Executor.
+  // A watched descriptor has no handler, and only ends the wait. Any thread may call wake.
   void watch(int descriptor);
   void wake();
   void unwatch_all();

@@ -77,7 +77,7 @@ std::optional<ChildExit> reap_until(ProcessId awaited) {
   return std::nullopt;
 }
 
-// Each death makes the next generation children of this process.
+// Killing a child makes its children children of this process, so repeat until none is left.
 void kill_descendants() {
   while (reap_dead_children()) {
     bool has_killed = false;

@@ -25,7 +25,7 @@ bool is_free(std::int64_t port) {
 }  // namespace
 
 std::int64_t pick_rendezvous_port(const std::set<std::int64_t>& taken) {
-  // Not seeded: two runs with one seed must not meet at one port.
+  // Not seeded: two runs with one seed must not pick the same port.
   std::random_device device;
   std::uniform_int_distribution ports(kFirstPort, kLastPort);
   std::int64_t port = ports(device);

@@ -13,7 +13,7 @@ SignalWatch::SignalWatch(std::initializer_list<int> signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int number : signals) {
-    // What nohup or a shell's & has switched off stays off.
+    // A signal that nohup or a shell's & has set to be ignored stays ignored.
     struct sigaction action{};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
       sigaddset(&set, number);

@@ -12,7 +12,7 @@ namespace tunewright {
 namespace {
 
 struct alignas(cmsghdr) ControlSpace {
-  std::array<char, CMSG_SPACE(kMostSentDescriptors * sizeof(int))> bytes{};
+  std::array<char, CMSG_SPACE(kMaxSentDescriptors * sizeof(int))> bytes{};
 };
 
 void add_descriptors(msghdr& header, ControlSpace& space, const std::vector<Descriptor>& list) {

@@ -12,14 +12,14 @@ namespace tunewright {
 
 // Local sockets, which can carry descriptors along with bytes.
 
-inline constexpr std::size_t kMostSentDescriptors = 8;
+inline constexpr std::size_t kMaxSentDescriptors = 8;
 
 // Unlike make_socket_pair's, these keep the boundaries of messages.
 std::pair<Descriptor, Descriptor> make_packet_socket_pair();
 
 enum class Blocking : bool { kNo, kYes };
 
-// The descriptors arrive with the first byte, so they are sent unless no byte is.
+// The descriptors travel with the first byte: they have been sent if any byte has.
 IoResult send_some(const Descriptor& socket, std::string_view bytes,
                    const std::vector<Descriptor>& descriptors, Blocking blocking);
 // Appends the descriptors that came with the bytes.

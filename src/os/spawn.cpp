@@ -19,7 +19,7 @@
 namespace tunewright {
 namespace {
 
-// As execve takes its lists. The strings must outlive the result.
+// A null-terminated list for execve. The strings must outlive the result.
 std::vector<char*> to_pointers(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
@@ -30,13 +30,13 @@ std::vector<char*> to_pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
-class SpawnPlan {
+class SpawnAttributes {
  public:
-  explicit SpawnPlan(const SpawnRequest& request) {
+  explicit SpawnAttributes(const SpawnRequest& request) {
     posix_spawn_file_actions_init(&files_);
     const auto count = static_cast<int>(request.descriptors.size());
     for (int target = 0; int source : request.descriptors) {
-      if (source >= 0 && source < target) {  // it would be overwritten before its turn
+      if (source >= 0 && source < target) {  // an earlier dup2 would overwrite it
         source = moved_.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count)).get();
       }
       source < 0 ? posix_spawn_file_actions_addopen(&files_, target++, "/dev/null", O_RDWR, 0)
@@ -53,9 +53,9 @@ class SpawnPlan {
     posix_spawnattr_setflags(&attributes_,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   }
-  SpawnPlan(const SpawnPlan&) = delete;
-  SpawnPlan& operator=(const SpawnPlan&) = delete;
-  ~SpawnPlan() {
+  SpawnAttributes(const SpawnAttributes&) = delete;
+  SpawnAttributes& operator=(const SpawnAttributes&) = delete;
+  ~SpawnAttributes() {
     posix_spawnattr_destroy(&attributes_);
     posix_spawn_file_actions_destroy(&files_);
   }
@@ -78,7 +78,7 @@ class SpawnPlan {
 }  // namespace
 
 pid_t spawn(SpawnRequest request) {
-  return SpawnPlan(request).run(
+  return SpawnAttributes(request).run(
       request.arguments, request.environment ? to_pointers(*request.environment).data() : environ);
 }
 

@@ -19,10 +19,10 @@ struct SpawnRequest {
 // Starts a program in a session of its own. This does not copy the caller, whose threads and memory
 // would make a fork unsafe and slow. Throws Error if it cannot be run.
 ProcessId spawn(SpawnRequest request);
-// Runs a program to its end and gives what it printed. Throws Error, with that, if it fails.
+// Runs a program to its end and returns its output. Throws Error, with the output, if it fails.
 std::string output_of(std::vector<std::string> arguments);
 
-// Becomes the program, in that directory. Throws Error if it cannot.
+// Replaces this process with the program, in that directory. Throws Error if it cannot.
 [[noreturn]] void replace_process(std::vector<std::string> arguments, const std::string& directory);
 
 // The exit code, as in shells, of a process that could not run its program.
@@ -33,7 +33,7 @@ inline constexpr int kCannotRunCode = 127;
                                std::vector<std::string> environment,
                                const std::vector<int>& descriptors);
 
-// Children that end by themselves.
+// Child processes that exit on their own, and only need to be reaped.
 class Children {
  public:
   void add(ProcessId pid) { running_.push_back(pid); }

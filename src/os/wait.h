@@ -4,7 +4,7 @@
 
 namespace tunewright {
 
-// Waits that need no Poller, and so no descriptor of their own. A signal handler ends them.
+// Waits that need no Poller, and so no descriptor of their own. A signal handler interrupts them.
 
 // Which of the descriptors can be read or have ended. Negative numbers are ignored.
 std::array<bool, 3> wait_until_readable(const std::array<int, 3>& descriptors, double timeout_s);

@@ -18,17 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A node that is going down may kill a trial a moment before its agent. That is no failure.
-constexpr double kCrashHoldSeconds = 1;
+// A node that shuts down may kill a trial just before it kills the agent. Crashes are reported
+// late, so that such a trial counts as lost and not as failed.
+constexpr double kCrashDelaySeconds = 1;
 
-// The driver's program may lie elsewhere on this node.
-std::string program_here(const std::string& drivers) {
-  const fs::path name = fs::path(drivers).filename();
+// The worker program may have another path on this node than on the driver's.
+std::string find_node_program(const std::string& driver_path) {
+  const fs::path name = fs::path(driver_path).filename();
   if (const char* python = std::getenv("TUNEWRIGHT_NODE_PYTHON");
       python != nullptr && name.native().starts_with("python")) {
     return python;
   }
-  return find_program(drivers).value_or(fs::path(own_program()).parent_path() / name);
+  return find_program(driver_path).value_or(fs::path(own_program()).parent_path() / name);
 }
 
 class Agent {
@@ -52,7 +53,7 @@ class Agent {
       }
       poller_.wait(executor_ ? 0 : kTick);
       if (!is_over_) {
-        pass_on(events);
+        forward(events);
       }
     }
   }
@@ -60,15 +61,15 @@ class Agent {
  private:
   struct Running {
     std::string directory;
-    std::string staged;  // its latest checkpoint, which it may still read
+    std::string staged;  // the trial's latest checkpoint, which it may still read
   };
 
   void read() {
     for (wire::Relayed& message : relay_.read()) {
       std::visit(Overloaded{[this](wire::Open& job) { open(std::move(job)); },
-                            [this]<typename What>(wire::For<What>& order) {
-                              if constexpr (requires { Command{0, order.what}; }) {
-                                execute({order.trial, std::move(order.what)});
+                            [this]<typename What>(wire::TrialMessage<What>& command) {
+                              if constexpr (requires { Command{0, command.what}; }) {
+                                execute({command.trial, std::move(command.what)});
                               }
                             },
                             [](auto& /*unexpected*/) {}},
@@ -106,7 +107,7 @@ class Agent {
         .echoes_output = job_.echoes_output,
         .grace_s = job_.grace_s};
     options.environment.merge(own_environment());
-    options.arguments.front() = program_here(options.arguments.front());
+    options.arguments.front() = find_node_program(options.arguments.front());
     for (std::string& argument : options.arguments) {
       if (argument.starts_with(wire::kCodeFolder)) {
         argument.replace(0, wire::kCodeFolder.size(), folders.code);
@@ -122,24 +123,25 @@ class Agent {
         start_executor();
       }
       running_[command.trial] = {start->directory};
-      fs::create_directories(here(start->directory));
+      fs::create_directories(local_path(start->directory));
     }
     if (executor_) {
       executor_->execute(command);
     }
   }
 
-  void pass_on(std::vector<Event>& events) {
+  void forward(std::vector<Event>& events) {
     for (Event& event : events) {
       const auto* ended = std::get_if<event::Ended>(&event.what);
       if (ended != nullptr && ended->failure && ended->failure->kind == Failure::Kind::kCrashed) {
-        held_.emplace_back(monotonic_seconds() + kCrashHoldSeconds, std::move(event));
+        delayed_crashes_.emplace_back(monotonic_seconds() + kCrashDelaySeconds, std::move(event));
       } else {
         send(event);
       }
     }
-    for (; !held_.empty() && held_.front().first <= monotonic_seconds(); held_.pop_front()) {
-      send(held_.front().second);
+    for (; !delayed_crashes_.empty() && delayed_crashes_.front().first <= monotonic_seconds();
+         delayed_crashes_.pop_front()) {
+      send(delayed_crashes_.front().second);
     }
     relay_.flush();
   }
@@ -157,7 +159,7 @@ class Agent {
             }
           }
           if constexpr (!std::same_as<What, event::NodeChanged>) {
-            relay_.post(wire::For<What>{event.trial, event.attempt, std::move(what)});
+            relay_.post(wire::TrialMessage<What>{event.trial, event.attempt, std::move(what)});
           }
         },
         event.what);
@@ -167,10 +169,10 @@ class Agent {
     if (relay_.folders().is_shared || !checkpoint || checkpoint->path.starts_with('/')) {
       return;
     }
-    relay_.post_tree(here(checkpoint->path), {.path = checkpoint->path});
+    relay_.post_files(local_path(checkpoint->path), {.path = checkpoint->path});
     if (!checkpoint->foreign) {
-      relay_.then([earlier = trial.staged] { remove_tree(earlier); });
-      trial.staged = here(checkpoint->path);
+      relay_.after_queued([earlier = trial.staged] { remove_tree(earlier); });
+      trial.staged = local_path(checkpoint->path);
     }
   }
 
@@ -179,25 +181,25 @@ class Agent {
       return;
     }
     std::error_code ignored;
-    for (const auto& found : fs::directory_iterator(here(trial.directory), ignored)) {
+    for (const auto& found : fs::directory_iterator(local_path(trial.directory), ignored)) {
       const fs::path& entry = found.path();
       const std::string name = entry.filename();
       if (name.starts_with("rank_") && fs::is_directory(entry)) {
-        continue;  // another worker's
+        continue;  // the folder of another worker of this trial
       }
       if (!name.starts_with(kStagingPrefix) && !name.starts_with(wire::kRestoredPrefix)) {
-        relay_.post_tree(entry, {.path = trial.directory + "/" + name,
-                                 .appends = name == job_.output_file || name == job_.errors_file});
+        relay_.post_files(entry, {.path = trial.directory + "/" + name,
+                                  .appends = name == job_.output_file || name == job_.errors_file});
       }
-      relay_.then([entry] { remove_tree(entry); });
+      relay_.after_queued([entry] { remove_tree(entry); });
     }
-    relay_.then([folder = here(trial.directory)] {
+    relay_.after_queued([folder = local_path(trial.directory)] {
       std::error_code not_empty;
       fs::remove(folder, not_empty);
     });
   }
 
-  [[nodiscard]] std::string here(const std::string& path) const {
+  [[nodiscard]] std::string local_path(const std::string& path) const {
     return relay_.folders().experiment + "/" + path;
   }
 
@@ -209,7 +211,7 @@ class Agent {
   fs::path scratch_;
   std::unique_ptr<Executor> executor_;
   std::map<TrialId, Running> running_;
-  std::deque<std::pair<double, Event>> held_;
+  std::deque<std::pair<double, Event>> delayed_crashes_;
   bool is_over_ = false;
 };
 

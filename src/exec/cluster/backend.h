@@ -14,24 +14,24 @@
 namespace tunewright {
 
 // A cluster manager, which reserves resources and starts agents. A lease is one worker's share of a
-// host; a host is one agent. What it cannot recover from, it throws from the poller's handlers.
+// host; a host is one agent. Fatal errors are thrown from the poller's handlers.
 class Backend {
  public:
   class Listener {
    public:
     virtual ~Listener() = default;
-    // An agent is, or will be, at the other end of the stream. Closing that dismisses it.
+    // An agent is, or will be, at the other end of the stream. Closing the stream ends it.
     virtual void on_host(std::int64_t host, Descriptor stream) = 0;
-    // Without `gpus`, the lease has all that its agent sees. It ends when its host does.
+    // Without `gpus`, the lease has all GPUs that its agent sees. A lease ends with its host.
     virtual void on_grant(std::int64_t lease, std::int64_t host,
                           std::optional<std::vector<std::string>> gpus) = 0;
   };
 
   virtual ~Backend() = default;
 
-  // If not, `open` starts all the hosts there will be, and each offers all that its agent sees.
+  // If false, `open` starts every host, and each offers all the resources that its agent sees.
   [[nodiscard]] virtual bool is_elastic() const = 0;
-  [[nodiscard]] virtual std::int64_t most_leases() const {
+  [[nodiscard]] virtual std::int64_t max_leases() const {
     return std::numeric_limits<std::int64_t>::max();
   }
   // Both arguments outlive the back end.
@@ -39,10 +39,10 @@ class Backend {
   // `share.workers` tells how many such leases one trial needs at once.
   virtual void request(std::int64_t lease, const Resources& share) = 0;
   virtual void release(std::int64_t lease) = 0;
-  // Its agent has answered.
-  virtual void on_greeting(std::int64_t /*host*/) {}
-  // Its stream has ended by itself. Gives the reason, if it is known.
-  virtual std::string on_hang_up(std::int64_t /*host*/) { return {}; }
+  // The host's agent has sent wire::Hello.
+  virtual void on_hello(std::int64_t /*host*/) {}
+  // The host's stream was closed from the other end. Returns the reason, if it is known.
+  virtual std::string on_disconnect(std::int64_t /*host*/) { return {}; }
 };
 
 struct RayOptions {
@@ -55,7 +55,7 @@ struct RayOptions {
 struct SlurmOptions {
   std::string agent;          // the path of tunewright-agent, on every node
   std::string partition;      // if given, jobs are submitted even from inside an allocation
-  std::int64_t max_jobs = 8;  // at once, queued ones included
+  std::int64_t max_jobs = 8;  // running or queued at the same time
   std::vector<std::string> arguments;  // for each srun
 };
 

@@ -20,7 +20,7 @@
 namespace tunewright {
 namespace {
 
-constexpr double kGreetingSeconds = 120;
+constexpr double kHelloSeconds = 120;
 
 class ClusterExecutor final : public Executor, private Backend::Listener {
  public:
@@ -34,7 +34,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   [[nodiscard]] double now() const override { return monotonic_seconds(); }
   void wake() override { poller_.wake(); }
   void watch(int descriptor) override { poller_.watch(descriptor); }
-  void want(const std::vector<Demand>& demands) override;
+  void set_demand(const std::vector<Demand>& demands) override;
   void execute(const Command& command) override;
   void poll(double timeout_s, std::vector<Event>& events) override;
   void close() override;
@@ -44,8 +44,8 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
     std::unique_ptr<Relay> relay;
     std::optional<wire::Hello> hello;
     std::int64_t node = -1;
-    NodeLeases holdings;
-    // Granted before the agent has greeted.
+    NodeLeases leases;
+    // Leases granted before the agent's hello, with their GPUs.
     std::map<std::int64_t, std::optional<std::vector<std::string>>> early_leases;
   };
   struct TrialLocation {
@@ -58,11 +58,11 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   void on_grant(std::int64_t lease, std::int64_t host,
                 std::optional<std::vector<std::string>> gpus) override;
   void read(std::int64_t host);
-  void greet(std::int64_t host, wire::Hello hello);
-  void hear(RemoteNode& outpost, Event event);
-  void announce(const RemoteNode& outpost, bool is_gone = false);
-  void drop(std::int64_t host, const std::optional<std::string>& cause);
-  bool give_up(std::int64_t lease);
+  void receive_hello(std::int64_t host, wire::Hello hello);
+  void receive_event(RemoteNode& remote, Event event);
+  void report_node(const RemoteNode& remote, bool is_gone = false);
+  void remove_host(std::int64_t host, const std::optional<std::string>& cause);
+  bool try_release(std::int64_t lease);
   void start(TrialId trial, command::Start start);
   void send_checkpoint(TrialLocation& trial, std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] const std::string& experiment() const { return options_.job.worker.experiment; }
@@ -75,7 +75,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   std::unique_ptr<Backend> backend_;
   bool is_elastic_;
   LeasePlanner planner_;
-  std::map<std::int64_t, RemoteNode> outposts_;
+  std::map<std::int64_t, RemoteNode> remotes_;
   std::map<std::int64_t, std::int64_t> lease_hosts_;
   std::map<TrialId, TrialLocation> running_;
   std::vector<Node> nodes_;
@@ -87,7 +87,7 @@ ClusterExecutor::ClusterExecutor(std::unique_ptr<Backend> backend, ClusterOption
       probe_(fmt::format("{}/.tunewright/.probe-{:x}", experiment(), std::random_device()())),
       backend_(std::move(backend)),
       is_elastic_(backend_->is_elastic()),
-      planner_(backend_->most_leases()) {
+      planner_(backend_->max_leases()) {
   if (options_.job.trainable >= 0) {
     trainable_ = duplicate(options_.job.trainable);
     options_.code.emplace_back(path_of(trainable_), wire::kTrainableFile);
@@ -97,11 +97,11 @@ ClusterExecutor::ClusterExecutor(std::unique_ptr<Backend> backend, ClusterOption
 
 void ClusterExecutor::open() {
   backend_->open(poller_, *this);
-  const auto is_silent = [](const auto& entry) { return !entry.second.hello; };
-  const double deadline = now() + kGreetingSeconds;
-  while (!is_elastic_ && std::ranges::any_of(outposts_, is_silent)) {
+  const auto is_unanswered = [](const auto& entry) { return !entry.second.hello; };
+  const double deadline = now() + kHelloSeconds;
+  while (!is_elastic_ && std::ranges::any_of(remotes_, is_unanswered)) {
     if (now() > deadline) {
-      throw Error(fmt::format("a node has not answered within {} s", kGreetingSeconds));
+      throw Error(fmt::format("a node has not answered within {} s", kHelloSeconds));
     }
     poller_.wait(deadline - now());
   }
@@ -118,86 +118,87 @@ void ClusterExecutor::on_host(std::int64_t host, Descriptor stream) {
                          job.environment, job.reuses_workers, job.output_file, job.errors_file,
                          job.echoes_output, job.grace_s});
   relay->flush();
-  outposts_[host].relay = std::move(relay);
+  remotes_[host].relay = std::move(relay);
 }
 
 void ClusterExecutor::on_grant(std::int64_t lease, std::int64_t host,
                                std::optional<std::vector<std::string>> gpus) {
-  const auto found = outposts_.find(host);
-  if (found == outposts_.end() || !planner_.has(lease)) {
-    // The grant has crossed a release, or the host's end.
+  const auto found = remotes_.find(host);
+  if (found == remotes_.end() || !planner_.has(lease)) {
+    // The lease was released, or its host removed, while the grant was on its way.
     planner_.forget(lease);
     backend_->release(lease);
     return;
   }
-  RemoteNode& outpost = found->second;
+  RemoteNode& remote = found->second;
   lease_hosts_[lease] = host;
-  if (!outpost.hello) {
-    outpost.early_leases[lease] = std::move(gpus);
+  if (!remote.hello) {
+    remote.early_leases[lease] = std::move(gpus);
     return;
   }
-  outpost.holdings.add(lease, {planner_.confirm(lease), gpus.value_or(outpost.hello->gpus)});
-  announce(outpost);
+  remote.leases.add(lease, {planner_.confirm(lease), gpus.value_or(remote.hello->gpus)});
+  report_node(remote);
 }
 
 void ClusterExecutor::read(std::int64_t host) {
-  RemoteNode& outpost = outposts_.at(host);
-  for (wire::Relayed& message : outpost.relay->read()) {
-    std::visit(Overloaded{[&](wire::Hello& hello) { greet(host, std::move(hello)); },
-                          [&]<typename What>(wire::For<What>& event) {
+  RemoteNode& remote = remotes_.at(host);
+  for (wire::Relayed& message : remote.relay->read()) {
+    std::visit(Overloaded{[&](wire::Hello& hello) { receive_hello(host, std::move(hello)); },
+                          [&]<typename What>(wire::TrialMessage<What>& event) {
                             if constexpr (requires { Event{0, 0, event.what}; }) {
-                              hear(outpost, {event.trial, event.attempt, std::move(event.what)});
+                              receive_event(remote,
+                                            {event.trial, event.attempt, std::move(event.what)});
                             }
                           },
                           [](auto& /*unexpected*/) {}},
                message);
   }
-  if (outpost.relay->is_closed()) {
-    const bool has_greeted = outpost.hello.has_value();
-    if (!has_greeted) {
-      drop(host, std::nullopt);  // first, since the back end may throw
+  if (remote.relay->is_closed()) {
+    const bool has_answered = remote.hello.has_value();
+    if (!has_answered) {
+      remove_host(host, std::nullopt);  // first, since the back end may throw
     }
-    const std::string cause = backend_->on_hang_up(host);
-    if (has_greeted) {
-      drop(host, cause);
+    const std::string cause = backend_->on_disconnect(host);
+    if (has_answered) {
+      remove_host(host, cause);
     }
   }
 }
 
-void ClusterExecutor::greet(std::int64_t host, wire::Hello hello) {
+void ClusterExecutor::receive_hello(std::int64_t host, wire::Hello hello) {
   if (!hello.shares_disk && !options_.allows_private_disks) {
     throw InvalidArgument(
         fmt::format("the node {} cannot see {}: keep the experiment on a file system that all "
                     "nodes share, or on remote storage such as s3://",
                     hello.name, experiment()));
   }
-  backend_->on_greeting(host);
-  RemoteNode& outpost = outposts_.at(host);
-  outpost.relay->set_folders({.experiment = experiment(), .is_shared = hello.shares_disk});
+  backend_->on_hello(host);
+  RemoteNode& remote = remotes_.at(host);
+  remote.relay->set_folders({.experiment = experiment(), .is_shared = hello.shares_disk});
   for (const auto& [source, path] : options_.code) {
-    outpost.relay->post_tree(source, {.path = path, .is_code = true});
+    remote.relay->post_files(source, {.path = path, .is_code = true});
   }
-  outpost.node = std::ssize(nodes_);
+  remote.node = std::ssize(nodes_);
   nodes_.push_back({.is_gone = true});
-  outpost.hello = hello;
+  remote.hello = hello;
   if (!is_elastic_) {
-    outpost.holdings.add(0, {hello.resources, hello.gpus});
-    announce(outpost);
+    remote.leases.add(0, {hello.resources, hello.gpus});
+    report_node(remote);
   }
-  for (auto& [lease, gpus] : std::exchange(outpost.early_leases, {})) {
+  for (auto& [lease, gpus] : std::exchange(remote.early_leases, {})) {
     on_grant(lease, host, std::move(gpus));
   }
 }
 
-void ClusterExecutor::hear(RemoteNode& outpost, Event event) {
+void ClusterExecutor::receive_event(RemoteNode& remote, Event event) {
   if (std::holds_alternative<event::Ended>(event.what)) {
-    outpost.holdings.uses.erase(event.trial);
+    remote.leases.uses.erase(event.trial);
     running_.erase(event.trial);
   }
   std::visit(
       [&](const auto& what) {
         if constexpr (requires { what.checkpoint; }) {
-          if (what.checkpoint && !outpost.hello->shares_disk) {
+          if (what.checkpoint && !remote.hello->shares_disk) {
             sync_tree(std::filesystem::path(experiment()) / what.checkpoint->path);
           }
         }
@@ -206,59 +207,59 @@ void ClusterExecutor::hear(RemoteNode& outpost, Event event) {
   events_.push_back(std::move(event));
 }
 
-void ClusterExecutor::announce(const RemoteNode& outpost, bool is_gone) {
-  Node& node = nodes_.at(outpost.node) = outpost.holdings.node();
-  node.name = outpost.hello->name;
-  node.address = outpost.hello->address;
+void ClusterExecutor::report_node(const RemoteNode& remote, bool is_gone) {
+  Node& node = nodes_.at(remote.node) = remote.leases.node();
+  node.name = remote.hello->name;
+  node.address = remote.hello->address;
   node.is_gone = is_gone;
-  events_.push_back({-1, 0, event::NodeChanged{outpost.node, node}});
+  events_.push_back({-1, 0, event::NodeChanged{remote.node, node}});
 }
 
-// With a cause, the host was lost rather than dismissed.
-void ClusterExecutor::drop(std::int64_t host, const std::optional<std::string>& cause) {
-  const RemoteNode outpost = std::move(outposts_.extract(host).mapped());
+// `cause` is set if the host was lost, and unset if the run no longer needs it.
+void ClusterExecutor::remove_host(std::int64_t host, const std::optional<std::string>& cause) {
+  const RemoteNode remote = std::move(remotes_.extract(host).mapped());
   std::erase_if(lease_hosts_, [&](const auto& entry) {
     if (entry.second == host) {
       planner_.forget(entry.first);
     }
     return entry.second == host;
   });
-  if (!outpost.hello) {
+  if (!remote.hello) {
     return;
   }
-  announce(outpost, true);
-  const std::string message = fmt::format("The node {} was lost", outpost.hello->name);
+  report_node(remote, true);
+  const std::string message = fmt::format("The node {} was lost", remote.hello->name);
   if (cause) {
     events_.push_back({-1, 0,
                        event::Notice{fmt::format("{}; its trials go on elsewhere.{}{}", message,
                                                  cause->empty() ? "" : "\n", *cause)}});
   }
-  for (const auto& [trial, use] : outpost.holdings.uses) {
+  for (const auto& [trial, use] : remote.leases.uses) {
     running_.erase(trial);
     events_.push_back({trial, use.attempt,
                        event::Ended{Failure{.kind = Failure::Kind::kLost, .message = message}}});
   }
 }
 
-void ClusterExecutor::want(const std::vector<Demand>& demands) {
+void ClusterExecutor::set_demand(const std::vector<Demand>& demands) {
   planner_.plan(
       demands, now(),
       [this](std::int64_t lease, const Resources& share) { backend_->request(lease, share); },
-      [this](std::int64_t lease) { return give_up(lease); });
+      [this](std::int64_t lease) { return try_release(lease); });
 }
 
-bool ClusterExecutor::give_up(std::int64_t lease) {
+bool ClusterExecutor::try_release(std::int64_t lease) {
   if (const auto granted = lease_hosts_.find(lease); granted != lease_hosts_.end()) {
     const std::int64_t host = granted->second;
-    RemoteNode& outpost = outposts_.at(host);
-    if (outpost.early_leases.erase(lease) == 0 && !outpost.holdings.give_up(lease)) {
+    RemoteNode& remote = remotes_.at(host);
+    if (remote.early_leases.erase(lease) == 0 && !remote.leases.try_release(lease)) {
       return false;
     }
     lease_hosts_.erase(granted);
-    if (outpost.holdings.empty() && outpost.early_leases.empty()) {
-      drop(host, std::nullopt);
-    } else if (outpost.hello) {
-      announce(outpost);
+    if (remote.leases.empty() && remote.early_leases.empty()) {
+      remove_host(host, std::nullopt);
+    } else if (remote.hello) {
+      report_node(remote);
     }
   }
   backend_->release(lease);
@@ -267,16 +268,16 @@ bool ClusterExecutor::give_up(std::int64_t lease) {
 
 void ClusterExecutor::execute(const Command& command) {
   const auto found = running_.find(command.trial);
-  const auto pass_on = [&]<typename What>(What what) {
+  const auto forward = [&]<typename What>(What what) {
     if (found != running_.end()) {
       if constexpr (std::same_as<What, command::Switch>) {
         send_checkpoint(found->second, what.restore);
       }
-      outposts_.at(found->second.host).relay->post(wire::For<What>{command.trial, 0, what});
+      remotes_.at(found->second.host).relay->post(wire::TrialMessage<What>{command.trial, 0, what});
     }
   };
   std::visit(
-      Overloaded{[&](command::Start what) { start(command.trial, std::move(what)); }, pass_on},
+      Overloaded{[&](command::Start what) { start(command.trial, std::move(what)); }, forward},
       command.what);
 }
 
@@ -284,33 +285,33 @@ void ClusterExecutor::start(TrialId trial, command::Start start) {
   const auto end = [&](Failure failure) {
     events_.push_back({trial, start.attempt, event::Ended{std::move(failure)}});
   };
-  const auto found = std::ranges::find(outposts_, start.placement.node,
+  const auto found = std::ranges::find(remotes_, start.placement.node,
                                        [](const auto& entry) { return entry.second.node; });
-  if (found == outposts_.end()) {
+  if (found == remotes_.end()) {
     end({.kind = Failure::Kind::kLost});
     return;
   }
-  auto& [host, outpost] = *found;
+  auto& [host, remote] = *found;
   try {
     wire::check_limits(start.config, "config");
   } catch (const InvalidArgument& error) {
     end({.message = error.what()});
     return;
   }
-  outpost.holdings.uses[trial] = {start.attempt, start.placement};
+  remote.leases.uses[trial] = {start.attempt, start.placement};
   send_checkpoint(running_[trial] = {host, start.directory}, start.restore);
-  start.devices = outpost.holdings.gpus_of(start.placement);
-  outpost.relay->post(wire::For<command::Start>{trial, 0, std::move(start)});
+  start.devices = remote.leases.gpus_of(start.placement);
+  remote.relay->post(wire::TrialMessage<command::Start>{trial, 0, std::move(start)});
 }
 
 void ClusterExecutor::send_checkpoint(TrialLocation& trial,
                                       std::optional<CheckpointRef>& checkpoint) {
-  Relay& relay = *outposts_.at(trial.host).relay;
+  Relay& relay = *remotes_.at(trial.host).relay;
   if (checkpoint && !relay.folders().is_shared) {
     const std::filesystem::path source = std::filesystem::path(experiment()) / checkpoint->path;
     checkpoint->path = fmt::format("{}/{}{}/{}", trial.directory, wire::kRestoredPrefix,
                                    trial.restores++, source.filename().native());
-    relay.post_tree(source, {.path = checkpoint->path});
+    relay.post_files(source, {.path = checkpoint->path});
   }
 }
 
@@ -318,8 +319,8 @@ void ClusterExecutor::poll(double timeout_s, std::vector<Event>& events) {
   const double deadline = now() + timeout_s;
   bool is_woken = false;
   do {
-    for (auto& [host, outpost] : outposts_) {
-      outpost.relay->flush();
+    for (auto& [host, remote] : remotes_) {
+      remote.relay->flush();
     }
     is_woken = poller_.wait(events_.empty() ? deadline - now() : 0);
   } while (events_.empty() && !is_woken && now() < deadline);
@@ -330,7 +331,7 @@ void ClusterExecutor::close() {
   if (own_process_id() != driver_) {
     return;
   }
-  outposts_.clear();
+  remotes_.clear();
   backend_.reset();
   remove_tree(probe_);
 }

@@ -14,7 +14,7 @@ struct ClusterOptions {
   // What each node's executor is made from. `environment` is added to the node's own; the node,
   // the supervisor and `expected` are not used.
   LocalOptions job;
-  // Files for every node: each a path here, and one below wire::kCodeFolder.
+  // Files to send to every node: the path on the driver, and the path below wire::kCodeFolder.
   std::vector<std::pair<std::string, std::string>> code;
   // Whether a node may lack the experiment's directory. Its trials' files then go through the
   // driver.

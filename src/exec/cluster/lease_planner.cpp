@@ -5,11 +5,11 @@
 namespace tunewright {
 namespace {
 
-// A pause or a restart frees a lease for a moment only.
+// An unneeded lease is kept this long, since a pause or a restart frees one only for a moment.
 constexpr double kSpareSeconds = 2;
-// Requests that wait show an autoscaler what is needed. They are bounded by this or by the leases
-// that are held, so a run can double at each step without flooding the queue.
-constexpr std::int64_t kFewestWaiting = 8;
+// Pending requests show an autoscaler what is needed. Their number is limited to the larger of this
+// and the leases held, so a run can double at each step without flooding the cluster's queue.
+constexpr std::int64_t kMinPendingRequests = 8;
 
 std::int64_t leases_for(const Demand& demand) {
   return demand.count * std::max<std::int64_t>(demand.request.workers, 1);
@@ -18,8 +18,8 @@ std::int64_t leases_for(const Demand& demand) {
 }  // namespace
 
 void LeasePlanner::plan(const std::vector<Demand>& demands, double now, const Request& request,
-                        const GiveUp& give_up) {
-  shed(demands, now, give_up);
+                        const TryRelease& try_release) {
+  release_surplus(demands, now, try_release);
   for (const Demand& demand : demands) {
     std::int64_t held = 0;
     std::int64_t all = 0;
@@ -27,8 +27,8 @@ void LeasePlanner::plan(const std::vector<Demand>& demands, double now, const Re
       all += lease.share == demand.request ? 1 : 0;
       held += lease.share == demand.request && lease.is_confirmed ? 1 : 0;
     }
-    const std::int64_t waiting = std::max({kFewestWaiting, held, demand.request.workers});
-    for (; all < std::min(leases_for(demand), held + waiting) && std::ssize(leases_) < most_leases_;
+    const std::int64_t waiting = std::max({kMinPendingRequests, held, demand.request.workers});
+    for (; all < std::min(leases_for(demand), held + waiting) && std::ssize(leases_) < max_leases_;
          ++all) {
       leases_[next_] = {demand.request};
       request(next_++, demand.request);
@@ -36,8 +36,10 @@ void LeasePlanner::plan(const std::vector<Demand>& demands, double now, const Re
   }
 }
 
-void LeasePlanner::shed(const std::vector<Demand>& demands, double now, const GiveUp& give_up) {
-  std::vector<std::int64_t> surplus(demands.size() + 1);  // the last is of sizes that none wants
+void LeasePlanner::release_surplus(const std::vector<Demand>& demands, double now,
+                                   const TryRelease& try_release) {
+  std::vector<std::int64_t> surplus(demands.size() +
+                                    1);  // the last counts sizes that no demand has
   const auto surplus_of = [&](const Lease& lease) -> std::int64_t& {
     return surplus[std::ranges::find(demands, lease.share, &Demand::request) - demands.begin()];
   };
@@ -56,7 +58,7 @@ void LeasePlanner::shed(const std::vector<Demand>& demands, double now, const Gi
     Lease& lease = found->second;
     std::int64_t& spare = surplus_of(lease);
     lease.spare_since = spare > 0 ? std::optional(lease.spare_since.value_or(now)) : std::nullopt;
-    if (spare > 0 && now - *lease.spare_since >= kSpareSeconds && give_up(id)) {
+    if (spare > 0 && now - *lease.spare_since >= kSpareSeconds && try_release(id)) {
       --spare;
       leases_.erase(id);
     }

@@ -14,15 +14,15 @@ namespace tunewright {
 class LeasePlanner {
  public:
   using Request = std::function<void(std::int64_t lease, const Resources& share)>;
-  // False if the lease is in use.
-  using GiveUp = std::function<bool(std::int64_t lease)>;
+  // Releases the lease. False if it is in use and must be kept.
+  using TryRelease = std::function<bool(std::int64_t lease)>;
 
-  explicit LeasePlanner(std::int64_t most_leases) : most_leases_(most_leases) {}
+  explicit LeasePlanner(std::int64_t max_leases) : max_leases_(max_leases) {}
 
   void plan(const std::vector<Demand>& demands, double now, const Request& request,
-            const GiveUp& give_up);
+            const TryRelease& try_release);
   [[nodiscard]] bool has(std::int64_t lease) const { return leases_.contains(lease); }
-  // The lease can be used now. Gives its size.
+  // Marks the lease as granted, and returns its size.
   Resources confirm(std::int64_t lease);
   void forget(std::int64_t lease) { leases_.erase(lease); }
 
@@ -33,9 +33,10 @@ class LeasePlanner {
     std::optional<double> spare_since;
   };
 
-  void shed(const std::vector<Demand>& demands, double now, const GiveUp& give_up);
+  void release_surplus(const std::vector<Demand>& demands, double now,
+                       const TryRelease& try_release);
 
-  std::int64_t most_leases_;
+  std::int64_t max_leases_;
   std::int64_t next_ = 0;
   std::map<std::int64_t, Lease> leases_;
 };

@@ -25,7 +25,7 @@ void NodeLeases::add(std::int64_t id, Lease lease) {
   leases_[id] = std::move(lease);
 }
 
-bool NodeLeases::give_up(std::int64_t id) {
+bool NodeLeases::try_release(std::int64_t id) {
   auto lease = leases_.extract(id);
   if (covers_uses()) {
     return true;

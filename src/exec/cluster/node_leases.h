@@ -23,11 +23,11 @@ class NodeLeases {
   };
 
   void add(std::int64_t id, Lease lease);
-  // Gives up the lease, unless the attempts would not fit the others.
-  bool give_up(std::int64_t id);
+  // Removes the lease, unless the running attempts would not fit in the remaining ones.
+  bool try_release(std::int64_t id);
   [[nodiscard]] bool empty() const { return leases_.empty(); }
 
-  // What they add up to. A GPU keeps its index, also once none of it is held.
+  // The sum of the leases. A GPU keeps its index even after its last lease is released.
   [[nodiscard]] Node node() const;
   [[nodiscard]] std::vector<std::string> gpus_of(const Placement& placement) const;
 

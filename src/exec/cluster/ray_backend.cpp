@@ -23,7 +23,7 @@ constexpr const char* kLauncherProgram =
 
 constexpr std::size_t kLargestPacket = 65536;
 
-// Real Ray runs in a Python process of its own, with which this exchanges packets of JSON.
+// Ray runs in a separate Python process, the launcher. The two exchange JSON packets.
 class RayBackend final : public Backend {
  public:
   explicit RayBackend(RayOptions options) : options_(std::move(options)) {}
@@ -50,19 +50,19 @@ class RayBackend final : public Backend {
                          .descriptors = {-1, output_.get(), output_.get(), theirs.get()}}));
     poller_ = &poller;
     poller.add(control_.get(), [this, &listener] { read(listener); });
-    tell({{"address", options_.address},
+    send({{"address", options_.address},
           {"waits", options_.waits_for_nodes ? Value(*options_.waits_for_nodes) : Value()}});
   }
 
   void request(std::int64_t lease, const Resources& share) override {
-    tell({{"request", lease}, {"share", to_map(share)}, {"text", to_string(share)}});
+    send({{"request", lease}, {"share", to_map(share)}, {"text", to_string(share)}});
   }
-  void release(std::int64_t lease) override { tell({{"release", lease}}); }
+  void release(std::int64_t lease) override { send({{"release", lease}}); }
 
  private:
-  void tell(const Map& message) const {
+  void send(const Map& message) const {
     const std::string text = to_json(message);
-    // If the launcher has gone, reading will show it.
+    // If the launcher has gone, the next read reports that.
     for (IoResult sent; sent.bytes == 0 && !sent.is_closed;) {
       sent = send_some(control_, text, {}, Blocking::kYes);
     }

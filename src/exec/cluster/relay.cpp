@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+constexpr std::size_t kChunkSize = std::size_t{1} << 20;
 constexpr std::string_view kObjectsPrefix = ".tunewright/objects/";
 
 }  // namespace
@@ -49,25 +49,26 @@ void Relay::keep(const Opaque& object) {
   ObjectFiles(folders_.experiment).keep(object);
   const std::string path = std::string(kObjectsPrefix) + object.digest;
   if (!folders_.is_shared && known_objects_.insert(path).second) {
-    post_tree(folders_.experiment + "/" + path, {.path = path});
+    post_files(folders_.experiment + "/" + path, {.path = path});
   }
 }
 
-void Relay::post_tree(const std::string& source, const wire::Piece& like) {
+void Relay::post_files(const std::string& source, const wire::FileChunk& destination) {
   std::error_code ignored;
   if (fs::is_regular_file(source, ignored)) {
-    queue_.emplace_back(Upload{source, like});
+    queue_.emplace_back(Upload{source, destination});
   } else if (fs::is_directory(source, ignored)) {
-    post(wire::Piece{.path = like.path, .is_folder = true, .is_code = like.is_code});
+    post(wire::FileChunk{
+        .path = destination.path, .is_folder = true, .is_code = destination.is_code});
     for (const fs::directory_entry& entry : fs::directory_iterator(source, ignored)) {
-      wire::Piece inner = like;
+      wire::FileChunk inner = destination;
       inner.path += "/" + entry.path().filename().native();
-      post_tree(entry.path(), inner);
+      post_files(entry.path(), inner);
     }
   }
 }
 
-void Relay::then(std::function<void()> action) { queue_.emplace_back(std::move(action)); }
+void Relay::after_queued(std::function<void()> action) { queue_.emplace_back(std::move(action)); }
 
 void Relay::flush() {
   IoResult written;
@@ -75,7 +76,7 @@ void Relay::flush() {
     unsent_.erase(0, written.bytes);
   }
   if (written.is_closed) {
-    // The other end has gone, which reading will show.
+    // The other end has gone. The next read reports that.
     unsent_.clear();
     queue_.clear();
   }
@@ -92,12 +93,12 @@ void Relay::flush() {
 
 // False if there is nothing to send.
 bool Relay::refill() {
-  while (unsent_.size() < kPieceBytes && !queue_.empty()) {
+  while (unsent_.size() < kChunkSize && !queue_.empty()) {
     if (const auto* frame = std::get_if<std::string>(&queue_.front())) {
       unsent_ += *frame;
     } else if (const auto* action = std::get_if<std::function<void()>>(&queue_.front())) {
       (*action)();
-    } else if (!add_piece(std::get<Upload>(queue_.front()))) {
+    } else if (!append_chunk(std::get<Upload>(queue_.front()))) {
       continue;
     }
     queue_.pop_front();
@@ -105,29 +106,28 @@ bool Relay::refill() {
   return !unsent_.empty();
 }
 
-// True after the last one.
-bool Relay::add_piece(Upload& upload) {
-  wire::Piece piece = upload.piece;
-  piece.is_first = !upload.file;
-  if (piece.is_first) {
+// Appends the file's next chunk to the unsent bytes. True if that was the last chunk.
+bool Relay::append_chunk(Upload& upload) {
+  wire::FileChunk chunk = upload.chunk;
+  chunk.is_first = !upload.file;
+  if (chunk.is_first) {
     upload.file = open_to_read(upload.source);
   }
   const std::optional<FileStatus> status = status_of(upload.file);
   if (!status) {
     return true;
   }
-  std::optional<std::string> bytes =
-      read_at(upload.file, upload.offset,
-              std::min<std::int64_t>(kPieceBytes, status->size - upload.offset));
+  std::optional<std::string> bytes = read_at(
+      upload.file, upload.offset, std::min<std::int64_t>(kChunkSize, status->size - upload.offset));
   if (!bytes) {
     throw_system_error("read " + upload.source);
   }
   upload.offset += std::ssize(*bytes);
   const bool is_last = bytes->empty() || upload.offset >= status->size;
-  piece.bytes = std::move(*bytes);
-  piece.mode = status->permissions;
-  piece.is_last = is_last;
-  wire::append_frame(unsent_, wire::to_relayed_frame(std::move(piece)));
+  chunk.bytes = std::move(*bytes);
+  chunk.mode = status->permissions;
+  chunk.is_last = is_last;
+  wire::append_frame(unsent_, wire::to_relayed_frame(std::move(chunk)));
   return is_last;
 }
 
@@ -139,8 +139,8 @@ std::vector<wire::Relayed> Relay::read() {
   std::vector<wire::Relayed> messages;
   while (std::optional<Value> frame = decoder_.next_frame()) {
     wire::Relayed message = wire::from_relayed_frame(*frame);
-    if (const auto* piece = std::get_if<wire::Piece>(&message)) {
-      write_piece(*piece);
+    if (const auto* chunk = std::get_if<wire::FileChunk>(&message)) {
+      write_chunk(*chunk);
     } else {
       messages.push_back(std::move(message));
     }
@@ -148,34 +148,34 @@ std::vector<wire::Relayed> Relay::read() {
   return messages;
 }
 
-void Relay::write_piece(const wire::Piece& piece) {
-  const std::string& root = piece.is_code ? folders_.code : folders_.experiment;
-  const fs::path inner(piece.path);
+void Relay::write_chunk(const wire::FileChunk& chunk) {
+  const std::string& root = chunk.is_code ? folders_.code : folders_.experiment;
+  const fs::path inner(chunk.path);
   if (root.empty() || inner.is_absolute() || std::ranges::count(inner, fs::path("..")) > 0) {
-    throw InvalidArgument("a file cannot be put at " + piece.path);
+    throw InvalidArgument("a file cannot be put at " + chunk.path);
   }
   const fs::path target = root / inner;
   std::error_code error;
-  fs::create_directories(piece.is_folder ? target : target.parent_path(), error);
+  fs::create_directories(chunk.is_folder ? target : target.parent_path(), error);
   if (error) {
     throw_write_error("create the folder of " + target.native(), error.value());
   }
-  if (piece.is_folder) {
+  if (chunk.is_folder) {
     return;
   }
   // Two nodes may be sending one object at once.
   const std::string draft =
-      piece.appends ? target.native() : target.native() + ".part" + std::to_string(input_.get());
+      chunk.appends ? target.native() : target.native() + ".part" + std::to_string(input_.get());
   const WriteMode mode =
-      piece.is_first && !piece.appends ? WriteMode::kTruncate : WriteMode::kAppend;
+      chunk.is_first && !chunk.appends ? WriteMode::kTruncate : WriteMode::kAppend;
   const Descriptor file = open_to_write(
-      draft, mode, static_cast<int>(piece.mode) | static_cast<int>(fs::perms::owner_write));
-  if (!file || !write_all(file, piece.bytes) ||
-      (piece.is_last && std::rename(draft.c_str(), target.c_str()) != 0)) {
+      draft, mode, static_cast<int>(chunk.mode) | static_cast<int>(fs::perms::owner_write));
+  if (!file || !write_all(file, chunk.bytes) ||
+      (chunk.is_last && std::rename(draft.c_str(), target.c_str()) != 0)) {
     throw_write_error("write " + target.native());
   }
-  if (piece.path.starts_with(kObjectsPrefix)) {
-    known_objects_.insert(piece.path);
+  if (chunk.path.starts_with(kObjectsPrefix)) {
+    known_objects_.insert(chunk.path);
   }
 }
 

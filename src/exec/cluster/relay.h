@@ -15,8 +15,8 @@
 
 namespace tunewright {
 
-// Messages and files, in order, over any byte stream. It never waits, and holds only a piece of a
-// file in memory at a time.
+// Sends messages and files, in order, over any byte stream. It never blocks, and holds only one
+// chunk of a file in memory at a time.
 class Relay final : private ObjectFolder {
  public:
   // Where this end keeps files.
@@ -36,14 +36,14 @@ class Relay final : private ObjectFolder {
 
   // Queues a message, after the large objects that it needs. Throws as wire::encode does.
   void post(wire::Relayed message);
-  // Queues a file or a whole folder, to arrive as `like` says. It is read when its turn comes; what
-  // is missing then is passed over.
-  void post_tree(const std::string& source, const wire::Piece& like);
-  // Calls the action once all that is queued has been read.
-  void then(std::function<void()> action);
+  // Queues a file or a whole folder, with the path and flags of `destination`. A file is read only
+  // when its turn comes, and is skipped if it has been removed by then.
+  void post_files(const std::string& source, const wire::FileChunk& destination);
+  // Calls the action once the files queued so far have been read from disk.
+  void after_queued(std::function<void()> action);
   void flush();
 
-  // Reads once, and gives the messages that are complete. Files are written, not given. Throws
+  // Reads once, returns the complete messages and writes the file chunks to disk. Throws
   // InvalidArgument for a malformed message and Error if a file cannot be written.
   std::vector<wire::Relayed> read();
   [[nodiscard]] bool is_closed() const { return is_closed_; }
@@ -51,15 +51,15 @@ class Relay final : private ObjectFolder {
  private:
   struct Upload {
     std::string source;
-    wire::Piece piece;
+    wire::FileChunk chunk;
     Descriptor file;
     std::int64_t offset = 0;
   };
 
   void keep(const Opaque& object) override;
   bool refill();
-  bool add_piece(Upload& upload);
-  void write_piece(const wire::Piece& piece);
+  bool append_chunk(Upload& upload);
+  void write_chunk(const wire::FileChunk& chunk);
 
   Poller& poller_;
   Descriptor input_;

@@ -8,7 +8,7 @@ namespace tunewright::wire {
 namespace {
 
 constexpr std::array<std::string_view, std::variant_size_v<Relayed>> kRelayedKinds = {
-    "open", "hello", "piece",  "start", "continue", "save",    "switch",
+    "open", "hello", "chunk",  "start", "continue", "save",    "switch",
     "stop", "kill",  "report", "saved", "ended",    "printed", "notice"};
 
 }  // namespace
@@ -36,7 +36,7 @@ void list_fields(Hello& message, auto& field) {
   field("shares_disk", message.shares_disk);
 }
 
-void list_fields(Piece& message, auto& field) {
+void list_fields(FileChunk& message, auto& field) {
   field("path", message.path);
   field("bytes", message.bytes);
   field("mode", message.mode);
@@ -48,7 +48,7 @@ void list_fields(Piece& message, auto& field) {
 }
 
 template <typename What>
-void list_fields(For<What>& message, auto& field) {
+void list_fields(TrialMessage<What>& message, auto& field) {
   field("trial", message.trial);
   field("attempt", message.attempt);
   field("what", message.what);

@@ -14,8 +14,8 @@ namespace tunewright::wire {
 // The driver's first message: what the agent is to run.
 struct Open {
   std::string experiment;  // the driver's directory
-  std::string probe;       // a file that exists where that directory is shared
-  std::string directory;   // to work in, if the node has it
+  std::string probe;       // a file there; if the agent sees it, the directory is shared
+  std::string directory;   // the working directory, if the node has it
   std::vector<std::string> objectives;
   Map language_options;
   std::vector<std::string> arguments;
@@ -26,7 +26,7 @@ struct Open {
   bool echoes_output = true;
   double grace_s = 0;
 };
-// The answer: what the agent may use.
+// The agent's answer: its node and resources.
 struct Hello {
   std::string name;
   std::string address;
@@ -34,8 +34,8 @@ struct Hello {
   std::vector<std::string> gpus;
   bool shares_disk = false;
 };
-// A piece of a file, or a folder, below the receiver's copy of the experiment.
-struct Piece {
+// A chunk of a file, or a folder, below the receiver's copy of the experiment.
+struct FileChunk {
   std::string path;
   std::string bytes;
   std::int64_t mode = 0;
@@ -46,22 +46,23 @@ struct Piece {
   bool is_code = false;  // it goes below the agent's code folder instead
 };
 template <typename What>
-struct For {
+struct TrialMessage {
   TrialId trial = 0;
   std::int64_t attempt = 0;
   What what;
 };
 
-using Relayed = std::variant<Open, Hello, Piece, For<command::Start>, For<command::Continue>,
-                             For<command::Save>, For<command::Switch>, For<command::Stop>,
-                             For<command::Kill>, For<event::Reported>, For<event::Saved>,
-                             For<event::Ended>, For<event::Printed>, For<event::Notice>>;
+using Relayed = std::variant<
+    Open, Hello, FileChunk, TrialMessage<command::Start>, TrialMessage<command::Continue>,
+    TrialMessage<command::Save>, TrialMessage<command::Switch>, TrialMessage<command::Stop>,
+    TrialMessage<command::Kill>, TrialMessage<event::Reported>, TrialMessage<event::Saved>,
+    TrialMessage<event::Ended>, TrialMessage<event::Printed>, TrialMessage<event::Notice>>;
 
 // In an argument of the worker program, this stands for the agent's code folder.
 inline constexpr std::string_view kCodeFolder = "{code}";
 // The file in that folder that workers find at kTrainableDescriptor.
 inline constexpr const char* kTrainableFile = ".trainable";
-// Starts the names of the folders, in a trial's own, that checkpoints are sent to.
+// The prefix of the folders, in a trial's directory, that receive checkpoints to restore from.
 inline constexpr std::string_view kRestoredPrefix = ".restored-";
 
 Value to_relayed_frame(Relayed message);

@@ -41,7 +41,7 @@ class SlurmBackend final : public Backend {
       throw InvalidArgument(fmt::format("max_jobs must be at least 1, got {}", options_.max_jobs));
     }
     submits_jobs_ = !options_.partition.empty() || !environment_.contains("SLURM_JOB_ID");
-    // The enclosing job's settings would be taken for the new jobs' own.
+    // Otherwise srun would apply the enclosing job's settings to the new jobs and steps.
     std::erase_if(environment_, [&](const auto& variable) {
       const std::string& name = variable.first;
       return submits_jobs_
@@ -57,7 +57,7 @@ class SlurmBackend final : public Backend {
   }
 
   [[nodiscard]] bool is_elastic() const override { return submits_jobs_; }
-  [[nodiscard]] std::int64_t most_leases() const override { return options_.max_jobs; }
+  [[nodiscard]] std::int64_t max_leases() const override { return options_.max_jobs; }
 
   void open(Poller& /*poller*/, Listener& listener) override {
     listener_ = &listener;
@@ -104,7 +104,7 @@ class SlurmBackend final : public Backend {
   // A queued job is cancelled. A running one ends when its agent does.
   void release(std::int64_t lease) override {
     if (const auto step = steps_.extract(lease)) {
-      if (!step.mapped().has_greeted) {
+      if (!step.mapped().has_answered) {
         terminate_process(step.mapped().pid);
       }
       children_.add(step.mapped().pid);
@@ -112,20 +112,22 @@ class SlurmBackend final : public Backend {
     children_.reap();
   }
 
-  void on_greeting(std::int64_t host) override { has_worked_ = steps_.at(host).has_greeted = true; }
+  void on_hello(std::int64_t host) override {
+    previous_step_started_ = steps_.at(host).has_answered = true;
+  }
 
-  std::string on_hang_up(std::int64_t host) override {
+  std::string on_disconnect(std::int64_t host) override {
     const Step& step = steps_.at(host);
     const std::string request = step.request.empty() ? "" : " with " + step.request;
-    std::string complaint = to_console_text(read_small_file(path_of(step.errors)));
-    complaint.erase(complaint.find_last_not_of('\n') + 1);
-    // A job may be preempted as it starts, but two in a row are no accident.
-    const bool is_fatal = !step.has_greeted && !std::exchange(has_worked_, false);
+    std::string errors = to_console_text(read_small_file(path_of(step.errors)));
+    errors.erase(errors.find_last_not_of('\n') + 1);
+    // One job may be preempted as it starts. If the first job fails, or two in a row, stop the run.
+    const bool is_fatal = !step.has_answered && !std::exchange(previous_step_started_, false);
     release(host);
     if (is_fatal) {
-      throw InvalidArgument(fmt::format("Slurm cannot start a worker{}: {}", request, complaint));
+      throw InvalidArgument(fmt::format("Slurm cannot start a worker{}: {}", request, errors));
     }
-    return complaint;
+    return errors;
   }
 
  private:
@@ -133,7 +135,7 @@ class SlurmBackend final : public Backend {
     ProcessId pid = 0;
     Descriptor errors;
     std::string request;
-    bool has_greeted = false;
+    bool has_answered = false;
   };
 
   void start(std::int64_t host, const std::vector<std::string>& flags) {
@@ -153,7 +155,7 @@ class SlurmBackend final : public Backend {
   SlurmOptions options_;
   std::map<std::string, std::string> environment_;
   bool submits_jobs_ = false;
-  bool has_worked_ = false;
+  bool previous_step_started_ = false;
   Listener* listener_ = nullptr;
   std::map<std::int64_t, Step> steps_;
   Children children_;

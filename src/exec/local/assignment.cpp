@@ -29,40 +29,42 @@ wire::Assign make_assignment(const command::Start& start, const Node& node) {
           .directory = start.directory,
           .config = start.config,
           .resources = start.placement.resources,
-          .gpus = allotment_of(start, node).gpus,
+          .gpus = worker_resources_of(start, node).gpus,
           .restore = start.restore,
           .group = start.group};
 }
 
-Allotment allotment_of(const Placement& placement, const Node& node) {
-  Allotment allotment{.threads = static_cast<std::int64_t>(std::max(placement.resources.cpu, 1.0))};
+WorkerResources worker_resources_of(const Placement& placement, const Node& node) {
+  WorkerResources resources{.threads =
+                                static_cast<std::int64_t>(std::max(placement.resources.cpu, 1.0))};
   for (const std::int64_t index : placement.gpus) {
-    allotment.gpus.push_back(node.gpus.at(static_cast<std::size_t>(index)));
+    resources.gpus.push_back(node.gpus.at(static_cast<std::size_t>(index)));
   }
-  return allotment;
+  return resources;
 }
 
-Allotment allotment_of(const command::Start& start, const Node& node) {
+WorkerResources worker_resources_of(const command::Start& start, const Node& node) {
   if (start.devices.empty()) {
-    return allotment_of(start.placement, node);
+    return worker_resources_of(start.placement, node);
   }
-  Allotment allotment = allotment_of(Placement{.resources = start.placement.resources}, node);
-  allotment.gpus = start.devices;
-  return allotment;
+  WorkerResources resources =
+      worker_resources_of(Placement{.resources = start.placement.resources}, node);
+  resources.gpus = start.devices;
+  return resources;
 }
 
 std::vector<std::string> make_environment(std::map<std::string, std::string> base,
-                                          const Allotment& allotment) {
+                                          const WorkerResources& resources) {
   const long exported = std::strtol(base["OMP_NUM_THREADS"].c_str(), nullptr, 10);
-  const std::string threads = std::to_string(exported > 0 ? exported : allotment.threads);
+  const std::string threads = std::to_string(exported > 0 ? exported : resources.threads);
   if (exported <= 0) {
     base["OMP_NUM_THREADS"] = threads;
   }
-  // LightGBM and joblib heed only the last of these.
+  // LightGBM and joblib read only the last of these.
   for (const char* name : {"OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"}) {
     base.try_emplace(name, threads);
   }
-  base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(allotment.gpus, ","));
+  base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(resources.gpus, ","));
   return to_assignments(base);
 }
 

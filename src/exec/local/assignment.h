@@ -14,20 +14,20 @@ wire::Setup make_setup(const WorkerOptions& options);
 wire::Assign make_assignment(const command::Start& start, const Node& node);
 
 // The part of a trial's environment that must be in place before the trainable is loaded.
-struct Allotment {
+struct WorkerResources {
   std::int64_t threads = 1;
   std::vector<std::string> gpus;
 
-  auto operator<=>(const Allotment&) const = default;
+  auto operator<=>(const WorkerResources&) const = default;
 };
 
-Allotment allotment_of(const Placement& placement, const Node& node);
-Allotment allotment_of(const command::Start& start, const Node& node);
-// As NAME=value. A thread count that `base` sets wins over the allotment's.
+WorkerResources worker_resources_of(const Placement& placement, const Node& node);
+WorkerResources worker_resources_of(const command::Start& start, const Node& node);
+// A worker's environment, as NAME=value. A thread count in `base` overrides that of `resources`.
 std::vector<std::string> make_environment(std::map<std::string, std::string> base,
-                                          const Allotment& allotment);
+                                          const WorkerResources& resources);
 
-// What PyTorch and its kin read to find a group's other workers.
+// The environment variables from which PyTorch and similar libraries find the other workers.
 std::map<std::string, std::string> variables_of(const Membership& group);
 
 }  // namespace tunewright

@@ -7,7 +7,7 @@
 namespace tunewright {
 namespace {
 
-// What shells, and programs that imitate them, add to the signal that ends them.
+// Shells, and programs that imitate them, exit with 128 plus the signal that ended them.
 constexpr int kSignalCodeBase = 128;
 
 }  // namespace
@@ -29,7 +29,7 @@ bool is_interruption(const wire::Exited& exit) {
   return is_stop_signal(signal);
 }
 
-std::optional<Failure> Attempt::judge(const wire::Exited& exit) const {
+std::optional<Failure> Attempt::failure_after(const wire::Exited& exit) const {
   // With a busy driver, the limit can pass after the trainable has finished.
   if (exit.timed_out_at && (!done || done->at >= *exit.timed_out_at)) {
     return Failure{.kind = Failure::Kind::kTimedOut,

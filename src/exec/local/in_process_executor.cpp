@@ -13,16 +13,16 @@ InProcessExecutor::InProcessExecutor(const WorkerOptions& options)
 
 void InProcessExecutor::execute(const Command& command) {
   const bool is_current = current_ && current_->trial == command.trial;
-  const auto tell = [&](const auto& what) {
+  const auto post = [&](const auto& what) {
     if (is_current) {
       answer_ = what;
     }
   };
   const auto stop = [&](const command::Stop& what) {
-    is_current ? tell(what) : withdraw(command.trial);
+    is_current ? post(what) : cancel(command.trial);
   };
   std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); },
-                        [&](const command::Kill& /*kill*/) { stop({}); }, stop, tell},
+                        [&](const command::Kill& /*kill*/) { stop({}); }, stop, post},
              command.what);
 }
 
@@ -34,7 +34,7 @@ void InProcessExecutor::start(TrialId trial, const command::Start& start) {
   }
 }
 
-void InProcessExecutor::withdraw(TrialId trial) {
+void InProcessExecutor::cancel(TrialId trial) {
   if (const auto found = std::ranges::find(queued_, trial, &Start::trial); found != queued_.end()) {
     events_.push_back({trial, found->assignment.attempt, event::Ended{}});
     queued_.erase(found);
@@ -52,8 +52,8 @@ void InProcessExecutor::poll(double timeout_s, std::vector<Event>& events) {
   std::ranges::move(std::exchange(events_, {}), std::back_inserter(events));
 }
 
-// So that the trial and the engine share no object, just as between processes.
-wire::Message InProcessExecutor::copy_by_wire(wire::Message message) {
+// Copies the message, so that the trial and the engine share no object, as between processes.
+wire::Message InProcessExecutor::copy_through_codec(wire::Message message) {
   std::string bytes;
   wire::encode(bytes, std::move(message), &objects_);
   wire::Decoder decoder;
@@ -67,7 +67,7 @@ void InProcessExecutor::send(wire::Message message) {
     return;
   }
   Event event = *current_;
-  event.what = wire::event_of(copy_by_wire(std::move(message)));
+  event.what = wire::event_of(copy_through_codec(std::move(message)));
   if (std::holds_alternative<event::Ended>(event.what)) {
     current_.reset();
     answer_.reset();
@@ -89,7 +89,7 @@ std::optional<wire::Message> InProcessExecutor::receive() {
     answer_ = std::move(queued_.front().assignment);
     queued_.pop_front();
   }
-  return copy_by_wire(*std::exchange(answer_, std::nullopt));
+  return copy_through_codec(*std::exchange(answer_, std::nullopt));
 }
 
 }  // namespace tunewright

@@ -14,9 +14,9 @@
 namespace tunewright {
 
 // For debugging: trials run one at a time on the driver's own thread. The caller runs a Worker on
-// this link, and whenever that waits, the link drives the engine. Time limits are not enforced and
-// output is not captured.
-class InProcessExecutor final : public Executor, public Link {
+// this link, and whenever the worker waits, the link runs the engine. Time limits are not enforced
+// and output is not captured.
+class InProcessExecutor final : public Executor, public DriverLink {
  public:
   explicit InProcessExecutor(const WorkerOptions& options);
 
@@ -42,9 +42,9 @@ class InProcessExecutor final : public Executor, public Link {
   };
 
   void start(TrialId trial, const command::Start& start);
-  void withdraw(TrialId trial);
+  void cancel(TrialId trial);
   [[nodiscard]] bool has_work() const;
-  wire::Message copy_by_wire(wire::Message message);
+  wire::Message copy_through_codec(wire::Message message);
 
   Node node_;
   wire::Setup setup_;

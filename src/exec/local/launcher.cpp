@@ -15,26 +15,27 @@ LaunchContext::LaunchContext(LocalOptions given)
       objects(options.worker.experiment),
       programs(options.supervisor) {}
 
-Launcher::Launcher(LaunchContext& host, const Allotment& allotment, std::function<void()> on_change)
-    : host_(host),
-      environment_(make_environment(host.options.environment, allotment)),
+Launcher::Launcher(LaunchContext& context, const WorkerResources& resources,
+                   std::function<void()> on_change)
+    : context_(context),
+      environment_(make_environment(context.options.environment, resources)),
       on_change_(std::move(on_change)),
       output_(make_memory_file("tunewright-server-output")),
       tail_(path_of(output_), 0) {
   auto [ours, theirs] = make_socket_pair();
-  supervisor_.emplace(host_.poller, Channel(host_.programs.start()),
+  supervisor_.emplace(context_.poller, Channel(context_.programs.start()),
                       [this] { notify_of_change(&Launcher::read_supervisor); });
-  server_.emplace(host_.poller, Channel(std::move(ours), &host_.objects),
+  server_.emplace(context_.poller, Channel(std::move(ours), &context_.objects),
                   [this] { notify_of_change(&Launcher::read_server); });
   start_program(*supervisor_, duplicate(output_.get()), std::move(theirs), std::nullopt);
-  wire::Setup setup = host_.setup;
+  wire::Setup setup = context_.setup;
   setup.is_server = true;
   server_->send(std::move(setup));
 }
 
 Descriptor Launcher::start_supervisor() {
   if (state_ == State::kFresh) {
-    return host_.programs.start();
+    return context_.programs.start();
   }
   auto [ours, theirs] = make_socket_pair();
   if (server_) {
@@ -47,26 +48,27 @@ void Launcher::start_worker(Connection& supervisor, Connection& worker, Descript
                             const std::string& log, std::optional<double> time_limit_s) {
   if (state_ == State::kFresh) {
     start_program(supervisor, open_log(log), std::move(workers_end), time_limit_s);
-    worker.send(host_.setup);
+    worker.send(context_.setup);
     return;
   }
   supervisor.send(
       wire::Launch{
-          .descriptors = 1, .time_limit_s = time_limit_s, .grace_s = host_.options.grace_s},
+          .descriptors = 1, .time_limit_s = time_limit_s, .grace_s = context_.options.grace_s},
       attach(std::move(workers_end)));
 }
 
 void Launcher::start_program(Connection& supervisor, Descriptor output, Descriptor channel,
                              std::optional<double> time_limit_s) {
-  supervisor.send(wire::Launch{.arguments = host_.options.arguments,
-                               .environment = environment_,
-                               .descriptors = 3,
-                               .time_limit_s = time_limit_s,
-                               .grace_s = host_.options.grace_s},
-                  attach(std::move(output), std::move(channel), duplicate(host_.trainable.get())));
+  supervisor.send(
+      wire::Launch{.arguments = context_.options.arguments,
+                   .environment = environment_,
+                   .descriptors = 3,
+                   .time_limit_s = time_limit_s,
+                   .grace_s = context_.options.grace_s},
+      attach(std::move(output), std::move(channel), duplicate(context_.trainable.get())));
 }
 
-void Launcher::dismiss() {
+void Launcher::stop_server() {
   server_.reset();
   if (supervisor_) {
     supervisor_->send(state_ == State::kLoading ? wire::Message(command::Kill{}) : wire::Expire{});
@@ -79,7 +81,7 @@ void Launcher::notify_of_change(void (Launcher::*read)()) {
   try {
     (this->*read)();
   } catch (const InvalidArgument& error) {
-    die({.error = error.what()});
+    on_server_exit({.error = error.what()});
   }
   if (state_ != before) {
     // A copy, since the call may destroy this launcher.
@@ -95,12 +97,12 @@ void Launcher::read_server() {
       hazard_ = std::move(ready->hazard);
       state_ = State::kForking;
       if (!hazard_.empty()) {
-        dismiss();
+        stop_server();
         state_ = State::kFresh;
       }
     } else if (auto* done = message ? std::get_if<wire::Done>(&*message) : nullptr) {
       failure_ = std::move(done->failure).value_or(Failure{.kind = Failure::Kind::kSetup});
-      dismiss();
+      stop_server();
     }
   }
   if (server_ && server_->channel().is_closed()) {
@@ -115,11 +117,11 @@ void Launcher::read_supervisor() {
   const auto* exit = message ? std::get_if<wire::Exited>(&*message) : nullptr;
   if (exit != nullptr || channel.is_closed()) {
     read_server();
-    die(exit != nullptr ? *exit : wire::Exited{.error = std::string(kSupervisorDied)});
+    on_server_exit(exit != nullptr ? *exit : wire::Exited{.error = std::string(kSupervisorDied)});
   }
 }
 
-void Launcher::die(const wire::Exited& exit) {
+void Launcher::on_server_exit(const wire::Exited& exit) {
   server_.reset();
   supervisor_.reset();
   if (state_ == State::kFresh || state_ == State::kDead) {

@@ -25,30 +25,31 @@ struct LaunchContext {
   Poller poller;
 };
 
-// Starts the supervisors and workers of the trials that have one allotment. It owns their fork
-// server, and falls back to fresh worker programs if that finds forking unsafe.
+// Starts supervisors and workers for all trials with the same WorkerResources. It owns their fork
+// server, and starts fresh worker programs instead if the server reports that forking is unsafe.
 class Launcher {
  public:
   enum class State : std::uint8_t { kLoading, kForking, kFresh, kDead };
 
   // `on_change` is called from the poller when the state has changed; it may destroy the launcher.
-  Launcher(LaunchContext& host, const Allotment& allotment, std::function<void()> on_change);
+  Launcher(LaunchContext& context, const WorkerResources& resources,
+           std::function<void()> on_change);
 
   [[nodiscard]] State state() const { return state_; }
-  // In kFresh: why.
+  // In kFresh: why forking is unsafe.
   [[nodiscard]] const std::string& hazard() const { return hazard_; }
-  // In kDead: what becomes of the attempts that waited for the server.
+  // In kDead: the failure of the attempts that waited for the server.
   [[nodiscard]] const Failure& failure() const { return failure_; }
   [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
 
-  // In kForking and kFresh: a new supervisor's control socket.
+  // In kForking and kFresh: starts a supervisor and returns its control socket.
   Descriptor start_supervisor();
-  // Has one of those supervisors start a worker that listens at the other end of `worker`.
+  // Asks `supervisor` to start a worker on the socket `workers_end`, the other end of `worker`.
   void start_worker(Connection& supervisor, Connection& worker, Descriptor workers_end,
                     const std::string& log, std::optional<double> time_limit_s);
 
   // Asks the server to exit, or kills it while it loads. No worker can be started after this.
-  void dismiss();
+  void stop_server();
   [[nodiscard]] bool has_server() const { return supervisor_.has_value(); }
 
  private:
@@ -57,9 +58,9 @@ class Launcher {
   void notify_of_change(void (Launcher::*read)());
   void read_server();
   void read_supervisor();
-  void die(const wire::Exited& exit);
+  void on_server_exit(const wire::Exited& exit);
 
-  LaunchContext& host_;
+  LaunchContext& context_;
   std::vector<std::string> environment_;
   std::function<void()> on_change_;
   State state_ = State::kLoading;

@@ -17,24 +17,24 @@ namespace tunewright {
 namespace {
 
 constexpr double kTickSeconds = 0.1;
-// Fork servers hold memory, so beyond this many, and one for each GPU, unused ones are ended.
+// Fork servers hold memory. Unused ones are ended once there are this many plus one per GPU.
 constexpr std::size_t kSpareServers = 4;
 constexpr double kServerExitSeconds = 2;
 constexpr double kKillSeconds = 10;
 
 class LocalExecutor final : public Executor {
  public:
-  explicit LocalExecutor(LocalOptions options) : host_(std::move(options)) {
-    if (const std::optional<Resources>& expected = host_.options.expected) {
-      launcher_for(allotment_of(first_placement(*expected), node()));
+  explicit LocalExecutor(LocalOptions options) : context_(std::move(options)) {
+    if (const std::optional<Resources>& expected = context_.options.expected) {
+      launcher_for(worker_resources_of(first_placement(*expected), node()));
     }
   }
   ~LocalExecutor() override { LocalExecutor::close(); }
 
   [[nodiscard]] std::vector<Node> nodes() const override { return {node()}; }
   [[nodiscard]] double now() const override { return monotonic_seconds(); }
-  void wake() override { host_.poller.wake(); }
-  void watch(int descriptor) override { host_.poller.watch(descriptor); }
+  void wake() override { context_.poller.wake(); }
+  void watch(int descriptor) override { context_.poller.watch(descriptor); }
   void execute(const Command& command) override;
   void poll(double timeout_s, std::vector<Event>& events) override;
   void close() override;
@@ -46,36 +46,37 @@ class LocalExecutor final : public Executor {
     wire::Assign assignment;
     std::shared_ptr<Launcher> launcher;
   };
-  // An attempt that died of a signal which the driver may be about to get too.
-  struct Held {
+  // An attempt that died of SIGTERM or SIGINT. If the driver gets the signal too, it has not
+  // failed.
+  struct DelayedFailure {
     std::int64_t attempt = 0;
     Failure failure;
     double until = 0;
   };
 
-  [[nodiscard]] const Node& node() const { return host_.options.worker.node; }
+  [[nodiscard]] const Node& node() const { return context_.options.worker.node; }
   [[nodiscard]] Placement first_placement(const Resources& resources) const;
-  std::shared_ptr<Launcher> launcher_for(const Allotment& allotment);
+  std::shared_ptr<Launcher> launcher_for(const WorkerResources& resources);
   void end_unused_launchers();
   void start(TrialId trial, const command::Start& start);
   void dispatch(Queued queued);
   void dispatch_queue();
   Slot& slot_for(const std::shared_ptr<Launcher>& launcher);
-  void withdraw(TrialId trial);
+  void cancel(TrialId trial);
   void echo(Attempt& attempt, bool is_last);
   void end(Attempt attempt, std::optional<Failure> failure, bool is_interrupted);
   void tick();
   void wait_until(double timeout_s, const std::function<bool()>& is_done);
 
-  LaunchContext host_;
+  LaunchContext context_;
   std::vector<Event> events_;
-  std::map<Allotment, std::shared_ptr<Launcher>> launchers_;
+  std::map<WorkerResources, std::shared_ptr<Launcher>> launchers_;
   std::list<Slot> slots_;
   std::map<TrialId, Queued> queued_;
   std::unordered_map<TrialId, Slot*> running_;
-  std::map<TrialId, Held> held_;
+  std::map<TrialId, DelayedFailure> delayed_;
   double next_tick_ = 0;
-  bool has_told_hazard_ = false;
+  bool has_warned_of_hazard_ = false;
 };
 
 Placement LocalExecutor::first_placement(const Resources& resources) const {
@@ -87,14 +88,14 @@ Placement LocalExecutor::first_placement(const Resources& resources) const {
   return placement;
 }
 
-std::shared_ptr<Launcher> LocalExecutor::launcher_for(const Allotment& allotment) {
-  const auto found = launchers_.find(allotment);
+std::shared_ptr<Launcher> LocalExecutor::launcher_for(const WorkerResources& resources) {
+  const auto found = launchers_.find(resources);
   if (found != launchers_.end() && found->second->state() != Launcher::State::kDead) {
     return found->second;
   }
   end_unused_launchers();
-  return launchers_[allotment] =
-             std::make_shared<Launcher>(host_, allotment, [this] { dispatch_queue(); });
+  return launchers_[resources] =
+             std::make_shared<Launcher>(context_, resources, [this] { dispatch_queue(); });
 }
 
 void LocalExecutor::end_unused_launchers() {
@@ -121,12 +122,12 @@ void LocalExecutor::execute(const Command& command) {
     found->second->execute(command);
   } else if (std::holds_alternative<command::Stop>(command.what) ||
              std::holds_alternative<command::Kill>(command.what)) {
-    withdraw(command.trial);
+    cancel(command.trial);
   }
 }
 
 void LocalExecutor::start(TrialId trial, const command::Start& start) {
-  const LocalOptions& options = host_.options;
+  const LocalOptions& options = context_.options;
   const std::string directory = options.worker.experiment + "/" + start.directory;
   const auto locate = [&](const std::string& file) {
     return file.starts_with('/') ? file : directory + "/" + file;
@@ -140,7 +141,7 @@ void LocalExecutor::start(TrialId trial, const command::Start& start) {
   try {
     queued.assignment = make_assignment(start, node());
     kind = Failure::Kind::kSetup;
-    queued.launcher = launcher_for(allotment_of(start, node()));
+    queued.launcher = launcher_for(worker_resources_of(start, node()));
   } catch (const Error& error) {
     end(std::move(queued.attempt), Failure{.kind = kind, .message = error.what()}, false);
     return;
@@ -166,7 +167,7 @@ void LocalExecutor::dispatch(Queued queued) {
     end(std::move(attempt), launcher.failure(), launcher.was_interrupted());
     return;
   }
-  if (launcher.state() == Launcher::State::kFresh && !std::exchange(has_told_hazard_, true)) {
+  if (launcher.state() == Launcher::State::kFresh && !std::exchange(has_warned_of_hazard_, true)) {
     events_.push_back(
         {trial, attempt.number,
          event::Notice{fmt::format(
@@ -202,7 +203,7 @@ Slot& LocalExecutor::slot_for(const std::shared_ptr<Launcher>& launcher) {
       empty = &slot;
     }
   }
-  // Idle workers of other allotments would keep memory, on GPUs too, that this trial may need.
+  // Idle workers of other launchers would keep memory, on GPUs too, that this trial may need.
   for (Slot& slot : slots_) {
     if (slot.has_idle_worker()) {
       slot.retire();
@@ -211,19 +212,20 @@ Slot& LocalExecutor::slot_for(const std::shared_ptr<Launcher>& launcher) {
   if (empty != nullptr) {
     return *empty;
   }
-  return slots_.emplace_back(host_, launcher, events_, std::bind_front(&LocalExecutor::end, this));
+  return slots_.emplace_back(context_, launcher, events_,
+                             std::bind_front(&LocalExecutor::end, this));
 }
 
-void LocalExecutor::withdraw(TrialId trial) {
+void LocalExecutor::cancel(TrialId trial) {
   if (auto queued = queued_.extract(trial)) {
     events_.push_back({trial, queued.mapped().attempt.number, event::Ended{}});
-  } else if (auto held = held_.extract(trial)) {
-    events_.push_back({trial, held.mapped().attempt, event::Ended{}});
+  } else if (auto delayed = delayed_.extract(trial)) {
+    events_.push_back({trial, delayed.mapped().attempt, event::Ended{}});
   }
 }
 
 void LocalExecutor::echo(Attempt& attempt, bool is_last) {
-  if (!host_.options.echoes_output) {
+  if (!context_.options.echoes_output) {
     return;
   }
   for (OutputTail& log : attempt.logs) {
@@ -240,8 +242,8 @@ void LocalExecutor::end(Attempt attempt, std::optional<Failure> failure, bool is
     remove_tree(staging_path(attempt.directory, attempt.number, attempt.staged));
   }
   if (is_interrupted) {
-    held_[attempt.trial] = {attempt.number, *std::move(failure),
-                            now() + host_.options.signal_hold_s};
+    delayed_[attempt.trial] = {attempt.number, *std::move(failure),
+                               now() + context_.options.signal_hold_s};
   } else {
     events_.push_back({attempt.trial, attempt.number, event::Ended{std::move(failure)}});
   }
@@ -252,23 +254,23 @@ void LocalExecutor::tick() {
   for (const auto& [trial, slot] : running_) {
     echo(*slot->attempt(), false);
   }
-  std::erase_if(held_, [this](const auto& entry) {
-    const auto& [trial, held] = entry;
-    const bool is_due = now() >= held.until;
+  std::erase_if(delayed_, [this](const auto& entry) {
+    const auto& [trial, delayed] = entry;
+    const bool is_due = now() >= delayed.until;
     if (is_due) {
-      events_.push_back({trial, held.attempt, event::Ended{held.failure}});
+      events_.push_back({trial, delayed.attempt, event::Ended{delayed.failure}});
     }
     return is_due;
   });
   slots_.remove_if([](const Slot& slot) { return slot.is_dead(); });
-  host_.programs.reap();
+  context_.programs.reap();
 }
 
 void LocalExecutor::poll(double timeout_s, std::vector<Event>& events) {
   const double deadline = now() + timeout_s;
   bool is_woken = false;
   do {
-    is_woken = host_.poller.wait(events_.empty() ? std::min(deadline, next_tick_) - now() : 0);
+    is_woken = context_.poller.wait(events_.empty() ? std::min(deadline, next_tick_) - now() : 0);
     if (now() >= next_tick_) {
       tick();
     }
@@ -279,16 +281,16 @@ void LocalExecutor::poll(double timeout_s, std::vector<Event>& events) {
 
 void LocalExecutor::wait_until(double timeout_s, const std::function<bool()>& is_done) {
   for (const double deadline = now() + timeout_s; !is_done() && now() < deadline;) {
-    host_.poller.wait(deadline - now());
+    context_.poller.wait(deadline - now());
   }
 }
 
 void LocalExecutor::close() {
   // A fork of the driver owns none of these processes.
-  if (own_process_id() != host_.setup.driver_pid) {
+  if (own_process_id() != context_.setup.driver_pid) {
     return;
   }
-  host_.poller.unwatch_all();
+  context_.poller.unwatch_all();
   queued_.clear();
   for (Slot& slot : slots_) {
     if (slot.attempt() != nullptr) {
@@ -297,21 +299,21 @@ void LocalExecutor::close() {
       slot.retire();
     }
   }
-  wait_until(host_.options.grace_s + kKillSeconds,
+  wait_until(context_.options.grace_s + kKillSeconds,
              [this] { return std::ranges::none_of(slots_, &Slot::has_process); });
   running_.clear();
   slots_.clear();
 
-  for (const auto& [allotment, launcher] : launchers_) {
-    launcher->dismiss();
+  for (const auto& [resources, launcher] : launchers_) {
+    launcher->stop_server();
   }
   wait_until(kServerExitSeconds, [this] {
     return std::ranges::none_of(launchers_,
                                 [](const auto& entry) { return entry.second->has_server(); });
   });
   launchers_.clear();
-  host_.programs.reap_all(kKillSeconds);
-  host_.trainable = {};
+  context_.programs.reap_all(kKillSeconds);
+  context_.trainable = {};
 }
 
 }  // namespace

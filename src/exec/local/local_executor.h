@@ -22,7 +22,7 @@ struct LocalOptions {
   WorkerOptions worker;
   std::string supervisor;                          // the path of tunewright-supervisor
   std::vector<std::string> arguments;              // of the worker program; the first is its path
-  std::map<std::string, std::string> environment;  // all of it, less what depends on the trial
+  std::map<std::string, std::string> environment;  // complete, except for per-trial variables
   int trainable = -1;  // a file that workers find at wire::kTrainableDescriptor; it is duplicated
   // What the first trial is expected to reserve. A fork server for it starts at once.
   std::optional<Resources> expected;
@@ -32,13 +32,13 @@ struct LocalOptions {
   std::string errors_file = "output.log";
   bool echoes_output = true;
   double grace_s = 10;
-  // How long a death by a SIGTERM or SIGINT from outside is held back: if the driver got that
-  // signal too, it is an interruption and not a failure.
+  // How long to wait before reporting that a worker died of an outside SIGTERM or SIGINT. If the
+  // driver gets the same signal meanwhile, the trial was interrupted and has not failed.
   double signal_hold_s = 1;
 };
 
 // Runs each attempt in a process of its own, forked from a server that has loaded the trainable.
-// Where that is unsafe, it starts the worker program anew for each.
+// Where forking is unsafe, it starts the worker program anew for each attempt.
 std::unique_ptr<Executor> make_local_executor(LocalOptions options);
 
 }  // namespace tunewright

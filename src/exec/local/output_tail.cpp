@@ -23,8 +23,8 @@ std::string read_range(const std::string& path, std::int64_t from, std::int64_t 
   return to <= from ? "" : read_at(open_to_read(path), from, to - from).value_or("");
 }
 
-// Of bytes that begin in the middle of a line: the length of that line's rest, unless it is all.
-std::size_t broken_start(std::string_view bytes) {
+// The length of the partial line that `bytes` starts with, or 0 if no other line follows it.
+std::size_t partial_line_length(std::string_view bytes) {
   const std::size_t end = bytes.find('\n');
   return end == std::string_view::npos || end + 1 == bytes.size() ? 0 : end + 1;
 }
@@ -91,7 +91,7 @@ std::string OutputTail::read(double now, bool is_last) {
   std::string bytes = read_range(path_, from, size);
   std::string text;
   if (from > offset_) {
-    const std::size_t broken = broken_start(bytes);
+    const std::size_t broken = partial_line_length(bytes);
     bytes.erase(0, broken);
     const std::int64_t skipped = from + static_cast<std::int64_t>(broken) - offset_;
     text = fmt::format("[{} bytes of output are only in {}]\n", skipped, path_);
@@ -101,7 +101,7 @@ std::string OutputTail::read(double now, bool is_last) {
   const std::size_t whole = is_last ? bytes.size() : bytes.rfind('\n') + 1;
   text += to_console_text(std::string_view(bytes).substr(0, whole));
   allowance_ = std::max(allowance_ - static_cast<double>(text.size()), 0.0);
-  // What a progress bar has already drawn over will never be shown.
+  // Skip the text that a progress bar has already overwritten.
   const std::size_t redrawn = bytes.rfind('\r', bytes.find_last_not_of('\r')) + 1;
   offset_ += static_cast<std::int64_t>(std::max(whole, redrawn));
   return text;
@@ -111,7 +111,8 @@ std::string OutputTail::last_lines() const {
   const std::int64_t size = size_of(path_);
   const std::int64_t from = std::max(start_, size - kLastLinesBytes);
   const std::string bytes = read_range(path_, from, size);
-  return to_console_text(std::string_view(bytes).substr(from > start_ ? broken_start(bytes) : 0));
+  return to_console_text(
+      std::string_view(bytes).substr(from > start_ ? partial_line_length(bytes) : 0));
 }
 
 }  // namespace tunewright

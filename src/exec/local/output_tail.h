@@ -10,7 +10,7 @@ namespace tunewright {
 // Follows what is appended to a log file from now on, without holding it open.
 class OutputTail {
  public:
-  // The console gets bursts of this size, and the refill rate in the long run.
+  // A token bucket limits the console output: its size, and its refill rate.
   static constexpr std::size_t kBurstBytes = 32768;
   static constexpr double kRefillBytesPerSecond = 8192;
 
@@ -30,8 +30,8 @@ class OutputTail {
   double refilled_at_;
 };
 
-// Whole lines of valid UTF-8 without control codes. Of a line that was redrawn after carriage
-// returns, the last state is kept.
+// Whole lines of valid UTF-8 without control codes. A line that carriage returns have
+// redrawn keeps only its last state.
 std::string to_console_text(std::string_view bytes);
 
 }  // namespace tunewright

@@ -6,10 +6,13 @@
 
 namespace tunewright {
 
-Slot::Slot(LaunchContext& host, std::shared_ptr<Launcher> launcher, std::vector<Event>& events,
+Slot::Slot(LaunchContext& context, std::shared_ptr<Launcher> launcher, std::vector<Event>& events,
            OnEnd on_end)
-    : host_(host), launcher_(std::move(launcher)), events_(events), on_end_(std::move(on_end)) {
-  supervisor_.emplace(host_.poller, Channel(launcher_->start_supervisor()),
+    : context_(context),
+      launcher_(std::move(launcher)),
+      events_(events),
+      on_end_(std::move(on_end)) {
+  supervisor_.emplace(context_.poller, Channel(launcher_->start_supervisor()),
                       [this] { read_supervisor(); });
 }
 
@@ -26,7 +29,7 @@ void Slot::run(Attempt& attempt, wire::Assign assignment) {
 
 void Slot::start_worker(const std::string& log, std::optional<double> time_limit_s) {
   auto [ours, theirs] = make_socket_pair();
-  worker_.emplace(host_.poller, Channel(std::move(ours), &host_.objects),
+  worker_.emplace(context_.poller, Channel(std::move(ours), &context_.objects),
                   [this] { read_worker(); });
   try {
     launcher_->start_worker(*supervisor_, *worker_, std::move(theirs), log, time_limit_s);
@@ -94,7 +97,7 @@ void Slot::retire() {
   supervisor_->send(wire::Expire{});
 }
 
-// False if nothing had come.
+// False if there was nothing to read.
 bool Slot::read_worker() {
   const bool has_read = worker_->channel().read();
   try {
@@ -131,8 +134,8 @@ void Slot::handle(wire::Message message) {
 }
 
 void Slot::handle_done(wire::Done done) {
-  const bool keeps_worker =
-      done.is_reusable && host_.options.reuses_workers && !done.failure && !attempt_->is_signalled;
+  const bool keeps_worker = done.is_reusable && context_.options.reuses_workers && !done.failure &&
+                            !attempt_->is_signalled;
   attempt_->done = std::move(done);
   attempt_->is_waiting = false;
   if (!has_process_) {
@@ -141,7 +144,7 @@ void Slot::handle_done(wire::Done done) {
   if (!keeps_worker) {
     retire();
   } else if (attempt_->is_stopped || attempt_->time_limit_s) {
-    // A deadline is running, which must not strike the worker's next trial.
+    // Cancel the supervisor's deadline, so that it cannot end the worker's next trial.
     supervisor_->send(wire::Release{});
   } else {
     end(std::nullopt, false);
@@ -176,9 +179,9 @@ void Slot::handle_exit(const wire::Exited& exit) {
     events_.push_back(
         {attempt_->trial, attempt_->number,
          event::Notice{fmt::format("Trial {} did not exit within {:g} s and was killed.",
-                                   attempt_->name, host_.options.grace_s)}});
+                                   attempt_->name, context_.options.grace_s)}});
   }
-  std::optional<Failure> failure = attempt_->judge(exit);
+  std::optional<Failure> failure = attempt_->failure_after(exit);
   const bool has_crashed = failure && failure->kind == Failure::Kind::kCrashed;
   end(std::move(failure), has_crashed && !attempt_->is_stopped && is_interruption(exit));
 }

@@ -19,7 +19,7 @@ class Slot {
   using OnEnd = std::function<void(Attempt attempt, std::optional<Failure>, bool is_interrupted)>;
 
   // Reports, checkpoints and notices go to `events`.
-  Slot(LaunchContext& host, std::shared_ptr<Launcher> launcher, std::vector<Event>& events,
+  Slot(LaunchContext& context, std::shared_ptr<Launcher> launcher, std::vector<Event>& events,
        OnEnd on_end);
 
   [[nodiscard]] const std::shared_ptr<Launcher>& launcher() const { return launcher_; }
@@ -50,7 +50,7 @@ class Slot {
   void handle_exit(const wire::Exited& exit);
   void end(std::optional<Failure> failure, bool is_interrupted);
 
-  LaunchContext& host_;
+  LaunchContext& context_;
   std::shared_ptr<Launcher> launcher_;
   std::vector<Event>& events_;
   OnEnd on_end_;

@@ -15,36 +15,36 @@
 namespace tunewright {
 namespace {
 
-// One attempt, and its end of the conversation with the driver.
-class TrialThread final : public Link {
+// The thread of one attempt, and its link to the driver.
+class TrialThread final : public DriverLink {
  public:
   using Deliver = std::function<void(wire::Message)>;
 
   TrialThread(const wire::Setup& setup, wire::Assign assignment, Deliver deliver,
               const NativeTrial& run)
       : setup_(setup), deliver_(std::move(deliver)) {
-    tell(std::move(assignment));
+    post(std::move(assignment));
     thread_ = std::jthread([this, &run] {
       Worker worker(*this);
       worker.await_trial();
       worker.finish(run(worker), false);
     });
   }
-  ~TrialThread() override { tell(command::Stop{}); }
+  ~TrialThread() override { post(command::Stop{}); }
 
-  void tell(wire::Message message) {
+  void post(wire::Message message) {
     const std::scoped_lock lock(mutex_);
-    mail_.push_back(std::move(message));
-    has_mail_.notify_one();
+    inbox_.push_back(std::move(message));
+    has_message_.notify_one();
   }
 
   [[nodiscard]] const wire::Setup& setup() const override { return setup_; }
   void send(wire::Message message) override { deliver_(std::move(message)); }
   std::optional<wire::Message> receive() override {
     std::unique_lock lock(mutex_);
-    has_mail_.wait(lock, [this] { return !mail_.empty(); });
-    wire::Message message = std::move(mail_.front());
-    mail_.pop_front();
+    has_message_.wait(lock, [this] { return !inbox_.empty(); });
+    wire::Message message = std::move(inbox_.front());
+    inbox_.pop_front();
     return message;
   }
 
@@ -52,8 +52,8 @@ class TrialThread final : public Link {
   const wire::Setup& setup_;
   Deliver deliver_;
   std::mutex mutex_;
-  std::condition_variable has_mail_;
-  std::deque<wire::Message> mail_;
+  std::condition_variable has_message_;
+  std::deque<wire::Message> inbox_;
   std::jthread thread_;
 };
 
@@ -69,12 +69,12 @@ class ThreadExecutor final : public Executor {
   void close() override { threads_.clear(); }
 
   void execute(const Command& command) override {
-    const auto tell = [&](const auto& what) {
+    const auto post = [&](const auto& what) {
       if (const auto found = threads_.find(command.trial); found != threads_.end()) {
-        found->second.tell(what);
+        found->second.post(what);
       }
     };
-    std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); }, tell},
+    std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); }, post},
                command.what);
   }
 

@@ -8,7 +8,7 @@
 namespace tunewright {
 
 // Runs each attempt on a thread of this process. A thread cannot be ended from outside, so a trial
-// hears of a Stop at its next report, time limits are not enforced and output is not captured.
+// receives a Stop only at its next report, time limits are not enforced and output is not captured.
 std::unique_ptr<Executor> make_thread_executor(const WorkerOptions& options, NativeTrial run);
 
 }  // namespace tunewright

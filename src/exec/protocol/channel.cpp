@@ -25,7 +25,7 @@ void Channel::use_objects(ObjectFiles& objects) {
 }
 
 void Channel::post(wire::Message message, std::vector<Descriptor> descriptors) {
-  if (descriptors.size() > kMostSentDescriptors) {
+  if (descriptors.size() > kMaxSentDescriptors) {
     throw InvalidArgument("too many descriptors for one message");
   }
   Outgoing outgoing{.descriptors = std::move(descriptors)};

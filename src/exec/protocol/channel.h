@@ -25,7 +25,7 @@ class Channel {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   // Ends the connection, even if a fork of this process has the socket open too.
   void hang_up() const { shut_down(socket_); }
-  // The peer has gone, and all that it sent has been read from the socket.
+  // The peer has gone, and everything that it sent has been read from the socket.
   [[nodiscard]] bool is_closed() const { return is_closed_; }
 
   // Queues the message. Throws as wire::encode does.
@@ -35,7 +35,7 @@ class Channel {
   // Posts, and waits until all is written.
   void send(wire::Message message, std::vector<Descriptor> descriptors = {});
 
-  // Reads once, without waiting. False if nothing had come.
+  // Reads once, without waiting. False if there was nothing to read.
   bool read();
   // The next of the messages that have been read. Throws as wire::Decoder::next does.
   std::optional<wire::Message> next() { return decoder_.next(); }

@@ -13,7 +13,7 @@ Connection::Connection(Poller& poller, Channel channel, std::function<void()> on
 }
 
 Connection::~Connection() {
-  // A fork of the driver shares the socket: closing is not enough here, and is all it may do.
+  // Forks of the driver share the socket. The owner must shut it down; a fork may only close it.
   if (own_process_id() == owner_) {
     poller_.remove(channel_.descriptor());
     channel_.hang_up();

@@ -10,7 +10,7 @@
 
 namespace tunewright {
 
-// A channel that never makes its owner wait.
+// A non-blocking channel, driven by a poller.
 class Connection {
  public:
   Connection(Poller& poller, Channel channel, std::function<void()> on_readable);

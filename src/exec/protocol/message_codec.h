@@ -164,7 +164,7 @@ Variant make_message(std::string_view kind, Value& fields, Kinds kinds) {
 
 [[noreturn]] void refuse_message(const InvalidArgument& error);
 
-// Takes what Decoder::next_frame gave, and moves out of it.
+// Takes a result of Decoder::next_frame, and moves out of it.
 template <typename Variant>
 Variant from_frame(Value& frame, Kinds kinds) {
   try {

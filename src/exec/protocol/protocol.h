@@ -30,13 +30,13 @@ struct Setup {
   std::string hostname;
   std::string node_ip;
   std::vector<std::string> objectives;  // the metrics that must be numbers
-  bool is_server = false;               // it is to fork workers, rather than be one
+  bool is_server = false;               // run as a fork server, not as a worker
   std::int64_t driver_pid = 0;
   Map options;  // for the worker's own language
 };
 // From a fork server that has loaded the trainable.
 struct Ready {
-  std::string hazard;  // why it must not fork, or empty
+  std::string hazard;  // why forking is unsafe, or empty
 };
 // To a fork server, with the control socket of the supervisor that it is to fork.
 struct Fork {};
@@ -59,7 +59,7 @@ struct Assign {
 struct Done {
   std::optional<Failure> failure;
   double at = 0;             // monotonic_seconds()
-  bool is_reusable = false;  // it waits for another Assign, rather than exiting
+  bool is_reusable = false;  // the worker waits for another Assign instead of exiting
 };
 
 // To a supervisor. Without arguments it forks itself, and the one descriptor is the job's channel.
@@ -95,12 +95,12 @@ using Message = std::variant<Setup, Ready, Fork, Assign, command::Continue, comm
                              Launch, Limit, Expire, Release, command::Kill, Exited>;
 
 std::string_view kind_of(const Message& message);
-// What a report, a checkpoint or a Done from a worker in the driver's own process stands for.
+// The event for a report, a checkpoint or a Done from a worker in the driver's own process.
 decltype(Event::what) event_of(Message message);
 
 // Appends one frame. Throws InvalidArgument, leaving `out` as it was, if it would be too large.
 void encode(std::string& out, Message message, ObjectFolder* folder = nullptr);
-// The same for the list of a version, a kind and fields, which need not be a Message's.
+// Like encode, for any list of a version, a kind and fields. The relay has kinds of its own.
 void append_frame(std::string& out, const Value& frame, ObjectFolder* folder = nullptr);
 
 // Cuts a byte stream into messages. Safe on any bytes.
@@ -113,7 +113,7 @@ class Decoder {
   // Nothing until a whole frame has come. Throws InvalidArgument for a malformed frame, one of
   // another version, and an oversized one as soon as its length is known.
   std::optional<Message> next();
-  // The same, as append_frame takes it.
+  // Like next, but returns the list that append_frame was given.
   std::optional<Value> next_frame();
 
  private:

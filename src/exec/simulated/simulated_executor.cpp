@@ -93,7 +93,7 @@ void SimulatedExecutor::save(TrialId trial, Worker& worker) {
 }
 
 StagedCheckpoint SimulatedExecutor::stage(const Worker& worker) const {
-  return {.path = fmt::format("{}/{}{}", worker.directory, kStagingPrefix, tickets_)};
+  return {.path = fmt::format("{}/{}{}", worker.directory, kStagingPrefix, last_sequence_)};
 }
 
 void SimulatedExecutor::schedule(TrialId trial, Worker& worker, double seconds,
@@ -104,18 +104,18 @@ void SimulatedExecutor::schedule(TrialId trial, Worker& worker, double seconds,
     what = failed(Failure::Kind::kTimedOut, "passed its time limit");
   }
   worker.next = Event{trial, worker.attempt, std::move(what)};
-  worker.ticket = ++tickets_;
-  agenda_.push({time, worker.ticket, trial});
+  worker.sequence = ++last_sequence_;
+  schedule_.push({time, worker.sequence, trial});
 }
 
 void SimulatedExecutor::poll(double timeout_s, std::vector<Event>& events) {
   const double end = now_ + timeout_s;
-  while (!agenda_.empty() && agenda_.top().time <= end) {
-    const Due due = agenda_.top();
-    agenda_.pop();
+  while (!schedule_.empty() && schedule_.top().time <= end) {
+    const ScheduledEvent due = schedule_.top();
+    schedule_.pop();
     const auto found = workers_.find(due.trial);
-    if (found == workers_.end() || found->second.ticket != due.ticket) {
-      continue;  // a later command has overtaken it
+    if (found == workers_.end() || found->second.sequence != due.sequence) {
+      continue;  // a later command has replaced this event
     }
     now_ = due.time;
     events.push_back(std::move(*found->second.next));

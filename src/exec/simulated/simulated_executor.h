@@ -24,7 +24,7 @@ struct SimulatedStep {
 using Curve =
     std::function<SimulatedStep(TrialId trial, const Map& config, std::int64_t iteration)>;
 
-// Plays workers on a virtual clock. It touches no file and starts no process.
+// Simulates workers on a virtual clock. It touches no file and starts no process.
 class SimulatedExecutor final : public Executor {
  public:
   struct Options {
@@ -32,7 +32,7 @@ class SimulatedExecutor final : public Executor {
     Curve curve;
     double save_s = 0;  // how long a checkpoint on request takes
     double stop_s = 0;  // how long a worker takes to end
-    // How a request to save ends the worker instead, if it does. Unset means never.
+    // The failure with which a request to save ends the trial's worker, if any.
     std::function<std::optional<Failure::Kind>(TrialId)> save_failure;
   };
 
@@ -42,7 +42,7 @@ class SimulatedExecutor final : public Executor {
   [[nodiscard]] double now() const override { return now_; }
   // Throws std::logic_error for a command that a real worker could not take.
   void execute(const Command& command) override;
-  // Moves the clock to the next event and gives that one alone.
+  // Moves the clock to the next event and returns only that event.
   void poll(double timeout_s, std::vector<Event>& events) override;
 
  private:
@@ -53,14 +53,14 @@ class SimulatedExecutor final : public Executor {
     Stamper stamper;
     std::optional<double> deadline;
     std::optional<Event> next;  // nothing while it waits for a command
-    std::uint64_t ticket = 0;
+    std::uint64_t sequence = 0;
   };
-  struct Due {
+  struct ScheduledEvent {
     double time;
-    std::uint64_t ticket;
+    std::uint64_t sequence;
     TrialId trial;
 
-    auto operator<=>(const Due&) const = default;
+    auto operator<=>(const ScheduledEvent&) const = default;
   };
 
   void start(TrialId trial, const command::Start& start);
@@ -71,9 +71,9 @@ class SimulatedExecutor final : public Executor {
 
   Options options_;
   double now_ = 0;
-  std::uint64_t tickets_ = 0;
+  std::uint64_t last_sequence_ = 0;
   std::unordered_map<TrialId, Worker> workers_;
-  std::priority_queue<Due, std::vector<Due>, std::greater<>> agenda_;
+  std::priority_queue<ScheduledEvent, std::vector<ScheduledEvent>, std::greater<>> schedule_;
 };
 
 }  // namespace tunewright

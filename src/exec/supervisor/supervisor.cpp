@@ -37,14 +37,14 @@ Supervisor::Supervisor(Descriptor control, ProcessId driver)
 
 std::optional<Descriptor> Supervisor::serve() {
   try {
-    while (wait_for_news()) {
+    while (wait_for_events()) {
       while (std::optional<wire::Message> message = control_.next()) {
         if (auto* request = std::get_if<wire::Launch>(&*message)) {
           if (std::optional<Descriptor> channel = launch(*request)) {
             return channel;
           }
         } else if (job_) {
-          obey(*message);
+          handle(*message);
         }
       }
       enforce_deadlines();
@@ -58,7 +58,7 @@ std::optional<Descriptor> Supervisor::serve() {
 }
 
 // False once the driver has gone.
-bool Supervisor::wait_for_news() {
+bool Supervisor::wait_for_events() {
   double timeout_s =
       driver_.descriptor() >= 0 ? std::numeric_limits<double>::infinity() : kDriverCheckSeconds;
   if (job_ && (job_->kill_at || job_->limit_at)) {
@@ -107,7 +107,7 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
   return std::nullopt;
 }
 
-void Supervisor::obey(const wire::Message& message) {
+void Supervisor::handle(const wire::Message& message) {
   if (const auto* limit = std::get_if<wire::Limit>(&message)) {
     job_->limit_at = monotonic_seconds() + limit->seconds;
   } else if (const auto* request = std::get_if<wire::Expire>(&message)) {
@@ -144,7 +144,7 @@ void Supervisor::enforce_deadlines() {
   if (job_->kill_at && now >= *job_->kill_at) {
     job_->kill_at.reset();
     job_->exit.outlived_grace = true;
-    obey(command::Kill{});
+    handle(command::Kill{});
   }
 }
 

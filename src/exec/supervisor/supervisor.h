@@ -17,8 +17,8 @@ class Supervisor {
  public:
   Supervisor(Descriptor control, ProcessId driver);
 
-  // Obeys the driver until it dies or hangs up, and then returns nothing. In a job that is a fork
-  // of this process it returns the job's channel instead, with signals still blocked.
+  // Handles the driver's messages until the driver dies or disconnects, and then returns nothing. A
+  // job that is a fork of this process returns from here too, with its channel and blocked signals.
   std::optional<Descriptor> serve();
 
  private:
@@ -31,9 +31,9 @@ class Supervisor {
     wire::Exited exit;
   };
 
-  [[nodiscard]] bool wait_for_news();
+  [[nodiscard]] bool wait_for_events();
   std::optional<Descriptor> launch(wire::Launch& launch);
-  void obey(const wire::Message& message);
+  void handle(const wire::Message& message);
   void expire(bool sends_sigterm);
   void enforce_deadlines();
   void reap();

@@ -13,7 +13,7 @@ class SupervisorPrograms : public Children {
  public:
   explicit SupervisorPrograms(std::string path) : path_(std::move(path)) {}
 
-  // Starts one, and gives its control socket. It exits when that is closed.
+  // Starts a supervisor and returns its control socket. Closing the socket makes it exit.
   Descriptor start();
 
  private:

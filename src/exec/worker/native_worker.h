@@ -10,11 +10,11 @@ namespace tunewright {
 // Runs the attempt that the worker has been given. It does not throw.
 using NativeTrial = std::function<std::optional<Failure>(Worker& worker)>;
 
-// The rest of the life of a program that a local executor has started as its worker program.
+// The main loop of a C++ worker program that a local executor has started.
 // `prepare` is called once in each process that is to run trials, with signals blocked.
 [[noreturn]] void serve_trials(const std::function<NativeTrial(const wire::Setup&)>& prepare);
 
-// What the exception that is being handled means for a trial.
+// Converts the exception that is being handled into a trial's failure.
 Failure current_failure();
 
 }  // namespace tunewright

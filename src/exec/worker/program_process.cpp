@@ -71,7 +71,7 @@ void ProgramProcess::reap() {
 }
 
 void ProgramProcess::answer(std::string_view line) const {
-  // A program that never reads its answers must not block this one.
+  // A program that never reads its answers must not block the worker.
   make_nonblocking(answers_);
   std::ignore = write_all(answers_, line);
 }

@@ -14,7 +14,7 @@
 
 namespace tunewright {
 
-// Makes this process, which must have one thread, fit to own programs one at a time.
+// Prepares this process, which must have one thread, to run users' programs one at a time.
 class ProgramOwner {
  public:
   ProgramOwner();
@@ -28,7 +28,7 @@ class ProgramOwner {
 // to this process's own standard streams.
 class ProgramProcess {
  public:
-  // Where it reads answers.
+  // The descriptor from which the program reads the answers to its reports.
   static constexpr int kAnswerDescriptor = 3;
   // Takes 0 for standard output and 1 for standard error.
   using OnOutput = std::function<void(std::size_t stream, std::string_view bytes)>;
@@ -49,7 +49,8 @@ class ProgramProcess {
   // Whether this process got SIGTERM, which it has passed on.
   [[nodiscard]] bool is_terminated() const { return is_terminated_; }
   [[nodiscard]] double wall_time_s() const;
-  // While it runs, of the program alone; afterwards, of the largest that it waited for, too.
+  // The program's own peak while it runs. After its exit, the children that it waited for count
+  // too.
   [[nodiscard]] double peak_rss_mb();
 
  private:

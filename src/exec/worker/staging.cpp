@@ -32,7 +32,7 @@ void copy_contents(const fs::path& source, const fs::path& target) {
   if (!output) {
     fail(target);
   }
-  // A file that grows meanwhile, such as a log, is copied as far as it had come.
+  // A file that grows meanwhile, such as a log, is copied up to its size at the start.
   for (std::int64_t offset = 0; offset < status->size;) {
     const std::optional<std::string> chunk =
         read_at(input, offset, std::min(status->size - offset, kChunkBytes));
@@ -47,7 +47,7 @@ void copy_contents(const fs::path& source, const fs::path& target) {
 }
 
 // A trial that saves its whole working directory must not save its earlier checkpoints again.
-bool is_engines_folder(const std::string& name) {
+bool is_checkpoint_folder(const std::string& name) {
   constexpr std::string_view kPrefix = "checkpoint_";
   constexpr std::size_t kDigits = 6;
   return name.starts_with(kStagingPrefix) ||
@@ -62,7 +62,7 @@ void copy_directory(const fs::path& source, const fs::path& target, const fs::pa
     if (entry.is_regular_file()) {
       copy_contents(entry.path(), target / name);
     } else if (entry.is_directory()) {
-      if (!is_trial_directory || !is_engines_folder(name.string())) {
+      if (!is_trial_directory || !is_checkpoint_folder(name.string())) {
         fs::create_directory(target / name);
         copy_directory(entry.path(), target / name, trial);
       }

@@ -7,7 +7,7 @@
 // StorageError, any other failure Error.
 namespace tunewright {
 
-// Where an attempt's checkpoint is written, counting those that it has staged from 0.
+// The folder for an attempt's staged checkpoint. `index` counts them from 0.
 std::string staging_path(const std::string& trial_directory, std::int64_t attempt,
                          std::int64_t index);
 

@@ -35,7 +35,7 @@ std::optional<std::uint64_t> inode_of(const std::string& path) {
 
 }  // namespace
 
-Worker::Worker(Link& link, std::function<void()> on_signal)
+Worker::Worker(DriverLink& link, std::function<void()> on_signal)
     : link_(link), on_signal_(std::move(on_signal)) {}
 
 std::optional<wire::Message> Worker::receive() {
@@ -48,7 +48,7 @@ std::optional<wire::Message> Worker::receive() {
 
 bool Worker::await_trial() {
   std::optional<wire::Message> message;
-  // An order that was meant for the previous attempt may still come.
+  // Skip commands that were meant for the previous attempt.
   while (!message || !std::holds_alternative<wire::Assign>(*message)) {
     message = receive();
     if (message && std::holds_alternative<command::Kill>(*message)) {
@@ -126,7 +126,7 @@ StagedCheckpoint Worker::stage_copy(const std::string& source, std::string name)
   return seal(folder, std::move(name));
 }
 
-// The engine chooses the final name, and publishes by renaming.
+// The engine renames a staged checkpoint to publish it, so it is found again by its inode.
 std::string Worker::find_latest_checkpoint() const {
   std::error_code ignored;
   if (latest_inode_) {
@@ -169,7 +169,9 @@ Worker::Order Worker::saved(std::optional<StagedCheckpoint> checkpoint) {
   return exchange(event::Saved{std::move(checkpoint)}, carries_staging);
 }
 
-void Worker::leave(StagedCheckpoint checkpoint) { link_.send(event::Saved{std::move(checkpoint)}); }
+void Worker::send_final_checkpoint(StagedCheckpoint checkpoint) {
+  link_.send(event::Saved{std::move(checkpoint)});
+}
 
 Worker::Order Worker::exchange(wire::Message message, bool carries_staging) {
   link_.send(std::move(message));

@@ -10,14 +10,15 @@
 
 namespace tunewright {
 
-// A worker's way to its driver.
-class Link {
+// A worker's connection to its driver.
+class DriverLink {
  public:
-  virtual ~Link() = default;
+  virtual ~DriverLink() = default;
 
   [[nodiscard]] virtual const wire::Setup& setup() const = 0;
   virtual void send(wire::Message message) = 0;
-  // Waits. Gives command::Kill once the driver has hung up, and nothing after a signal handler ran.
+  // Blocks. Returns command::Kill once the driver has disconnected, and nothing if a signal handler
+  // interrupted the wait.
   virtual std::optional<wire::Message> receive() = 0;
 };
 
@@ -29,38 +30,38 @@ class Worker {
   using Stager = std::function<std::optional<StagedCheckpoint>()>;
 
   // `on_signal` is called when a signal interrupts a wait, and may throw to end it.
-  explicit Worker(Link& link, std::function<void()> on_signal = nullptr);
+  explicit Worker(DriverLink& link, std::function<void()> on_signal = nullptr);
 
   // Waits for the next attempt. False if there will be none.
   bool await_trial();
   [[nodiscard]] const wire::Assign& trial() const { return trial_; }
   [[nodiscard]] const std::string& directory() const { return directory_; }
   [[nodiscard]] const Counters& counters() const { return stamper_.totals; }
-  // The absolute path to restore from: that of the checkpoint, or the one in it that was saved.
+  // The absolute path to restore from: the checkpoint's folder, or the entry that save returned.
   [[nodiscard]] std::string locate(const CheckpointRef& checkpoint) const;
 
   // Points descriptors 1 and 2 at the trial's log files.
   void redirect_output() const;
-  // The next result's time counts from now, and its totals from these.
+  // Restarts the clock for the next result, and sets the counters that it adds to.
   void resume_from(const Counters& totals);
 
   // An empty folder for the next checkpoint.
   std::string open_staging();
   // Syncs what a trainable saved at `saved`, which may or may not lie in that folder.
   StagedCheckpoint seal(const std::string& saved, std::string name = {});
-  // Opens, fills and seals.
+  // Copies `source` into a new staging folder and seals it.
   StagedCheckpoint stage_copy(const std::string& source, std::string name = {});
-  // Where the checkpoint that this attempt staged last now lies. Empty if there is none.
+  // The current path of this attempt's latest checkpoint. Empty if there is none.
   [[nodiscard]] std::string find_latest_checkpoint() const;
 
   // Checks the result, stages its checkpoint, stamps it, sends both and waits. Throws
   // InvalidArgument for a result over the limits or with an objective that is not a number. After
   // a Stop it sends nothing and gives that Stop again.
   Order report(Map result, const Stager& stage = nullptr);
-  // The answer to command::Save.
+  // Answers command::Save, and waits for the next order.
   Order saved(std::optional<StagedCheckpoint> checkpoint);
   // Hands over a checkpoint that a function saved after its last report. Only finish may follow.
-  void leave(StagedCheckpoint checkpoint);
+  void send_final_checkpoint(StagedCheckpoint checkpoint);
   void finish(std::optional<Failure> failure, bool is_reusable);
 
  private:
@@ -70,7 +71,7 @@ class Worker {
   Order exchange(wire::Message message, bool carries_staging);
   Order await_order();
 
-  Link& link_;
+  DriverLink& link_;
   std::function<void()> on_signal_;
   wire::Assign trial_;
   std::string directory_;

@@ -20,7 +20,7 @@ WorkerProgram::WorkerProgram() : channel_(Descriptor(wire::kChannelDescriptor)) 
   }
   setup_ = std::get<wire::Setup>(std::move(*message));
   channel_->use_objects(objects_.emplace(setup_.experiment));
-  // A killed trial's log is to hold every line that it printed.
+  // Line buffering, so that a killed trial's log has every line that it printed.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   // Read the time zone once, rather than in every fork.
   format_date(std::time(nullptr));

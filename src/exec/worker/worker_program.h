@@ -12,7 +12,7 @@
 namespace tunewright {
 
 // The link of a program that a LocalExecutor has started: a worker, or a fork server.
-class WorkerProgram final : public Link {
+class WorkerProgram final : public DriverLink {
  public:
   // Reads the setup from the descriptor that the program was started with.
   WorkerProgram();

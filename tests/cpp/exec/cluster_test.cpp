@@ -56,17 +56,17 @@ TEST(LeasePlanner, AsksForAWholeGroupAtOnce) {
 
 TEST(NodeLeases, KeepsTheLeaseWhoseDeviceIsInUse) {
   const Resources share{.cpu = 1, .gpu = 0.5};
-  NodeLeases holdings;
-  holdings.add(0, {share, {"4"}});
-  holdings.add(1, {share, {"6"}});
-  holdings.add(2, {share, {"4"}});
-  EXPECT_THAT(holdings.node().gpu_shares, ElementsAre(1, 0.5));
-  holdings.uses[7] = {1, {.gpus = {1}, .resources = share}};
-  EXPECT_FALSE(holdings.give_up(1));
-  EXPECT_TRUE(holdings.give_up(0));
-  EXPECT_TRUE(holdings.give_up(2));
-  EXPECT_THAT(holdings.gpus_of(holdings.uses[7].placement), ElementsAre("6"));
-  EXPECT_THAT(holdings.node().gpu_shares, ElementsAre(0, 0.5));
+  NodeLeases leases;
+  leases.add(0, {share, {"4"}});
+  leases.add(1, {share, {"6"}});
+  leases.add(2, {share, {"4"}});
+  EXPECT_THAT(leases.node().gpu_shares, ElementsAre(1, 0.5));
+  leases.uses[7] = {1, {.gpus = {1}, .resources = share}};
+  EXPECT_FALSE(leases.try_release(1));
+  EXPECT_TRUE(leases.try_release(0));
+  EXPECT_TRUE(leases.try_release(2));
+  EXPECT_THAT(leases.gpus_of(leases.uses[7].placement), ElementsAre("6"));
+  EXPECT_THAT(leases.node().gpu_shares, ElementsAre(0, 0.5));
 }
 
 }  // namespace

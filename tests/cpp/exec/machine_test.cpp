@@ -126,7 +126,7 @@ TEST_F(MachineTest, P34_OnlyTheListedDevicesAreOffered) {
 }
 
 TEST(Environment, P33_AThreadCountThatTheUserExportedWins) {
-  const Allotment four{.threads = 4, .gpus = {"4", "6"}};
+  const WorkerResources four{.threads = 4, .gpus = {"4", "6"}};
   EXPECT_THAT(make_environment({}, four),
               IsSupersetOf({"OMP_NUM_THREADS=4", "OPENBLAS_NUM_THREADS=4", "LOKY_MAX_CPU_COUNT=4",
                             "CUDA_VISIBLE_DEVICES=4,6"}));

@@ -38,7 +38,7 @@ pid_t start_daemon() {
   return read(ours.get(), &daemon, sizeof(daemon)) > 0 ? daemon : 0;
 }
 
-void act(Worker& worker, Link& link) {
+void act(Worker& worker, DriverLink& link) {
   const std::string what = worker.trial().config["act"].as_string();
   Map first{{"threads", std::getenv("OMP_NUM_THREADS")},
             {"devices", std::getenv("CUDA_VISIBLE_DEVICES")},
