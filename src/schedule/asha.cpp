@@ -37,7 +37,7 @@ std::vector<double> milestones_of(const Asha::Options& options) {
 }  // namespace
 
 void Asha::Options::read(OptionReader& reader) {
-  yardstick.read(reader);
+  scoring.read(reader);
   reader.read("max_t", max_t);
   reader.read("grace_period", grace_period);
   reader.read("reduction_factor", reduction_factor);
@@ -47,13 +47,13 @@ void Asha::Options::read(OptionReader& reader) {
 }
 
 Asha::Asha(Options options)
-    : ScoringScheduler("async_hyperband", options.yardstick),
+    : ScoringScheduler("async_hyperband", options.scoring),
       options_(std::move(options)),
       milestones_(milestones_of(options_)) {
-  restart(0);
+  reset(0);
 }
 
-Map Asha::rules() const {
+Map Asha::state_options() const {
   return {{"max_t", options_.max_t},
           {"grace_period", options_.grace_period},
           {"reduction_factor", options_.reduction_factor},
@@ -62,13 +62,13 @@ Map Asha::rules() const {
           {"stop_on_nan", options_.stop_on_nan}};
 }
 
-void Asha::restart(std::uint64_t seed) {
+void Asha::reset(std::uint64_t seed) {
   rungs_.clear();
   for (std::size_t bracket = 0; bracket < static_cast<std::size_t>(options_.brackets); ++bracket) {
     const std::size_t count = milestones_.size() - std::min(bracket, milestones_.size());
     rungs_.emplace_back(count, RunningQuantile(options_.reduction_factor));
   }
-  climbers_.clear();
+  trials_.clear();
   rng_ = Rng(seed);
   num_stopped_ = 0;
   warned_of_nan_ = false;
@@ -88,23 +88,23 @@ std::size_t Asha::draw_bracket() {
   return static_cast<std::size_t>(drawn - cumulative.begin());
 }
 
-Asha::Climber& Asha::climber(TrialId trial) {
-  const auto [entry, is_new] = climbers_.try_emplace(trial);
+Asha::TrialRungs& Asha::rungs_of(TrialId trial) {
+  const auto [entry, is_new] = trials_.try_emplace(trial);
   if (is_new) {
     entry->second.bracket = draw_bracket();
-    entry->second.scored.resize(milestones_.size());
+    entry->second.has_scored.resize(milestones_.size());
   }
   return entry->second;
 }
 
-RunningQuantile* Asha::claim_rung(Climber& climber, double time) {
-  for (std::size_t level = milestones_.size(); level-- > climber.bracket;) {
+RunningQuantile* Asha::claim_rung(TrialRungs& trial, double time) {
+  for (std::size_t level = milestones_.size(); level-- > trial.bracket;) {
     if (!has_reached(time, milestones_[level])) {
       continue;
     }
-    if (!climber.scored[level]) {
-      climber.scored[level] = true;
-      return &rungs_[climber.bracket][level - climber.bracket];
+    if (!trial.has_scored[level]) {
+      trial.has_scored[level] = true;
+      return &rungs_[trial.bracket][level - trial.bracket];
     }
     if (!options_.stop_last_trials) {
       break;
@@ -113,64 +113,64 @@ RunningQuantile* Asha::claim_rung(Climber& climber, double time) {
   return nullptr;
 }
 
-Verdict Asha::judge_nan() {
+Verdict Asha::decide_on_nan() {
   if (options_.stop_on_nan) {
     return {Decision::kStop};
   }
   Verdict verdict;
   if (!std::exchange(warned_of_nan_, true)) {
     verdict.effects.emplace_back(
-        effect::Warn{"A trial reported NaN for '" + *yardstick().metric +
+        effect::Warn{"A trial reported NaN for '" + *scoring().metric +
                      "'. ASHA lets such a trial run on; pass stop_on_nan=True to stop it."});
   }
   return verdict;
 }
 
-Verdict Asha::judge(Climber& climber, const TimedScore& reading) {
-  if (options_.stop_last_trials && reading.time >= options_.max_t) {
+Verdict Asha::decide(TrialRungs& trial, const TimedScore& scored) {
+  if (options_.stop_last_trials && scored.time >= options_.max_t) {
     return {Decision::kStop};
   }
-  RunningQuantile* rung = claim_rung(climber, reading.time);
+  RunningQuantile* rung = claim_rung(trial, scored.time);
   if (rung == nullptr) {
     return {};
   }
-  if (std::isnan(reading.score)) {
-    return judge_nan();
+  if (std::isnan(scored.score)) {
+    return decide_on_nan();
   }
   const std::optional<double> cutoff = rung->value();
-  rung->add(reading.score);
-  return {cutoff && reading.score < *cutoff ? Decision::kStop : Decision::kContinue};
+  rung->add(scored.score);
+  return {cutoff && scored.score < *cutoff ? Decision::kStop : Decision::kContinue};
 }
 
 Effects Asha::on_add(const TrialView& /*view*/, TrialId trial) {
   require_objective();
-  climber(trial).stopped = false;
+  rungs_of(trial).stopped = false;
   return {};
 }
 
 Verdict Asha::on_result(const TrialView& /*view*/, TrialId trial, const Map& result) {
-  const std::optional<TimedScore> reading = read(result);
-  if (!reading) {
+  const std::optional<TimedScore> scored = read(result);
+  if (!scored) {
     return {};
   }
-  Climber& reporter = climber(trial);
-  Verdict verdict = judge(reporter, *reading);
-  reporter.last_time = reading->time;
+  TrialRungs& reporter = rungs_of(trial);
+  Verdict verdict = decide(reporter, *scored);
+  reporter.last_time = scored->time;
   reporter.stopped = verdict.decision == Decision::kStop;
   num_stopped_ += reporter.stopped ? 1 : 0;
   return verdict;
 }
 
 Effects Asha::on_complete(const TrialView& /*view*/, TrialId trial, const Map& result) {
-  const std::optional<TimedScore> reading = read(result);
-  Climber& finisher = climber(trial);
-  if (reading && !finisher.stopped && reading->time != finisher.last_time) {
-    RunningQuantile* rung = claim_rung(finisher, reading->time);
-    if (rung != nullptr && !std::isnan(reading->score)) {
-      rung->add(reading->score);
+  const std::optional<TimedScore> scored = read(result);
+  TrialRungs& completed = rungs_of(trial);
+  if (scored && !completed.stopped && scored->time != completed.last_time) {
+    RunningQuantile* rung = claim_rung(completed, scored->time);
+    if (rung != nullptr && !std::isnan(scored->score)) {
+      rung->add(scored->score);
     }
   }
-  climbers_.erase(trial);
+  trials_.erase(trial);
   return {};
 }
 
@@ -182,10 +182,10 @@ Map Asha::save_state() const {
       rung.save(writer);
     }
   }
-  for (const TrialId trial : sorted_trials(climbers_)) {
-    const Climber& saved = climbers_.at(trial);
+  for (const TrialId trial : sorted_trials(trials_)) {
+    const TrialRungs& saved = trials_.at(trial);
     writer.write(trial, saved.bracket, saved.last_time, saved.stopped);
-    for (const bool scored : saved.scored) {
+    for (const bool scored : saved.has_scored) {
       writer.write(scored);
     }
   }
@@ -203,12 +203,12 @@ void Asha::load_state(const Map& state) {
     }
   }
   while (!reader.done()) {
-    Climber& loaded = climbers_[reader.integer()];
+    TrialRungs& loaded = trials_[reader.integer()];
     loaded.bracket = static_cast<std::size_t>(reader.integer());
     loaded.last_time = reader.number();
     loaded.stopped = reader.flag();
-    while (loaded.scored.size() < milestones_.size()) {
-      loaded.scored.push_back(reader.flag());
+    while (loaded.has_scored.size() < milestones_.size()) {
+      loaded.has_scored.push_back(reader.flag());
     }
   }
 }

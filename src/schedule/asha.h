@@ -15,7 +15,7 @@ namespace tunewright {
 class Asha final : public ScoringScheduler {
  public:
   struct Options {
-    Yardstick yardstick{.time_attr = "training_iteration"};
+    ScoreOptions scoring{.time_attr = "training_iteration"};
     double max_t = 100;
     double grace_period = 1;      // the lowest rung
     double reduction_factor = 4;  // the best 1/reduction_factor pass each rung
@@ -38,30 +38,30 @@ class Asha final : public ScoringScheduler {
   [[nodiscard]] std::int64_t num_stopped() const { return num_stopped_; }
 
  private:
-  struct Climber {
+  struct TrialRungs {
     std::size_t bracket = 0;
     double last_time = std::numeric_limits<double>::quiet_NaN();
     bool stopped = false;
-    std::vector<bool> scored;  // by milestone
+    std::vector<bool> has_scored;  // whether each milestone's rung has counted the trial
   };
 
-  void restart(std::uint64_t seed) override;
-  [[nodiscard]] Map rules() const override;
+  void reset(std::uint64_t seed) override;
+  [[nodiscard]] Map state_options() const override;
   [[nodiscard]] Map save_state() const override;
   void load_state(const Map& state) override;
 
-  Climber& climber(TrialId trial);
+  TrialRungs& rungs_of(TrialId trial);
   std::size_t draw_bracket();
-  // The rung that takes this trial's score at this time, or null. Each is handed out once.
-  RunningQuantile* claim_rung(Climber& climber, double time);
-  Verdict judge(Climber& climber, const TimedScore& reading);
-  Verdict judge_nan();
+  // The rung that counts the trial's score at this time, or null. A rung counts a trial once.
+  RunningQuantile* claim_rung(TrialRungs& trial, double time);
+  Verdict decide(TrialRungs& trial, const TimedScore& scored);
+  Verdict decide_on_nan();
 
   Options options_;
   std::vector<double> milestones_;
   std::vector<std::vector<RunningQuantile>> rungs_;  // bracket s has one per milestone from s on
-  // Trials that failed or were removed stay, so that no rung counts them twice if they run again.
-  std::unordered_map<TrialId, Climber> climbers_;
+  // Keeps failed and removed trials, so that no rung counts them twice if they run again.
+  std::unordered_map<TrialId, TrialRungs> trials_;
   Rng rng_;
   std::int64_t num_stopped_ = 0;
   bool warned_of_nan_ = false;

@@ -55,15 +55,15 @@ bool Bracket::is_full() const { return static_cast<std::int64_t>(members_.size()
 
 double Bracket::progress() const { return std::fmin(1.0, done_ / planned_); }
 
-bool Bracket::has_arrived(double time) const {
+bool Bracket::is_at_milestone(double time) const {
   return time >= milestone_ && (cuts_left_ > 0 || shape_.stop_last_trials);
 }
 
 bool Bracket::is_ready() const {
-  // From the back: the latest to join is the likeliest to be on its way.
+  // Checked from the back, because the newest member is the likeliest to be still training.
   return !members_.empty() &&
          std::all_of(members_.rbegin(), members_.rend(),
-                     [this](const Member& member) { return has_arrived(member.time); });
+                     [this](const Member& member) { return is_at_milestone(member.time); });
 }
 
 void Bracket::update(const Member& latest) {
@@ -77,7 +77,7 @@ void Bracket::remove(TrialId trial) {
 }
 
 std::vector<TrialId> Bracket::keep_best(std::size_t count) {
-  // Best first; among equals the later-added.
+  // Best first. Of equal scores, the member that was added later comes first.
   std::vector<std::size_t> order(members_.size());
   std::iota(order.rbegin(), order.rend(), 0);
   std::stable_sort(order.begin(), order.end(), [this](std::size_t a, std::size_t b) {

@@ -15,9 +15,9 @@ struct BandShape {
   double eta = 3;
   bool stop_last_trials = true;
 
-  // B: types run from 0, which makes no cut, to B - 1.
+  // How many types of bracket a band has. A bracket of type s makes s cuts.
   [[nodiscard]] double type_count() const;
-  // 0 for a type that has to be skipped.
+  // 0 if the milestone would lie below 1; such a type is skipped.
   [[nodiscard]] double first_milestone(std::int64_t type) const;
 };
 
@@ -37,16 +37,16 @@ class Bracket {
   [[nodiscard]] std::int64_t cuts_left() const { return cuts_left_; }
   [[nodiscard]] std::span<const Member> members() const { return members_; }  // in add order
   [[nodiscard]] bool is_full() const;
-  // The share of its planned work that is done.
+  // The share of the bracket's planned work that is done.
   [[nodiscard]] double progress() const;
-  [[nodiscard]] bool has_arrived(double time) const;
-  // Whether it has members and all have arrived.
+  [[nodiscard]] bool is_at_milestone(double time) const;
+  // Whether the bracket has members, and all of them are at the milestone.
   [[nodiscard]] bool is_ready() const;
 
   void add(TrialId trial) { members_.push_back({trial}); }
   void update(const Member& latest);
   void remove(TrialId trial);
-  // Makes a cut, or with none left drops every member. Returns those that were dropped.
+  // Makes the next cut; after the last cut, drops every member. Returns the dropped trials.
   std::vector<TrialId> advance();
 
   void save(NumberWriter& writer) const;

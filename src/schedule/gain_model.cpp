@@ -94,7 +94,7 @@ class TimeVaryingKernel final : public Kernel {
   double decay_;
 };
 
-// For a, l, e and the noise. They are wide: the bounds and the starting values are what count.
+// Priors for a, l, e and the noise. They are wide, so mainly the bounds and starting values matter.
 std::array<Prior, 4> priors() {
   constexpr double kWide = 3;
   const double least = std::log(1e-5);
@@ -104,7 +104,7 @@ std::array<Prior, 4> priors() {
            {std::log(0.1), kWide, least, std::log(10.0)}}};
 }
 
-// Maps the numbers that it has seen onto [0, 1].
+// Min-max scaling onto [0, 1].
 class Span {
  public:
   void see(double value) {
@@ -206,7 +206,7 @@ std::unique_ptr<Kernel> make_time_varying_kernel(std::span<const double> paramet
 void GainModel::add(Sample sample) {
   if (samples_.empty() || sample.context.time > latest_time_) {
     latest_time_ = sample.context.time;
-    handed_out_.clear();
+    pending_.clear();
   }
   samples_.push_front(std::move(sample));
   if (samples_.size() > kMostSamples) {
@@ -215,7 +215,7 @@ void GainModel::add(Sample sample) {
   ++added_since_fit_;
 }
 
-// The kernel is fitted to the shortest window. Under it, one factorisation compares all windows.
+// Fits the kernel to the shortest window, then compares all windows with one factorisation.
 void GainModel::refit() {
   const Window shortest(samples_, kShortestWindow);
   parameters_ =
@@ -241,23 +241,23 @@ std::vector<double> GainModel::propose(const Context& context, Rng& rng) {
   }
   const Window window(samples_, static_cast<std::size_t>(window_));
   GaussianProcess process(make_time_varying_kernel, parameters_, window.inputs, window.targets);
-  for (const std::vector<double>& hyperparameters : handed_out_) {
+  for (const std::vector<double>& hyperparameters : pending_) {
     process.add_pending(window.input_of(context, hyperparameters));
   }
   const auto count = static_cast<double>(window.targets.size());
   const double weight = std::sqrt(0.2 + std::max(0.0, std::log(0.4 * count)));
-  handed_out_.push_front(maximise_bound(
+  pending_.push_front(maximise_bound(
       process, window.input_of(context, samples_.front().hyperparameters), weight, rng));
-  if (handed_out_.size() > kMostHandedOut) {
-    handed_out_.pop_back();
+  if (pending_.size() > kMostHandedOut) {
+    pending_.pop_back();
   }
-  return handed_out_.front();
+  return pending_.front();
 }
 
 Value GainModel::save() const {
   NumberWriter writer;
-  writer.write(window_, added_since_fit_, latest_time_, handed_out_.size());
-  for (const std::vector<double>& hyperparameters : handed_out_) {
+  writer.write(window_, added_since_fit_, latest_time_, pending_.size());
+  for (const std::vector<double>& hyperparameters : pending_) {
     writer.write_all(hyperparameters);
   }
   writer.write_all(parameters_);
@@ -276,7 +276,7 @@ GainModel GainModel::load(const Value& state) {
   model.added_since_fit_ = reader.integer();
   model.latest_time_ = reader.number();
   for (std::int64_t left = reader.integer(); left > 0; --left) {
-    model.handed_out_.push_back(reader.all());
+    model.pending_.push_back(reader.all());
   }
   model.parameters_ = reader.all();
   while (!reader.done()) {

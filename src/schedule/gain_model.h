@@ -20,7 +20,7 @@ std::unique_ptr<Kernel> make_time_varying_kernel(std::span<const double> paramet
 // on: a time-varying GP bandit (Parker-Holder et al. 2020, arXiv:2002.02518).
 class GainModel {
  public:
-  // Where training stands.
+  // A trial's time and score at the start of an interval.
   struct Context {
     double time = 0;
     double score = 0;
@@ -34,8 +34,8 @@ class GainModel {
 
   void add(Sample sample);
   [[nodiscard]] bool empty() const { return samples_.empty(); }
-  // The hyperparameters with the highest upper confidence bound. Until a later time is seen, they
-  // count as being tried, so that the next answer differs.
+  // The hyperparameters with the highest upper confidence bound. They count as pending until a
+  // sample with a later time arrives, so that the next proposal differs.
   std::vector<double> propose(const Context& context, Rng& rng);
 
   [[nodiscard]] Value save() const;
@@ -49,7 +49,7 @@ class GainModel {
   std::int64_t window_ = 0;         // how many of the samples the model uses, at most
   std::int64_t added_since_fit_ = 0;
   double latest_time_ = 0;
-  std::deque<std::vector<double>> handed_out_;  // since latest_time_ last rose
+  std::deque<std::vector<double>> pending_;  // since latest_time_ last rose
 };
 
 }  // namespace tunewright

@@ -47,25 +47,25 @@ Value budget_of(const Bracket& bracket) {
 }  // namespace
 
 void HyperBand::Options::read(OptionReader& reader) {
-  yardstick.read(reader);
+  scoring.read(reader);
   reader.read("max_t", max_t);
   reader.read("reduction_factor", reduction_factor);
   reader.read("stop_last_trials", stop_last_trials);
 }
 
 HyperBand::HyperBand(Options options)
-    : ScoringScheduler(options.for_bohb ? "hb_bohb" : "hyperband", options.yardstick),
+    : ScoringScheduler(options.for_bohb ? "hb_bohb" : "hyperband", options.scoring),
       options_(std::move(options)),
       shape_{options_.max_t, options_.reduction_factor, options_.stop_last_trials},
       types_(types_of(shape_, options_.for_bohb)) {}
 
-Map HyperBand::rules() const {
+Map HyperBand::state_options() const {
   return {{"max_t", options_.max_t},
           {"reduction_factor", options_.reduction_factor},
           {"stop_last_trials", options_.stop_last_trials}};
 }
 
-void HyperBand::restart(std::uint64_t /*seed*/) {
+void HyperBand::reset(std::uint64_t /*seed*/) {
   brackets_.clear();
   bracket_of_.clear();
   num_opened_ = 0;
@@ -76,7 +76,7 @@ std::int64_t HyperBand::band_of(std::int64_t bracket) const { return bracket / s
 
 Effects HyperBand::on_add(const TrialView& view, TrialId trial) {
   require_objective();
-  Effects effects = leave(view, trial);
+  Effects effects = remove_trial(view, trial);
   auto newest = brackets_.find(num_opened_ - 1);
   if (newest == brackets_.end() || newest->second.is_full()) {
     const std::int64_t type = types_[static_cast<std::size_t>(num_opened_) % types_.size()];
@@ -87,8 +87,8 @@ Effects HyperBand::on_add(const TrialView& view, TrialId trial) {
   return effects;
 }
 
-void HyperBand::settle(const TrialView& view, std::int64_t number, std::optional<TrialId> reporter,
-                       Effects& effects) {
+void HyperBand::advance_bracket(const TrialView& view, std::int64_t number,
+                                std::optional<TrialId> reporter, Effects& effects) {
   Bracket& bracket = brackets_.at(number);
   while (bracket.is_ready()) {
     const bool is_cut = bracket.cuts_left() > 0;
@@ -101,7 +101,7 @@ void HyperBand::settle(const TrialView& view, std::int64_t number, std::optional
     }
   }
   for (const Bracket::Member& member : bracket.members()) {
-    if (!bracket.has_arrived(member.time) && member.trial != reporter &&
+    if (!bracket.is_at_milestone(member.time) && member.trial != reporter &&
         view.status(member.trial) == Status::kPaused) {
       effects.emplace_back(effect::Release{member.trial});
       if (options_.for_bohb) {
@@ -114,38 +114,38 @@ void HyperBand::settle(const TrialView& view, std::int64_t number, std::optional
   }
 }
 
-Decision HyperBand::judge(const TrialView& view, TrialId trial, const TimedScore& reading,
-                          Effects& effects) {
+Decision HyperBand::decide(const TrialView& view, TrialId trial, const TimedScore& scored,
+                           Effects& effects) {
   const std::int64_t number = bracket_of_.at(trial);
   Bracket& bracket = brackets_.at(number);
-  bracket.update({trial, reading.time, reading.score});
-  if (!bracket.has_arrived(reading.time)) {
+  bracket.update({trial, scored.time, scored.score});
+  if (!bracket.is_at_milestone(scored.time)) {
     return Decision::kContinue;
   }
   if (options_.for_bohb && !bracket.is_full()) {
     return Decision::kPause;
   }
-  settle(view, number, trial, effects);
+  advance_bracket(view, number, trial, effects);
   if (!bracket_of_.contains(trial)) {
     return Decision::kStop;
   }
-  return bracket.has_arrived(reading.time) ? Decision::kPause : Decision::kContinue;
+  return bracket.is_at_milestone(scored.time) ? Decision::kPause : Decision::kContinue;
 }
 
 Verdict HyperBand::on_result(const TrialView& view, TrialId trial, const Map& result) {
-  const std::optional<TimedScore> reading = read(result);
+  const std::optional<TimedScore> scored = read(result);
   const auto entry = bracket_of_.find(trial);
-  const bool counts = reading && entry != bracket_of_.end();
+  const bool counts = scored && entry != bracket_of_.end();
   Verdict verdict;
   if (options_.for_bohb) {
     Map info;
-    if (counts && brackets_.at(entry->second).has_arrived(reading->time)) {
+    if (counts && brackets_.at(entry->second).is_at_milestone(scored->time)) {
       info.set("budget", budget_of(brackets_.at(entry->second)));
     }
     verdict.effects.emplace_back(effect::Annotate{"hyperband_info", std::move(info)});
   }
   if (counts) {
-    verdict.decision = judge(view, trial, *reading, verdict.effects);
+    verdict.decision = decide(view, trial, *scored, verdict.effects);
   }
   if (options_.for_bohb && verdict.decision == Decision::kPause) {
     verdict.effects.emplace_back(effect::TellSearcher{trial, true});
@@ -153,22 +153,26 @@ Verdict HyperBand::on_result(const TrialView& view, TrialId trial, const Map& re
   return verdict;
 }
 
-Effects HyperBand::leave(const TrialView& view, TrialId trial) {
+Effects HyperBand::remove_trial(const TrialView& view, TrialId trial) {
   Effects effects;
   if (const auto entry = bracket_of_.extract(trial)) {
     brackets_.at(entry.mapped()).remove(trial);
-    settle(view, entry.mapped(), std::nullopt, effects);
+    advance_bracket(view, entry.mapped(), std::nullopt, effects);
   }
   return effects;
 }
 
 Effects HyperBand::on_complete(const TrialView& view, TrialId trial, const Map& /*result*/) {
-  return leave(view, trial);
+  return remove_trial(view, trial);
 }
 
-Effects HyperBand::on_error(const TrialView& view, TrialId trial) { return leave(view, trial); }
+Effects HyperBand::on_error(const TrialView& view, TrialId trial) {
+  return remove_trial(view, trial);
+}
 
-Effects HyperBand::on_remove(const TrialView& view, TrialId trial) { return leave(view, trial); }
+Effects HyperBand::on_remove(const TrialView& view, TrialId trial) {
+  return remove_trial(view, trial);
+}
 
 // Trials join only the newest bracket, so the earliest startable trial lies in the oldest band with
 // anything to start, and is the first of its bracket. Only the rest of that band can outrank it.
@@ -192,14 +196,14 @@ TrialId HyperBand::least_advanced(const TrialView& view, TrialId earliest) const
   return chosen;
 }
 
-// With every live trial paused, nothing else would move: this advances BOHB's part-filled brackets,
-// and releases members that someone else has paused.
-Choice HyperBand::unblock(const TrialView& view) {
+// Ends the deadlock in which every live trial is paused: advances BOHB's part-filled brackets, and
+// releases members that a wrapping scheduler has paused.
+Choice HyperBand::release_paused(const TrialView& view) {
   Choice choice;
   bool has_released = false;
   for (auto next = brackets_.begin(); next != brackets_.end() && !has_released;) {
     const std::size_t first_new = choice.effects.size();
-    settle(view, (next++)->first, std::nullopt, choice.effects);
+    advance_bracket(view, (next++)->first, std::nullopt, choice.effects);
     for (std::size_t i = first_new; i < choice.effects.size(); ++i) {
       if (const auto* release = std::get_if<effect::Release>(&choice.effects[i])) {
         has_released = true;
@@ -214,7 +218,7 @@ Choice HyperBand::unblock(const TrialView& view) {
 
 Choice HyperBand::choose(const TrialView& view) {
   if (view.count(Status::kPending) == 0 && view.count(Status::kRunning) == 0) {
-    return unblock(view);
+    return release_paused(view);
   }
   const std::optional<TrialId> earliest = view.first_startable(Status::kPending);
   if (!earliest || options_.for_bohb) {

@@ -14,10 +14,10 @@ namespace tunewright {
 class HyperBand final : public ScoringScheduler {
  public:
   struct Options {
-    Yardstick yardstick{.time_attr = "training_iteration"};
+    ScoreOptions scoring{.time_attr = "training_iteration"};
     double max_t = 81;
     double reduction_factor = 3;
-    // Otherwise the trials that survive the last cut run until they end by themselves.
+    // If false, the trials that survive the last cut run until they end by themselves.
     bool stop_last_trials = true;
     // The form that BOHB needs (Falkner, Klein and Hutter 2018): brackets open largest first and
     // fill before they are cut, and the searcher learns of budgets and pauses.
@@ -42,23 +42,24 @@ class HyperBand final : public ScoringScheduler {
   [[nodiscard]] const std::map<std::int64_t, Bracket>& brackets() const { return brackets_; }
   [[nodiscard]] std::int64_t band_of(std::int64_t bracket) const;
   [[nodiscard]] std::int64_t num_opened() const { return num_opened_; }
-  // Trials dropped by cuts.
+  // How many trials the cuts have dropped.
   [[nodiscard]] std::int64_t num_stopped() const { return num_stopped_; }
 
  private:
-  void restart(std::uint64_t seed) override;
-  [[nodiscard]] Map rules() const override;
+  void reset(std::uint64_t seed) override;
+  [[nodiscard]] Map state_options() const override;
   [[nodiscard]] Map save_state() const override;
   void load_state(const Map& state) override;
 
-  // Cuts while all members have arrived, then releases those with further to go. It is for the
-  // caller to answer for `reporter`. An emptied bracket is forgotten.
-  void settle(const TrialView& view, std::int64_t number, std::optional<TrialId> reporter,
-              Effects& effects);
-  Decision judge(const TrialView& view, TrialId trial, const TimedScore& reading, Effects& effects);
-  Effects leave(const TrialView& view, TrialId trial);
+  // Cuts the bracket for as long as all members are at its milestone, then releases the paused
+  // members that are short of it. Adds no effect for `reporter`, whose decision the caller returns.
+  // Erases the bracket once it is empty.
+  void advance_bracket(const TrialView& view, std::int64_t number, std::optional<TrialId> reporter,
+                       Effects& effects);
+  Decision decide(const TrialView& view, TrialId trial, const TimedScore& scored, Effects& effects);
+  Effects remove_trial(const TrialView& view, TrialId trial);
   [[nodiscard]] TrialId least_advanced(const TrialView& view, TrialId earliest) const;
-  Choice unblock(const TrialView& view);
+  Choice release_paused(const TrialView& view);
 
   Options options_;
   BandShape shape_;

@@ -8,7 +8,7 @@
 namespace tunewright {
 
 void MedianStopping::Options::read(OptionReader& reader) {
-  yardstick.read(reader);
+  scoring.read(reader);
   reader.read("grace_period", grace_period);
   reader.read("min_samples_required", min_samples_required);
   reader.read("min_time_slice", min_time_slice);
@@ -16,7 +16,7 @@ void MedianStopping::Options::read(OptionReader& reader) {
 }
 
 MedianStopping::MedianStopping(Options options)
-    : ScoringScheduler("median_stopping_rule", options.yardstick),
+    : ScoringScheduler("median_stopping_rule", options.scoring),
       options_(std::move(options)),
       averages_(options_.grace_period) {
   constexpr OptionCheck kCheck("MedianStoppingRule");
@@ -26,23 +26,23 @@ MedianStopping::MedianStopping(Options options)
   kCheck(options_.min_time_slice >= 0, "min_time_slice", "at least 0", options_.min_time_slice);
 }
 
-Map MedianStopping::rules() const {
+Map MedianStopping::state_options() const {
   return {{"grace_period", options_.grace_period},
           {"min_samples_required", options_.min_samples_required},
           {"min_time_slice", options_.min_time_slice},
           {"hard_stop", options_.hard_stop}};
 }
 
-void MedianStopping::restart(std::uint64_t /*seed*/) {
+void MedianStopping::reset(std::uint64_t /*seed*/) {
   averages_ = RunningAverages(options_.grace_period);
-  standings_.clear();
+  stats_.clear();
   num_stopped_ = 0;
 }
 
-void MedianStopping::record(TrialId trial, Standing& standing, const TimedScore& reading) {
-  averages_.record(trial, reading.time, reading.score);
-  if (is_better(reading.score, standing.best)) {
-    standing.best = reading.score;
+void MedianStopping::record(TrialId trial, TrialStats& stats, const TimedScore& scored) {
+  averages_.record(trial, scored.time, scored.score);
+  if (is_better(scored.score, stats.best)) {
+    stats.best = scored.score;
   }
 }
 
@@ -58,20 +58,20 @@ bool MedianStopping::is_below_median(TrialId trial, double time, double best,
   return 2 * split.above > split.peers;
 }
 
-Decision MedianStopping::judge(const TrialView& view, TrialId trial, Standing& standing,
-                               double time) {
-  const RunningAverages::Split split = averages_.split(trial, time, standing.best);
+Decision MedianStopping::decide(const TrialView& view, TrialId trial, TrialStats& stats,
+                                double time) {
+  const RunningAverages::Split split = averages_.split(trial, time, stats.best);
   if (split.peers < std::max<std::int64_t>(1, options_.min_samples_required)) {
-    if (time - standing.yielded_at > options_.min_time_slice && count_waiting(view) > 0) {
-      standing.yielded_at = time;
+    if (time - stats.yielded_at > options_.min_time_slice && count_waiting(view) > 0) {
+      stats.yielded_at = time;
       return Decision::kPause;
     }
     return Decision::kContinue;
   }
-  if (!is_below_median(trial, time, standing.best, split)) {
+  if (!is_below_median(trial, time, stats.best, split)) {
     return Decision::kContinue;
   }
-  standing.lost = true;
+  stats.has_lost = true;
   ++num_stopped_;
   return options_.hard_stop ? Decision::kStop : Decision::kPause;
 }
@@ -82,28 +82,28 @@ Effects MedianStopping::on_add(const TrialView& /*view*/, TrialId /*trial*/) {
 }
 
 Verdict MedianStopping::on_result(const TrialView& view, TrialId trial, const Map& result) {
-  const std::optional<TimedScore> reading = read(result);
-  if (!reading) {
+  const std::optional<TimedScore> scored = read(result);
+  if (!scored) {
     return {};
   }
-  Standing& standing = standings_[trial];
-  standing.last_time = reading->time;
-  if (standing.lost) {
+  TrialStats& stats = stats_[trial];
+  stats.last_time = scored->time;
+  if (stats.has_lost) {
     return {options_.hard_stop ? Decision::kStop : Decision::kContinue};
   }
-  record(trial, standing, *reading);
-  if (reading->time < options_.grace_period) {
+  record(trial, stats, *scored);
+  if (scored->time < options_.grace_period) {
     return {};
   }
-  return {judge(view, trial, standing, reading->time)};
+  return {decide(view, trial, stats, scored->time)};
 }
 
 Effects MedianStopping::on_complete(const TrialView& /*view*/, TrialId trial, const Map& result) {
-  if (const std::optional<TimedScore> reading = read(result)) {
-    Standing& standing = standings_[trial];
-    if (reading->time != standing.last_time) {
-      standing.last_time = reading->time;
-      record(trial, standing, *reading);
+  if (const std::optional<TimedScore> scored = read(result)) {
+    TrialStats& stats = stats_[trial];
+    if (scored->time != stats.last_time) {
+      stats.last_time = scored->time;
+      record(trial, stats, *scored);
     }
   }
   return {};
@@ -112,9 +112,9 @@ Effects MedianStopping::on_complete(const TrialView& /*view*/, TrialId trial, co
 Map MedianStopping::save_state() const {
   NumberWriter writer;
   writer.write(num_stopped_);
-  for (const TrialId trial : sorted_trials(standings_)) {
-    const Standing& standing = standings_.at(trial);
-    writer.write(trial, standing.best, standing.last_time, standing.yielded_at, standing.lost);
+  for (const TrialId trial : sorted_trials(stats_)) {
+    const TrialStats& stats = stats_.at(trial);
+    writer.write(trial, stats.best, stats.last_time, stats.yielded_at, stats.has_lost);
   }
   return {{"standings", writer.packed()}, {"averages", averages_.save()}};
 }
@@ -124,7 +124,7 @@ void MedianStopping::load_state(const Map& state) {
   num_stopped_ = reader.integer();
   while (!reader.done()) {
     const TrialId trial = reader.integer();
-    standings_[trial] = {reader.number(), reader.number(), reader.number(), reader.flag()};
+    stats_[trial] = {reader.number(), reader.number(), reader.number(), reader.flag()};
   }
   averages_.load(state["averages"]);
 }

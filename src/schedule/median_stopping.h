@@ -13,12 +13,12 @@ namespace tunewright {
 class MedianStopping final : public ScoringScheduler {
  public:
   struct Options {
-    Yardstick yardstick{.time_attr = "time_total_s"};
+    ScoreOptions scoring{.time_attr = "time_total_s"};
     double grace_period = 60;
     std::int64_t min_samples_required = 3;
     // With too few peers to be judged, a trial yields its slot after running this long.
     double min_time_slice = 0;
-    // Otherwise a trial that has lost is paused, and finishes once no other is pending.
+    // If false, a trial below the median is paused, and finishes once no other trial is pending.
     bool hard_stop = true;
 
     void read(OptionReader& reader);
@@ -36,26 +36,26 @@ class MedianStopping final : public ScoringScheduler {
   [[nodiscard]] std::int64_t num_stopped() const { return num_stopped_; }
 
  private:
-  struct Standing {
+  struct TrialStats {
     double best = std::numeric_limits<double>::quiet_NaN();
-    double last_time = std::numeric_limits<double>::quiet_NaN();  // delivered, recorded or not
+    double last_time = std::numeric_limits<double>::quiet_NaN();  // of the latest result
     double yielded_at = -std::numeric_limits<double>::infinity();
-    bool lost = false;
+    bool has_lost = false;
   };
 
-  void restart(std::uint64_t seed) override;
-  [[nodiscard]] Map rules() const override;
+  void reset(std::uint64_t seed) override;
+  [[nodiscard]] Map state_options() const override;
   [[nodiscard]] Map save_state() const override;
   void load_state(const Map& state) override;
 
-  void record(TrialId trial, Standing& standing, const TimedScore& reading);
-  Decision judge(const TrialView& view, TrialId trial, Standing& standing, double time);
+  void record(TrialId trial, TrialStats& stats, const TimedScore& scored);
+  Decision decide(const TrialView& view, TrialId trial, TrialStats& stats, double time);
   [[nodiscard]] bool is_below_median(TrialId trial, double time, double best,
                                      RunningAverages::Split split) const;
 
   Options options_;
   RunningAverages averages_;
-  std::unordered_map<TrialId, Standing> standings_;
+  std::unordered_map<TrialId, TrialStats> stats_;
   std::int64_t num_stopped_ = 0;
 };
 

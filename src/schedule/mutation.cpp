@@ -16,7 +16,7 @@ constexpr OptionCheck kPbtCheck("PopulationBasedTraining");
 
 bool is_number(const Value& value) { return value.is_int() || value.is_float(); }
 
-// Toward zero. A number beyond the integers stays a float.
+// Rounds toward zero. A number outside the range of int64 stays a float.
 Value truncated(double number) {
   return std::abs(number) < 0x1p63 ? Value(static_cast<std::int64_t>(number)) : Value(number);
 }

@@ -45,8 +45,8 @@ void for_each_bounded(const Map& bounds, Map& config, const std::function<void(V
   }
 }
 
-// The nearest value of the old one's type.
-Value like(const Value& old, double number, double low, double high) {
+// The value nearest to `number` within [low, high] that has the type of `old`.
+Value nearest_of_type(const Value& old, double number, double low, double high) {
   const double whole = std::min(std::max(std::round(number), std::ceil(low)), std::floor(high));
   return old.is_int() && whole >= low && std::abs(whole) < 0x1p63
              ? Value(static_cast<std::int64_t>(whole))
@@ -102,37 +102,38 @@ std::vector<double> Pb2::hyperparameters_of(const Map& config) const {
   return scaled;
 }
 
-void Pb2::observe(TrialId trial, const TimedScore& due, const Map& config) {
-  Track& track = tracks_[trial];
+void Pb2::observe(TrialId trial, const TimedScore& scored, const Map& config) {
+  MemberHistory& history = histories_[trial];
   std::vector<double> hyperparameters = hyperparameters_of(config);
-  const double gain = (due.score - track.latest.score) / (due.time - track.latest.time);
-  if (!hyperparameters.empty() && hyperparameters == track.hyperparameters &&
-      due.time > track.latest.time && std::isfinite(due.time) && std::isfinite(gain)) {
-    track.sampled = {due.time, track.latest.score};
-    model_.add({*track.sampled, hyperparameters, gain});
+  const double gain = (scored.score - history.latest.score) / (scored.time - history.latest.time);
+  if (!hyperparameters.empty() && hyperparameters == history.hyperparameters &&
+      scored.time > history.latest.time && std::isfinite(scored.time) && std::isfinite(gain)) {
+    history.sampled = {scored.time, history.latest.score};
+    model_.add({*history.sampled, hyperparameters, gain});
   }
-  track.latest = {due.time, due.score};
-  track.hyperparameters = std::move(hyperparameters);
+  history.latest = {scored.time, scored.score};
+  history.hyperparameters = std::move(hyperparameters);
 }
 
 Map Pb2::explore(const Member& trial, const Member& donor, const Map& donor_config, Rng& rng) {
   Map config = donor_config;
-  if (const std::optional<GainModel::Context> context = tracks_[donor.trial].sampled) {
+  if (const std::optional<GainModel::Context> context = histories_[donor.trial].sampled) {
     Rng own(rng(), 0);
     const std::vector<double> proposed = model_.propose(*context, own);
     std::size_t axis = 0;
     for_each_bounded(bounds_, config, [&](Value& value) {
       const Range& range = ranges_[axis];
-      value = like(value, std::lerp(range.low, range.high, proposed[axis]), range.low, range.high);
+      value = nearest_of_type(value, std::lerp(range.low, range.high, proposed[axis]), range.low,
+                              range.high);
       ++axis;
     });
   }
   if (custom_explore_fn_) {
     config = custom_explore_fn_(std::move(config));
   }
-  Track& track = tracks_[trial.trial];
-  track.latest = {donor.progress, donor.score.value_or(NAN)};
-  track.hyperparameters = hyperparameters_of(config);
+  MemberHistory& history = histories_[trial.trial];
+  history.latest = {donor.progress, donor.score.value_or(NAN)};
+  history.hyperparameters = hyperparameters_of(config);
   return config;
 }
 
@@ -144,35 +145,35 @@ std::vector<std::string> Pb2::explored_keys() const {
   return keys;
 }
 
-Map Pb2::details() const {
+Map Pb2::other_options() const {
   return {{"hyperparam_bounds", bounds_},
           {"custom_explore_fn", static_cast<bool>(custom_explore_fn_)}};
 }
 
 Value Pb2::save_model() const {
   NumberWriter writer;
-  for (const TrialId trial : sorted_trials(tracks_)) {
-    const Track& track = tracks_.at(trial);
-    const GainModel::Context sampled = track.sampled.value_or(GainModel::Context());
-    writer.write(trial, track.latest.time, track.latest.score);
-    writer.write_all(track.hyperparameters);
-    writer.write(sampled.time, sampled.score, track.sampled.has_value());
+  for (const TrialId trial : sorted_trials(histories_)) {
+    const MemberHistory& history = histories_.at(trial);
+    const GainModel::Context sampled = history.sampled.value_or(GainModel::Context());
+    writer.write(trial, history.latest.time, history.latest.score);
+    writer.write_all(history.hyperparameters);
+    writer.write(sampled.time, sampled.score, history.sampled.has_value());
   }
   return Map{{"bounds", bounds_}, {"tracks", writer.packed()}, {"gains", model_.save()}};
 }
 
 void Pb2::load_model(const Value& state) {
-  tracks_.clear();
+  histories_.clear();
   model_ = {};
   // Samples are scaled by the bounds, and in their order.
   if (state.is_null() || to_text(state.as_map()["bounds"]) != to_text(bounds_)) {
     return;
   }
   for (NumberReader reader(state.as_map()["tracks"]); !reader.done();) {
-    Track& track = tracks_[reader.integer()];
-    track = {{reader.number(), reader.number()}, reader.all(), std::nullopt};
+    MemberHistory& history = histories_[reader.integer()];
+    history = {{reader.number(), reader.number()}, reader.all(), std::nullopt};
     if (const GainModel::Context sampled{reader.number(), reader.number()}; reader.flag()) {
-      track.sampled = sampled;
+      history.sampled = sampled;
     }
   }
   model_ = GainModel::load(state.as_map()["gains"]);

@@ -26,21 +26,20 @@ class Pb2 final : public PopulationScheduler {
     double low;
     double high;
   };
-  // What is known of one member.
-  struct Track {
+  struct MemberHistory {
     GainModel::Context latest;
-    std::vector<double> hyperparameters;        // since then; empty if they are not numbers
-    std::optional<GainModel::Context> sampled;  // that of its latest sample
+    std::vector<double> hyperparameters;        // in use since `latest`; empty unless numeric
+    std::optional<GainModel::Context> sampled;  // the context of the latest sample
   };
 
   void fill(Map& config, Rng& rng) override;
   Map explore(const Member& trial, const Member& donor, const Map& donor_config, Rng& rng) override;
   [[nodiscard]] std::vector<std::string> explored_keys() const override;
-  void observe(TrialId trial, const TimedScore& due, const Map& config) override;
-  void forget(TrialId trial) override { tracks_.erase(trial); }
+  void observe(TrialId trial, const TimedScore& scored, const Map& config) override;
+  void forget(TrialId trial) override { histories_.erase(trial); }
   [[nodiscard]] Value save_model() const override;
   void load_model(const Value& state) override;
-  [[nodiscard]] Map details() const override;
+  [[nodiscard]] Map other_options() const override;
 
   // Scaled to [0, 1]. Empty unless all are finite numbers.
   [[nodiscard]] std::vector<double> hyperparameters_of(const Map& config) const;
@@ -49,7 +48,7 @@ class Pb2 final : public PopulationScheduler {
   std::vector<Range> ranges_;  // in the order of a walk through bounds_
   ExploreFunction custom_explore_fn_;
   GainModel model_;
-  std::unordered_map<TrialId, Track> tracks_;
+  std::unordered_map<TrialId, MemberHistory> histories_;
 };
 
 }  // namespace tunewright

@@ -22,7 +22,7 @@ Pbt::Pbt(Options options)
 
 Map Pbt::explore(const Member& /*trial*/, const Member& /*donor*/, const Map& donor_config,
                  Rng& rng) {
-  // A generator of its own: how much the mutations draw must not shift the choice of donors.
+  // Mutations use a separate generator, so their number of draws cannot change later donors.
   Rng own(rng(), 0);
   return explorer_.explore(donor_config, own);
 }
@@ -35,7 +35,7 @@ std::vector<std::string> Pbt::explored_keys() const {
   return keys;
 }
 
-Map Pbt::details() const {
+Map Pbt::other_options() const {
   const Explorer::Options& options = explorer_.options();
   List factors;
   factors.items.assign(options.perturbation_factors.begin(), options.perturbation_factors.end());

@@ -21,13 +21,13 @@ class Pbt final : public PopulationScheduler {
   void fill(Map& config, Rng& rng) override { explorer_.fill(config, rng); }
   Map explore(const Member& trial, const Member& donor, const Map& donor_config, Rng& rng) override;
   [[nodiscard]] std::vector<std::string> explored_keys() const override;
-  [[nodiscard]] Map details() const override;
+  [[nodiscard]] Map other_options() const override;
 
   Explorer explorer_;
 };
 
-// What a description holds under "custom_explore_fn": whether there is one. Reading throws
-// InvalidArgument if there was one and `function` does not take its place.
+// A stored description says under "custom_explore_fn" only whether there was a function. Throws
+// InvalidArgument if there was one and `function` is empty.
 void read_explore_function(OptionReader& reader, const ExploreFunction& function);
 
 }  // namespace tunewright

@@ -10,7 +10,7 @@
 namespace tunewright {
 namespace {
 
-// Earlier lines may stem from a state that the trial has since given up.
+// Drops the early lines of a policy file that describe a state which the trial later replaced.
 std::vector<Exploit> last_lineage(std::vector<Exploit> lines) {
   std::size_t first = lines.empty() ? 0 : lines.size() - 1;
   while (first > 0 && lines[first - 1].trial_tag == lines[first].donor_tag) {
@@ -99,11 +99,11 @@ Map PbtReplay::describe() const {
 }
 
 Value PbtReplay::save() const {
-  return seal_state(describe(), {{"trial", or_null(trial_)}, {"applied", applied_}});
+  return wrap_state(describe(), {{"trial", or_null(trial_)}, {"applied", applied_}});
 }
 
 bool PbtReplay::load(const Value& state) {
-  const Map* inner = open_state(state, describe());
+  const Map* inner = unwrap_state(state, describe());
   if (inner == nullptr) {
     return false;
   }

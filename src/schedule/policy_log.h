@@ -7,7 +7,7 @@
 
 #include "tunewright/value.h"
 
-// The texts that population based training writes and its replay reads.
+// The policy files and tags that population based training writes and PbtReplay reads.
 namespace tunewright {
 
 // One line of a policy file.

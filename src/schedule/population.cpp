@@ -13,16 +13,16 @@ namespace {
 
 namespace bmi = boost::multi_index;
 
-// Whether the score is a number, then its place.
-using ScoreKey = std::pair<bool, Population::Place>;
+// The flag is false for a NaN score, which therefore sorts first.
+using ScoreKey = std::pair<bool, Population::SortKey>;
 
 ScoreKey score_key(const Population::Member& member) {
   const bool is_number = !std::isnan(*member.score);
   return {is_number, {is_number ? *member.score : 0, member.order, member.trial}};
 }
 
-Population::Place progress_key(const Population::Member& member) {
-  return {member.progress, member.turn, member.trial};
+Population::SortKey progress_key(const Population::Member& member) {
+  return {member.progress, member.queue_order, member.trial};
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void Population::insert(Member member) {
 void Population::add(TrialId trial, std::string tag) {
   remove(trial);
   const std::int64_t order = next_order_++;
-  insert({.trial = trial, .order = order, .turn = order, .tag = std::move(tag)});
+  insert({.trial = trial, .order = order, .queue_order = order, .tag = std::move(tag)});
 }
 
 void Population::remove(TrialId trial) {
@@ -86,11 +86,11 @@ void Population::set_progress(TrialId trial, double progress) {
 void Population::defer(TrialId trial) {
   Member& member = members_.at(trial);
   auto node = by_progress_.extract(progress_key(member));
-  node.value().order = member.turn = next_order_++;
+  node.value().order = member.queue_order = next_order_++;
   by_progress_.insert(std::move(node));
 }
 
-Population::Groups Population::groups(double quantile_fraction) const {
+Population::Quantiles Population::quantiles(double quantile_fraction) const {
   const std::size_t count = by_score_->keys.size();
   // The allowance keeps 50 * 0.14, which is 7.000000000000001, from rounding up to 8.
   const double share = std::ceil(static_cast<double>(count) * quantile_fraction * (1 - 1e-12));
@@ -111,9 +111,10 @@ Value Population::save() const {
   NumberWriter writer;
   List tags;
   writer.write(next_order_);
-  for (const Place& place : by_progress_) {
-    const Member& member = at(place.trial);
-    writer.write(member.trial, member.order, member.turn, member.progress, member.mark);
+  for (const SortKey& key : by_progress_) {
+    const Member& member = at(key.trial);
+    writer.write(member.trial, member.order, member.queue_order, member.progress,
+                 member.interval_start);
     writer.write(member.score.has_value(), member.score.value_or(0));
     writer.write(member.offer.has_value(), member.offer.value_or(0));
     tags.items.emplace_back(member.tag);
@@ -128,10 +129,10 @@ Population Population::load(const Value& state) {
   for (const Value& tag : state.as_map()["tags"].as_list().items) {
     Member member{.trial = reader.integer(),
                   .order = reader.integer(),
-                  .turn = reader.integer(),
+                  .queue_order = reader.integer(),
                   .tag = tag.as_string(),
                   .progress = reader.number(),
-                  .mark = reader.number()};
+                  .interval_start = reader.number()};
     const bool has_score = reader.flag();
     if (const double score = reader.number(); has_score) {
       member.score = score;

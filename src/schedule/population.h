@@ -19,25 +19,25 @@ class Population {
  public:
   struct Member {
     TrialId trial = 0;
-    std::int64_t order = 0;  // of adding; breaks ties of score
-    std::int64_t turn = 0;   // breaks ties of progress
-    std::string tag;         // the original one
+    std::int64_t order = 0;        // in which members were added; breaks ties of score
+    std::int64_t queue_order = 0;  // breaks ties of progress
+    std::string tag;               // before any perturbation
     std::optional<double> score;
     double progress = 0;
-    double mark = 0;                    // when its present interval began
+    double interval_start = 0;          // of the current perturbation interval
     std::optional<std::int64_t> offer;  // the iteration of the checkpoint that others may copy
   };
 
-  struct Place {
+  struct SortKey {
     double value;
     std::int64_t order;
     TrialId trial;
 
-    auto operator<=>(const Place&) const = default;
+    auto operator<=>(const SortKey&) const = default;
   };
 
-  // Ranks count the members that have a score, from the worst.
-  struct Groups {
+  // The bottom and top quantiles, as ranks among the members with a score. Rank 0 is the worst.
+  struct Quantiles {
     std::size_t bottom_end;
     std::size_t top_begin;
     std::size_t end;
@@ -56,18 +56,20 @@ class Population {
 
   void set_score(TrialId trial, double score);
   void set_progress(TrialId trial, double progress);
-  // Puts it behind the members of equal progress, now and later.
+  // Puts the trial behind the members of equal progress, now and later.
   void defer(TrialId trial);
-  void set_mark(TrialId trial, double mark) { members_.at(trial).mark = mark; }
+  void set_interval_start(TrialId trial, double interval_start) {
+    members_.at(trial).interval_start = interval_start;
+  }
   void set_offer(TrialId trial, std::optional<std::int64_t> offer) {
     members_.at(trial).offer = offer;
   }
 
   // NaN ranks lowest and is never in the top.
-  [[nodiscard]] Groups groups(double quantile_fraction) const;
+  [[nodiscard]] Quantiles quantiles(double quantile_fraction) const;
   [[nodiscard]] std::size_t rank_of(TrialId trial) const;
   [[nodiscard]] TrialId at_rank(std::size_t rank) const;
-  [[nodiscard]] const std::set<Place>& by_progress() const { return by_progress_; }
+  [[nodiscard]] const std::set<SortKey>& by_progress() const { return by_progress_; }
 
   [[nodiscard]] Value save() const;
   static Population load(const Value& state);
@@ -78,7 +80,7 @@ class Population {
   void insert(Member member);
 
   std::unordered_map<TrialId, Member> members_;
-  std::set<Place> by_progress_;
+  std::set<SortKey> by_progress_;
   std::unique_ptr<Ranking> by_score_;
   std::int64_t next_order_ = 0;
 };

@@ -31,7 +31,7 @@ std::string policy_file(const TrialView& view, TrialId trial) {
 }  // namespace
 
 void PopulationScheduler::Options::read(OptionReader& reader) {
-  yardstick.read(reader);
+  scoring.read(reader);
   reader.read("perturbation_interval", perturbation_interval);
   reader.read("burn_in_period", burn_in_period);
   reader.read("quantile_fraction", quantile_fraction);
@@ -41,7 +41,7 @@ void PopulationScheduler::Options::read(OptionReader& reader) {
 }
 
 PopulationScheduler::PopulationScheduler(std::string name, Options options)
-    : ScoringScheduler(std::move(name), options.yardstick),
+    : ScoringScheduler(std::move(name), options.scoring),
       options_(std::move(options)),
       sync_point_(first_sync_point(options_)) {
   constexpr OptionCheck kCheck("population based training");
@@ -52,7 +52,7 @@ PopulationScheduler::PopulationScheduler(std::string name, Options options)
          "from 0 to 0.5", options_.quantile_fraction);
 }
 
-Map PopulationScheduler::rules() const {
+Map PopulationScheduler::state_options() const {
   return {{"perturbation_interval", options_.perturbation_interval},
           {"burn_in_period", options_.burn_in_period},
           {"quantile_fraction", options_.quantile_fraction},
@@ -61,12 +61,12 @@ Map PopulationScheduler::rules() const {
           {"synch", options_.synch}};
 }
 
-void PopulationScheduler::restart(std::uint64_t seed) {
+void PopulationScheduler::reset(std::uint64_t seed) {
   population_ = Population();
   rng_ = Rng(seed);
   stats_ = {};
   sync_point_ = first_sync_point(options_);
-  latest_due_ = 0;
+  latest_interval_end_ = 0;
   furthest_ended_ = 0;
   warnings_ = {};
   load_model({});
@@ -98,49 +98,50 @@ void PopulationScheduler::warn_once(std::string message, Effects& effects) {
 
 void PopulationScheduler::check_fields(const Map& result, Effects& effects) {
   for (const auto& [option, key] :
-       {std::pair("time_attr", yardstick().time_attr), std::pair("metric", *yardstick().metric)}) {
+       {std::pair("time_attr", scoring().time_attr), std::pair("metric", *scoring().metric)}) {
     if (result.number(key)) {
       continue;
     }
-    const std::string fault = fmt::format(
+    const std::string problem = fmt::format(
         "A result has no number for '{}', the {} of population based training.", key, option);
     if (options_.require_attrs) {
-      throw Error(fault + " Report it in every result, or pass require_attrs=False.");
+      throw Error(problem + " Report it in every result, or pass require_attrs=False.");
     }
-    warn_once(fault + " Such results are skipped.", effects);
+    warn_once(problem + " Such results are skipped.", effects);
   }
 }
 
 Verdict PopulationScheduler::on_result(const TrialView& view, TrialId trial, const Map& result) {
   Verdict verdict;
-  const std::optional<TimedScore> reading = read(result);
-  if (!reading) {
+  const std::optional<TimedScore> scored = read(result);
+  if (!scored) {
     check_fields(result, verdict.effects);
     return verdict;
   }
   if (population_.find(trial) == nullptr) {
     population_.add(trial, original_tag(view.tag(trial)));
   }
-  if (reading->time < options_.burn_in_period ||
-      reading->time - population_.at(trial).mark < options_.perturbation_interval) {
+  if (scored->time < options_.burn_in_period ||
+      scored->time - population_.at(trial).interval_start < options_.perturbation_interval) {
     return verdict;
   }
   const double earlier_progress = population_.at(trial).progress;
-  population_.set_score(trial, reading->score);
-  population_.set_progress(trial, reading->time);
-  latest_due_ = reading->time;
-  observe(trial, *reading, view.config(trial));
+  population_.set_score(trial, scored->score);
+  population_.set_progress(trial, scored->time);
+  latest_interval_end_ = scored->time;
+  observe(trial, *scored, view.config(trial));
   if (options_.synch) {
     if (have_synced(trial)) {
       run_round(view, verdict.effects);
     }
     verdict.decision = Decision::kPause;
   } else {
-    population_.set_mark(trial, reading->time);
-    review(view, population_.rank_of(trial), population_.groups(options_.quantile_fraction),
-           verdict.effects);
+    population_.set_interval_start(trial, scored->time);
+    offer_or_exploit(view, population_.rank_of(trial),
+                     population_.quantiles(options_.quantile_fraction), verdict.effects);
     if (population_.at(trial).progress <= earlier_progress) {
-      // Ahead of a donor that waits for its slot, it could repeat this interval for ever.
+      // The exploit undid the trial's progress. If the trial kept its place ahead of a donor
+      // that waits for a slot, it could repeat this interval for ever.
       population_.defer(trial);
     }
     verdict.decision = count_waiting(view) > 0 ? Decision::kPause : Decision::kContinue;
@@ -149,24 +150,24 @@ Verdict PopulationScheduler::on_result(const TrialView& view, TrialId trial, con
 }
 
 bool PopulationScheduler::have_synced(std::optional<TrialId> except) const {
-  for (const Population::Place& place : population_.by_progress()) {
-    if (place.trial != except) {
-      return place.value >= sync_point_;
+  for (const Population::SortKey& key : population_.by_progress()) {
+    if (key.trial != except) {
+      return key.value >= sync_point_;
     }
   }
   return true;
 }
 
 void PopulationScheduler::run_round(const TrialView& view, Effects& effects) {
-  for (const Population::Place& place : population_.by_progress()) {
-    population_.set_mark(place.trial, latest_due_);
+  for (const Population::SortKey& key : population_.by_progress()) {
+    population_.set_interval_start(key.trial, latest_interval_end_);
   }
-  // Best first, so that every offer stands before it is copied.
-  const Population::Groups groups = population_.groups(options_.quantile_fraction);
-  for (std::size_t rank = groups.end; rank-- > 0;) {
+  // Best first, so that every donor offers its checkpoint before another trial copies it.
+  const Population::Quantiles quantiles = population_.quantiles(options_.quantile_fraction);
+  for (std::size_t rank = quantiles.end; rank-- > 0;) {
     // A member may have been stopped and still await its closing call.
     if (is_live(view.status(population_.at_rank(rank)))) {
-      review(view, rank, groups, effects);
+      offer_or_exploit(view, rank, quantiles, effects);
     }
   }
   const double least = population_.by_progress().begin()->value;
@@ -177,16 +178,17 @@ void PopulationScheduler::run_round(const TrialView& view, Effects& effects) {
   }
 }
 
-void PopulationScheduler::review(const TrialView& view, std::size_t rank,
-                                 const Population::Groups& groups, Effects& effects) {
+void PopulationScheduler::offer_or_exploit(const TrialView& view, std::size_t rank,
+                                           const Population::Quantiles& quantiles,
+                                           Effects& effects) {
   const TrialId trial = population_.at_rank(rank);
-  if (rank >= groups.top_begin) {
+  if (rank >= quantiles.top_begin) {
     offer(view, trial, effects);
     return;
   }
   withdraw(trial, effects);
-  if (rank < groups.bottom_end && groups.top_begin < groups.end) {
-    const std::size_t drawn = groups.top_begin + rng_.below(groups.end - groups.top_begin);
+  if (rank < quantiles.bottom_end && quantiles.top_begin < quantiles.end) {
+    const std::size_t drawn = quantiles.top_begin + rng_.below(quantiles.end - quantiles.top_begin);
     const Member& donor = population_.at(population_.at_rank(drawn));
     if (donor.offer && is_live(view.status(donor.trial))) {
       exploit(view, population_.at(trial), donor, effects);
@@ -229,12 +231,12 @@ void PopulationScheduler::exploit(const TrialView& view, const Member& trial, co
     effects.emplace_back(
         effect::Log{policy_file(view, trial.trial), line, policy_file(view, donor.trial)});
   }
-  population_.set_mark(trial.trial, donor.mark);
+  population_.set_interval_start(trial.trial, donor.interval_start);
   population_.set_progress(trial.trial, donor.progress);
   ++stats_.perturbations;
 }
 
-Effects PopulationScheduler::leave(const TrialView& view, TrialId trial) {
+Effects PopulationScheduler::remove_trial(const TrialView& view, TrialId trial) {
   Effects effects;
   const Member* member = population_.find(trial);
   if (member == nullptr) {
@@ -252,15 +254,15 @@ Effects PopulationScheduler::leave(const TrialView& view, TrialId trial) {
 
 Effects PopulationScheduler::on_complete(const TrialView& view, TrialId trial,
                                          const Map& /*result*/) {
-  return leave(view, trial);
+  return remove_trial(view, trial);
 }
 
 Effects PopulationScheduler::on_error(const TrialView& view, TrialId trial) {
-  return leave(view, trial);
+  return remove_trial(view, trial);
 }
 
 Effects PopulationScheduler::on_remove(const TrialView& view, TrialId trial) {
-  return leave(view, trial);
+  return remove_trial(view, trial);
 }
 
 Choice PopulationScheduler::choose(const TrialView& view) {
@@ -268,15 +270,15 @@ Choice PopulationScheduler::choose(const TrialView& view) {
   if (!first_in.trial || population_.find(*first_in.trial) == nullptr) {
     return first_in;
   }
-  // Where times are infinite, or too large for an interval to add to, nobody is short of the sync
-  // point. Holding them all back would then be for ever.
+  // If times are infinite, or so large that adding an interval changes nothing, no member is ever
+  // short of the sync point. A barrier would then block all of them for ever.
   const bool has_barrier = options_.synch && !have_synced(std::nullopt);
-  for (const Population::Place& place : population_.by_progress()) {
-    if (has_barrier && place.value >= sync_point_) {
+  for (const Population::SortKey& key : population_.by_progress()) {
+    if (has_barrier && key.value >= sync_point_) {
       break;
     }
-    if (is_waiting(view.status(place.trial)) && view.can_start(place.trial)) {
-      return {place.trial};
+    if (is_waiting(view.status(key.trial)) && view.can_start(key.trial)) {
+      return {key.trial};
     }
   }
   return {};
@@ -284,7 +286,8 @@ Choice PopulationScheduler::choose(const TrialView& view) {
 
 Map PopulationScheduler::save_state() const {
   NumberWriter writer;
-  writer.write(stats_.checkpoints, stats_.perturbations, sync_point_, latest_due_, furthest_ended_);
+  writer.write(stats_.checkpoints, stats_.perturbations, sync_point_, latest_interval_end_,
+               furthest_ended_);
   return {{"rng", rng_.state()},
           {"numbers", writer.packed()},
           {"population", population_.save()},
@@ -297,7 +300,7 @@ void PopulationScheduler::load_state(const Map& state) {
   NumberReader reader(state["numbers"]);
   stats_ = {reader.integer(), reader.integer()};
   sync_point_ = reader.number();
-  latest_due_ = reader.number();
+  latest_interval_end_ = reader.number();
   furthest_ended_ = reader.number();
   population_ = Population::load(state["population"]);
   warnings_ = state["warnings"].as_list();

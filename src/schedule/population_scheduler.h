@@ -15,21 +15,21 @@ namespace tunewright {
 class PopulationScheduler : public ScoringScheduler {
  public:
   struct Options {
-    Yardstick yardstick{.time_attr = "time_total_s"};
+    ScoreOptions scoring{.time_attr = "time_total_s"};
     double perturbation_interval = 60;
     double burn_in_period = 0;
     double quantile_fraction = 0.25;  // the share of the worst, and of the best
     bool log_config = true;
     bool require_attrs = true;  // a result without the time or the metric is an error
-    bool synch = false;         // all members meet before any is compared
-    // Gives a config as its log line should hold it, with arrays as lists, say. May be empty.
+    bool synch = false;         // members wait for each other, and are compared at equal times
+    // Converts a config for the policy log, for example arrays to lists. May be empty.
     std::function<Map(const Map& config)> to_loggable;
 
     void read(OptionReader& reader);
   };
 
   struct Stats {
-    std::int64_t checkpoints = 0;    // reviews in the top
+    std::int64_t checkpoints = 0;    // times that a trial was in the top quantile
     std::int64_t perturbations = 0;  // exploits
   };
 
@@ -45,7 +45,7 @@ class PopulationScheduler : public ScoringScheduler {
 
   [[nodiscard]] Stats stats() const { return stats_; }
   void reset_stats() { stats_ = {}; }
-  // Nothing unless the trial is a member and has had a result that was due.
+  // Nothing unless the trial is a member and has completed a perturbation interval.
   [[nodiscard]] std::optional<double> score(TrialId trial) const;
 
  protected:
@@ -61,15 +61,15 @@ class PopulationScheduler : public ScoringScheduler {
                       Rng& rng) = 0;
   // The top-level keys that a perturbed trial's tag shows.
   [[nodiscard]] virtual std::vector<std::string> explored_keys() const = 0;
-  // The rest serve an explore step that learns.
-  virtual void observe(TrialId /*trial*/, const TimedScore& /*due*/, const Map& /*config*/) {}
+  // The following hooks are for an explore step that learns from results.
+  virtual void observe(TrialId /*trial*/, const TimedScore& /*scored*/, const Map& /*config*/) {}
   virtual void forget(TrialId /*trial*/) {}
   [[nodiscard]] virtual Value save_model() const { return {}; }
-  // Null starts afresh.
+  // A null state resets the model.
   virtual void load_model(const Value& /*state*/) {}
 
-  void restart(std::uint64_t seed) final;
-  [[nodiscard]] Map rules() const final;
+  void reset(std::uint64_t seed) final;
+  [[nodiscard]] Map state_options() const final;
   [[nodiscard]] Map save_state() const final;
   void load_state(const Map& state) final;
 
@@ -77,19 +77,19 @@ class PopulationScheduler : public ScoringScheduler {
   void check_fields(const Map& result, Effects& effects);
   [[nodiscard]] bool have_synced(std::optional<TrialId> except) const;
   void run_round(const TrialView& view, Effects& effects);
-  void review(const TrialView& view, std::size_t rank, const Population::Groups& groups,
-              Effects& effects);
+  void offer_or_exploit(const TrialView& view, std::size_t rank,
+                        const Population::Quantiles& quantiles, Effects& effects);
   void offer(const TrialView& view, TrialId trial, Effects& effects);
   void withdraw(TrialId trial, Effects& effects);
   void exploit(const TrialView& view, const Member& trial, const Member& donor, Effects& effects);
-  Effects leave(const TrialView& view, TrialId trial);
+  Effects remove_trial(const TrialView& view, TrialId trial);
 
   Options options_;
   Population population_;
   Rng rng_;
   Stats stats_;
   double sync_point_;
-  double latest_due_ = 0;
+  double latest_interval_end_ = 0;
   double furthest_ended_ = 0;  // the greatest progress of a trial that has left
   List warnings_;
 };

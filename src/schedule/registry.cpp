@@ -19,7 +19,7 @@ namespace tunewright {
 namespace {
 
 template <typename Base>
-struct Maker {
+struct Factory {
   std::string_view name;
   std::unique_ptr<Base> (*make)(OptionReader& reader);
 };
@@ -28,7 +28,7 @@ template <typename Base, typename Policy>
 std::unique_ptr<Base> from_options(OptionReader& reader) {
   typename Policy::Options options;
   options.read(reader);
-  // A misspelt option explains a bad value better than the value's own check does.
+  // Report misspelt options first: they are the likely cause of any bad value.
   reader.finish();
   return std::make_unique<Policy>(std::move(options));
 }
@@ -69,7 +69,7 @@ std::unique_ptr<Stopper> make_combined(OptionReader& reader) {
   return std::make_unique<CombinedStopper>(std::move(parts));
 }
 
-constexpr auto kSchedulers = std::to_array<Maker<Scheduler>>({
+constexpr auto kSchedulers = std::to_array<Factory<Scheduler>>({
     {"fifo", make_fifo},
     {"asha", from_options<Scheduler, Asha>},
     {"async_hyperband", from_options<Scheduler, Asha>},
@@ -83,7 +83,7 @@ constexpr auto kSchedulers = std::to_array<Maker<Scheduler>>({
     {"pbt_replay", from_options<Scheduler, PbtReplay>},
 });
 
-constexpr auto kStoppers = std::to_array<Maker<Stopper>>({
+constexpr auto kStoppers = std::to_array<Factory<Stopper>>({
     {"maximum_iteration", make_maximum_iteration},
     {"timeout", make_timeout},
     {"trial_plateau", from_options<Stopper, TrialPlateauStopper>},
@@ -93,19 +93,19 @@ constexpr auto kStoppers = std::to_array<Maker<Stopper>>({
 });
 
 template <typename Base, std::size_t Count>
-std::unique_ptr<Base> make(std::string_view kind, const std::array<Maker<Base>, Count>& makers,
+std::unique_ptr<Base> make(std::string_view kind, const std::array<Factory<Base>, Count>& factories,
                            std::string name, const Map& options) {
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   std::vector<std::string_view> known;
-  for (const Maker<Base>& maker : makers) {
-    if (maker.name == name) {
+  for (const Factory<Base>& factory : factories) {
+    if (factory.name == name) {
       OptionReader reader(fmt::format("the {} '{}'", kind, name), options);
       reader.take("name");
-      std::unique_ptr<Base> policy = maker.make(reader);
+      std::unique_ptr<Base> policy = factory.make(reader);
       reader.finish();
       return policy;
     }
-    known.push_back(maker.name);
+    known.push_back(factory.name);
   }
   throw InvalidArgument(fmt::format("there is no {} named '{}'; the names are {}", kind, name,
                                     fmt::join(known, ", ")));

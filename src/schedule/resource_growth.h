@@ -15,12 +15,12 @@ struct Growth {
   Resources total;   // what all trials may use together
   Resources others;  // what the other live trials ask for
 
-  // The steps that fit beside the others.
+  // How many steps fit beside the other trials' requests.
   [[nodiscard]] std::int64_t free_steps() const;
-  // Those of them that an equal share among so many trials allows. The share is rounded up, so
-  // that a remainder is used by whoever comes first.
+  // How many of the free steps an equal share among `trials` allows. The share is rounded up, so
+  // the first trials to ask get the remainder.
   [[nodiscard]] std::int64_t fair_steps(std::int64_t trials) const;
-  // Those of them that a trial with this request has taken already.
+  // How many of the free steps a trial with this request already has.
   [[nodiscard]] std::int64_t kept_steps(const Resources& request) const;
 };
 

@@ -10,7 +10,7 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNoAverage = std::numeric_limits<double>::quiet_NaN();
 
-// Leaves room for a curve to end just past the time.
+// Keeps a time below the largest double, so that a curve can end just past it.
 double finite(double time) { return std::min(time, std::numeric_limits<double>::max()); }
 
 }  // namespace
@@ -37,8 +37,8 @@ void RunningAverages::Curve::insert(double time, double score) {
   }
 }
 
-void RunningAverages::Curve::publish(double from, PointCounter& opened,
-                                     PointCounter& closed) const {
+void RunningAverages::Curve::add_segments(double from, PointCounter& opened,
+                                          PointCounter& closed) const {
   for (std::size_t count = steps_up_to(from); from < end; ++count) {
     const double to = count < steps.size() ? std::min(steps[count].time, end) : end;
     if (const double average = mean(count); from < to && !std::isnan(average)) {
@@ -52,12 +52,12 @@ void RunningAverages::Curve::publish(double from, PointCounter& opened,
 void RunningAverages::record(TrialId trial, double time, double score) {
   Curve& curve = curves_[trial];
   const double changed_from = std::min(finite(time), curve.end);
-  curve.publish(changed_from, closed_, opened_);
+  curve.add_segments(changed_from, closed_, opened_);
   if (time >= start_ && !std::isnan(score)) {
     curve.insert(finite(time), score);
   }
   curve.end = std::nextafter(finite(time), kInfinity);
-  curve.publish(changed_from, opened_, closed_);
+  curve.add_segments(changed_from, opened_, closed_);
 }
 
 RunningAverages::Split RunningAverages::split(TrialId trial, double time, double score) {
@@ -106,7 +106,7 @@ void RunningAverages::load(const Value& state) {
       const double time = reader.number();
       curve.insert(time, reader.number());
     }
-    curve.publish(-kInfinity, opened_, closed_);
+    curve.add_segments(-kInfinity, opened_, closed_);
   }
 }
 

@@ -25,7 +25,7 @@ class RunningAverages {
 
   explicit RunningAverages(double start) : start_(start) {}
 
-  // A NaN score moves the trial's time but no average.
+  // A NaN score advances the trial's time and leaves its average unchanged.
   void record(TrialId trial, double time, double score);
   Split split(TrialId trial, double time, double score);
   // Halfway between the peers' nearest averages on either side of the score. Visits every trial.
@@ -46,12 +46,12 @@ class RunningAverages {
     double end = -std::numeric_limits<double>::infinity();  // just past the last recorded time
 
     [[nodiscard]] std::size_t steps_up_to(double time) const;
-    // The mean of the first `count` scores; NaN of none.
+    // The mean of the first `count` scores; NaN if `count` is 0.
     [[nodiscard]] double mean(std::size_t count) const;
     [[nodiscard]] double average_at(double time) const;
     void insert(double time, double score);
-    // Adds the ends of each segment from this time on. Swapping the two takes them out again.
-    void publish(double from, PointCounter& opened, PointCounter& closed) const;
+    // Adds both ends of each segment from this time on. Swapping the counters cancels them.
+    void add_segments(double from, PointCounter& opened, PointCounter& closed) const;
   };
 
   double start_;

@@ -11,7 +11,7 @@
 
 namespace tunewright {
 
-void Yardstick::read(OptionReader& reader) {
+void ScoreOptions::read(OptionReader& reader) {
   reader.read("time_attr", time_attr);
   reader.read("metric", metric);
   mode = read_mode(reader);
@@ -23,11 +23,11 @@ std::optional<Mode> read_mode(OptionReader& reader) {
   return text ? std::optional(parse_mode(*text)) : std::nullopt;
 }
 
-ScoringScheduler::ScoringScheduler(std::string name, Yardstick yardstick)
-    : name_(std::move(name)), given_(std::move(yardstick)), yardstick_(given_) {}
+ScoringScheduler::ScoringScheduler(std::string name, ScoreOptions scoring)
+    : name_(std::move(name)), given_(std::move(scoring)), scoring_(given_) {}
 
 void ScoringScheduler::prepare(const std::optional<Objective>& objective, std::uint64_t seed) {
-  yardstick_ = given_;
+  scoring_ = given_;
   if (objective) {
     const Objective own{given_.metric.value_or(objective->metric),
                         given_.mode.value_or(objective->mode)};
@@ -37,17 +37,17 @@ void ScoringScheduler::prepare(const std::optional<Objective>& objective, std::u
           "mode='{}'; set them in one place",
           own.metric, to_string(own.mode), objective->metric, to_string(objective->mode)));
     }
-    yardstick_.metric = own.metric;
-    yardstick_.mode = own.mode;
+    scoring_.metric = own.metric;
+    scoring_.mode = own.mode;
   } else if (given_.mode && !given_.metric) {
-    yardstick_.metric = keys::kBareMetric;
+    scoring_.metric = keys::kBareMetric;
   }
   require_objective();
-  restart(seed);
+  reset(seed);
 }
 
 void ScoringScheduler::require_objective() const {
-  if (!yardstick_.metric || !yardstick_.mode) {
+  if (!scoring_.metric || !scoring_.mode) {
     throw InvalidArgument(
         fmt::format("the scheduler '{}' needs a metric and a mode ('min' or 'max'); give them to "
                     "the scheduler or to the experiment",
@@ -57,37 +57,37 @@ void ScoringScheduler::require_objective() const {
 
 std::optional<TimedScore> ScoringScheduler::read(const Map& result) const {
   require_objective();
-  const std::optional<double> time = result.number(yardstick_.time_attr);
-  const std::optional<double> value = result.number(*yardstick_.metric);
+  const std::optional<double> time = result.number(scoring_.time_attr);
+  const std::optional<double> value = result.number(*scoring_.metric);
   if (!time || !value || std::isnan(*time)) {
     return std::nullopt;
   }
-  return TimedScore{*time, score_of(*value, *yardstick_.mode)};
+  return TimedScore{*time, score_of(*value, *scoring_.mode)};
 }
 
 Map ScoringScheduler::settings() const {
   Map settings{{"name", name_},
-               {"time_attr", yardstick_.time_attr},
-               {"metric", or_null(yardstick_.metric)},
-               {"mode", yardstick_.mode ? Value(to_string(*yardstick_.mode)) : Value()}};
-  deep_merge(settings, rules());
+               {"time_attr", scoring_.time_attr},
+               {"metric", or_null(scoring_.metric)},
+               {"mode", scoring_.mode ? Value(to_string(*scoring_.mode)) : Value()}};
+  deep_merge(settings, state_options());
   return settings;
 }
 
 Map ScoringScheduler::describe() const {
   Map description = settings();
-  deep_merge(description, details());
+  deep_merge(description, other_options());
   return description;
 }
 
-Value ScoringScheduler::save() const { return seal_state(settings(), save_state()); }
+Value ScoringScheduler::save() const { return wrap_state(settings(), save_state()); }
 
 bool ScoringScheduler::load(const Value& state) {
-  const Map* inner = open_state(state, settings());
+  const Map* inner = unwrap_state(state, settings());
   if (inner == nullptr) {
     return false;
   }
-  restart(0);
+  reset(0);
   load_state(*inner);
   return true;
 }

@@ -9,8 +9,8 @@
 
 namespace tunewright {
 
-// Where a result's time and score are found. The experiment supplies what is unset.
-struct Yardstick {
+// The result keys that hold time and score. An unset metric or mode is the experiment's.
+struct ScoreOptions {
   std::string time_attr;
   std::optional<std::string> metric;
   std::optional<Mode> mode;
@@ -25,7 +25,7 @@ struct TimedScore {
   double score;  // higher is better; may be NaN
 };
 
-// What the schedulers that compare scores have in common: an objective and versioned state.
+// The base of the schedulers that compare scores. It keeps the objective and versions the state.
 class ScoringScheduler : public Scheduler {
  public:
   // Also forgets all trials, so that one object can serve a second experiment.
@@ -35,30 +35,30 @@ class ScoringScheduler : public Scheduler {
   bool load(const Value& state) final;
 
  protected:
-  // `name` is the one that make_scheduler knows.
-  ScoringScheduler(std::string name, Yardstick yardstick);
+  // `name` is the scheduler's name in make_scheduler.
+  ScoringScheduler(std::string name, ScoreOptions scoring);
 
-  [[nodiscard]] const Yardstick& yardstick() const { return yardstick_; }
+  [[nodiscard]] const ScoreOptions& scoring() const { return scoring_; }
   // Throws InvalidArgument if the metric or the mode is unknown.
   void require_objective() const;
   // Nothing if the result lacks the time or the metric.
   [[nodiscard]] std::optional<TimedScore> read(const Map& result) const;
 
  private:
-  virtual void restart(std::uint64_t seed) = 0;
-  // The options that give the state its meaning: it is loaded only under equal ones.
-  [[nodiscard]] virtual Map rules() const = 0;
-  // The other options.
-  [[nodiscard]] virtual Map details() const { return {}; }
+  virtual void reset(std::uint64_t seed) = 0;
+  // The options on which the saved state depends. State saved under other values is not loaded.
+  [[nodiscard]] virtual Map state_options() const = 0;
+  // The options that may change without invalidating the saved state.
+  [[nodiscard]] virtual Map other_options() const { return {}; }
   [[nodiscard]] virtual Map save_state() const = 0;
-  // Called on a scheduler that has just been restarted.
+  // Called on a scheduler that has just been reset.
   virtual void load_state(const Map& state) = 0;
 
   [[nodiscard]] Map settings() const;
 
   std::string name_;
-  Yardstick given_;
-  Yardstick yardstick_;
+  ScoreOptions given_;
+  ScoreOptions scoring_;
 };
 
 // How many trials are pending or paused.

@@ -12,18 +12,18 @@ constexpr std::int64_t kVersion = 1;
 
 }  // namespace
 
-Value seal_state(Map settings, Map state) {
-  Map sealed{{"version", kVersion}};
-  sealed.set("settings", std::move(settings));
-  sealed.set("state", std::move(state));
-  return sealed;
+Value wrap_state(Map settings, Map state) {
+  Map wrapped{{"version", kVersion}};
+  wrapped.set("settings", std::move(settings));
+  wrapped.set("state", std::move(state));
+  return wrapped;
 }
 
-const Map* open_state(const Value& sealed, const Map& settings) {
-  if (!sealed.is_map()) {
+const Map* unwrap_state(const Value& wrapped, const Map& settings) {
+  if (!wrapped.is_map()) {
     return nullptr;
   }
-  const Map& map = sealed.as_map();
+  const Map& map = wrapped.as_map();
   const Value* saved_settings = map.find("settings");
   if (map.number("version") != kVersion || saved_settings == nullptr ||
       *saved_settings != Value(settings)) {

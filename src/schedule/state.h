@@ -11,19 +11,19 @@
 // Saved state of schedulers and stoppers.
 namespace tunewright {
 
-// Labels `state` with the format's version and the settings that it was gathered under.
-Value seal_state(Map settings, Map state);
-// The state inside, or null if it has another version or other settings.
-const Map* open_state(const Value& sealed, const Map& settings);
+// Labels `state` with the format's version and the settings under which it was saved.
+Value wrap_state(Map settings, Map state);
+// The inverse of wrap_state. Null if the state has another version or other settings.
+const Map* unwrap_state(const Value& wrapped, const Map& settings);
 
-// Many small records as one run of numbers. Counts and trial numbers are exact up to 2^53.
+// Packs many small records into one array. Counts and trial numbers are exact up to 2^53.
 class NumberWriter {
  public:
   template <typename... Numbers>
   void write(Numbers... numbers) {
     (numbers_.push_back(static_cast<double>(numbers)), ...);
   }
-  // The count, then the items.
+  // Writes the size of the range, then its items.
   template <typename Range>
   void write_all(const Range& range) {
     write(range.size());

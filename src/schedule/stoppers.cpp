@@ -26,12 +26,12 @@ double deviation(std::span<const double> values) {
   return std::sqrt(variance);
 }
 
-Value seal_numbers(Map settings, const NumberWriter& writer) {
-  return seal_state(std::move(settings), {{"numbers", writer.packed()}});
+Value wrap_numbers(Map settings, const NumberWriter& writer) {
+  return wrap_state(std::move(settings), {{"numbers", writer.packed()}});
 }
 
-std::optional<NumberReader> open_numbers(const Value& state, const Map& settings) {
-  const Map* inner = open_state(state, settings);
+std::optional<NumberReader> unwrap_numbers(const Value& state, const Map& settings) {
+  const Map* inner = unwrap_state(state, settings);
   return inner == nullptr ? std::nullopt : std::optional(NumberReader(inner->at("numbers")));
 }
 
@@ -50,11 +50,11 @@ Value MaximumIterationStopper::save() const {
   for (const TrialId trial : sorted_trials(counts_)) {
     writer.write(trial, counts_.at(trial));
   }
-  return seal_numbers({{"name", "maximum_iteration"}}, writer);
+  return wrap_numbers({{"name", "maximum_iteration"}}, writer);
 }
 
 bool MaximumIterationStopper::load(const Value& state) {
-  std::optional<NumberReader> reader = open_numbers(state, {{"name", "maximum_iteration"}});
+  std::optional<NumberReader> reader = unwrap_numbers(state, {{"name", "maximum_iteration"}});
   if (!reader) {
     return false;
   }
@@ -120,11 +120,11 @@ Value TrialPlateauStopper::save() const {
     writer.write(trial, histories_.at(trial).count);
     writer.write_all(histories_.at(trial).window);
   }
-  return seal_numbers(settings(), writer);
+  return wrap_numbers(settings(), writer);
 }
 
 bool TrialPlateauStopper::load(const Value& state) {
-  std::optional<NumberReader> reader = open_numbers(state, settings());
+  std::optional<NumberReader> reader = unwrap_numbers(state, settings());
   if (!reader) {
     return false;
   }
@@ -182,11 +182,11 @@ Value ExperimentPlateauStopper::save() const {
   NumberWriter writer;
   writer.write(streak_);
   writer.write_all(best_);
-  return seal_numbers(settings(), writer);
+  return wrap_numbers(settings(), writer);
 }
 
 bool ExperimentPlateauStopper::load(const Value& state) {
-  std::optional<NumberReader> reader = open_numbers(state, settings());
+  std::optional<NumberReader> reader = unwrap_numbers(state, settings());
   if (!reader) {
     return false;
   }

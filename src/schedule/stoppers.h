@@ -115,7 +115,7 @@ class FunctionStopper final : public Stopper {
   Function function_;
 };
 
-// Stops when any part does. Every part sees every result. With no parts it never stops.
+// Stops when any of its stoppers does, and shows every result to all of them.
 class CombinedStopper final : public Stopper {
  public:
   explicit CombinedStopper(std::vector<std::shared_ptr<Stopper>> parts)

@@ -34,14 +34,14 @@ Bench::Bench(std::unique_ptr<Scheduler> given) : scheduler(std::move(given)) {
   metric_ = text_or(scheduler->describe(), "metric", "score");
 }
 
-TrialId Bench::smuggle() {
+TrialId Bench::add_unannounced() {
   const std::string name = std::to_string(trials.size());
   trials.push_back({.status = Status::kRunning, .name = name, .tag = name + "tag"});
   return std::ssize(trials) - 1;
 }
 
 TrialId Bench::add(Map config) {
-  const TrialId trial = smuggle();
+  const TrialId trial = add_unannounced();
   trials.back().config = std::move(config);
   add_again(trial);
   return trial;
@@ -78,7 +78,7 @@ Decision Bench::report(TrialId trial, const Map& result) {
   }
   apply(verdict.effects);
   if (carries_out_answers && verdict.decision == kStop) {
-    // The answer is not an effect; it only went the same way.
+    // The decision was applied as a Stop effect above, but tests must not see it as one.
     std::erase_if(effects, [&](const Effect& effect) {
       const auto* stop = std::get_if<effect::Stop>(&effect);
       return stop != nullptr && stop->trial == trial;

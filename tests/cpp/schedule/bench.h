@@ -47,7 +47,7 @@ class Bench : public TrialView {
   TrialId add(Map config = {});
   void add_running(int count, const Map& config = {});
   // A running trial that the scheduler is not told of.
-  TrialId smuggle();
+  TrialId add_unannounced();
   void add_again(TrialId trial);
   Decision report(TrialId trial, double time, double value);
   Decision report(TrialId trial, const Map& result);

@@ -17,7 +17,7 @@ Bench median(const Map& changes = {}, int trials = 3) {
   deep_merge(options, changes);
   Bench bench("median_stopping_rule", options);
   while (trials-- > 0) {
-    bench.smuggle();
+    bench.add_unannounced();
   }
   return bench;
 }
@@ -162,7 +162,7 @@ TEST(Median, AgreesWithThePlainRuleOnTiesOddValuesAndTimesThatGoBack) {
     std::map<TrialId, History> histories;
     int stops = 0;
     for (int i = 0; i < 200; ++i) {
-      const TrialId trial = bench.smuggle();
+      const TrialId trial = bench.add_unannounced();
       double time = 0;
       for (bool goes_on = true; goes_on && rng.chance(0.9);) {
         time += rng.chance(0.1) ? -1 : (seed % 2 == 0 ? 1 : rng.uniform(0, 2));

@@ -20,7 +20,7 @@ Mutation::Function giving(const Value& value) {
 }
 
 Pbt::Options usual() {
-  return {{.yardstick = {"training_iteration", "score", Mode::kMax}, .perturbation_interval = 10},
+  return {{.scoring = {"training_iteration", "score", Mode::kMax}, .perturbation_interval = 10},
           {.mutations = {{"rate", giving(100.0)}, {"batch", giving(10)}, {"variant", List{{100}}}},
            .resample_probability = 0}};
 }

@@ -30,7 +30,7 @@ std::vector<TrialId> trials_of(const Bench& bench) {
   return trials;
 }
 
-Value judge(Bench& bench, TrialId trial, const Map& event) {
+Value decide(Bench& bench, TrialId trial, const Map& event) {
   Map result = bench.result(*event.number("time"), event.number("value").value_or(0));
   if (!event.contains("value")) {
     result.erase("score");
@@ -64,7 +64,7 @@ Map play(Bench& bench, const Map& event) {
       bench[*chosen].status = Status::kRunning;
     }
   } else if (kind == "result") {
-    seen.set("decision", judge(bench, trial, event));
+    seen.set("decision", decide(bench, trial, event));
     if (const std::optional<double> budget = bench.budget()) {
       seen.set("budget", static_cast<std::int64_t>(*budget));
     }
