@@ -85,7 +85,8 @@ class HostedSource final : public Source {
     live_.insert_or_assign(trial, std::move(live));
   }
 
-  void on_result(TrialId trial, const Map& result) override {
+  void on_result(TrialId trial, const Map& result,
+                 const std::optional<Fidelity>& /*fidelity*/) override {
     if (const Live* live = known(trial); live != nullptr && wants_results_) {
       const nb::gil_scoped_acquire gil;
       host_->attr("on_result")(live->id, result_for(*live, result));

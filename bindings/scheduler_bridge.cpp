@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "base/overloaded.h"
+#include "search/fidelity.h"
 #include "tunewright/error.h"
 
 namespace tunewright::bindings {
@@ -29,6 +30,7 @@ nb::tuple to_tuple(const Effect& effect) {
           [](const effect::Annotate& e) -> nb::tuple {
             return nb::make_tuple("annotate", e.key, to_python(e.value));
           },
+          [](const effect::SetFidelity& e) { return to_tuple(to_annotation(e.fidelity)); },
           [](const effect::TellSearcher& e) -> nb::tuple {
             return nb::make_tuple("tell_searcher", e.trial, e.paused);
           },

@@ -13,6 +13,7 @@
 #include "base/overloaded.h"
 #include "driver/warm_start.h"
 #include "hosted_source.h"
+#include "search/fidelity.h"
 #include "search/registry.h"
 #include "store/store.h"
 
@@ -117,8 +118,11 @@ void bind_source_classes(nb::module_& module) {
            nb::sig("def take(self, trial: int, trial_id: str) -> tuple[dict[typing.Any, "
                    "typing.Any], dict[str, typing.Any]] | str | None"),
            "A new trial's config and searched values; None to wait; or a notice at the end.")
-      .def("on_result", [](Source& source, TrialId trial,
-                           nb::handle result) { source.on_result(trial, to_result(result)); })
+      .def("on_result",
+           [](Source& source, TrialId trial, nb::handle result) {
+             const Map converted = to_result(result);
+             source.on_result(trial, converted, annotated_fidelity(converted));
+           })
       .def("on_pause", &Source::on_pause)
       .def("on_end",
            [](Source& source, TrialId trial, std::string_view outcome, nb::handle result) {

@@ -21,9 +21,10 @@ class TrialView {
   // The earliest added trial with this waiting status for which can_start holds.
   [[nodiscard]] virtual std::optional<TrialId> first_startable(Status status) const = 0;
 
-  // The rest take a trial that is live, or the subject of the current call.
+  // The following take a live trial, or the trial that the current call is about.
 
-  // Whether it fits the free resources, its last process is gone and its checkpoint is ready.
+  // Whether the trial fits the free resources, its last process is gone and its checkpoint is
+  // ready.
   [[nodiscard]] virtual bool can_start(TrialId trial) const = 0;
   [[nodiscard]] virtual const std::string& name(TrialId trial) const = 0;  // "1f2e3_00007"
   [[nodiscard]] virtual const std::string& tag(TrialId trial) const = 0;
@@ -35,11 +36,17 @@ class TrialView {
   [[nodiscard]] virtual std::optional<std::int64_t> checkpoint_iteration(TrialId trial) const = 0;
 };
 
+// How much training a result stands for, on the scale of a multi-fidelity scheduler such as BOHB's.
+// A searcher compares only results of equal fidelity.
+struct Fidelity {
+  std::optional<double> budget;  // the milestone that the result has reached; none between two
+};
+
 // What a scheduler may request besides its answer. Effects are carried out in order, after the
 // call has returned and its answer has changed the trial's status.
 namespace effect {
 
-// Ends a live trial. It gets its closing call later.
+// Ends a live trial. The scheduler's on_complete or on_remove follows.
 struct Stop {
   TrialId trial;
 };
@@ -51,10 +58,12 @@ struct Pause {
 struct Release {
   TrialId trial;
 };
-// Holds a checkpoint of the trial's present state for others to copy, in place of an earlier one.
+// Keeps a checkpoint of the trial's present state for other trials to copy. Replaces the trial's
+// earlier offer.
 struct Offer {
   TrialId trial;
 };
+// Takes back the trial's offer.
 struct Withdraw {
   TrialId trial;
 };
@@ -75,6 +84,11 @@ struct Resize {
 struct Annotate {
   std::string key;
   Value value;
+};
+// Tells the searcher the fidelity of the result being judged. Result files and Python searchers
+// show it as the field "hyperband_info".
+struct SetFidelity {
+  Fidelity fidelity;
 };
 // Tells the searcher that a trial has paused or is free to run again.
 struct TellSearcher {
@@ -99,7 +113,7 @@ struct StopExperiment {};
 using Effect =
     std::variant<effect::Stop, effect::Pause, effect::Release, effect::Offer, effect::Withdraw,
                  effect::Reconfigure, effect::Resize, effect::Annotate, effect::TellSearcher,
-                 effect::Log, effect::Warn, effect::StopExperiment>;
+                 effect::Log, effect::Warn, effect::StopExperiment, effect::SetFidelity>;
 using Effects = std::vector<Effect>;
 
 enum class Decision : std::uint8_t { kContinue, kPause, kStop };
@@ -127,13 +141,14 @@ struct Choice {
 class Scheduler {
  public:
   struct Traits {
-    // It pauses trials in favour of waiting ones, so one unstarted trial is kept in the queue.
+    // The scheduler pauses trials in favour of waiting ones, so one unstarted trial is kept in the
+    // queue.
     bool wants_queue = false;
     // A concurrency limit bounds only running trials, not paused ones.
     bool limits_running_only = false;
-    // It ends weak trials before they finish.
+    // The scheduler ends weak trials before they finish.
     bool stops_early = false;
-    // It changes configs, which would mislead a model-based searcher.
+    // The scheduler changes configs, which would mislead a model-based searcher.
     bool changes_configs = false;
   };
 

@@ -33,7 +33,7 @@ struct Observation {
     kFailed,     // raised, crashed or timed out
     kAbandoned,  // ended for a reason that says nothing about its point
   };
-  // The first objective's loss at one of BOHB's budgets.
+  // The first objective's loss at one fidelity: a budget that the scheduler has set.
   struct Milestone {
     double budget = 0;
     double loss = 0;

@@ -57,7 +57,10 @@ class AutoSource final : public ModelSource {
   void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) override {
     chosen().adopt(trial, trial_id, proposal);
   }
-  void on_result(TrialId trial, const Map& result) override { chosen().on_result(trial, result); }
+  void on_result(TrialId trial, const Map& result,
+                 const std::optional<Fidelity>& fidelity) override {
+    chosen().on_result(trial, result, fidelity);
+  }
   void on_pause(TrialId trial, bool paused) override { chosen().on_pause(trial, paused); }
   void on_end(TrialId trial, Observation::State state, const Map& result) override {
     chosen().on_end(trial, state, result);

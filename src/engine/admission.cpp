@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/overloaded.h"
 #include "engine/controller.h"
 #include "engine/naming.h"
 
@@ -110,12 +111,7 @@ void Controller::check_limits() {
 }
 
 void Controller::fill_slots() {
-  for (bool has_changed = true; has_changed && stage_.kind == StageKind::kRunning;) {
-    is_source_working_ = false;
-    has_changed = wants_trial() && create_trial();
-    if (stage_.kind == StageKind::kRunning && has_room() && start_trial()) {
-      has_changed = true;
-    }
+  while (stage_.kind == StageKind::kRunning && fill_slot()) {
   }
 }
 
@@ -124,46 +120,67 @@ bool Controller::has_room() const {
          (requests_differ_ || state_.pool().find(*settings_.resources));
 }
 
-// A trial is proposed as late as its scheduler allows, when the source knows the most.
-bool Controller::wants_trial() const {
-  const Scheduler::Traits& traits = policies_.traits();
-  if (is_source_exhausted_ ||
-      (!traits.limits_running_only && !is_under(trials().live(), settings_.max_concurrent))) {
-    return false;
+// Returns whether anything has changed.
+bool Controller::fill_slot() {
+  is_source_working_ = false;
+  const FreeSlot slot{.has_room = has_room(),
+                      .grows_on_demand = settings_.has_elastic_pool && trials().live() == 0 &&
+                                         trials().workers() == 0,
+                      .is_at_limit = !is_under(trials().live(), settings_.max_concurrent),
+                      .has_queued_trial = trials().unstarted() > 0,
+                      .propose = [this] { return propose(); }};
+  // The policies are done with these trials, so the controller starts them itself.
+  for (const TrialId trial : trials().awaiting_final_save()) {
+    if (start_if_possible(trial)) {
+      return true;
+    }
   }
-  // Without a node there is no room, but only a proposal tells whether one is needed.
-  const bool may_wait =
-      settings_.has_elastic_pool && trials().live() == 0 && trials().workers() == 0;
-  return traits.wants_queue ? trials().unstarted() == 0
-                            : trials().count(Status::kPending) == 0 && (has_room() || may_wait);
+  SlotDecision decision = policies_.decide(slot);
+  return std::visit(
+      Overloaded{[&](slot::Start& start) {
+                   start_new(std::move(start));
+                   return true;
+                 },
+                 [&](slot::Resume& resume) { return resume_chosen(std::move(resume.choice)); },
+                 [&](const Wait& wait) {
+                   is_source_working_ |= wait.is_working;
+                   return false;
+                 }},
+      decision);
 }
 
-bool Controller::create_trial() {
+Answer Controller::propose() {
+  if (is_source_exhausted_) {
+    return Exhausted{};
+  }
   Source& source = policies_.source();
   const TrialId number = trials().size();
-  const std::string id = trial_id(settings_, number, source.is_adaptive());
-  Answer answer = source.propose(number, id);
+  Answer answer = source.propose(number, trial_id(settings_, number, source.is_adaptive()));
   if (const auto* wait = std::get_if<Wait>(&answer)) {
     is_source_working_ = wait->is_working;
-    return false;
-  }
-  if (const auto* exhausted = std::get_if<Exhausted>(&answer)) {
+  } else if (const auto* exhausted = std::get_if<Exhausted>(&answer)) {
     is_source_exhausted_ = true;
     if (!exhausted->notice.empty()) {
       state_.warn(exhausted->notice);
     }
-    return false;
   }
+  return answer;
+}
+
+void Controller::start_new(slot::Start start) {
+  const TrialId number = trials().size();
   Trial trial{.number = number,
-              .plan = plan_trial(settings_, number, source.is_adaptive(),
-                                 std::get<Proposal>(std::move(answer)), state_.now()),
+              .plan = plan_trial(settings_, number, source().is_adaptive(),
+                                 std::move(start.proposal), state_.now()),
               .state = {.resume = settings_.initial_checkpoint},
               .created_at = state_.now()};
   if (hooks_.plan) {
     hooks_.plan(trial);
   }
   admit(std::move(trial));
-  return true;
+  if (!start.is_queued) {
+    start_if_possible(number);
+  }
 }
 
 void Controller::admit(Trial trial) {
@@ -179,34 +196,25 @@ void Controller::admit(Trial trial) {
 }
 
 // Returns whether anything has changed.
-bool Controller::start_trial() {
-  const auto can_start = [&](TrialId trial) {
-    return trials().find(trial) != nullptr && lifecycle_.can_start(trial);
-  };
-  const std::set<TrialId>& awaiting_final_save = trials().awaiting_final_save();
-  if (const auto first = std::ranges::find_if(awaiting_final_save, can_start);
-      first != awaiting_final_save.end()) {
-    lifecycle_.start(*first);
-    return true;
-  }
-  // With only paused trials, a scheduler may take it that no more are coming and cut a bracket.
-  const std::size_t paused = trials().count(Status::kPaused);
-  const bool expects_trial = is_source_working_ && paused == trials().live();
-  if (paused + trials().count(Status::kPending) == 0 || expects_trial) {
-    return false;
-  }
-  Choice choice = policies_.choose();
-  if (!choice.trial && choice.effects.empty()) {
-    return false;
-  }
+bool Controller::resume_chosen(Choice choice) {
   const std::size_t facts_before = step().facts.size();
   state_.record(kNoTrial, fact::PolicyCall{fact::PolicyCall::Call::kChoose});
   queue(std::move(choice.effects));
   carry_out_effects();
-  if (choice.trial && stage_.kind == StageKind::kRunning && can_start(*choice.trial)) {
-    lifecycle_.start(*choice.trial);
+  if (choice.trial) {
+    start_if_possible(*choice.trial);
   }
   return step().facts.size() > facts_before + 1;
+}
+
+bool Controller::start_if_possible(TrialId trial) {
+  const bool is_possible = stage_.kind == StageKind::kRunning &&
+                           is_under(trials().workers(), settings_.max_concurrent) &&
+                           trials().find(trial) != nullptr && lifecycle_.can_start(trial);
+  if (is_possible) {
+    lifecycle_.start(trial);
+  }
+  return is_possible;
 }
 
 bool Controller::is_stalled() const {

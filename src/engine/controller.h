@@ -94,10 +94,12 @@ class Controller {
   void check_limits();
   void fill_slots();
   [[nodiscard]] bool has_room() const;
-  [[nodiscard]] bool wants_trial() const;
-  bool create_trial();
+  bool fill_slot();
+  Answer propose();
+  void start_new(slot::Start start);
   void admit(Trial trial);
-  bool start_trial();
+  bool resume_chosen(Choice choice);
+  bool start_if_possible(TrialId trial);
   [[nodiscard]] bool is_stalled() const;
   void conclude();
   void end_experiment(EndReason reason);

@@ -60,7 +60,9 @@ void Controller::carry_out(Effect effect) {
                  },
                  [&](effect::Warn& warning) { state_.warn(warning.message); },
                  [&](effect::StopExperiment&) { end_experiment(EndReason::kExperimentStopped); },
-                 [](effect::Annotate& /*has_no_result_to_go_on*/) {},
+                 // These two apply only to a result that is being judged.
+                 [](effect::Annotate& /*annotation*/) {},
+                 [](effect::SetFidelity& /*fidelity*/) {},
                  [&](auto& about_a_trial) {
                    if (is_open(about_a_trial.trial)) {
                      on_trial(about_a_trial);

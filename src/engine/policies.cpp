@@ -4,6 +4,7 @@
 
 #include "base/overloaded.h"
 #include "model/keys.h"
+#include "search/fidelity.h"
 #include "search/outcome.h"
 
 namespace tunewright {
@@ -18,15 +19,30 @@ bool includes(Policies::Audience audience, Policies::Audience member) {
   return (audience & member) != 0;
 }
 
-// Moves the annotations out of the effects and into the result. Returns whether there were any.
-bool annotate(Map& result, Effects& effects) {
-  return std::erase_if(effects, [&](const Effect& effect) {
-           const auto* annotation = std::get_if<effect::Annotate>(&effect);
-           if (annotation != nullptr) {
-             result.set(annotation->key, annotation->value);
-           }
-           return annotation != nullptr;
-         }) > 0;
+struct Annotations {
+  bool has_any = false;
+  std::optional<Fidelity> fidelity;
+};
+
+// Moves the annotations out of the effects and into the result.
+Annotations annotate(Map& result, Effects& effects) {
+  Annotations found;
+  const auto add = [&](const effect::Annotate& annotation) {
+    result.set(annotation.key, annotation.value);
+    return found.has_any = true;
+  };
+  const Overloaded take{add,
+                        [&](const effect::SetFidelity& set) {
+                          found.fidelity = set.fidelity;
+                          return add(to_annotation(set.fidelity));
+                        },
+                        [](const auto& /*other*/) { return false; }};
+  std::erase_if(effects, [&](const Effect& effect) { return std::visit(take, effect); });
+  // A Python scheduler sets a fidelity by writing it into the result.
+  if (!found.fidelity) {
+    found.fidelity = annotated_fidelity(result);
+  }
+  return found;
 }
 
 }  // namespace
@@ -46,10 +62,13 @@ bool meets_stop_condition(const Settings& settings, const Map& config, const Map
 Policies::Policies(PolicySet set, const Settings& settings, const ExperimentState& experiment_state,
                    const TrialLifecycle& lifecycle)
     : set_(std::move(set)),
-      traits_(set_.scheduler->traits()),
       settings_(settings),
       table_(experiment_state.trials()),
-      lifecycle_(lifecycle) {}
+      lifecycle_(lifecycle) {
+  if (!set_.slots) {
+    set_.slots = std::make_shared<SchedulerSlotPolicy>(set_.scheduler);
+  }
+}
 
 Effects Policies::add(const Trial& trial, Audience audience) {
   if (includes(audience, kSource)) {
@@ -76,9 +95,9 @@ Policies::Judgement Policies::judge(const Trial& trial, Map& result) {
                       kStopper | kScheduler};
   // A result that ends the trial reaches the source in the closing call; but an annotation, such as
   // BOHB's budget, makes it an observation of its own.
-  const bool is_annotated = annotate(result, judgement.verdict.effects);
-  if (judgement.verdict.decision != Decision::kStop || is_annotated) {
-    set_.source->on_result(trial.number, result);
+  const Annotations annotations = annotate(result, judgement.verdict.effects);
+  if (judgement.verdict.decision != Decision::kStop || annotations.has_any) {
+    set_.source->on_result(trial.number, result, annotations.fidelity);
     judgement.audience |= kSource;
   }
   return judgement;
@@ -143,14 +162,14 @@ void Policies::replay(const Fact& fact, Audience audience) {
       ask_scheduler(fact.trial, *report.result);
     }
     if (includes(hearers, kSource)) {
-      set_.source->on_result(fact.trial, *report.result);
+      set_.source->on_result(fact.trial, *report.result, annotated_fidelity(*report.result));
     }
   };
   const auto on_told = [&](const fact::PolicyCall& told) {
     if (told.call == Call::kClose || told.call == Call::kRemove) {
       close(table_.at(fact.trial), told, audience);
     } else if (told.call == Call::kChoose && includes(audience, kScheduler)) {
-      choose();
+      set_.slots->replay_resume(*this);
     } else if (told.call != Call::kChoose && includes(audience, kSource)) {
       set_.source->on_pause(fact.trial, told.call == Call::kPaused);
     }

@@ -6,6 +6,7 @@
 
 #include "engine/experiment_state.h"
 #include "engine/trial_lifecycle.h"
+#include "schedule/slot_policy.h"
 #include "search/source.h"
 #include "tunewright/scheduler.h"
 
@@ -14,7 +15,8 @@ namespace tunewright {
 struct PolicySet {
   std::shared_ptr<Source> source;
   std::shared_ptr<Scheduler> scheduler;
-  std::shared_ptr<Stopper> stopper;  // may be null
+  std::shared_ptr<Stopper> stopper;   // may be null
+  std::shared_ptr<SlotPolicy> slots;  // if null, a SchedulerSlotPolicy
 };
 
 // Puts questions to the stopper, the scheduler and the source, in the order that users' subclasses
@@ -35,13 +37,12 @@ class Policies final : private TrialView {
            const TrialLifecycle& lifecycle);
 
   [[nodiscard]] Source& source() const { return *set_.source; }
-  [[nodiscard]] const Scheduler::Traits& traits() const { return traits_; }
 
   Effects add(const Trial& trial, Audience audience = kEveryone);
   // The scheduler's annotations are added to the result.
   Judgement judge(const Trial& trial, Map& result);
   Effects close(const Trial& trial, const fact::PolicyCall& told, Audience audience = kEveryone);
-  Choice choose() { return set_.scheduler->choose(*this); }
+  SlotDecision decide(const FreeSlot& slot) { return set_.slots->decide(*this, slot); }
   [[nodiscard]] bool should_stop_all(double now) const;
 
   [[nodiscard]] Map save() const;
@@ -65,7 +66,6 @@ class Policies final : private TrialView {
   [[nodiscard]] std::optional<std::int64_t> checkpoint_iteration(TrialId trial) const override;
 
   PolicySet set_;
-  Scheduler::Traits traits_;
   const Settings& settings_;
   const TrialTable& table_;
   const TrialLifecycle& lifecycle_;

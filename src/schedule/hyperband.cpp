@@ -38,12 +38,6 @@ std::optional<TrialId> first_startable_member(const TrialView& view, const Brack
   return std::nullopt;
 }
 
-// Milestones are whole numbers, and users expect to see them as such.
-Value budget_of(const Bracket& bracket) {
-  const double milestone = bracket.milestone();
-  return milestone <= 0x1p53 ? Value(static_cast<std::int64_t>(milestone)) : Value(milestone);
-}
-
 }  // namespace
 
 void HyperBand::Options::read(OptionReader& reader) {
@@ -138,11 +132,11 @@ Verdict HyperBand::on_result(const TrialView& view, TrialId trial, const Map& re
   const bool counts = scored && entry != bracket_of_.end();
   Verdict verdict;
   if (options_.for_bohb) {
-    Map info;
+    Fidelity fidelity;
     if (counts && brackets_.at(entry->second).is_at_milestone(scored->time)) {
-      info.set("budget", budget_of(brackets_.at(entry->second)));
+      fidelity.budget = brackets_.at(entry->second).milestone();
     }
-    verdict.effects.emplace_back(effect::Annotate{"hyperband_info", std::move(info)});
+    verdict.effects.emplace_back(effect::SetFidelity{fidelity});
   }
   if (counts) {
     verdict.decision = decide(view, trial, *scored, verdict.effects);

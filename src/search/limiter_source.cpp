@@ -40,7 +40,10 @@ class LimiterSource final : public Source {
     source_->adopt(trial, trial_id, proposal);
   }
 
-  void on_result(TrialId trial, const Map& result) override { source_->on_result(trial, result); }
+  void on_result(TrialId trial, const Map& result,
+                 const std::optional<Fidelity>& fidelity) override {
+    source_->on_result(trial, result, fidelity);
+  }
 
   void on_pause(TrialId trial, bool paused) override {
     if (const auto found = members_.find(trial); found != members_.end()) {

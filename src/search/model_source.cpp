@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/values.h"
+#include "search/fidelity.h"
 #include "search/objective_extractor.h"
 #include "search/observation_log.h"
 #include "search/sources.h"
@@ -113,12 +114,13 @@ class SearcherSource final : public ModelSource {
     }
   }
 
-  void on_result(TrialId trial, const Map& result) override {
-    if (options_.on_missing_budget && !result.contains("hyperband_info")) {
+  void on_result(TrialId trial, const Map& result,
+                 const std::optional<Fidelity>& fidelity) override {
+    if (options_.on_missing_budget && !fidelity) {
       std::exchange(options_.on_missing_budget, nullptr)();
     }
     if (const auto found = running_.find(trial); found != running_.end()) {
-      found->second.has_news |= gauge_.read(result, found->second.reading);
+      found->second.has_news |= gauge_.read(result, fidelity, found->second.reading);
     }
   }
 
@@ -128,7 +130,7 @@ class SearcherSource final : public ModelSource {
       return;
     }
     auto& [observation, reading, has_news] = ended.mapped();
-    gauge_.read(result, reading);
+    gauge_.read(result, annotated_fidelity(result), reading);
     gauge_.fill(reading, observation);
     observation.state = state == State::kRunning ? State::kAbandoned : state;
     // Its point may be free again.
@@ -303,7 +305,7 @@ class SearcherSource final : public ModelSource {
                             .state = trial.state == State::kRunning ? State::kStopped : trial.state,
                             .point = std::move(*point)};
     TrialObjectives reading;
-    gauge_.read(trial.result, reading);
+    gauge_.read(trial.result, annotated_fidelity(trial.result), reading);
     gauge_.fill(reading, observation);
     if (observation.violations.empty() &&
         trial.violations.size() == plan_.result_constraints.size()) {

@@ -59,7 +59,8 @@ ObjectiveExtractor::ObjectiveExtractor(std::vector<Objective> objectives,
     : objectives_(std::move(objectives)),
       constraints_(result_constraints.begin(), result_constraints.end()) {}
 
-bool ObjectiveExtractor::read(const Map& result, TrialObjectives& reading) const {
+bool ObjectiveExtractor::read(const Map& result, const std::optional<Fidelity>& fidelity,
+                              TrialObjectives& reading) const {
   reading.latest.resize(objectives_.size() + constraints_.size());
   bool is_news = false;
   for (std::size_t index = 0; index < objectives_.size(); ++index) {
@@ -70,8 +71,8 @@ bool ObjectiveExtractor::read(const Map& result, TrialObjectives& reading) const
     const double loss = -score_of(*value, objectives_[index].mode);
     reading.latest[index] = loss;
     reading.step = result.number(keys::kIteration).value_or(reading.step);
-    if (const auto budget = result.number("hyperband_info/budget"); budget && index == 0) {
-      note_milestone(reading.milestones, *budget, loss);
+    if (fidelity && fidelity->budget && index == 0) {
+      note_milestone(reading.milestones, *fidelity->budget, loss);
     }
     is_news = true;
   }

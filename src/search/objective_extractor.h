@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/expression.h"
+#include "tunewright/scheduler.h"
 #include "tunewright/searcher.h"
 
 namespace tunewright {
@@ -29,7 +30,8 @@ class ObjectiveExtractor {
 
   [[nodiscard]] const std::vector<Objective>& objectives() const { return objectives_; }
   // Returns whether the result held an objective or settled a constraint.
-  bool read(const Map& result, TrialObjectives& reading) const;
+  bool read(const Map& result, const std::optional<Fidelity>& fidelity,
+            TrialObjectives& reading) const;
   // Losses are left empty until every objective has been seen, and violations likewise.
   void fill(const TrialObjectives& reading, Observation& observation) const;
   // A result that would give the observation's losses.

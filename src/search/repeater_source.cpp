@@ -120,7 +120,8 @@ class RepeaterSource final : public Source {
     group.runs.emplace_back();
   }
 
-  void on_result(TrialId trial, const Map& result) override {
+  void on_result(TrialId trial, const Map& result,
+                 const std::optional<Fidelity>& /*fidelity*/) override {
     if (Run* run = find(trial)) {
       run->note(result);
     }

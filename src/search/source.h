@@ -56,7 +56,9 @@ class Source {
   // The proposal has become a trial, or a closed trial is to run again. After a failed load the
   // proposal may come from an earlier, narrower space.
   virtual void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) = 0;
-  virtual void on_result(TrialId /*trial*/, const Map& /*result*/) {}
+  // `fidelity` is set if the scheduler assigns fidelities.
+  virtual void on_result(TrialId /*trial*/, const Map& /*result*/,
+                         const std::optional<Fidelity>& /*fidelity*/) {}
   virtual void on_pause(TrialId /*trial*/, bool /*paused*/) {}
   // The closing call. `result` is the trial's last, perhaps seen before, or empty.
   virtual void on_end(TrialId /*trial*/, Observation::State /*state*/, const Map& /*result*/) {}

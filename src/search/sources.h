@@ -39,7 +39,7 @@ struct Evaluated {
 struct ModelOptions {
   std::vector<Evaluated> warm_start;  // those that lie outside the space are passed over
   bool allow_repeats = false;
-  // Called on the first result that has not passed through HyperBandForBOHB.
+  // Called on the first result that has no fidelity.
   std::function<void()> on_missing_budget;
 };
 

@@ -161,12 +161,8 @@ std::vector<TrialId> Bench::told_searcher(bool paused) const {
 }
 
 std::optional<double> Bench::budget() const {
-  const std::vector<effect::Annotate> annotations = all<effect::Annotate>();
-  if (annotations.empty()) {
-    return std::nullopt;
-  }
-  EXPECT_EQ(annotations.back().key, "hyperband_info");
-  return annotations.back().value.as_map().number("budget");
+  const std::vector<effect::SetFidelity> set = all<effect::SetFidelity>();
+  return set.empty() ? std::nullopt : set.back().fidelity.budget;
 }
 
 std::size_t Bench::count(Status status) const {

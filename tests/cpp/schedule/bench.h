@@ -79,7 +79,7 @@ class Bench : public TrialView {
     return found;
   }
   [[nodiscard]] std::vector<TrialId> told_searcher(bool paused) const;
-  // That of the latest annotation.
+  // The budget of the latest fidelity that the scheduler set.
   [[nodiscard]] std::optional<double> budget() const;
 
   [[nodiscard]] Status status(TrialId trial) const override { return at(trial).status; }

@@ -142,7 +142,7 @@ TEST(ModelSource, ObservesTheLatestObjectiveAndTheWarmStart) {
   const auto source =
       prepared(make_model_source(std::make_unique<Stepper>(ended), line(), options), 9);
   take(*source, 0);
-  source->on_result(0, {{"loss", 2}, {"training_iteration", 3}});
+  source->on_result(0, {{"loss", 2}, {"training_iteration", 3}}, std::nullopt);
   source->on_end(0, State::kStopped, {{"other", 0}, {"training_iteration", 4}});
   take(*source, 1);
   ASSERT_EQ(ended.size(), 2);
@@ -163,7 +163,7 @@ TEST(ModelSource, P20_ASlowSuggestionDelaysNoResult) {
       prepared(make_model_source(std::move(stepper), line()), 9, [&] { woken.set_value(); });
   source->adopt(0, "id", {.config = {{"x", 0.5}}});
   EXPECT_TRUE(std::get<Wait>(source->propose(1, "id")).is_working);
-  source->on_result(0, {{"loss", 1}});
+  source->on_result(0, {{"loss", 1}}, std::nullopt);
   source->on_end(0, State::kCompleted, {});
   gate.set_value();
   woken.get_future().wait();
