@@ -11,14 +11,14 @@
 
 namespace tunewright {
 
-// What a searcher is asked to minimise over.
+// The search space and the objectives, as a searcher sees them. Losses are minimised.
 struct Problem {
   std::vector<Parameter> parameters;
   std::size_t objectives = 1;
   std::size_t result_constraints = 0;
   // Whether a point meets the constraints on parameters. Empty if there are none.
   std::function<bool(const Point&)> allows;
-  std::optional<std::int64_t> budget;  // trials, where known
+  std::optional<std::int64_t> budget;  // the number of trials, if known
   bool early_stopping = false;         // a scheduler ends weak trials before they finish
   bool allow_repeats = false;          // a point may be proposed twice
   std::uint64_t seed = 0;
@@ -53,22 +53,22 @@ struct Observation {
 
 struct Suggestion {
   Point point;
-  // Stored with the trial and returned in its observations: what the searcher cannot work out
-  // again from them, such as fitted kernel parameters.
+  // Searcher data that cannot be recomputed from observations, such as fitted kernel parameters.
+  // It is stored with the trial and comes back in the trial's observations.
   Value memo;
 };
 
 // Proposes points. Does no I/O and reads no clock. Called from one thread at a time.
 //
 // A resume builds a new searcher and repeats, in their order, each trial's first observation and
-// its final one, then the latest of each running trial. It does not repeat suggest. So that it is
-// exact, a suggestion must depend on nothing else but the seed and the trial's number.
+// its final one, then the latest of each running trial. It does not repeat suggest. For an exact
+// resume, a suggestion may depend only on those observations, the seed and the trial's number.
 class Searcher {
  public:
   virtual ~Searcher() = default;
 
-  // Called once, first. Throws InvalidArgument, naming a searcher that can, if this one cannot
-  // serve the problem.
+  // Called once, first. Throws InvalidArgument if this searcher cannot handle the problem; the
+  // message should name a searcher that can.
   virtual void prepare(const Problem& problem) = 0;
   // A later observation of a trial replaces its earlier one, even a final one.
   virtual void observe(const Observation& observation) = 0;
