@@ -112,6 +112,15 @@ void make_directories(const std::filesystem::path& path) {
   }
 }
 
+std::filesystem::path make_unique_directory(const std::filesystem::path& parent,
+                                            std::string_view prefix) {
+  std::string name = parent / fmt::format("{}XXXXXX", prefix);
+  if (::mkdtemp(name.data()) == nullptr) {
+    fail("create a folder in", parent, errno);
+  }
+  return name;
+}
+
 void sync_directory(const std::filesystem::path& path) {
   const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   // Some file systems cannot sync a directory.
@@ -145,6 +154,16 @@ std::optional<std::string> read(const std::filesystem::path& path, std::size_t l
   return bytes;
 }
 
+bool is_readable(const std::filesystem::path& path) { return ::access(path.c_str(), R_OK) == 0; }
+
+void require_writable(const std::filesystem::path& path) {
+  if (::access(path.c_str(), W_OK) != 0) {
+    fail("write", path, errno);
+  }
+}
+
+std::filesystem::path empty_file() { return "/dev/null"; }
+
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." &&
          name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
@@ -168,12 +187,6 @@ bool is_on_network(const std::filesystem::path& path) {
   struct statfs info{};
   return ::statfs(path.c_str(), &info) == 0 &&
          std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(info.f_type)) > 0;
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 }  // namespace tunewright::files

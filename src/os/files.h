@@ -43,10 +43,18 @@ class Folder {
 };
 
 void make_directories(const std::filesystem::path& path);
+// A new directory in `parent`, whose name starts with `prefix`.
+std::filesystem::path make_unique_directory(const std::filesystem::path& parent,
+                                            std::string_view prefix);
 void sync_directory(const std::filesystem::path& path);
 // At most `limit` bytes from the start. Nothing if the file is missing.
 std::optional<std::string> read(const std::filesystem::path& path,
                                 std::size_t limit = std::string::npos);
+
+bool is_readable(const std::filesystem::path& path);
+void require_writable(const std::filesystem::path& path);
+// A path that can be read, and is always empty.
+std::filesystem::path empty_file();
 
 // Whether the name is one path component, other than "." and "..".
 bool is_plain_name(std::string_view name);
@@ -56,7 +64,5 @@ bool is_inner_path(std::string_view path);
 // Whether other machines may share the file system, so that memory mapped from it is not coherent.
 // TUNEWRIGHT_NETWORK_FILESYSTEM=1 says so for one that is not recognised.
 bool is_on_network(const std::filesystem::path& path);
-
-std::string host_name();
 
 }  // namespace tunewright::files

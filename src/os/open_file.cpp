@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 
+#include "os/files.h"
 #include "os/system_error.h"
 
 namespace tunewright {
@@ -21,7 +21,8 @@ FileStatus to_file_status(const struct stat& status) {
   return {.is_regular = S_ISREG(status.st_mode),
           .size = status.st_size,
           .permissions = static_cast<int>(status.st_mode & 0777),
-          .inode = status.st_ino};
+          .inode = status.st_ino,
+          .modified_ns = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec};
 }
 
 }  // namespace
@@ -77,6 +78,10 @@ std::optional<FileStatus> status_of(const Descriptor& file) {
                                                  : std::nullopt;
 }
 
+std::optional<FileStatus> uncached_status_of(const std::string& path) {
+  return status_of(open_to_read(path));
+}
+
 std::optional<std::string> read_at(const Descriptor& file, std::int64_t offset, std::int64_t size) {
   std::string bytes(static_cast<std::size_t>(std::max<std::int64_t>(size, 0)), '\0');
   const ssize_t count = pread(file.get(), bytes.data(), bytes.size(), offset);
@@ -93,11 +98,7 @@ bool sync_to_disk(const Descriptor& file) {
 }
 
 std::string make_temporary_directory(std::string_view prefix) {
-  std::string path = std::filesystem::temp_directory_path() / (std::string(prefix) + "XXXXXX");
-  if (mkdtemp(path.data()) == nullptr) {
-    throw_system_error("create " + path);
-  }
-  return path;
+  return files::make_unique_directory(std::filesystem::temp_directory_path(), prefix);
 }
 
 }  // namespace tunewright

@@ -29,10 +29,16 @@ struct FileStatus {
   std::int64_t size = 0;
   int permissions = 0;
   std::uint64_t inode = 0;
+  std::int64_t modified_ns = 0;  // Unix time
+
+  bool operator==(const FileStatus&) const = default;
 };
 // Nothing, with errno set, on failure. Links are followed.
 std::optional<FileStatus> status_of(const std::string& path);
 std::optional<FileStatus> status_of(const Descriptor& file);
+// Makes a network file system ask its server. This opens and closes the file, which ends any POSIX
+// lock that this process has on it.
+std::optional<FileStatus> uncached_status_of(const std::string& path);
 
 // Fewer bytes where the file ends earlier. Nothing, with errno set, on failure.
 std::optional<std::string> read_at(const Descriptor& file, std::int64_t offset, std::int64_t size);

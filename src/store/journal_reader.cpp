@@ -1,9 +1,6 @@
 #include "store/journal_reader.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <chrono>
 
@@ -69,19 +66,13 @@ bool JournalReader::has_writer() const {
 
 bool JournalReader::is_latest() const {
   return isolation_ != Isolation::kDetached &&
-         version_of(layout::store_file(layout::experiment_of(file_))).inode == version_.inode;
+         version_of(layout::store_file(layout::experiment_of(file_))).file.inode ==
+             version_.file.inode;
 }
 
 JournalReader::Version JournalReader::version_of(const std::filesystem::path& file) const {
-  if (is_on_network_) {
-    // Opening refreshes cached attributes. On a local disk, closing would drop SQLite's locks.
-    const Descriptor refreshed(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
-  }
-  struct stat info{};
-  if (::stat(file.c_str(), &info) != 0) {
-    return {};
-  }
-  return {info.st_ino, info.st_size, (info.st_mtim.tv_sec * 1'000'000'000) + info.st_mtim.tv_nsec,
+  // On a local disk, uncached_status_of would drop SQLite's locks.
+  return {(is_on_network_ ? uncached_status_of(file) : status_of(file)).value_or(FileStatus()),
           files::read(layout::log_of(file), kLogHeaderSize)};
 }
 
@@ -89,14 +80,14 @@ void JournalReader::connect() {
   isolation_ = Isolation::kChecked;
   version_ = version_of(file_);
   // SQLite would take an empty file for a new database, and overlooks a cut in the last page.
-  if (version_.inode != 0 && version_.size == 0) {
+  if (version_.file.inode != 0 && version_.file.size == 0) {
     throw StorageError(fmt::format("{} is truncated: it is empty", file_.native()));
   }
-  const bool shares_memory = version_.log_header && !is_on_network_ &&
-                             ::access(layout::shared_memory_of(file_).c_str(), R_OK) == 0;
+  const bool shares_memory =
+      version_.log_header && !is_on_network_ && files::is_readable(layout::shared_memory_of(file_));
   const Access unlocked = version_.log_header ? Access::kReadUnlocked : Access::kReadImmutable;
   Journal journal(sqlite::Database(file_, shares_memory ? Access::kRead : unlocked));
-  if (!version_.log_header && version_.size < journal.database().size()) {
+  if (!version_.log_header && version_.file.size < journal.database().size()) {
     throw StorageError(fmt::format("{} is truncated: it ends within a page", file_.native()));
   }
   journal_.emplace(std::move(journal));
@@ -113,7 +104,7 @@ bool JournalReader::validate() {
   if (now == version_) {
     return true;
   }
-  if (now.inode != version_.inode && journal_) {
+  if (now.file.inode != version_.file.inode && journal_) {
     follow_to_archive();
     return isolation_ == Isolation::kDetached;
   }
@@ -125,7 +116,7 @@ void JournalReader::follow_to_archive() {
   const std::filesystem::path experiment = layout::experiment_of(file_);
   for (const std::int64_t run : layout::archived_runs(experiment)) {
     if (auto archive = layout::archive_file(experiment, run);
-        version_of(archive).inode == version_.inode) {
+        version_of(archive).file.inode == version_.file.inode) {
       file_ = std::move(archive);
       journal_.reset();
       return;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/open_file.h"
 #include "store/journal.h"
 
 namespace tunewright {
@@ -37,9 +38,7 @@ class JournalReader {
  private:
   // Differs whenever pages that an unlocked connection relies on may have been overwritten.
   struct Version {
-    std::uint64_t inode = 0;  // 0 if the file is missing
-    std::int64_t size = 0;
-    std::int64_t modified_ns = 0;
+    FileStatus file;  // its inode is 0 if it is missing
     std::optional<std::string> log_header;
 
     bool operator==(const Version&) const = default;

@@ -1,16 +1,14 @@
 #include "store/store.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <ctime>
 
 #include "base/overloaded.h"
 #include "model/record_codec.h"
 #include "os/files.h"
+#include "os/host.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 #include "store/lock.h"
@@ -44,8 +42,7 @@ void remove_side_files(const Path& experiment) {
 // The file appears whole, so one that lacks its schema was damaged afterwards.
 void create_store(const Path& experiment) {
   const std::vector<std::int64_t> earlier = layout::archived_runs(experiment);
-  const Origin origin{earlier.empty() ? 1 : earlier.back() + 1, std::time(nullptr),
-                      files::host_name()};
+  const Origin origin{earlier.empty() ? 1 : earlier.back() + 1, std::time(nullptr), host_name()};
   remove_side_files(experiment);
   layout::write_state_file(experiment, origin.run, origin.unix_time);
   files::Folder(layout::private_folder(experiment))
@@ -65,9 +62,7 @@ Journal open_for_writing(const Path& experiment, const WriterLock& lock) {
   if (Store::exists(experiment)) {
     // A reader changes nothing, so it goes first to refuse a file that is not ours to write.
     const JournalReader check(file);
-    if (::access(file.c_str(), W_OK) != 0) {
-      files::fail("write", file, errno);
-    }
+    files::require_writable(file);
   } else {
     create_store(experiment);
   }
@@ -79,7 +74,8 @@ Journal open_for_writing(const Path& experiment, const WriterLock& lock) {
     }
   }
   // Readers take this file as the sign that the writer shares memory.
-  ::unlink(layout::shared_memory_of(file).c_str());
+  std::error_code ignored;
+  std::filesystem::remove(layout::shared_memory_of(file), ignored);
   return connect(file, Access::kWriteUnlocked);
 }
 
@@ -278,11 +274,13 @@ void Store::archive(const Path& directory) {
           fmt::format("cannot archive {}: another process keeps reading it", file.native()));
     }
   }
-  while (::access(layout::archive_file(experiment, run).c_str(), F_OK) == 0) {
+  std::error_code error;
+  while (std::filesystem::exists(layout::archive_file(experiment, run), error)) {
     ++run;
   }
-  if (std::rename(file.c_str(), layout::archive_file(experiment, run).c_str()) != 0) {
-    files::fail("archive", file, errno);
+  std::filesystem::rename(file, layout::archive_file(experiment, run), error);
+  if (error) {
+    files::fail("archive", file, error.value());
   }
   remove_side_files(experiment);
 }

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "base/json.h"
-#include "os/files.h"
+#include "os/host.h"
 #include "tunewright/error.h"
 #include "ui/access.h"
 #include "ui/assets.h"
@@ -60,14 +60,14 @@ class Server::Impl {
       : site_(root), host_(options.host), access_{.hosts = options.allowed_hosts} {
     if (options.needs_token || !is_local_name(host_)) {
       access_.token = random_token();
-      access_.hosts.insert(access_.hosts.end(), {host_, files::host_name()});
+      access_.hosts.insert(access_.hosts.end(), {host_, host_name()});
     }
     configure();
     bind(options.port, options.tries_later_ports ? kPortsToTry : 1);
   }
 
   [[nodiscard]] std::string url() const {
-    const std::string host = host_ == "0.0.0.0" || host_ == "::"    ? files::host_name()
+    const std::string host = host_ == "0.0.0.0" || host_ == "::"    ? host_name()
                              : host_.find(':') != std::string::npos ? "[" + host_ + "]"
                                                                     : host_;
     return fmt::format("http://{}:{}/{}", host, port_,

@@ -1,14 +1,13 @@
 #include "store/remote/lease.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <random>
 
-#include "os/files.h"
+#include "os/process_identity.h"
 #include "tunewright/error.h"
 
 namespace tunewright::remote {
@@ -50,7 +49,7 @@ Lease::Lease(std::shared_ptr<ObjectStore> store, double duration_s,
   claim(holder ? holder->version.epoch : 0);
   // Read again: whatever the holder was still allowed to publish shows by now.
   inherited_ = latest_manifest(*store_).value_or(Manifest());
-  manifest_.driver = fmt::format("process {} on {}", ::getpid(), files::host_name());
+  manifest_.driver = describe_own_process();
   manifest_.files = inherited_.files;
   manifest_.unsettled = inherited_.unsettled;
 }

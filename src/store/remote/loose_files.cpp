@@ -1,8 +1,7 @@
 #include "store/remote/loose_files.h"
 
-#include <unistd.h>
-
 #include "base/utf8.h"
+#include "os/files.h"
 #include "tunewright/error.h"
 
 namespace tunewright::remote {
@@ -28,7 +27,7 @@ std::vector<fs::directory_entry> entries_of(const Path& folder) {
 std::optional<FileStamp> stamp_of(const Path& file) {
   std::error_code error;
   const FileStamp stamp{fs::last_write_time(file, error), fs::file_size(file, error)};
-  return error || ::access(file.c_str(), R_OK) != 0 ? std::nullopt : std::optional(stamp);
+  return error || !files::is_readable(file) ? std::nullopt : std::optional(stamp);
 }
 
 void LooseFiles::scan_top() {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdlib>
 #include <thread>
 
 #include "os/files.h"
@@ -36,7 +35,7 @@ void add_files(const Path& directory, const std::string& folder, std::vector<Tra
     }
   }
   if (transfers.size() == before) {
-    transfers.push_back({"/dev/null", key_in(folder, kEmptyMark)});
+    transfers.push_back({files::empty_file(), key_in(folder, kEmptyMark)});
   }
 }
 
@@ -70,14 +69,9 @@ void with_retries(double patience_s, const std::function<void()>& action) {
   }
 }
 
-TemporaryFolder::TemporaryFolder(const Path& parent) {
-  const Path within = parent.empty() ? fs::temp_directory_path() : parent;
-  std::string name = within / ".tunewright-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) {
-    files::fail("create a folder in", within, errno);
-  }
-  path_ = name;
-}
+TemporaryFolder::TemporaryFolder(const Path& parent)
+    : path_(files::make_unique_directory(parent.empty() ? fs::temp_directory_path() : parent,
+                                         ".tunewright-")) {}
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;

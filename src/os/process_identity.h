@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+// Names for a process that stay true when they are written to a file and read later or elsewhere.
+namespace tunewright {
+
+// Differs between machines, and after a machine has been restarted.
+std::string boot_id();
+// Equal for two processes if a process id means the same to both.
+std::string process_id_scope();
+// The id and start time of a running process, as "412 90731". Empty if it is gone or a zombie.
+std::string process_signature(long pid);
+std::string own_process_signature();
+// As "process 412 on node7".
+std::string describe_own_process();
+
+}  // namespace tunewright
