@@ -101,7 +101,7 @@ class Experiment::Impl {
   }
 
   bool refresh() {
-    const auto before = std::tuple(roster.sequence, has_driver, elapsed_s, definition);
+    const auto before = std::tuple(index.sequence, has_driver, elapsed_s, definition);
     // Asked on both sides of the reading, since a driver may start or end meanwhile.
     const bool had_driver = reader.has_writer();
     reader.catch_up();
@@ -109,19 +109,19 @@ class Experiment::Impl {
     try {
       reader.read([&](const Journal& journal) {
         if (std::exchange(is_retry, true)) {
-          roster = {};
+          index = {};
         }
-        journal.update(roster);
+        journal.update(index);
         definition = journal.definition();
         stage = journal.stage();
         elapsed_s = journal.elapsed_s();
       });
     } catch (const StorageError&) {
-      roster = {};
+      index = {};
       throw;
     }
     has_driver = had_driver || reader.has_writer();
-    return before != std::tuple(roster.sequence, has_driver, elapsed_s, definition);
+    return before != std::tuple(index.sequence, has_driver, elapsed_s, definition);
   }
 
   template <typename Read>
@@ -131,7 +131,7 @@ class Experiment::Impl {
     return result;
   }
 
-  [[nodiscard]] TrialId size() const { return std::ssize(roster.outcomes); }
+  [[nodiscard]] TrialId size() const { return std::ssize(index.outcomes); }
 
   // Null for a finished trial.
   [[nodiscard]] const TrackedTrial* unfinished(TrialId number) const {
@@ -139,13 +139,13 @@ class Experiment::Impl {
       throw InvalidArgument(fmt::format("there is no trial {}: the experiment {} has {}", number,
                                         directory.native(), size()));
     }
-    const auto entry = roster.unfinished.find(number);
-    return entry == roster.unfinished.end() ? nullptr : &entry->second;
+    const auto entry = index.unfinished.find(number);
+    return entry == index.unfinished.end() ? nullptr : &entry->second;
   }
 
   [[nodiscard]] Sequence last_fact(TrialId number) const {
     const TrackedTrial* open = unfinished(number);
-    return open != nullptr ? open->last : roster.outcomes[number].last;
+    return open != nullptr ? open->last : index.outcomes[number].last;
   }
 
   [[nodiscard]] Status shown(Status status) const {
@@ -155,7 +155,7 @@ class Experiment::Impl {
   [[nodiscard]] Trial trial(const Journal& journal, TrialId number) const {
     const TrackedTrial* open = unfinished(number);
     Trial trial =
-        open != nullptr ? open->trial : journal.trial_at(number, roster.outcomes[number].last);
+        open != nullptr ? open->trial : journal.trial_at(number, index.outcomes[number].last);
     trial.state.status = shown(trial.state.status);
     if (!has_driver) {
       trial.state.phase = Phase::kIdle;
@@ -166,7 +166,7 @@ class Experiment::Impl {
   const Path directory;
   std::mutex mutex;
   JournalReader reader;
-  Roster roster;
+  TrialIndex index;
   Map definition;
   std::optional<fact::Stage> stage;
   double elapsed_s = 0;
@@ -276,13 +276,13 @@ Status Experiment::status(TrialId number) const {
   const std::lock_guard hold(impl_->mutex);
   const TrackedTrial* open = impl_->unfinished(number);
   return impl_->shown(open != nullptr ? open->trial.state.status
-                                      : impl_->roster.outcomes[number].status);
+                                      : impl_->index.outcomes[number].status);
 }
 
 EndReason Experiment::reason(TrialId number) const {
   const std::lock_guard hold(impl_->mutex);
   const TrackedTrial* open = impl_->unfinished(number);
-  return open != nullptr ? open->trial.state.reason : impl_->roster.outcomes[number].reason;
+  return open != nullptr ? open->trial.state.reason : impl_->index.outcomes[number].reason;
 }
 
 Trial Experiment::trial(TrialId number) const {
@@ -354,7 +354,7 @@ std::vector<std::optional<double>> Experiment::latest(std::string_view metric) c
   return impl_->read([&](const Journal& journal) {
     std::vector<std::optional<double>> values(impl_->size());
     journal.visit_last_results([&](TrialId number, Sequence last, std::string_view result) {
-      if (number >= 0 && number < impl_->size() && last == impl_->roster.outcomes[number].last) {
+      if (number >= 0 && number < impl_->size() && last == impl_->index.outcomes[number].last) {
         values[number] = peek_number(result, metric);
       }
     });
@@ -371,7 +371,7 @@ std::vector<std::vector<double>> Experiment::curves(std::string_view metric) con
   const std::lock_guard hold(impl_->mutex);
   std::vector<Curve> curves = impl_->read([&](const Journal& journal) {
     std::vector<Curve> found(impl_->size());
-    journal.visit_reports(impl_->roster.sequence,
+    journal.visit_reports(impl_->index.sequence,
                           [&](TrialId number, std::int64_t position, std::string_view result) {
                             if (number >= 0 && number < impl_->size()) {
                               found[number].add(position, peek_number(result, metric));

@@ -19,7 +19,7 @@ const fact::Saved* staged_in(const Fact& fact) {
 
 CheckpointKeeper::CheckpointKeeper(const Store& store, CheckpointStorage& storage)
     : store_(store), storage_(storage), private_folder_(layout::private_folder(store.directory())) {
-  load_note();
+  read_intent_file();
   finish();
   for (const Trial& trial : store.unfinished()) {
     if (trial.state.attempt > 0 && !trial.plan.directory.empty()) {
@@ -29,8 +29,8 @@ CheckpointKeeper::CheckpointKeeper(const Store& store, CheckpointStorage& storag
 }
 
 void CheckpointKeeper::prepare(std::span<const Fact> facts) {
-  // What a failed commit left is in doubt, as after a kill.
-  for (Unsettled& folder : unsettled_) {
+  // Folders left by a failed commit may be absent from the store, as after a kill.
+  for (ChangingFolder& folder : unsettled_) {
     folder.is_discarded = true;
   }
   const std::size_t earlier = unsettled_.size();
@@ -45,7 +45,7 @@ void CheckpointKeeper::prepare(std::span<const Fact> facts) {
   if (unsettled_.size() == earlier) {
     return;
   }
-  note();
+  write_intent_file();
   for (const Fact& fact : facts) {
     if (const fact::Saved* saved = staged_in(fact)) {
       storage_.publish(saved->staged, saved->checkpoint.path);
@@ -57,7 +57,7 @@ void CheckpointKeeper::finish() {
   if (unsettled_.empty()) {
     return;
   }
-  for (const Unsettled& folder : unsettled_) {
+  for (const ChangingFolder& folder : unsettled_) {
     if (folder.is_discarded) {
       remove_unless_held(folder);
     }
@@ -80,9 +80,9 @@ bool CheckpointKeeper::is_ours_to_delete(const fact::Discarded& discarded,
                               &StoredCheckpoint::checkpoint);
 }
 
-void CheckpointKeeper::note() {
+void CheckpointKeeper::write_intent_file() {
   List folders;
-  for (const Unsettled& folder : unsettled_) {
+  for (const ChangingFolder& folder : unsettled_) {
     folders.items.emplace_back(Map{{"owner", folder.owner}, {"path", folder.path}});
   }
   std::string packed;
@@ -90,7 +90,7 @@ void CheckpointKeeper::note() {
   private_folder_.write(layout::kUnsettledName, packed);
 }
 
-void CheckpointKeeper::load_note() {
+void CheckpointKeeper::read_intent_file() {
   const auto packed = files::read(private_folder_.path() / layout::kUnsettledName);
   if (!packed) {
     return;
@@ -102,12 +102,12 @@ void CheckpointKeeper::load_note() {
           {folder.as_map()["owner"].as_int(), folder.as_map()["path"].as_string(), true});
     }
   } catch (const InvalidArgument&) {
-    // The writer died within the note, before it touched any folder.
+    // The writer died while writing the intent file, before it touched any folder.
     unsettled_.clear();
   }
 }
 
-void CheckpointKeeper::remove_unless_held(const Unsettled& folder) {
+void CheckpointKeeper::remove_unless_held(const ChangingFolder& folder) {
   const auto is_there = [&](const StoredCheckpoint& kept) {
     return kept.checkpoint.path == folder.path;
   };

@@ -11,12 +11,12 @@
 
 namespace tunewright {
 
-// Keeps checkpoint folders in step with the store. Before a commit it notes every folder that the
-// commit adds or discards; afterwards, or after a kill, it removes those that the store does not
-// hold. So it never has to guess from a name whether a folder is its own or the user's.
+// Keeps checkpoint folders consistent with the store. Before a commit, an intent file lists every
+// folder that the commit adds or discards. After the commit, or after a kill, the listed folders
+// that the store does not hold are removed. A user's own folders are never listed, and so are safe.
 class CheckpointKeeper {
  public:
-  // Removes what a killed writer left. Both arguments must outlive it.
+  // Removes what a killed writer left. Both arguments must outlive the keeper.
   CheckpointKeeper(const Store& store, CheckpointStorage& storage);
 
   // Before the facts are committed: publishes their checkpoints.
@@ -25,7 +25,7 @@ class CheckpointKeeper {
   void finish();
 
  private:
-  struct Unsettled {
+  struct ChangingFolder {
     TrialId owner = 0;
     std::string path;
     bool is_discarded = false;
@@ -33,15 +33,15 @@ class CheckpointKeeper {
 
   [[nodiscard]] bool is_ours_to_delete(const fact::Discarded& discarded,
                                        std::span<const Fact> facts) const;
-  void note();
-  void load_note();
-  void remove_unless_held(const Unsettled& folder);
+  void write_intent_file();
+  void read_intent_file();
+  void remove_unless_held(const ChangingFolder& folder);
   void remove_staged(const std::string& directory);
 
   const Store& store_;
   CheckpointStorage& storage_;
   files::Folder private_folder_;
-  std::vector<Unsettled> unsettled_;
+  std::vector<ChangingFolder> unsettled_;
 };
 
 }  // namespace tunewright

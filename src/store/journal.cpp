@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x54577274;  // "TWrt"
 
-// No table has a secondary index, so a report dirties one page. `previous` stands in for one.
+// No table has a secondary index, so a report dirties one page. One trial's facts are found
+// through the `previous` links instead.
 constexpr const char* kSchema = R"(
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE journal (
@@ -133,28 +134,28 @@ Map Journal::snapshot_record(Sequence sequence, TrialId trials, const TrackedTri
   return snapshot;
 }
 
-Journal::SavedRoster Journal::saved_roster() const {
+Journal::SavedSnapshot Journal::saved_snapshot() const {
   const Value saved = meta(meta::kSnapshot);
   if (saved.is_null()) {
     return {};
   }
   return decoded([&] {
     const Map& snapshot = saved.as_map();
-    SavedRoster roster{snapshot["sequence"].as_int(),
-                       static_cast<std::size_t>(snapshot["trials"].as_int())};
+    SavedSnapshot index{snapshot["sequence"].as_int(),
+                        static_cast<std::size_t>(snapshot["trials"].as_int())};
     for (const Value& record : snapshot["unfinished"].as_list().items) {
       TrackedTrial tracked{.last = record.as_map()["last"].as_int()};
       from_map(record.as_map()["trial"].as_map(), tracked.trial);
       const TrialId number = tracked.trial.number;
-      roster.unfinished.emplace(number, std::move(tracked));
+      index.unfinished.emplace(number, std::move(tracked));
     }
-    return roster;
+    return index;
   });
 }
 
 Snapshot Journal::snapshot() const {
-  SavedRoster saved = saved_roster();
-  Roster now;
+  SavedSnapshot saved = saved_snapshot();
+  TrialIndex now;
   update(now);
   if (saved.trials > now.outcomes.size()) {
     fail_damaged("its snapshot has more trials than its journal");
@@ -168,7 +169,7 @@ Snapshot Journal::snapshot() const {
     } else if (outcome.last != 0 && outcome.last <= saved.sequence) {
       snapshot.statuses.push_back(outcome.status);
     } else {
-      // It was finished then, and something has happened to it since.
+      // The trial was finished at the snapshot and has changed since, so its facts are replayed.
       Trial trial;
       visit_trial(outcome.last != 0 ? outcome.last : now.unfinished[number].last,
                   [&](Sequence sequence, const Fact& fact) {
@@ -182,43 +183,43 @@ Snapshot Journal::snapshot() const {
   return snapshot;
 }
 
-Outcome& Journal::slot_for(Roster& roster, TrialId trial) const {
+Outcome& Journal::outcome_for(TrialIndex& index, TrialId trial) const {
   // Far beyond any real experiment: the bound keeps a damaged number from exhausting memory.
   constexpr TrialId kMaxGap = 1 << 20;
-  if (trial < 0 || trial > std::ssize(roster.outcomes) + kMaxGap) {
+  if (trial < 0 || trial > std::ssize(index.outcomes) + kMaxGap) {
     fail_damaged(fmt::format("it has a trial numbered {}", trial));
   }
-  if (trial >= std::ssize(roster.outcomes)) {
-    roster.outcomes.resize(trial + 1);
+  if (trial >= std::ssize(index.outcomes)) {
+    index.outcomes.resize(trial + 1);
   }
-  return roster.outcomes[trial];
+  return index.outcomes[trial];
 }
 
-void Journal::start_from_snapshot(Roster& roster) const {
+void Journal::start_from_snapshot(TrialIndex& index) const {
   auto rows = database_.query("SELECT number, last, status, reason FROM trials");
   while (rows.next()) {
-    slot_for(roster, rows.integer(kNumber)) = outcome_in(rows);
+    outcome_for(index, rows.integer(kNumber)) = outcome_in(rows);
   }
-  SavedRoster saved = saved_roster();
-  roster.sequence = saved.sequence;
-  roster.unfinished = std::move(saved.unfinished);
-  std::erase_if(roster.unfinished,
-                [&](const auto& entry) { return slot_for(roster, entry.first).last != 0; });
+  SavedSnapshot saved = saved_snapshot();
+  index.sequence = saved.sequence;
+  index.unfinished = std::move(saved.unfinished);
+  std::erase_if(index.unfinished,
+                [&](const auto& entry) { return outcome_for(index, entry.first).last != 0; });
 }
 
-void Journal::update(Roster& roster) const {
-  if (roster.sequence == 0) {
-    start_from_snapshot(roster);
+void Journal::update(TrialIndex& index) const {
+  if (index.sequence == 0) {
+    start_from_snapshot(index);
   }
   auto rows =
-      database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence > ?", roster.sequence);
+      database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence > ?", index.sequence);
   while (rows.next()) {
-    const Sequence sequence = roster.sequence = rows.integer(kSequence);
+    const Sequence sequence = index.sequence = rows.integer(kSequence);
     const TrialId number = rows.integer(kTrial);
     if (number == kNoTrial) {
       continue;
     }
-    Outcome& outcome = slot_for(roster, number);
+    Outcome& outcome = outcome_for(index, number);
     if (sequence <= outcome.last) {
       continue;
     }
@@ -226,9 +227,9 @@ void Journal::update(Roster& roster) const {
         database_.query("SELECT number, last, status, reason FROM trials WHERE number = ?", number);
     outcome = row.next() ? outcome_in(row) : Outcome();
     if (outcome.last != 0) {
-      roster.unfinished.erase(number);
-    } else if (const auto open = roster.unfinished.find(number); open == roster.unfinished.end()) {
-      roster.unfinished[number] = {trial_at(number, sequence), sequence};
+      index.unfinished.erase(number);
+    } else if (const auto open = index.unfinished.find(number); open == index.unfinished.end()) {
+      index.unfinished[number] = {trial_at(number, sequence), sequence};
     } else if (sequence > open->second.last) {
       apply(open->second.trial, fact_in(rows));
       open->second.last = sequence;

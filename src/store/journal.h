@@ -28,7 +28,7 @@ inline constexpr std::string_view kStage = "stage";
 inline constexpr std::string_view kHasLogs = "has_logs";
 }  // namespace meta
 
-// A trial and its latest fact, from which links lead back through all its others.
+// A trial and the sequence of its latest fact, where the chain of its `previous` links starts.
 struct TrackedTrial {
   Trial trial;
   Sequence last = 0;
@@ -43,7 +43,7 @@ struct Outcome {
 };
 
 // Every trial as of the fact at `sequence`.
-struct Roster {
+struct TrialIndex {
   Sequence sequence = 0;
   std::vector<Outcome> outcomes;  // by number
   TrackedTrials unfinished;
@@ -72,8 +72,8 @@ class Journal {
   [[nodiscard]] double elapsed_s() const;
   [[nodiscard]] std::optional<fact::Stage> stage() const;
 
-  // Brings a roster, which may be a new one, up to the last fact.
-  void update(Roster& roster) const;
+  // Brings an index, which may be a new one, up to the last fact.
+  void update(TrialIndex& index) const;
   [[nodiscard]] Snapshot snapshot() const;
   // The record that save_snapshot stores under meta::kSnapshot.
   static Map snapshot_record(Sequence sequence, TrialId trials, const TrackedTrials& unfinished);
@@ -99,14 +99,14 @@ class Journal {
   [[nodiscard]] std::vector<Trial> finished(EndReason reason) const;
   // A trial after its fact at `last`, whatever happened to it later.
   [[nodiscard]] Trial trial_at(TrialId trial, Sequence last) const;
-  // The same but quicker, and perhaps with only the fields that outline.h keeps.
+  // As trial_at but quicker, and perhaps with only the fields that outline.h keeps.
   [[nodiscard]] Trial outline_at(TrialId trial, Sequence last) const;
 
   // Oldest first: all that are kept, or those of one owner.
   [[nodiscard]] std::vector<StoredCheckpoint> checkpoints(std::optional<TrialId> owner) const;
 
  private:
-  struct SavedRoster {
+  struct SavedSnapshot {
     Sequence sequence = 0;
     std::size_t trials = 0;
     TrackedTrials unfinished;
@@ -115,13 +115,13 @@ class Journal {
   template <typename Decode>
   auto decoded(const Decode& decode) const;
   [[noreturn]] void fail_damaged(std::string_view cause) const;
-  [[nodiscard]] SavedRoster saved_roster() const;
+  [[nodiscard]] SavedSnapshot saved_snapshot() const;
   [[nodiscard]] Fact fact_in(const sqlite::Query& row) const;
   [[nodiscard]] Trial trial_in(const sqlite::Query& row) const;
   [[nodiscard]] Outcome outcome_in(const sqlite::Query& row) const;
-  [[nodiscard]] Outcome& slot_for(Roster& roster, TrialId trial) const;
+  [[nodiscard]] Outcome& outcome_for(TrialIndex& index, TrialId trial) const;
   void visit_rows(sqlite::Query&& rows, const FactVisitor& visit) const;
-  void start_from_snapshot(Roster& roster) const;
+  void start_from_snapshot(TrialIndex& index) const;
 
   sqlite::Database database_;
   std::string object_path_;

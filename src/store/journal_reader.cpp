@@ -16,7 +16,7 @@ using Access = sqlite::Database::Access;
 
 // The header of SQLite's log, whose salt changes whenever the log starts over.
 constexpr std::size_t kLogHeaderSize = 32;
-constexpr std::chrono::seconds kPatience{60};
+constexpr std::chrono::seconds kRetryTimeout{60};
 
 }  // namespace
 
@@ -31,7 +31,7 @@ JournalReader::JournalReader(std::filesystem::path file, std::string_view image)
       journal_(sqlite::Database(file_, image)) {}
 
 void JournalReader::read(const std::function<void(const Journal&)>& action) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kRetryTimeout;
   do {
     try {
       if (!journal_) {
@@ -122,7 +122,7 @@ void JournalReader::follow_to_archive() {
       return;
     }
   }
-  // It was deleted or moved away, and the open file is all that is left.
+  // The store was deleted or moved away, and can be read only through the open connection.
   isolation_ = Isolation::kDetached;
 }
 

@@ -44,9 +44,9 @@ class JournalReader {
     bool operator==(const Version&) const = default;
   };
   enum class Isolation : std::uint8_t {
-    kLocked,
-    kChecked,
-    kDetached,  // nobody can change it any more
+    kLocked,    // by SQLite's locks
+    kChecked,   // by comparing the Version after each read
+    kDetached,  // the file is deleted or in memory, so it cannot change
   };
 
   [[nodiscard]] Version version_of(const std::filesystem::path& file) const;

@@ -9,7 +9,7 @@ namespace tunewright {
 // by forked children, and excludes another holder in the same process too.
 //
 // It is a lock on a file that names the holder. Where locks are missing or may not reach other
-// machines, the holder also touches the file regularly, and a file that stays still is taken over.
+// machines, the holder also touches the file regularly, and loses the lock if it stops doing so.
 class WriterLock {
  public:
   // Throws StorageError, naming the holder, if there is one. The private folder must exist.

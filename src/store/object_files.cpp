@@ -20,7 +20,7 @@ void StoredObjects::keep(const Opaque& object) {
   if (folder_->contains(object.digest)) {
     return;
   }
-  // Synced, because a file of this name is taken to be whole from now on.
+  // Synced, because an existing object file is never written again.
   if (object.payload.empty()) {
     folder_->replace(object.digest, payload_of(object), files::Sync::kYes);
   } else {

@@ -11,7 +11,7 @@ namespace tunewright {
 
 // What a table of all trials needs of a finished one, from its packed record and last result: of
 // its plan the id and the searched parameters, of its placement the slot, and of its failure the
-// kind and the message; no checkpoints; and a result without the stamps that are never metrics.
+// kind and the message; no checkpoints; and a result without the bookkeeping keys, such as `pid`.
 // Throws InvalidArgument as `unpack` and `from_map` do.
 inline Trial outline_of(std::string_view record, std::string_view result) {
   const Sieve of_record = [](std::span<const std::string_view> keys) {
@@ -24,9 +24,9 @@ inline Trial outline_of(std::string_view record, std::string_view result) {
     return keys.size() != 3 || keys[0] != "state" || key == "slot";
   };
   const Sieve of_result = [](std::span<const std::string_view> keys) {
-    static constexpr auto kStamps = std::to_array<std::string_view>(
+    static constexpr auto kBookkeeping = std::to_array<std::string_view>(
         {"date", "done", "hostname", "node_ip", "pid", "trial_id", "checkpoint_dir_name"});
-    return keys.size() > 1 || std::ranges::find(kStamps, keys[0]) == kStamps.end();
+    return keys.size() > 1 || std::ranges::find(kBookkeeping, keys[0]) == kBookkeeping.end();
   };
   Trial trial;
   from_map(unpack_sifted(record, of_record).as_map(), trial);

@@ -13,8 +13,8 @@
 namespace tunewright {
 namespace {
 
-// How much of one trial's lines may wait in memory.
-constexpr std::size_t kMaxWaitingBytes = std::size_t{128} << 10;
+// How many bytes of one trial's log lines may be buffered.
+constexpr std::size_t kMaxBufferedBytes = std::size_t{128} << 10;
 
 // The name is the same at every resume. It lies a second in the past, so that it differs from that
 // of any event file that a trial writes itself.
@@ -48,13 +48,13 @@ class Recorder::Impl {
     guarded([&] {
       const double now = unix_now();
       for (const Fact& fact : facts) {
-        take(fact, now);
+        before_commit(fact, now);
       }
       checkpoints_.prepare(facts);
-      // Only the files of trials with a worker are repaired, so the others' must be whole by now.
-      // So must those of a trial that is to stop: its clean-up may read or remove them.
+      // A resume repairs only the files of trials that had a worker, so other trials' files are
+      // written before the commit. So are a stopping trial's, since its clean-up may read them.
       for_each_log(facts, [&](TrialLog& log) {
-        if (!log.has_worker() || log.is_stopping() || log.waiting_bytes() > kMaxWaitingBytes) {
+        if (!log.has_worker() || log.is_stopping() || log.buffered_bytes() > kMaxBufferedBytes) {
           log.write();
         }
       });
@@ -62,7 +62,7 @@ class Recorder::Impl {
       // A directory made before the commit would belong to no trial after a kill.
       for_each_log(facts, [](TrialLog& log) { log.write_params(); });
       for (const Fact& fact : facts) {
-        conclude(fact);
+        after_commit(fact);
       }
       checkpoints_.finish();
     });
@@ -70,30 +70,30 @@ class Recorder::Impl {
 
   void flush() {
     guarded([&] {
-      for (const TrialId trial : behind_) {
+      for (const TrialId trial : unflushed_) {
         logs_.at(trial).write();
       }
-      behind_.clear();
+      unflushed_.clear();
     });
   }
 
-  [[nodiscard]] bool is_in_step() const { return is_in_step_; }
+  [[nodiscard]] bool is_consistent() const { return is_consistent_; }
 
  private:
-  // A failure leaves the logs at odds with the store, as a kill would, and they are mended alike.
+  // A failed action may leave the logs inconsistent with the store, so the next one repairs them.
   template <typename Action>
   void guarded(const Action& action) {
-    if (!is_in_step_) {
+    if (!is_consistent_) {
       repair_logs();
     }
-    is_in_step_ = false;
+    is_consistent_ = false;
     action();
-    is_in_step_ = true;
+    is_consistent_ = true;
   }
 
   void repair_logs() {
     logs_.clear();
-    behind_.clear();
+    unflushed_.clear();
     for (const Trial& trial : store_.unfinished()) {
       if (trial.state.phase != Phase::kIdle) {
         log_of(trial.number).write();
@@ -102,14 +102,14 @@ class Recorder::Impl {
     scheduler_log::repair(settings_.experiment, store_);
   }
 
-  // A trial with a past has its files written again from the journal when it is first met.
+  // On first use, the log of a trial that is already in the store is rebuilt from the journal.
   TrialLog& log_of(TrialId trial) {
     const auto [entry, is_new] = logs_.try_emplace(trial, settings_);
     TrialLog& log = entry->second;
     if (is_new && trial < store_.trial_count()) {
       store_.replay_trial(trial, [&](const Fact& fact) {
         log.add_past(fact);
-        if (log.waiting_bytes() > kMaxWaitingBytes) {
+        if (log.buffered_bytes() > kMaxBufferedBytes) {
           log.write();
         }
       });
@@ -117,7 +117,7 @@ class Recorder::Impl {
     return log;
   }
 
-  void take(const Fact& fact, double now) {
+  void before_commit(const Fact& fact, double now) {
     if (const auto* logged = std::get_if<fact::Logged>(&fact.what)) {
       scheduler_log::check(settings_.experiment, *logged);
     } else if (shows_in_trial_files(fact)) {
@@ -125,16 +125,16 @@ class Recorder::Impl {
     }
   }
 
-  void conclude(const Fact& fact) {
+  void after_commit(const Fact& fact) {
     if (const auto* logged = std::get_if<fact::Logged>(&fact.what)) {
       scheduler_log::append(settings_.experiment, *logged);
     } else if (const auto entry = logs_.find(fact.trial); entry == logs_.end()) {
       return;
     } else if (entry->second.is_finished()) {
       logs_.erase(entry);
-      behind_.erase(fact.trial);
+      unflushed_.erase(fact.trial);
     } else if (entry->second.has_worker()) {
-      behind_.insert(fact.trial);
+      unflushed_.insert(fact.trial);
     }
   }
 
@@ -151,8 +151,8 @@ class Recorder::Impl {
   LogSettings settings_;
   CheckpointKeeper checkpoints_;
   std::unordered_map<TrialId, TrialLog> logs_;  // of unfinished trials
-  std::set<TrialId> behind_;                    // those with lines that may be waiting
-  bool is_in_step_ = true;
+  std::set<TrialId> unflushed_;                 // trials that may have buffered lines
+  bool is_consistent_ = true;
 };
 
 Recorder::Recorder(Store& store, CheckpointStorage& storage, LogFiles files)
@@ -160,7 +160,7 @@ Recorder::Recorder(Store& store, CheckpointStorage& storage, LogFiles files)
 
 Recorder::~Recorder() {
   try {
-    if (impl_->is_in_step()) {
+    if (impl_->is_consistent()) {
       impl_->flush();
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a resume writes the lines

@@ -16,7 +16,7 @@ struct LogFiles {
   bool tensorboard = true;
 };
 
-// Turns facts into an experiment's files, in the order that keeps them whole across a kill:
+// Turns facts into an experiment's files, in the order that keeps them consistent across a kill:
 // publish checkpoints and write log files, commit, then delete what was discarded.
 class Recorder {
  public:

@@ -201,7 +201,7 @@ void Database::copy_to(const std::filesystem::path& target) const {
   }
 }
 
-void Database::fold_log_on_close() const {
+void Database::checkpoint_on_close() const {
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }
 

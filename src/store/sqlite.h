@@ -94,7 +94,7 @@ class Database {
   // Writes a file with the same content, within the current transaction if there is one.
   void copy_to(const std::filesystem::path& target) const;
   // Lets the last connection move the log into the file when it closes.
-  void fold_log_on_close() const;
+  void checkpoint_on_close() const;
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
 
  private:

@@ -39,7 +39,7 @@ void remove_side_files(const Path& experiment) {
   folder.remove(layout::kUnsettledName);
 }
 
-// The file appears whole, so one that lacks its schema was damaged afterwards.
+// The file is created atomically, so a store without a schema is damaged rather than new.
 void create_store(const Path& experiment) {
   const std::vector<std::int64_t> earlier = layout::archived_runs(experiment);
   const Origin origin{earlier.empty() ? 1 : earlier.back() + 1, std::time(nullptr), host_name()};
@@ -60,7 +60,7 @@ Journal connect(const Path& file, Access access) {
 Journal open_for_writing(const Path& experiment, const WriterLock& lock) {
   const Path file = layout::store_file(experiment);
   if (Store::exists(experiment)) {
-    // A reader changes nothing, so it goes first to refuse a file that is not ours to write.
+    // A reader opens the file first, so that a foreign or damaged one is refused unchanged.
     const JournalReader check(file);
     files::require_writable(file);
   } else {
@@ -73,7 +73,7 @@ Journal open_for_writing(const Path& experiment, const WriterLock& lock) {
       // Shared memory may be what failed. Any other cause fails the next attempt too.
     }
   }
-  // Readers take this file as the sign that the writer shares memory.
+  // While the -shm file exists, readers assume that the writer shares memory.
   std::error_code ignored;
   std::filesystem::remove(layout::shared_memory_of(file), ignored);
   return connect(file, Access::kWriteUnlocked);
@@ -108,12 +108,12 @@ class Store::Impl {
         journal(open_for_writing(directory, lock)),
         objects(journal.object_path()) {
     state();
-    database().fold_log_on_close();
+    database().checkpoint_on_close();
   }
 
   ~Impl() {
     try {
-      // An open reader would keep the log from being folded in at close.
+      // An open reader would prevent SQLite's own checkpoint at close.
       database().execute("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
     } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): the log keeps the data
     }
@@ -125,13 +125,13 @@ class Store::Impl {
     TrackedTrials unfinished;
   };
 
-  // What the committed facts add up to.
+  // The state after the last committed fact.
   State& state() {
     if (!state_) {
-      Roster roster;
+      TrialIndex index;
       const sqlite::Transaction transaction(database());
-      journal.update(roster);
-      state_ = {roster.sequence, std::ssize(roster.outcomes), std::move(roster.unfinished)};
+      journal.update(index);
+      state_ = {index.sequence, std::ssize(index.outcomes), std::move(index.unfinished)};
     }
     return *state_;
   }
@@ -148,7 +148,7 @@ class Store::Impl {
       sqlite::Transaction transaction(database());
       for (const Fact& fact : facts) {
         append(now, fact);
-        index(now.sequence, fact);
+        update_lookup_tables(now.sequence, fact);
       }
       for (const Fact& fact : facts) {
         retire_if_finished(now, fact.trial);
@@ -190,8 +190,8 @@ class Store::Impl {
                    reported != nullptr ? packed(result_, *reported->result) : Blob());
   }
 
-  // Keeps what must be found without a scan of the journal.
-  void index(Sequence sequence, const Fact& fact) {
+  // These rows spare readers a scan of the journal.
+  void update_lookup_tables(Sequence sequence, const Fact& fact) {
     std::visit(Overloaded{
                    [&](const fact::Saved& saved) {
                      const CheckpointKey key = saved.checkpoint.key;
@@ -209,7 +209,7 @@ class Store::Impl {
                fact.what);
   }
 
-  // A finished trial comes back into memory for as long as facts concern it.
+  // A new fact about a finished trial moves that trial from the table `trials` back into memory.
   TrackedTrial& track(State& now, TrialId number) {
     const auto [entry, is_absent] = now.unfinished.try_emplace(number);
     if (is_absent && number < now.trials) {
@@ -268,7 +268,7 @@ void Store::archive(const Path& directory) {
   {
     const Journal journal = open_for_writing(experiment, lock);
     run = journal.origin().run;
-    // The log cannot follow the file to its new name, so the file must hold everything.
+    // The log is not renamed with the file, so its pages must be in the file first.
     if (journal.database().integer("PRAGMA wal_checkpoint(TRUNCATE)") != 0) {
       throw StorageError(
           fmt::format("cannot archive {}: another process keeps reading it", file.native()));
@@ -304,7 +304,7 @@ void Store::save_snapshot(const Value& policies) {
   sqlite::Transaction transaction(impl_->database());
   impl_->set_meta(meta::kSnapshot,
                   Journal::snapshot_record(now.sequence, now.trials, now.unfinished));
-  // Inline: policies change all the time, and object files are never removed.
+  // Objects stay inline here: policies change all the time, and object files are never removed.
   std::string packed;
   pack(packed, policies);
   impl_->database().run("INSERT OR REPLACE INTO meta VALUES (?, ?)", meta::kPolicies, Blob{packed});

@@ -64,7 +64,7 @@ class Store {
   void commit(std::span<const Fact> facts);
   // Records the policies' state and the unfinished trials as of the last committed fact.
   void save_snapshot(const Value& policies);
-  // Records that the experiment has run this long, although nothing has happened.
+  // Records that the experiment has run this long, although no fact is that late.
   void save_elapsed(double elapsed_s);
 
   // The latest experiment time that was recorded.

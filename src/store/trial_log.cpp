@@ -17,7 +17,7 @@ constexpr std::string_view kCsvName = "progress.csv";
 }  // namespace
 
 void TrialLog::add(const Fact& fact, double unix_time) {
-  take(fact, unix_time);
+  apply(fact, unix_time);
   if (const auto* failed = std::get_if<fact::Failed>(&fact.what)) {
     write_failure(failed->failure, unix_time);
   }
@@ -27,25 +27,25 @@ void TrialLog::add_past(const Fact& fact) {
   if (const auto* reported = std::get_if<fact::Reported>(&fact.what)) {
     latest_time_ = reported->result->number("timestamp").value_or(latest_time_);
   }
-  take(fact, latest_time_);
+  apply(fact, latest_time_);
 }
 
-void TrialLog::take(const Fact& fact, double unix_time) {
+void TrialLog::apply(const Fact& fact, double unix_time) {
   std::visit(Overloaded{
                  [&](const fact::Created& created) {
-                   take_plan(created.trial.plan);
-                   take_state(created.trial.state, unix_time);
+                   apply_plan(created.trial.plan);
+                   apply_state(created.trial.state, unix_time);
                  },
-                 [&](const fact::Moved& moved) { take_state(moved.state, unix_time); },
-                 [&](const fact::Reconfigured& change) { take_plan(change.plan); },
-                 [&](const fact::Reported& reported) { take_result(*reported.result, unix_time); },
+                 [&](const fact::Moved& moved) { apply_state(moved.state, unix_time); },
+                 [&](const fact::Reconfigured& change) { apply_plan(change.plan); },
+                 [&](const fact::Reported& reported) { apply_result(*reported.result, unix_time); },
                  [&](const fact::Failed&) { ++failures_; },
                  [](const auto&) {},
              },
              fact.what);
 }
 
-void TrialLog::take_plan(const TrialPlan& plan) {
+void TrialLog::apply_plan(const TrialPlan& plan) {
   if (plan.directory != directory_) {
     if (!plan.directory.empty() && !files::is_plain_name(plan.directory)) {
       throw StorageError(fmt::format("the trial directory '{}' is not a name within {}",
@@ -69,7 +69,7 @@ void TrialLog::take_plan(const TrialPlan& plan) {
   }
 }
 
-void TrialLog::take_state(const TrialState& state, double unix_time) {
+void TrialLog::apply_state(const TrialState& state, double unix_time) {
   if (!has_worker_ && state.phase != Phase::kIdle) {
     forget_removed_files();
   }
@@ -77,32 +77,32 @@ void TrialLog::take_state(const TrialState& state, double unix_time) {
   is_stopping_ = state.phase == Phase::kStopping;
   was_started_ = was_started_ || has_worker_;
   const bool was_finished = std::exchange(is_finished_, !is_live(state.status) && !has_worker_);
-  const bool has_results = events_.is_started || !events_.waiting.empty();
+  const bool has_results = events_.is_started || !events_.buffer.empty();
   if (is_finished_ && !was_finished && has_results && !varied_.empty()) {
     tensorboard::append_hparams(events(unix_time), varied_, state.status != Status::kError,
                                 unix_time);
   }
 }
 
-void TrialLog::take_result(const Map& result, double unix_time) {
+void TrialLog::apply_result(const Map& result, double unix_time) {
   if (directory_.empty()) {
     return;
   }
   if (result.contains(kConfigKey)) {
     Map without_config = result;
     without_config.erase(kConfigKey);
-    take_result(without_config, unix_time);
+    apply_result(without_config, unix_time);
     return;
   }
   was_started_ = true;
   if (settings_->files.json) {
-    append_json(json_.waiting, result);
-    json_.waiting.pop_back();
-    json_.waiting += result.empty() ? "" : ", ";
-    json_.waiting += line_end_;
+    append_json(json_.buffer, result);
+    json_.buffer.pop_back();
+    json_.buffer += result.empty() ? "" : ", ";
+    json_.buffer += line_end_;
   }
   if (settings_->files.csv) {
-    columns_.append_row(csv_.waiting, result);
+    columns_.append_row(csv_.buffer, result);
     if (narrowest_row_ == 0) {
       narrowest_row_ = std::max<std::size_t>(columns_.size(), 1);
     }
@@ -113,14 +113,14 @@ void TrialLog::take_result(const Map& result, double unix_time) {
 }
 
 std::string& TrialLog::events(double unix_time) {
-  if (!events_.is_started && events_.waiting.empty()) {
-    tensorboard::append_header(events_.waiting, unix_time);
+  if (!events_.is_started && events_.buffer.empty()) {
+    tensorboard::append_header(events_.buffer, unix_time);
   }
-  return events_.waiting;
+  return events_.buffer;
 }
 
-std::size_t TrialLog::waiting_bytes() const {
-  return json_.waiting.size() + csv_.waiting.size() + events_.waiting.size();
+std::size_t TrialLog::buffered_bytes() const {
+  return json_.buffer.size() + csv_.buffer.size() + events_.buffer.size();
 }
 
 void TrialLog::make_directory() {
@@ -130,7 +130,7 @@ void TrialLog::make_directory() {
   }
 }
 
-// A trial may remove its own directory. What it held is then gone for good, and that is no fault.
+// A trial may remove its own directory. That is not an error, and the lost lines are not rewritten.
 bool TrialLog::forget_removed_files() {
   const files::Folder& experiment = settings_->experiment;
   std::error_code ignored;
@@ -176,27 +176,27 @@ void TrialLog::write_files() {
     return;
   }
   write_params();
-  if (settings_->files.json && (!json_.is_started || !json_.waiting.empty())) {
+  if (settings_->files.json && (!json_.is_started || !json_.buffer.empty())) {
     write_stream("result.json", json_);
   }
-  if (!csv_.waiting.empty()) {
+  if (!csv_.buffer.empty()) {
     write_csv();
   }
-  if (!events_.waiting.empty()) {
+  if (!events_.buffer.empty()) {
     write_stream(settings_->event_file, events_);
   }
 }
 
 void TrialLog::write_stream(std::string_view name, Stream& stream) {
   if (stream.is_started) {
-    settings_->experiment.append(path_of(name), stream.waiting);
+    settings_->experiment.append(path_of(name), stream.buffer);
   } else {
-    settings_->experiment.write(path_of(name), stream.waiting);
+    settings_->experiment.write(path_of(name), stream.buffer);
   }
   stream.is_started = true;
-  stream.waiting.clear();
+  stream.buffer.clear();
   if (!has_worker_) {
-    stream.waiting.shrink_to_fit();
+    stream.buffer.shrink_to_fit();
   }
 }
 
@@ -204,17 +204,17 @@ void TrialLog::write_csv() {
   const files::Folder& experiment = settings_->experiment;
   const bool has_grown = narrowest_row_ < columns_.size();
   if (has_grown) {
-    csv_.waiting = columns_.widen(csv_.waiting);
+    csv_.buffer = columns_.widen(csv_.buffer);
   }
   if (has_grown && csv_.is_started) {
     const std::string old = files::read(experiment.path() / path_of(kCsvName)).value_or("");
     experiment.replace(
         path_of(kCsvName),
-        columns_.header() + columns_.widen(CsvColumns::without_header(old)) + csv_.waiting);
-    csv_.waiting.clear();
+        columns_.header() + columns_.widen(CsvColumns::without_header(old)) + csv_.buffer);
+    csv_.buffer.clear();
   } else {
     if (!csv_.is_started) {
-      csv_.waiting.insert(0, columns_.header());
+      csv_.buffer.insert(0, columns_.header());
     }
     write_stream(kCsvName, csv_);
   }

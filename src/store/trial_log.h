@@ -18,16 +18,16 @@ struct LogSettings {
   std::string event_file;  // its name in a trial's directory
 };
 
-// The files in one trial's directory, as a function of the trial's facts. Lines wait in memory
+// The files in one trial's directory, as a function of the trial's facts. Lines are buffered
 // until write, and no file stays open. The first write replaces what the files held.
 class TrialLog {
  public:
-  // `settings` must outlive it.
+  // `settings` must outlive the log.
   explicit TrialLog(const LogSettings& settings) : settings_(&settings) {}
 
-  // Takes a fact that is happening now.
+  // Adds a new fact.
   void add(const Fact& fact, double unix_time);
-  // Takes a fact from the journal. Failures are not written again.
+  // Adds a fact from the journal. Failures are not written again.
   void add_past(const Fact& fact);
 
   // Makes the directory and params.json, which a worker needs before it starts.
@@ -38,19 +38,19 @@ class TrialLog {
   [[nodiscard]] bool has_worker() const { return has_worker_; }
   [[nodiscard]] bool is_stopping() const { return is_stopping_; }
   [[nodiscard]] bool is_finished() const { return is_finished_; }
-  [[nodiscard]] std::size_t waiting_bytes() const;
+  [[nodiscard]] std::size_t buffered_bytes() const;
 
  private:
   // A file that grows at its end.
   struct Stream {
-    std::string waiting;
+    std::string buffer;
     bool is_started = false;
   };
 
-  void take(const Fact& fact, double unix_time);
-  void take_plan(const TrialPlan& plan);
-  void take_state(const TrialState& state, double unix_time);
-  void take_result(const Map& result, double unix_time);
+  void apply(const Fact& fact, double unix_time);
+  void apply_plan(const TrialPlan& plan);
+  void apply_state(const TrialState& state, double unix_time);
+  void apply_result(const Map& result, double unix_time);
   std::string& events(double unix_time);
   void make_directory();
   bool forget_removed_files();
@@ -77,7 +77,7 @@ class TrialLog {
   Stream events_;
   Stream csv_;
   CsvColumns columns_;
-  std::size_t narrowest_row_ = 0;  // of those in the file or waiting; 0 before the first
+  std::size_t narrowest_row_ = 0;  // cells in the narrowest row, written or buffered; 0 if none
 };
 
 }  // namespace tunewright

@@ -15,11 +15,11 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-// As shares of the lease's duration: the time between heartbeats, how long one lets the holder
-// write, and the age at which a manifest is taken to be stale whatever the two clocks differ by.
+// As shares of the lease's duration: the time between heartbeats, how long the holder may write
+// after one, and the age at which a manifest counts as stale even if the machines' clocks differ.
 constexpr double kRenewalShare = 0.25;
-constexpr double kTrusted = 0.5;
-constexpr double kStale = 15;
+constexpr double kWritableShare = 0.5;
+constexpr double kStaleShare = 15;
 
 // The wall clock, since it goes on while the machine is suspended.
 double unix_now() { return Seconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
@@ -43,8 +43,8 @@ Lease::Lease(std::shared_ptr<ObjectStore> store, double duration_s,
     : store_(std::move(store)), duration_s_(duration_s) {
   const std::optional<Manifest> holder = latest_manifest(*store_);
   if (holder && !holder->driver.empty() && !dead_tokens.contains(holder->version.token) &&
-      unix_now() - holder->unix_time < kStale * duration_s_) {
-    await_silence(*holder);
+      unix_now() - holder->unix_time < kStaleShare * duration_s_) {
+    wait_for_expiry(*holder);
   }
   claim(holder ? holder->version.epoch : 0);
   // Read again: whatever the holder was still allowed to publish shows by now.
@@ -59,10 +59,10 @@ void Lease::start() {
   heartbeat_ = std::jthread([this](const std::stop_token& stop) { keep_alive(stop); });
 }
 
-void Lease::await_silence(const Manifest& holder) const {
-  constexpr int kLooks = 20;
-  for (int look = 0; look < kLooks; ++look) {
-    std::this_thread::sleep_for(Seconds(duration_s_ / kLooks));
+void Lease::wait_for_expiry(const Manifest& holder) const {
+  constexpr int kPolls = 20;
+  for (int poll = 0; poll < kPolls; ++poll) {
+    std::this_thread::sleep_for(Seconds(duration_s_ / kPolls));
     const Manifest now = latest_manifest(*store_).value_or(Manifest());
     if (now.driver.empty()) {
       return;
@@ -139,7 +139,7 @@ bool Lease::is_older_than(double share) const {
 
 void Lease::confirm() {
   require_held();
-  if (is_older_than(kTrusted)) {
+  if (is_older_than(kWritableShare)) {
     publish([](Manifest&) {});
   }
 }
@@ -150,7 +150,7 @@ void Lease::keep_alive(const std::stop_token& stop) {
       if (is_older_than(kRenewalShare)) {
         publish([](Manifest&) {});
       }
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next write tells
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next write reports it
     }
   }
 }

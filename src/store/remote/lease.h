@@ -12,11 +12,11 @@
 
 namespace tunewright::remote {
 
-// The right to write a remote experiment, built on nothing but "a finished write shows in a later
-// listing". A driver writes and then lists, both to claim and to publish, so of two at least one
-// sees the other. A later claim wins, and is made only once the holder's manifests stand still.
+// The right to write a remote experiment. It assumes only that a finished write shows in a later
+// listing. A driver writes and then lists, both to claim and to publish, so of two drivers at least
+// one sees the other. A later claim wins, and is made only once the holder has stopped publishing.
 //
-// As an ObjectStore, it passes a write on only while the right is recently confirmed.
+// As an ObjectStore, it passes a write on only if the lease was renewed recently.
 class Lease final : public ObjectStore {
  public:
   // Claims the experiment. Throws StorageError, naming the holder, if there is a living one.
@@ -49,7 +49,7 @@ class Lease final : public ObjectStore {
   void cancel() override { store_->cancel(); }
 
  private:
-  void await_silence(const Manifest& holder) const;
+  void wait_for_expiry(const Manifest& holder) const;
   void claim(std::int64_t holders_epoch);
   void renew();
   void confirm();

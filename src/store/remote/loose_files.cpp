@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Trials change their directories meanwhile, so what cannot be listed is passed over.
+// Trials change their directories meanwhile, so what cannot be listed is skipped.
 std::vector<fs::directory_entry> entries_of(const Path& folder) {
   std::vector<fs::directory_entry> entries;
   std::error_code error;
@@ -33,7 +33,7 @@ std::optional<FileStamp> stamp_of(const Path& file) {
 void LooseFiles::scan_top() {
   for (const fs::directory_entry& entry : entries_of(experiment_)) {
     if (const std::string key = entry.path().filename(); !is_excluded_(key)) {
-      note(key, fs::file_time_type::min());
+      queue_if_changed(key, fs::file_time_type::min());
     }
   }
 }
@@ -46,34 +46,34 @@ void LooseFiles::scan(const std::string& folder, fs::file_time_type since) {
     if (entry.is_symlink(ignored) || is_excluded_(key)) {
       continue;
     }
-    entry.is_directory(ignored) ? scan(key, since) : note(key, since);
+    entry.is_directory(ignored) ? scan(key, since) : queue_if_changed(key, since);
   }
 }
 
-void LooseFiles::note(const std::string& key, fs::file_time_type since) {
+void LooseFiles::queue_if_changed(const std::string& key, fs::file_time_type since) {
   const std::optional<FileStamp> stamp = stamp_of(experiment_ / key);
-  if (stamp && stamp->modified >= since && std::exchange(noted_[key], *stamp) != *stamp) {
-    waiting_[key] = experiment_ / key;
+  if (stamp && stamp->modified >= since && std::exchange(stamps_[key], *stamp) != *stamp) {
+    queued_[key] = experiment_ / key;
   }
 }
 
 void LooseFiles::upload(ObjectStore& store) {
-  while (!waiting_.empty()) {
+  while (!queued_.empty()) {
     std::vector<ObjectStore::Transfer> transfers;
-    for (const auto& [key, file] : waiting_) {
+    for (const auto& [key, file] : queued_) {
       transfers.push_back({file, key});
     }
     try {
       remote::upload(store, transfers);
-      waiting_.clear();
+      queued_.clear();
     } catch (const StorageError&) {
-      waiting_.clear();
+      queued_.clear();
       for (const auto& [file, key] : transfers) {
         if (stamp_of(file)) {
-          waiting_[key] = file;
+          queued_[key] = file;
         }
       }
-      if (waiting_.size() == transfers.size()) {
+      if (queued_.size() == transfers.size()) {
         throw;
       }
     }

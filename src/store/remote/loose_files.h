@@ -21,7 +21,7 @@ struct FileStamp {
 // Nothing unless it is a regular file that can be read.
 std::optional<FileStamp> stamp_of(const Path& file);
 
-// The files that no manifest vouches for: logs, and whatever trials and callbacks write. Each is
+// The files that no manifest lists: logs, and whatever trials and callbacks write. Each is
 // copied to the key of its own path whenever it has changed.
 class LooseFiles {
  public:
@@ -29,21 +29,21 @@ class LooseFiles {
   LooseFiles(Path experiment, std::function<bool(const std::string&)> is_excluded)
       : experiment_(std::move(experiment)), is_excluded_(std::move(is_excluded)) {}
 
-  // Notes the changed files that lie directly in the experiment's directory.
+  // Queues the changed files that lie directly in the experiment's directory.
   void scan_top();
-  // Notes the changed files at any depth of a folder that were written at or after `since`.
+  // Queues the changed files at any depth of a folder that were written at or after `since`.
   void scan(const std::string& folder,
             std::filesystem::file_time_type since = std::filesystem::file_time_type::min());
-  // Uploads what is noted. A file that has gone meanwhile is passed over.
+  // Uploads the queued files, skipping any that has been deleted meanwhile.
   void upload(ObjectStore& store);
 
  private:
-  void note(const std::string& key, std::filesystem::file_time_type since);
+  void queue_if_changed(const std::string& key, std::filesystem::file_time_type since);
 
   Path experiment_;
   std::function<bool(const std::string&)> is_excluded_;
-  std::map<std::string, FileStamp> noted_;  // as each was when last noted
-  std::map<std::string, Path> waiting_;
+  std::map<std::string, FileStamp> stamps_;  // of each file when it was last queued
+  std::map<std::string, Path> queued_;
 };
 
 }  // namespace tunewright::remote

@@ -28,7 +28,7 @@ std::optional<Version> version_in(const std::string& key) {
   return version.key() == key ? std::optional(version) : std::nullopt;
 }
 
-// Nothing if its writer died within it, which only some file systems let show.
+// Nothing if the manifest is incomplete: some file systems show an interrupted upload.
 std::optional<Manifest> read_manifest(ObjectStore& store, const Version& version) {
   Value json;
   try {
@@ -61,7 +61,8 @@ std::optional<Manifest> read_manifest(ObjectStore& store, const Version& version
   }
 }
 
-// A driver deletes what its next manifest replaces, so a reader that fails may just be late.
+// A driver deletes what its next manifest replaces, so a failed read is repeated if the manifests
+// have changed meanwhile.
 template <typename Read>
 auto read_latest(ObjectStore& store, const Read& read) {
   for (std::vector<Version> versions = list_versions(store);;) {
@@ -75,7 +76,7 @@ auto read_latest(ObjectStore& store, const Read& read) {
   }
 }
 
-std::optional<Manifest> first_whole(ObjectStore& store, const std::vector<Version>& versions) {
+std::optional<Manifest> latest_complete(ObjectStore& store, const std::vector<Version>& versions) {
   for (const Version& version : versions) {
     if (auto manifest = version.serial > 0 ? read_manifest(store, version) : std::nullopt) {
       return manifest;
@@ -117,7 +118,7 @@ void write_manifest(ObjectStore& store, const Manifest& manifest) {
 }
 
 std::optional<Manifest> latest_manifest(ObjectStore& store) {
-  return read_latest(store, [&](const auto& versions) { return first_whole(store, versions); });
+  return read_latest(store, [&](const auto& versions) { return latest_complete(store, versions); });
 }
 
 void download_state(ObjectStore& store, const Manifest& manifest, const Path& directory) {
@@ -136,7 +137,7 @@ void download_state(ObjectStore& store, const Manifest& manifest, const Path& di
 
 bool download_state(ObjectStore& store, const Path& directory) {
   return read_latest(store, [&](const std::vector<Version>& versions) {
-    const std::optional<Manifest> manifest = first_whole(store, versions);
+    const std::optional<Manifest> manifest = latest_complete(store, versions);
     const bool exists = manifest && manifest->has_store();
     if (exists) {
       download_state(store, *manifest, directory);

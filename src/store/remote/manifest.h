@@ -15,7 +15,7 @@ namespace tunewright::remote {
 inline constexpr const char* kManifestFolder = ".tunewright/manifests";
 inline constexpr const char* kStateFolder = ".tunewright/state";
 
-// Names a manifest. The greatest one that is whole is the experiment.
+// Names a manifest. The greatest complete manifest is the experiment's current state.
 struct Version {
   std::int64_t epoch = 0;   // counts the drivers
   std::int64_t serial = 0;  // counts one driver's manifests; 0 is its claim, which is empty
@@ -29,9 +29,10 @@ struct Version {
 // One consistent state of a remote experiment. See docs/store-format.md.
 struct Manifest {
   Version version;
-  std::string driver;  // in words; empty once it has let go
+  std::string driver;  // for messages; empty once the driver has released its lease
   double unix_time = 0;
-  // The store and its companions, by their paths in the experiment's directory.
+  // The store and the other files that a resume needs, by their paths in the experiment's
+  // directory.
   std::map<std::string, ObjectStore::Object> files;
   // Checkpoint folders that may exist, in whole or in part, although the store does not hold them.
   std::set<std::string> unsettled;

@@ -30,21 +30,21 @@ using Seconds = std::chrono::duration<double>;
 constexpr double kStoreShare = 0.2;
 constexpr const char* kTokenName = "token";
 
-Path own_folder(const Path& experiment) { return layout::private_folder(experiment) / "mirror"; }
+Path mirror_folder(const Path& experiment) { return layout::private_folder(experiment) / "mirror"; }
 
 // Unlike the store's own lock, this one lasts until the last upload.
 std::unique_ptr<WriterLock> lock_of(const Path& experiment) {
-  files::make_directories(layout::private_folder(own_folder(experiment)));
-  return std::make_unique<WriterLock>(own_folder(experiment));
+  files::make_directories(layout::private_folder(mirror_folder(experiment)));
+  return std::make_unique<WriterLock>(mirror_folder(experiment));
 }
 
 // The tokens of the drivers that have run in this working copy and may have the latest manifest.
 std::set<std::string> read_tokens(const Path& experiment) {
-  std::istringstream lines(files::read(own_folder(experiment) / kTokenName).value_or(""));
+  std::istringstream lines(files::read(mirror_folder(experiment) / kTokenName).value_or(""));
   return {std::istream_iterator<std::string>(lines), {}};
 }
 
-// It may hold work that was never uploaded.
+// A stale working copy is kept, since it may hold work that was never uploaded.
 void set_copy_aside(const Path& experiment) {
   Path aside;
   for (int number = 1; aside.empty() || fs::exists(aside); ++number) {
@@ -67,7 +67,7 @@ class Mirror::Impl {
       lease.emplace(std::move(store), options.lease_s, tokens);
       catch_up(tokens);
     } catch (...) {
-      leave_unused();
+      clean_up_unstarted();
       throw;
     }
   }
@@ -79,7 +79,7 @@ class Mirror::Impl {
         lease->cancel();
       }
     } else if (lock_) {
-      leave_unused();
+      clean_up_unstarted();
     }
   }
 
@@ -95,7 +95,7 @@ class Mirror::Impl {
     for (const std::string& path : published_.checkpoints) {
       outbox->reserve(path);
     }
-    // A frozen driver may yet finish a call that writes or deletes these.
+    // A suspended driver may yet finish a call that writes or deletes these folders.
     for (const std::string& path : lease->inherited().unsettled) {
       outbox->reserve(path);
     }
@@ -165,31 +165,31 @@ class Mirror::Impl {
       set_copy_aside(directory);
       lock_ = lock_of(directory);
     }
-    // Both tokens, and before the first manifest: whichever is the latest if this driver dies now,
-    // the next one here must know that the directory is still ahead.
+    // Both tokens are written before this driver's first manifest. If it dies now, the latest
+    // manifest may carry either, and the next driver here must see that the directory is ahead.
     const std::string earlier = is_ahead ? inherited.version.token + '\n' : "";
-    files::Folder(own_folder(directory))
+    files::Folder(mirror_folder(directory))
         .replace(kTokenName, earlier + lease->manifest().version.token, files::Sync::kYes);
     lease->start();
     if (inherited.has_store()) {
-      const remote::TemporaryFolder state(own_folder(directory));
+      const remote::TemporaryFolder state(mirror_folder(directory));
       remote::with_retries(std::min(options.patience_s, remote::kPatienceSeconds),
                            [&] { remote::download_state(*lease, inherited, state.path()); });
-      published_ = remote::Contents::of(layout::store_file(state.path()), {});
+      published_ = remote::StoreContents::of(layout::store_file(state.path()), {});
       if (!is_ahead) {
-        // The store comes last, since it is what marks the directory as whole.
-        const Path last = own_folder(directory) / layout::kStoreName;
+        // The store comes last, since its presence marks the download as complete.
+        const Path last = mirror_folder(directory) / layout::kStoreName;
         remote::merge_into(layout::store_file(state.path()), last);
         remote::merge_into(state.path(), directory);
         remote::merge_into(last, layout::store_file(directory));
       }
     }
     is_disposable_ = options.directory.empty() && !is_ahead;
-    outbox.emplace(directory, own_folder(directory) / "outbox");
+    outbox.emplace(directory, mirror_folder(directory) / "outbox");
   }
 
   // For a mirror that never started.
-  void leave_unused() noexcept {
+  void clean_up_unstarted() noexcept {
     try {
       if (lease && lease->manifest().version.serial > 0) {
         lease->release();
@@ -209,7 +209,7 @@ class Mirror::Impl {
 
   void run(const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { ending_.request_stop(); });
-    const Path scratch = own_folder(directory) / "outbox" / layout::kPrivateFolder;
+    const Path scratch = mirror_folder(directory) / "outbox" / layout::kPrivateFolder;
     files::make_directories(scratch);
     remote::Publisher publisher(directory, scratch, *lease, *outbox, std::move(published_));
     publish_while_running(publisher);
@@ -217,8 +217,7 @@ class Mirror::Impl {
     bool is_published = false;
     for (int failures = 0; !stop.stop_requested(); ++failures) {
       try {
-        // A release that fails may still have been seen, so nothing is uploaded or deleted after
-        // it.
+        // Other drivers may have seen a release that failed, so no upload or deletion follows one.
         if (!is_published) {
           publisher.publish(Scope::kEverything);
           is_published = true;
@@ -242,7 +241,7 @@ class Mirror::Impl {
          !lease->is_lost() && remote::sleep_unless_stopped(ending_.get_token(), pause_s);) {
       const bool has_files_due = Clock::now() - files_at >= Seconds(options.running_files_s);
       try {
-        const double cost_s = publisher.publish(has_files_due ? Scope::kRunning : Scope::kSettled);
+        const double cost_s = publisher.publish(has_files_due ? Scope::kRunning : Scope::kIdle);
         pause_s = std::max(options.interval_s, cost_s / kStoreShare);
         files_at = has_files_due ? Clock::now() : files_at;
         if (std::exchange(failures, 0) > 0) {
@@ -262,7 +261,7 @@ class Mirror::Impl {
     warnings_.push_back(std::move(text));
   }
 
-  // Each file appears whole, and none that is here already is replaced.
+  // Each file appears atomically, and no existing file is replaced.
   void fetch_files(const std::string& folder) {
     if (!files::is_plain_name(folder)) {
       return;
@@ -284,7 +283,7 @@ class Mirror::Impl {
         fetch_files(owner);
       }
     } else if (!fs::exists(directory / path)) {
-      // One that is missing there too fails its trial alone, as on a local disk.
+      // A checkpoint that is missing remotely too fails only its trial, as on a local disk.
       remote::with_retries(options.patience_s, [&] { download(lease->list(path), path); });
     }
   }
@@ -293,14 +292,14 @@ class Mirror::Impl {
     if (objects.empty()) {
       return;
     }
-    const remote::TemporaryFolder draft(own_folder(directory));
+    const remote::TemporaryFolder draft(mirror_folder(directory));
     remote::download(*lease, objects, "", draft.path());
     files::make_directories((directory / folder).parent_path());
     remote::merge_into(draft.path() / folder, directory / folder);
   }
 
   std::unique_ptr<WriterLock> lock_;
-  remote::Contents published_;
+  remote::StoreContents published_;
   bool is_disposable_ = false;  // the directory holds nothing that the store lacks
   TrialId known_trials_ = 0;    // those below this number may have run elsewhere
   std::set<std::string> fetched_;

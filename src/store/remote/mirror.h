@@ -48,11 +48,12 @@ class Mirror {
   // Whether a new checkpoint must avoid this path, because a manifest may need an earlier one
   // there.
   [[nodiscard]] bool is_taken(const std::string& path) const;
-  // News of outages, for the user. Throws StorageError if another driver has taken over.
+  // Messages about outages, for the user. Throws StorageError if another driver has taken over.
   std::vector<std::string> take_warnings();
 
-  // Once the store is closed: uploads the rest and lets go. False if that is not over within the
-  // timeout, and then it may be called again. Throws StorageError if patience has run out.
+  // Once the store is closed: uploads the rest and releases the lease. False if that is not over
+  // within the timeout, and then it may be called again. Throws StorageError if an outage outlasts
+  // `patience_s`.
   bool finish(double timeout_s);
   void finish();
 

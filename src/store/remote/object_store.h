@@ -31,7 +31,7 @@ class ObjectStore {
   virtual void download(std::span<const Transfer> transfers) = 0;
   // The objects at any depth below a folder, which is empty for the root. None if it is missing.
   [[nodiscard]] virtual std::vector<Object> list(const std::string& folder) = 0;
-  // For both, what is missing is not an error.
+  // For both removals, a missing object is not an error.
   virtual void remove(const std::string& key) = 0;
   virtual void remove_folder(const std::string& folder) = 0;
   // Makes running and later calls fail soon.

@@ -36,7 +36,7 @@ void Outbox::add(const std::string& path) {
     files::make_directories(copy.parent_path());
     std::error_code error;
     if (!fs::is_regular_file(file, error)) {
-      continue;  // it stands for an empty folder
+      continue;  // the marker of an empty folder
     }
     fs::create_hard_link(fs::canonical(file, error), copy, error);
     if (error) {

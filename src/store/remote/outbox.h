@@ -12,7 +12,7 @@
 namespace tunewright::remote {
 
 // Local checkpoint storage that also keeps hard links to each checkpoint until it is uploaded, so
-// that retention never waits for an upload nor takes files from under one. Thread-safe.
+// that retention neither waits for an upload nor deletes files that one is reading. Thread-safe.
 class Outbox final : public CheckpointStorage {
  public:
   // Empties `folder`.
@@ -24,7 +24,7 @@ class Outbox final : public CheckpointStorage {
     return local_->list(directory);
   }
 
-  // Takes in a checkpoint that is in its place already.
+  // Links a checkpoint that was published earlier.
   void add(const std::string& path);
   [[nodiscard]] Path copy_of(const std::string& path) const { return folder_ / path; }
   void drop(const std::string& path) const;

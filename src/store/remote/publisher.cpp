@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // The files besides the store that a resume needs, as paths in the experiment's directory.
-std::vector<std::string> companions_in(const Path& experiment) {
+std::vector<std::string> metadata_files_in(const Path& experiment) {
   std::vector<std::string> paths;
   const auto add = [&](const Path& folder, const auto& is_wanted) {
     std::error_code ignored;
@@ -37,8 +37,8 @@ std::vector<std::string> companions_in(const Path& experiment) {
 
 }  // namespace
 
-Contents Contents::of(const Path& store, const Contents& since) {
-  Contents contents;
+StoreContents StoreContents::of(const Path& store, const StoreContents& since) {
+  StoreContents contents;
   JournalReader(store).read([&](const Journal& journal) {
     contents = {.origin = journal.origin(), .sequence = journal.last_sequence()};
     const Sequence known = contents.is_same_run(since) ? since.sequence : 0;
@@ -56,20 +56,20 @@ Contents Contents::of(const Path& store, const Contents& since) {
         return;
       }
       const bool is_running = trial.state.phase != Phase::kIdle;
-      // Checkpoints in a place of the trial's own choice travel as loose files.
+      // Checkpoints at a path that the trial chose are uploaded as loose files.
       if (tracked.last > known && (!is_running || saving_in_place.contains(trial.number))) {
-        contents.settled.push_back(trial.plan.directory);
+        contents.idle.push_back(trial.plan.directory);
       } else if (is_running) {
         contents.running.push_back(trial.plan.directory);
       }
     };
-    Roster roster;
-    journal.update(roster);
-    for (const auto& [number, tracked] : roster.unfinished) {
+    TrialIndex index;
+    journal.update(index);
+    for (const auto& [number, tracked] : index.unfinished) {
       add(tracked);
     }
-    for (TrialId number = 0; number < std::ssize(roster.outcomes); ++number) {
-      const bool has_changed = roster.outcomes[static_cast<std::size_t>(number)].last > known;
+    for (TrialId number = 0; number < std::ssize(index.outcomes); ++number) {
+      const bool has_changed = index.outcomes[static_cast<std::size_t>(number)].last > known;
       if (const auto finished = has_changed ? journal.finished(number) : std::nullopt) {
         add(*finished);
       }
@@ -78,12 +78,12 @@ Contents Contents::of(const Path& store, const Contents& since) {
   return contents;
 }
 
-bool Contents::is_same_run(const Contents& other) const {
+bool StoreContents::is_same_run(const StoreContents& other) const {
   return origin.run == other.origin.run && origin.unix_time == other.origin.unix_time;
 }
 
 Publisher::Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox,
-                     Contents published)
+                     StoreContents published)
     : experiment_(std::move(experiment)),
       scratch_(std::move(scratch)),
       lease_(lease),
@@ -101,9 +101,9 @@ Publisher::Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox
                        ? fs::file_time_type::clock::now() - std::chrono::seconds(2)
                        : fs::file_time_type::min()) {
   for (const auto& [path, object] : lease.inherited().files) {
-    // What is stored under its own path never changes.
+    // A file whose key is its own path never changes, so it need not be uploaded again.
     if (const auto stamp = object.key == path ? stamp_of(experiment_ / path) : std::nullopt) {
-      companions_[path] = {*stamp, object};
+      metadata_files_[path] = {*stamp, object};
     }
   }
 }
@@ -118,7 +118,7 @@ double Publisher::publish(Scope scope) {
     upload_loose_files({.running = published_.running}, scope);
     return 0;
   }
-  Contents contents = Contents::of(copy, published_);
+  StoreContents contents = StoreContents::of(copy, published_);
   Clock::duration cost = Clock::now() - start;
   if (!contents.is_same_run(published_)) {
     // An earlier run's checkpoints stay, as on a local disk.
@@ -135,13 +135,13 @@ double Publisher::publish(Scope scope) {
   unsettled_.insert(published_.checkpoints.begin(), published_.checkpoints.end());
   std::erase_if(unsettled_, [&](const auto& path) { return contents.checkpoints.contains(path); });
   published_ = std::move(contents);
-  is_in_step_ = false;
+  is_consistent_ = false;
   lease_.publish([&](Manifest& manifest) {
     manifest.files = std::move(files);
     manifest.unsettled = unsettled_;
   });
   collect_garbage();
-  is_in_step_ = true;
+  is_consistent_ = true;
   return std::chrono::duration<double>(cost).count();
 }
 
@@ -149,7 +149,7 @@ bool Publisher::copy_store(const Path& copy, Scope scope) const {
   files::make_directories(copy.parent_path());
   bool is_due = false;
   JournalReader(layout::store_file(experiment_)).read([&](const Journal& journal) {
-    is_due = !is_in_step_ || scope == Scope::kEverything ||
+    is_due = !is_consistent_ || scope == Scope::kEverything ||
              journal.last_sequence() != published_.sequence;
     if (is_due) {
       journal.database().copy_to(copy);
@@ -158,10 +158,10 @@ bool Publisher::copy_store(const Path& copy, Scope scope) const {
   return is_due;
 }
 
-void Publisher::upload_checkpoints(const Contents& contents) {
+void Publisher::upload_checkpoints(const StoreContents& contents) {
   std::vector<std::string> missing;
   std::ranges::set_difference(contents.checkpoints, uploaded_, std::back_inserter(missing));
-  // One that was deleted by hand must not keep the others back.
+  // A checkpoint that the user has deleted must not block the upload of the others.
   std::erase_if(missing, [&](const auto& path) { return !fs::exists(outbox_.copy_of(path)); });
   if (missing.empty()) {
     return;
@@ -178,8 +178,9 @@ void Publisher::upload_checkpoints(const Contents& contents) {
   unsettled_.insert(missing.begin(), missing.end());
   lease_.publish([&](Manifest& manifest) { manifest.unsettled = unsettled_; });
 
-  // The transfers go from the back, so the checkpoints that are whole are the last of `missing`.
-  const auto settle = [&] {
+  // Uploads start from the end of `transfers`, so the finished checkpoints are the last of
+  // `missing`.
+  const auto mark_uploaded = [&] {
     while (!missing.empty() &&
            (transfers.empty() || !transfers.back().key.starts_with(missing.back() + '/'))) {
       uploaded_.insert(missing.back());
@@ -190,17 +191,17 @@ void Publisher::upload_checkpoints(const Contents& contents) {
   try {
     upload(lease_, transfers);
   } catch (...) {
-    settle();
+    mark_uploaded();
     throw;
   }
-  settle();
+  mark_uploaded();
 }
 
-void Publisher::upload_loose_files(const Contents& contents, Scope scope) {
-  for (const std::string& directory : contents.settled) {
+void Publisher::upload_loose_files(const StoreContents& contents, Scope scope) {
+  for (const std::string& directory : contents.idle) {
     loose_.scan(directory);
   }
-  if (scope != Scope::kSettled) {
+  if (scope != Scope::kIdle) {
     loose_.scan_top();
     for (const std::string& directory : contents.running) {
       loose_.scan(directory);
@@ -219,15 +220,15 @@ std::map<std::string, ObjectStore::Object> Publisher::upload_state(const Path& c
   std::vector<ObjectStore::Transfer> transfers{{copy, store_key}};
   std::map<std::string, ObjectStore::Object> files{
       {layout::store_file(""), {store_key, static_cast<std::int64_t>(fs::file_size(copy))}}};
-  decltype(companions_) companions;
-  for (const std::string& path : companions_in(experiment_)) {
+  decltype(metadata_files_) metadata_files;
+  for (const std::string& path : metadata_files_in(experiment_)) {
     const Path file = experiment_ / path;
     const std::optional<FileStamp> stamp = stamp_of(file);
     if (!stamp) {
       continue;
     }
-    if (const auto old = companions_.find(path);
-        old != companions_.end() && old->second.first == *stamp) {
+    if (const auto old = metadata_files_.find(path);
+        old != metadata_files_.end() && old->second.first == *stamp) {
       files[path] = old->second.second;
     } else {
       const bool may_change = Path(path).parent_path() == layout::kPrivateFolder;
@@ -235,14 +236,14 @@ std::map<std::string, ObjectStore::Object> Publisher::upload_state(const Path& c
                      static_cast<std::int64_t>(stamp->size)};
       transfers.push_back({file, files[path].key});
     }
-    companions[path] = {*stamp, files[path]};
+    metadata_files[path] = {*stamp, files[path]};
   }
   upload(lease_, transfers);
-  companions_ = std::move(companions);
+  metadata_files_ = std::move(metadata_files);
   return files;
 }
 
-// Only after a manifest that needs none of it has been published and the older ones are gone.
+// Call this only once the new manifest is published and the older manifests are deleted.
 void Publisher::collect_garbage() {
   while (!unsettled_.empty()) {
     lease_.remove_folder(*unsettled_.begin());

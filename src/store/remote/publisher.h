@@ -13,28 +13,29 @@
 namespace tunewright::remote {
 
 // What a copy of a store refers to.
-struct Contents {
+struct StoreContents {
   Origin origin;
   Sequence sequence = 0;
   std::set<std::string> checkpoints;  // the folders that the engine made
   // Trials' directories.
-  std::vector<std::string> settled;  // changed since a given fact, and now without a worker
+  std::vector<std::string> idle;  // changed since a given fact, and now without a worker
   std::vector<std::string> running;
 
   // `since` is ignored if it is of another run.
-  static Contents of(const Path& store, const Contents& since);
-  [[nodiscard]] bool is_same_run(const Contents& other) const;
+  static StoreContents of(const Path& store, const StoreContents& since);
+  [[nodiscard]] bool is_same_run(const StoreContents& other) const;
 };
 
-// Brings a remote experiment up to its local directory, in the order that keeps the remote one
-// whole whenever this stops: checkpoints and files, the store, the manifest, and then deletions.
+// Updates a remote experiment from its local directory, in an order that leaves the remote one
+// consistent after a crash at any step: checkpoints and files, the store, the manifest, and then
+// deletions.
 class Publisher {
  public:
   // `published` is what the lease's manifest holds. The references must outlive the publisher.
-  Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox, Contents published);
+  Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox, StoreContents published);
 
   enum class Scope : std::uint8_t {
-    kSettled,     // of the loose files, those of trials that have no worker
+    kIdle,        // of the loose files, those of trials that have no worker
     kRunning,     // and those of running trials
     kEverything,  // all that have changed, once the store is closed
   };
@@ -44,8 +45,8 @@ class Publisher {
 
  private:
   [[nodiscard]] bool copy_store(const Path& copy, Scope scope) const;
-  void upload_checkpoints(const Contents& contents);
-  void upload_loose_files(const Contents& contents, Scope scope);
+  void upload_checkpoints(const StoreContents& contents);
+  void upload_loose_files(const StoreContents& contents, Scope scope);
   std::map<std::string, ObjectStore::Object> upload_state(const Path& copy);
   void collect_garbage();
 
@@ -53,11 +54,11 @@ class Publisher {
   Path scratch_;
   Lease& lease_;
   Outbox& outbox_;
-  Contents published_;
-  bool is_in_step_ = false;          // `published_` is confirmed, and its garbage is gone
-  std::set<std::string> uploaded_;   // the checkpoints that are whole in the store
-  std::set<std::string> unsettled_;  // those that may be there although `published_` lacks them
-  std::map<std::string, std::pair<FileStamp, ObjectStore::Object>> companions_;
+  StoreContents published_;
+  bool is_consistent_ = false;       // `published_` is confirmed, and its garbage is gone
+  std::set<std::string> uploaded_;   // checkpoints that are completely uploaded
+  std::set<std::string> unsettled_;  // checkpoints that may be in the store but not in `published_`
+  std::map<std::string, std::pair<FileStamp, ObjectStore::Object>> metadata_files_;
   std::int64_t state_uploads_ = 0;
   LooseFiles loose_;
   std::filesystem::file_time_type loose_since_;

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using Transfer = ObjectStore::Transfer;
 using Object = ObjectStore::Object;
 
-// Object stores have no empty folders, so this stands in one.
+// Object stores have no empty folders, so an empty folder is stored with this file in it.
 constexpr std::string_view kEmptyMark = ".tunewright-empty";
 constexpr std::string_view kUnfinishedMark = ".tunewright-unfinished";
 // A failure repeats at most one batch.
@@ -166,7 +166,7 @@ void upload_checkpoint(ObjectStore& store, const Path& directory, bool empties_f
       }
     }
   });
-  // Patience starts afresh whenever a batch has arrived.
+  // The retry timeout starts again whenever a batch has arrived.
   while (!transfers.empty()) {
     with_retries(patience_s, [&, before = transfers.size()] {
       if (transfers.size() == before) {
@@ -186,7 +186,7 @@ bool download_checkpoint(ObjectStore& store, const Path& directory, double patie
   if (objects.empty()) {
     return false;
   }
-  // Inside it, since it may be a mount point or lie in a folder that cannot be written.
+  // The draft lies inside the directory, which may be a mount point or have a read-only parent.
   const bool is_new = !fs::exists(directory);
   files::make_directories(directory);
   try {

@@ -14,7 +14,7 @@ namespace tunewright::remote {
 
 using Path = std::filesystem::path;
 
-// How long an operation that somebody waits for is tried again.
+// How long an operation is retried while the user waits for it.
 inline constexpr double kPatienceSeconds = 60;
 
 // The pause after so many failures in a row.
@@ -43,7 +43,8 @@ std::string get(ObjectStore& store, const std::string& key);
 
 // Uploads in batches. If it throws, `transfers` holds what is still to do.
 void upload(ObjectStore& store, std::vector<ObjectStore::Transfer>& transfers);
-// What puts a whole directory below `folder`, empty directories included. Links are followed.
+// The transfers that put a whole directory below `folder`, empty directories included. Links are
+// followed.
 std::vector<ObjectStore::Transfer> plan_upload(const Path& directory, const std::string& folder);
 // Downloads objects below `folder` to the same places below `directory`, and checks their sizes.
 void download(ObjectStore& store, std::span<const ObjectStore::Object> objects,

@@ -186,9 +186,10 @@ void expect_finished_run(WatchedBucket& bucket) {
 
 // Runs until the end, or until `is_cut_off`. Step 3 does not wait for its upload, so a checkpoint
 // may be discarded while it is on its way. Sets `reached` to the latest committed step.
-void run_in_step(const std::shared_ptr<ObjectStore>& connection, const fs::path& directory,
-                 double lease_s, const WatchedBucket& bucket, const std::atomic<bool>& is_cut_off,
-                 std::atomic<std::int64_t>& reached) {
+void run_waiting_for_uploads(const std::shared_ptr<ObjectStore>& connection,
+                             const fs::path& directory, double lease_s, const WatchedBucket& bucket,
+                             const std::atomic<bool>& is_cut_off,
+                             std::atomic<std::int64_t>& reached) {
   std::ignore = storage_error_of([&] {
     TestDriver driver(connection, directory, lease_s, 0);
     while (driver.step < kLastStep && !is_cut_off) {
@@ -223,7 +224,7 @@ int calls_of_a_whole_run(const fs::path& root) {
   WatchedBucket bucket(root);
   const auto connection = std::make_shared<Connection>(bucket);
   std::atomic<std::int64_t> reached = 0;
-  run_in_step(connection, root / "a", kLongLease, bucket, false, reached);
+  run_waiting_for_uploads(connection, root / "a", kLongLease, bucket, false, reached);
   expect_finished_run(bucket);
   return connection->calls();
 }
@@ -247,8 +248,8 @@ TEST_F(MirrorTest, ADriverMayDieAtAnyCallAndTheRunGoesOnElsewhere) {
     Rng rng(1, call);
     std::atomic<bool> is_dead = false;
     std::atomic<std::int64_t> reached = 0;
-    run_in_step(dying_at(bucket, call, any_fault(rng), is_dead), place / "a", kLongLease, bucket,
-                is_dead, reached);
+    run_waiting_for_uploads(dying_at(bucket, call, any_fault(rng), is_dead), place / "a",
+                            kLongLease, bucket, is_dead, reached);
     const std::int64_t published = bucket.published_step;
     TestDriver second(std::make_shared<Connection>(bucket), place / "b", kShortLease);
     EXPECT_EQ(second.step, published);

@@ -42,7 +42,7 @@ class StorageErrorTest : public ScratchTest {
 
   void run_sql(const std::string& sql) {
     const sqlite::Database database(file, sqlite::Database::Access::kWrite);
-    database.fold_log_on_close();
+    database.checkpoint_on_close();
     database.execute(sql);
   }
 
