@@ -5,7 +5,6 @@
 namespace tunewright::bindings {
 
 void bind_errors(nanobind::module_& module);
-void bind_executors(nanobind::module_& module);
 void bind_worker(nanobind::module_& module);
 void bind_log_formats(nanobind::module_& module);
 void bind_records(nanobind::module_& module);
@@ -14,7 +13,9 @@ void bind_views(nanobind::module_& module);
 void bind_sources(nanobind::module_& module);
 void bind_spaces(nanobind::module_& module);
 void bind_storage(nanobind::module_& module);
-void bind_run(nanobind::module_& module);
+void bind_observers(nanobind::module_& module);
+void bind_spec(nanobind::module_& module);
+void bind_driver(nanobind::module_& module);
 void bind_schedulers(nanobind::module_& module);
 void bind_hosted_schedulers(nanobind::module_& module);
 void bind_study(nanobind::module_& module);

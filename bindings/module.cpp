@@ -4,7 +4,6 @@ NB_MODULE(_engine, module) {
   module.doc() = "Tunewright's C++ engine. Private: use tunewright.tune.";
   using namespace tunewright::bindings;
   bind_errors(module);
-  bind_executors(module);
   bind_worker(module);
   bind_log_formats(module);
   bind_records(module);
@@ -13,8 +12,10 @@ NB_MODULE(_engine, module) {
   bind_spaces(module);
   bind_sources(module);
   bind_storage(module);
-  bind_run(module);
   bind_schedulers(module);
   bind_hosted_schedulers(module);
+  bind_observers(module);
+  bind_spec(module);
+  bind_driver(module);
   bind_study(module);
 }

@@ -48,16 +48,24 @@ void bind_records(nb::module_& module) {
   nb::class_<Trial>(module, "TrialRecord")
       .def_ro("number", &Trial::number)
       .def_prop_ro("id", [](const Trial& trial) { return trial.plan.id; })
-      .def_prop_ro("name", [](const Trial& trial) { return trial.plan.name; })
+      .def_prop_rw(
+          "name", [](const Trial& trial) { return trial.plan.name; },
+          [](Trial& trial, std::string name) { trial.plan.name = std::move(name); })
       .def_prop_rw(
           "directory", [](const Trial& trial) { return trial.plan.directory; },
           [](Trial& trial, std::string directory) { trial.plan.directory = std::move(directory); })
       .def_prop_rw(
           "tag", [](const Trial& trial) { return trial.plan.tag; },
           [](Trial& trial, std::string tag) { trial.plan.tag = std::move(tag); })
-      .def_prop_ro("config", [](const Trial& trial) { return shown(trial.plan.config); })
+      .def_prop_rw(
+          "config", [](const Trial& trial) { return shown(trial.plan.config); },
+          [](Trial& trial, const nb::dict& config) { trial.plan.config = to_map(config); })
       .def_prop_ro("varied", [](const Trial& trial) { return shown(trial.plan.varied); })
-      .def_prop_ro("resources", [](const Trial& trial) { return to_python(trial.plan.resources); })
+      .def_prop_rw(
+          "resources", [](const Trial& trial) { return to_python(trial.plan.resources); },
+          [](Trial& trial, const nb::dict& request) {
+            trial.plan.resources = to_resources(request);
+          })
       .def_prop_ro("status", [](const Trial& trial) { return to_string(trial.state.status); })
       .def_prop_ro("reason", [](const Trial& trial) { return to_string(trial.state.reason); })
       .def_prop_ro("failures", [](const Trial& trial) { return trial.state.failures; })

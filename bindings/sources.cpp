@@ -11,6 +11,7 @@
 #include "areas.h"
 #include "base/codec.h"
 #include "base/overloaded.h"
+#include "driver/named_source.h"
 #include "driver/warm_start.h"
 #include "hosted_source.h"
 #include "search/fidelity.h"
@@ -74,7 +75,7 @@ std::shared_ptr<ModelSource> model_source(const SearchSpec& plan, std::string_vi
       (*function)();
     };
   }
-  return make_model_source(make_searcher(name, to_map(options)), plan, std::move(settings));
+  return make_named_source(name, to_map(options), plan, std::move(settings));
 }
 
 void prepare(Source& source, const std::vector<std::pair<std::string, std::string>>& objectives,

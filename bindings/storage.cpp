@@ -1,8 +1,8 @@
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 
 #include "areas.h"
-#include "held_mirror.h"
 #include "store/remote/manifest.h"
 #include "store/remote/mirror.h"
 #include "store/remote/python_store.h"
@@ -49,32 +49,19 @@ auto with_store(const nb::object& files, const Action& action) {
   return action(store);
 }
 
-void bind_mirror(nb::module_& module) {
-  nb::class_<HeldMirror>(module, "Mirror")
-      .def(
-          "__init__",
-          [](HeldMirror* self, const nb::object& files, const std::string& directory) {
-            new (self) HeldMirror{with_store(files, [&](const auto& store) {
-              return std::make_shared<Mirror>(store, MirrorOptions{.directory = directory});
-            })};
-          },
-          "files"_a, "directory"_a)
-      .def(
-          "finish",
-          [](HeldMirror& self, double timeout_s) { return self.mirror->finish(timeout_s); },
-          "timeout_s"_a, nb::call_guard<nb::gil_scoped_release>())
-      .def(
-          "close", [](HeldMirror& self) { self.mirror.reset(); },
-          nb::call_guard<nb::gil_scoped_release>());
-  module.def(
-      "working_copy_of", [](const std::string& name) { return working_copy_of(name).native(); },
-      "name"_a);
-}
-
 }  // namespace
 
 void bind_storage(nb::module_& module) {
-  bind_mirror(module);
+  const nb::class_<ObjectStore> object_store(module, "ObjectStore");
+  module.def(
+      "hosted_store",
+      [](const nb::object& files) -> std::shared_ptr<ObjectStore> {
+        return std::make_shared<HostedStore>(files);
+      },
+      "files"_a);
+  module.def(
+      "working_copy_of", [](const std::string& name) { return working_copy_of(name).native(); },
+      "name"_a);
   module.def(
       "has_remote_store",
       [](const nb::object& files) {

@@ -15,6 +15,7 @@
 #include "exec/local/in_process_executor.h"
 #include "exec/worker/worker_program.h"
 #include "os/host.h"
+#include "os/memory_file.h"
 #include "os/process.h"
 #include "os/signal_watch.h"
 #include "os/signals.h"
@@ -228,6 +229,10 @@ void bind_worker(nb::module_& module) {
       .def_ro("node_rank", &Membership::node_rank)
       .def("variables", &variables_of);
 
+  module.def(
+      "make_memory_file", [] { return make_memory_file("tunewright-trainable").release(); },
+      "The descriptor of a new file in memory.");
+  const nb::class_<Executor> executor(module, "Executor");
   nb::class_<Worker> worker(module, "Worker");
   worker
       .def(

@@ -5,24 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TextIO
 
+from tunewright import _engine
+
 _MIN_COLUMNS = 20
-
-
-@dataclass
-class Display:
-    """The engine's `Console`, with the options of its `Progress`."""
-
-    verbosity: int
-    heading: str
-    resume_hint: str
-    print: Callable[[str], None]
-    warn: Callable[[str], None]
-    terminal_size: Callable[[], tuple[int, int]] | None = None
-    show: Callable[[str], None] | None = None
 
 
 class NotebookOutput:
@@ -41,20 +28,16 @@ class NotebookOutput:
             self._handle.update({"text/plain": text}, raw=True)
 
 
-def make_display(verbosity: int, heading: str, resume_hint: str, *, owns_screen: bool) -> Display:
-    """The table is redrawn in place only with `owns_screen`, as it would erase a debugger."""
-    display = Display(
-        verbosity,
-        heading,
-        resume_hint,
+def make_console(*, owns_screen: bool) -> _engine.Console:
+    """Without `owns_screen` no table is redrawn in place, since it would cover a debugger."""
+    is_notebook = _is_notebook()
+    is_terminal = not is_notebook and owns_screen and _is_terminal()
+    return _engine.Console(
         print=lambda text: _write(sys.stdout, text),
         warn=lambda text: _write(sys.stderr, text + "\n"),
+        show=NotebookOutput().show if is_notebook else None,
+        terminal_size=_terminal_size if is_terminal else None,
     )
-    if _is_notebook():
-        display.show = NotebookOutput().show
-    elif owns_screen and _is_terminal():
-        display.terminal_size = _terminal_size
-    return display
 
 
 def _is_notebook() -> bool:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from tunewright import _cluster, _engine
@@ -36,19 +35,11 @@ _IGNORED = (
 
 @dataclass
 class Runtime:
-    node: dict[str, Any]
-    local_mode: bool = False
-    log_to_driver: bool = True
-    env_vars: dict[str, str] = field(default_factory=dict)
-    import_paths: tuple[str, ...] = ()
-    cluster: dict[str, Any] | None = None
+    """What `init` was given. Each run starts from a copy of the spec."""
 
-    def describe(self) -> str:
-        if self.cluster:
-            return str(self.cluster["backend"]).capitalize()
-        cpus, gpus = self.node["cpu"], len(self.node["gpus"])
-        text = f"{cpus:g} CPU{'' if cpus == 1 else 's'} (from {self.node['cpu_source']})"
-        return f"{text} and {gpus} GPU{'' if gpus == 1 else 's'}" if gpus else text
+    spec: _engine.ExperimentSpec
+    env_vars: dict[str, str]
+    import_paths: tuple[str, ...]
 
 
 _runtime: Runtime | None = None
@@ -96,23 +87,27 @@ def init(
     for name in ignored:
         if name not in _IGNORED and not name.startswith(("_", "dashboard_")):
             raise TypeError(f"init() got an unexpected keyword argument {name!r}")
-    of_cluster = {
-        "address": None if address == "local" else address,
-        "wait_for_nodes": wait_for_nodes,
-        "partition": partition,
-        "max_jobs": max_jobs,
-        "srun_args": srun_args,
-    }
-    of_machine = {"num_cpus": num_cpus, "num_gpus": num_gpus, "resources": resources}
-    cluster = _cluster_settings(
-        backend, of_cluster, of_machine | {"local_mode": local_mode or None}
-    )
     if _runtime is not None:
         if not ignore_reinit_error:
             warnings.warn("init() has no effect until shutdown() is called", stacklevel=2)
         return
-    node = _node(num_cpus, num_gpus, resources or {})
-    _runtime = Runtime(node, local_mode, log_to_driver, *_environment(runtime_env or {}), cluster)
+    if clash := {"CPU", "GPU"} & {name.upper() for name in resources or ()}:
+        raise ValueError(f"resources cannot hold {clash.pop()}: use num_cpus and num_gpus")
+    spec = _engine.ExperimentSpec()
+    spec.backend = backend or ""
+    spec.address = None if address == "local" else address
+    spec.wait_for_nodes = wait_for_nodes
+    spec.partition = partition
+    spec.max_jobs = max_jobs
+    spec.srun_args = srun_args
+    spec.num_cpus = num_cpus
+    spec.num_gpus = num_gpus
+    spec.custom_resources = resources
+    spec.local_mode = bool(local_mode)
+    spec.echoes_output = log_to_driver
+    spec.validate()
+    spec.detect_machine()
+    _runtime = Runtime(spec, *_environment(runtime_env or {}))
 
 
 def shutdown() -> None:
@@ -130,16 +125,16 @@ def cluster_resources() -> dict[str, float]:
     """What trials may use, under the keys "CPU", "GPU", "memory" and the custom ones."""
     if session.current is not None:
         return dict(session.current.options.cluster_resources)
-    if (cluster := current().cluster) and cluster["backend"] == "ray":
-        return _cluster.ray_resources(cluster["address"])
-    return amounts_of(current().node)
+    spec = current().spec
+    if spec.backend_name == "ray":
+        return _cluster.ray_resources(spec.address or "auto")
+    return machine_resources(spec)
 
 
-def amounts_of(node: Mapping[str, Any]) -> dict[str, float]:
-    amounts = {"CPU": node["cpu"], "GPU": len(node["gpus"]), "memory": node["memory"]}
-    return {
-        name: float(amount) for name, amount in (amounts | node.get("custom", {})).items() if amount
-    }
+def machine_resources(spec: _engine.ExperimentSpec) -> dict[str, float]:
+    offered = spec.machine_resources
+    amounts = {"CPU": offered["cpu"], "GPU": offered["gpu"], "memory": offered["memory"]}
+    return {name: amount for name, amount in (amounts | offered["custom"]).items() if amount}
 
 
 def current() -> Runtime:
@@ -147,44 +142,6 @@ def current() -> Runtime:
         init()
     assert _runtime is not None
     return _runtime
-
-
-def _cluster_settings(
-    backend: str | None, of_cluster: dict[str, Any], of_machine: dict[str, Any]
-) -> dict[str, Any] | None:
-    given = {name: value for name, value in of_cluster.items() if value is not None}
-    backend = backend or ("ray" if "address" in given else "local")
-    if backend == "local":
-        for name in given:
-            raise ValueError(f"{name} cannot be set with the local back end: set backend too")
-        return None
-    return _cluster.describe_cluster(
-        backend, given | {k: v for k, v in of_machine.items() if v is not None}
-    )
-
-
-def _node(cpus: float | None, gpus: int | None, custom: Mapping[str, float]) -> dict[str, Any]:
-    for name, amount in {"num_cpus": cpus or 0, "num_gpus": gpus or 0, **custom}.items():
-        if isinstance(amount, str) or not 0 <= amount < math.inf:
-            raise ValueError(f"{name} must be a number of at least 0, got {amount!r}")
-    if clash := {"CPU", "GPU"} & {name.upper() for name in custom}:
-        raise ValueError(f"resources cannot hold {clash.pop()}: use num_cpus and num_gpus")
-    node: dict[str, Any] = {**_engine.detect_machine(), "custom": dict(custom)}
-    if cpus is not None:
-        node |= {"cpu": float(cpus), "cpu_source": "init"}
-    if gpus is not None:
-        node["gpus"] = _first_devices(node["gpus"], gpus)
-    return node
-
-
-def _first_devices(visible: list[str], count: int) -> list[str]:
-    if count != int(count):
-        raise ValueError(f"num_gpus must be a whole number, got {count!r}")
-    if count <= len(visible):
-        return visible[: int(count)]
-    if os.environ.get("CUDA_VISIBLE_DEVICES"):
-        raise ValueError(f"num_gpus is {count}, but CUDA_VISIBLE_DEVICES lists only {visible}")
-    return [str(device) for device in range(int(count))]
 
 
 def _environment(runtime_env: Mapping[str, Any]) -> tuple[dict[str, str], tuple[str, ...]]:

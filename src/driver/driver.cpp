@@ -159,6 +159,10 @@ RunSummary Driver::finish(const SignalSource& signals) {
     throw;
   }
   close(signals);
+  return summary();
+}
+
+RunSummary Driver::summary() const {
   const Controller& controller = run_->controller();
   const TrialTable& trials = controller.trials();
   return {.is_interrupted = controller.stage().kind == fact::Stage::Kind::kInterrupted,

@@ -47,11 +47,12 @@ class Driver {
   // Runs to the end, ends every worker and waits for the uploads. It does the last two also if it
   // throws, and the run can then be resumed.
   RunSummary finish(const SignalSource& signals = {});
-  // One turn of the loop, for Execution::kCallerThread; false once the run is over. Call `finish`
-  // afterwards, or `close` after an error.
+  // One turn of the loop, for Execution::kCallerThread; false once the run is over. Call `close`
+  // afterwards, also after an error.
   bool step();
   // Ends every worker and waits for the uploads.
   void close(const SignalSource& signals = {});
+  [[nodiscard]] RunSummary summary() const;
 
   // Stops the run, resumably. A second call kills the workers. Safe from any thread.
   void interrupt();
@@ -64,7 +65,7 @@ class Driver {
   [[nodiscard]] const std::string& place() const { return place_; }
   // The local directory in which trials run.
   [[nodiscard]] const std::string& directory() const { return directory_; }
-  [[nodiscard]] Executor& executor() const { return *executor_; }
+  [[nodiscard]] std::shared_ptr<Executor> executor() const { return executor_; }
 
   // For hooks and observers.
   [[nodiscard]] TrialId trial_count() const;

@@ -6,11 +6,11 @@ from tunewright._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from tunewright._cluster.code import gather_code
-    from tunewright._cluster.settings import describe_cluster, ray_resources
+    from tunewright._cluster.ray_query import ray_resources
 
-__all__ = ["describe_cluster", "gather_code", "ray_resources"]
+__all__ = ["gather_code", "ray_resources"]
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    {f"{__name__}.code": "gather_code", f"{__name__}.settings": "describe_cluster ray_resources"},
+    {f"{__name__}.code": "gather_code", f"{__name__}.ray_query": "ray_resources"},
 )

@@ -7,15 +7,18 @@ from collections.abc import Callable
 from typing import Any
 
 from tunewright import _engine
-from tunewright._driver.settings import longest_directory
 from tunewright._driver.trials import TrialRegistry
 from tunewright.tune._configs import TuneConfig
 
 _LONGEST_DIRECTORY = 240  # bytes; leaves room for a suffix within a file system's 255
 
 
+def longest_directory() -> int:
+    return int(os.environ.get("TUNE_MAX_LEN_IDENTIFIER") or 130)
+
+
 class TrialCustomizer:
-    """The engine's `Hooks.plan`: takes a trial and returns the parts of its plan that change."""
+    """The engine's `Hooks.plan`: takes a new trial's record and returns it changed."""
 
     def __init__(
         self,
@@ -35,22 +38,20 @@ class TrialCustomizer:
     def is_needed(self) -> bool:
         return bool(self._name_of or self._directory_of or self._resources_of or self._rename)
 
-    def __call__(self, record: _engine.TrialRecord) -> dict[str, Any]:
+    def __call__(self, record: _engine.TrialRecord) -> _engine.TrialRecord:
         trial = self._registry.keep(record)
-        changes: dict[str, Any] = {}
         if self._rename:
             self._rename(record, longest_directory())
-            changes |= {"tag": record.tag, "directory": record.directory}
-        if self._name_of:
-            changes["name"] = _text("trial_name_creator", self._name_of(trial))
+        name = _text("trial_name_creator", self._name_of(trial)) if self._name_of else record.name
         if self._directory_of:
-            name = _text("trial_dirname_creator", self._directory_of(trial))
-            changes["directory"] = self._unused(_checked(name))
-        if trial._config is not None:  # a naming function may have changed it
-            changes["config"] = trial._config
+            directory = _text("trial_dirname_creator", self._directory_of(trial))
+            record.directory = self._unused(_checked(directory))
+        record.name = name
         if self._resources_of and (resources := self._resources_of(record.config)) is not None:
-            changes["resources"] = resources
-        return changes
+            record.resources = resources
+        if trial._config is not None:  # a naming function may have changed it
+            record.config = trial._config
+        return record
 
     def _unused(self, name: str) -> str:
         if self._taken is None:

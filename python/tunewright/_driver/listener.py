@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from tunewright import _engine
 from tunewright._driver.job import Job
 from tunewright._driver.trials import TrialRegistry
 from tunewright.tune.callback import Callback
@@ -30,8 +31,26 @@ class CallbackDispatcher:
         self._objective = objectives[0] if objectives else (None, None)
         self._iteration = 0
 
+    def observer(self) -> _engine.Observer:
+        events = _engine.TrialEvent
+        return _engine.callback_observer(
+            self.on_begin,
+            self.on_turn_begin,
+            self.on_turn_end,
+            self.on_end,
+            {
+                events.STARTED: self.on_started,
+                events.SAVED: self.on_saved,
+                events.RECONFIGURED: self.on_reconfigured,
+                events.RETRYING: self.on_retrying,
+                events.FINISHED: self.on_finished,
+            },
+            self.save,
+            self.load,
+        )
+
     def on_begin(self) -> None:
-        total = self._registry.run.total if self._registry.run else None
+        total = self._registry.driver.total_trials if self._registry.driver else None
         for callback in self._callbacks:
             _call_setup(
                 callback,

@@ -9,37 +9,26 @@ import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-_INTERRUPTS = (signal.SIGINT, signal.SIGUSR1, signal.SIGTERM)
+from tunewright import _engine
+
+_FATAL = (signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def postponed_sigterm() -> Iterator[list[int]]:
-    """Gives a list for the signals that were handled, and at the end raises a SIGTERM in it again.
+def forwarded_signals(on_signal: Callable[[int], bool], fatal: list[int]) -> Iterator[int | None]:
+    """Passes signals to `Driver.on_signal`, and gives a pipe that is readable when one has come.
 
-    The script then does not go on as if the run had finished.
-    """
-    received: list[int] = []
-    yield received
-    if signal.SIGTERM in received:
-        signal.raise_signal(signal.SIGTERM)
-
-
-@contextlib.contextmanager
-def forwarded_signals(interrupt: Callable[[], None], received: list[int]) -> Iterator[int | None]:
-    """Calls `interrupt` on a signal, and gives a pipe that is readable whenever one has come.
-
-    Each signal is added to `received`. A second Ctrl-C raises KeyboardInterrupt.
+    Those that would have ended the process are added to `fatal`. A Ctrl-C that kills the workers
+    or gives up the uploads raises KeyboardInterrupt.
     """
     if threading.current_thread() is not threading.main_thread():
         yield None
         return
 
     def handle(number: int, frame: FrameType | None) -> None:
-        received.append(number)
-        is_second_ctrl_c = number == signal.SIGINT and len(received) > 1
-        if len(received) == 1 or is_second_ctrl_c:
-            interrupt()
-        if is_second_ctrl_c:
+        if number in _FATAL:
+            fatal.append(number)
+        if on_signal(number) and number == signal.SIGINT:
             raise KeyboardInterrupt
 
     with contextlib.ExitStack() as stack:
@@ -48,7 +37,12 @@ def forwarded_signals(interrupt: Callable[[], None], received: list[int]) -> Ite
         stack.callback(os.close, writer)
         stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer))
         if os.environ.get("TUNE_DISABLE_SIGINT_HANDLER", "0") == "0":
-            for number in _INTERRUPTS:
-                if signal.getsignal(number) not in (signal.SIG_IGN, None):
-                    stack.callback(signal.signal, number, signal.signal(number, handle))
+            for number in filter(_stops_runs, _engine.STOP_SIGNALS):
+                stack.callback(signal.signal, number, signal.signal(number, handle))
         yield reader
+
+
+def _stops_runs(number: int) -> bool:
+    handler = signal.getsignal(number)
+    # A program's own handler of SIGHUP usually means "reload", not "stop".
+    return handler is signal.SIG_DFL or (callable(handler) and number != signal.SIGHUP)

@@ -20,7 +20,7 @@ class TrialRegistry:
         self.experiment_path = experiment_path
         self.origin = _Origin(experiment_path, trainable_name)
         self.search_alg: Any = None
-        self.run: _engine.Run | None = None
+        self.driver: _engine.Driver | None = None
         self._trials: dict[int, Trial] = {}
         self._in_order: list[Trial] = []
         self._numbers: dict[str, int] = {}
@@ -34,12 +34,12 @@ class TrialRegistry:
         return self._trials[number]
 
     def trials(self) -> list[Trial]:
-        if self.run is not None:
-            self._in_order += map(self.trial, range(len(self._in_order), self.run.size))
+        if self.driver is not None:
+            self._in_order += map(self.trial, range(len(self._in_order), self.driver.trial_count))
         return self._in_order
 
     def live_trials(self) -> list[Trial]:
-        unfinished = map(self.trial, self.run.unfinished() if self.run else ())
+        unfinished = map(self.trial, self.driver.unfinished_trials() if self.driver else ())
         return [trial for trial in unfinished if not trial.is_finished()]
 
     def number_of(self, trial_id: str) -> int | None:
@@ -48,7 +48,7 @@ class TrialRegistry:
         return self._numbers.get(trial_id)
 
     def has_resources(self, resources: dict[str, Any]) -> bool:
-        return self.run is not None and self.run.fits(resources)
+        return self.driver is not None and self.driver.fits(resources)
 
     def total_resources(self) -> dict[str, float]:
         return _runtime.cluster_resources()
@@ -60,13 +60,13 @@ class TrialRegistry:
 
     def detach(self) -> None:
         """The run is over; the trials that users hold stay readable."""
-        if self.run is not None:
-            for number in self._trials.keys() & self.run.unfinished():
+        if self.driver is not None:
+            for number in self._trials.keys() & self.driver.unfinished_trials():
                 self.keep(self._record(number))
-        self.run = None
+        self.driver = None
 
     def _record(self, number: int) -> _engine.TrialRecord:
-        record = (self.run and self.run.record(number)) or self._records.get(number)
+        record = (self.driver and self.driver.find_trial(number)) or self._records.get(number)
         if record is not None:
             return record
         # The trial finished before a resume.

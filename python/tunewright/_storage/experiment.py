@@ -1,18 +1,14 @@
-"""A remote experiment: the copy that is read, and the mirror that a run writes through."""
+"""A remote experiment: where it is, and the local copies through which it is read."""
 
 from __future__ import annotations
 
-import contextlib
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tunewright import _engine
 from tunewright._storage.location import Location
-
-_WAIT_S = 0.1
 
 
 class LocalCopy:
@@ -61,14 +57,3 @@ class RemoteExperiment:
             return _engine.has_remote_store(self.location.files())
         except FileNotFoundError:
             return False
-
-    @contextlib.contextmanager
-    def mirrored(self) -> Iterator[_engine.Mirror]:
-        """Locks and mirrors the experiment. On exit it waits for the uploads, or for Ctrl-C."""
-        mirror = _engine.Mirror(self.location.files(), self.local_dir or "")
-        with contextlib.closing(mirror):
-            try:
-                yield mirror
-            finally:
-                while not mirror.finish(_WAIT_S):
-                    pass

@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
+from tunewright import _engine
+
 if TYPE_CHECKING:
     from tunewright.tune.callback import Callback
     from tunewright.tune.experiment.trial import Trial
@@ -19,12 +21,10 @@ if TYPE_CHECKING:
     Stop = Mapping[str, Any] | Stopper | Sequence[Stopper] | Callable[[str, dict[str, Any]], bool]
 
 
-def _require_integer(name: str, value: Any, least: int, *, or_none: bool = False) -> None:
-    if value is None and or_none:
-        return
-    is_whole = isinstance(value, numbers.Real) and float(value).is_integer()
-    if not is_whole or isinstance(value, bool) or value < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}")
+def _validate(config: TuneConfig | CheckpointConfig | FailureConfig) -> None:
+    spec = _engine.ExperimentSpec()
+    config._fill(spec)
+    spec.validate()
 
 
 def _require_type(name: str, value: Any, kind: Any, wanted: str) -> None:
@@ -32,14 +32,8 @@ def _require_type(name: str, value: Any, kind: Any, wanted: str) -> None:
         raise ValueError(f"{name} must be {wanted}, got {value!r}")
 
 
-def _seconds(name: str, value: float | datetime.timedelta | None) -> float | None:
-    _require_type(name, value, (numbers.Real, datetime.timedelta), "seconds or a timedelta")
-    if value is None:
-        return None
-    seconds = value.total_seconds() if isinstance(value, datetime.timedelta) else float(value)
-    if not seconds >= 0:
-        raise ValueError(f"{name} must not be negative, got {value!r}")
-    return seconds
+def _seconds(value: float | datetime.timedelta | None) -> float | None:
+    return value.total_seconds() if isinstance(value, datetime.timedelta) else value
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -93,12 +87,17 @@ class TuneConfig:
                 raise ValueError(f"mode must be 'min' or 'max', got {mode!r}")
         for metric in _as_list(self.metric):
             _require_type("metric", metric, str, "the name of a reported value")
-        _require_integer("num_samples", self.num_samples, -1)
-        _require_integer("max_concurrent_trials", self.max_concurrent_trials, 0, or_none=True)
-        for name in ("time_budget_s", "trial_timeout_s", "stop_grace_s"):
-            _seconds(name, getattr(self, name))
         for name in ("trial_name_creator", "trial_dirname_creator"):
             _require_type(name, getattr(self, name), Callable, "a function of the trial")
+        _validate(self)
+
+    def _fill(self, spec: _engine.ExperimentSpec) -> None:
+        spec.num_samples = self.num_samples
+        spec.max_concurrent = self.max_concurrent_trials or None
+        spec.time_budget_s = _seconds(self.time_budget_s)
+        spec.trial_timeout_s = _seconds(self.trial_timeout_s)
+        spec.stop_grace_s = _seconds(self.stop_grace_s) or 0.0
+        spec.reuses_workers = bool(self.reuse_actors)
 
 
 @dataclass
@@ -126,12 +125,21 @@ class CheckpointConfig:
     num_to_keep_in_experiment: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("num_to_keep", "num_to_keep_in_experiment"):
-            _require_integer(name, getattr(self, name), 1, or_none=True)
-        _require_integer("checkpoint_frequency", self.checkpoint_frequency, 0, or_none=True)
+        every = self.checkpoint_frequency or 0
+        if not isinstance(every, numbers.Real) or isinstance(every, bool) or every % 1 or every < 0:
+            raise ValueError(
+                f"checkpoint_frequency must be an integer of at least 0, got {every!r}"
+            )
         _require_type("checkpoint_score_attribute", self.checkpoint_score_attribute, str, "a key")
         if (order := self.checkpoint_score_order) not in ("min", "max"):
             raise ValueError(f"checkpoint_score_order must be 'min' or 'max', got {order!r}")
+        _validate(self)
+
+    def _fill(self, spec: _engine.ExperimentSpec) -> None:
+        spec.keep_checkpoints = self.num_to_keep
+        spec.keep_checkpoints_in_experiment = self.num_to_keep_in_experiment
+        if self.checkpoint_score_attribute:
+            spec.rank_checkpoints_by((self.checkpoint_score_attribute, self.checkpoint_score_order))
 
 
 @dataclass
@@ -147,11 +155,13 @@ class FailureConfig:
     fail_fast: bool | str = False
 
     def __post_init__(self) -> None:
-        _require_integer("max_failures", self.max_failures, -1)
         if str(self.fail_fast).lower() not in ("true", "false", "raise"):
             raise ValueError(f"fail_fast must be True, False or 'raise', got {self.fail_fast!r}")
-        if self.fail_fast and self.max_failures != 0:
-            raise ValueError("fail_fast ends the run at the first error, so max_failures must be 0")
+        _validate(self)
+
+    def _fill(self, spec: _engine.ExperimentSpec) -> None:
+        spec.max_failures = self.max_failures
+        spec.fail_fast = str(self.fail_fast).lower() != "false"
 
 
 @dataclass

@@ -212,10 +212,7 @@ def _checkpointing(given: SimpleNamespace) -> CheckpointConfig:
 def _checkpoint_path(restore: str | os.PathLike[str] | Checkpoint) -> str:
     checkpoint = Checkpoint(restore) if isinstance(restore, (str, os.PathLike)) else restore
     is_text = isinstance(restore, str) and checkpoint._location is None
-    path = Checkpoint(str(restore)).path if is_text else checkpoint._persistent_path()
-    if not os.path.exists(path) and not os.path.exists(f"{path}.tune_metadata"):
-        raise ValueError(f"restore names no checkpoint: {path} does not exist")
-    return path
+    return Checkpoint(str(restore)).path if is_text else checkpoint._persistent_path()
 
 
 def _resumption(

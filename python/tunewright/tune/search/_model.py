@@ -139,6 +139,8 @@ class ModelSearcher(NativeSearcher):
         return self._build_model(None)
 
     def _build_model(self, on_missing_budget: Callable[[], None] | None) -> _engine.Source:
+        if self.metric and not self.mode:
+            raise ValueError(f"{type(self).__name__} needs a mode, 'min' or 'max', for its metric")
         task = self._task
         space = to_space(merge(task.param_space, self._space))
         self._source = _engine.model_source(
