@@ -43,6 +43,8 @@ lint: build $(ENVS)/main/lint.done
 	mypy
 	lint-imports --no-cache
 	@clang-format --dry-run --Werror $(CXX_FILES)
+	scripts/check-layers
+	scripts/check-compiles-alone build/dev
 	scripts/list-compiled build/dev | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/dev
 
 format: $(ENVS)/main/lint.done
