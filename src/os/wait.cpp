@@ -16,9 +16,9 @@ std::array<bool, 3> wait_until_readable(const std::array<int, 3>& descriptors, d
   return {sources[0].revents != 0, sources[1].revents != 0, sources[2].revents != 0};
 }
 
-void wait_until_writable(int descriptor) {
+void wait_until_writable(int descriptor, double timeout_s) {
   pollfd writable{.fd = descriptor, .events = POLLOUT};
-  poll(&writable, 1, -1);
+  poll(&writable, 1, to_milliseconds(timeout_s));
 }
 
 }  // namespace tunewright

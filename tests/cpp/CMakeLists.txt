@@ -23,6 +23,7 @@ add_executable(exec_test_worker exec/programs/test_worker.cpp)
 target_link_libraries(exec_test_worker PRIVATE tunewright_exec)
 target_compile_options(exec_test_worker PRIVATE -O0)
 tunewright_warnings(exec_test_worker)
-add_dependencies(exec_test exec_test_worker tunewright-supervisor)
+add_dependencies(exec_test exec_test_worker tunewright-supervisor tunewright-agent)
 target_compile_definitions(exec_test PRIVATE TEST_WORKER="$<TARGET_FILE:exec_test_worker>"
+                                             AGENT="$<TARGET_FILE:tunewright-agent>"
                                              SUPERVISOR="$<TARGET_FILE:tunewright-supervisor>")

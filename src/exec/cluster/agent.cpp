@@ -1,5 +1,7 @@
 #include "exec/cluster/agent.h"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 
 #include "base/overloaded.h"
@@ -46,6 +48,16 @@ class Agent {
   Agent& operator=(const Agent&) = delete;
 
   void run() {
+    try {
+      serve();
+    } catch (const std::exception& error) {
+      relay_.send_last(wire::AgentError{fmt::format("{}: {}", host_name(), error.what())});
+      throw;
+    }
+  }
+
+ private:
+  void serve() {
     constexpr double kTick = 0.25;
     for (std::vector<Event> events; !is_over_; events.clear()) {
       if (executor_) {
@@ -58,7 +70,6 @@ class Agent {
     }
   }
 
- private:
   struct Running {
     std::string directory;
     std::string staged;  // the trial's latest checkpoint, which it may still read
@@ -184,7 +195,7 @@ class Agent {
     for (const auto& found : fs::directory_iterator(local_path(trial.directory), ignored)) {
       const fs::path& entry = found.path();
       const std::string name = entry.filename();
-      if (name.starts_with("rank_") && fs::is_directory(entry)) {
+      if (name.starts_with("rank_") && fs::is_directory(entry, ignored)) {
         continue;  // the folder of another worker of this trial
       }
       if (!name.starts_with(kStagingPrefix) && !name.starts_with(wire::kRestoredPrefix)) {

@@ -21,6 +21,8 @@ namespace tunewright {
 namespace {
 
 constexpr double kHelloSeconds = 120;
+// A failed agent is replaced. After this many, with no report in between, the run stops instead.
+constexpr std::int64_t kMaxAgentErrors = 5;
 
 class ClusterExecutor final : public Executor, private Backend::Listener {
  public:
@@ -44,6 +46,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
     std::unique_ptr<Relay> relay;
     std::optional<wire::Hello> hello;
     std::int64_t node = -1;
+    std::string error;  // from wire::AgentError
     NodeLeases leases;
     // Leases granted before the agent's hello, with their GPUs.
     std::map<std::int64_t, std::optional<std::vector<std::string>>> early_leases;
@@ -58,6 +61,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   void on_grant(std::int64_t lease, std::int64_t host,
                 std::optional<std::vector<std::string>> gpus) override;
   void read(std::int64_t host);
+  void handle_disconnect(std::int64_t host);
   void receive_hello(std::int64_t host, wire::Hello hello);
   void receive_event(RemoteNode& remote, Event event);
   void report_node(const RemoteNode& remote, bool is_gone = false);
@@ -80,6 +84,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   std::map<TrialId, TrialLocation> running_;
   std::vector<Node> nodes_;
   std::vector<Event> events_;
+  std::int64_t agent_errors_ = 0;  // since the latest report
 };
 
 ClusterExecutor::ClusterExecutor(std::unique_ptr<Backend> backend, ClusterOptions options)
@@ -105,7 +110,10 @@ void ClusterExecutor::open() {
     }
     poller_.wait(deadline - now());
   }
-  events_.clear();
+  // The engine learns of these nodes from nodes().
+  std::erase_if(events_, [](const Event& event) {
+    return std::holds_alternative<event::NodeChanged>(event.what);
+  });
 }
 
 void ClusterExecutor::on_host(std::int64_t host, Descriptor stream) {
@@ -144,6 +152,7 @@ void ClusterExecutor::read(std::int64_t host) {
   RemoteNode& remote = remotes_.at(host);
   for (wire::Relayed& message : remote.relay->read()) {
     std::visit(Overloaded{[&](wire::Hello& hello) { receive_hello(host, std::move(hello)); },
+                          [&](wire::AgentError& error) { remote.error = std::move(error.message); },
                           [&]<typename What>(wire::TrialMessage<What>& event) {
                             if constexpr (requires { Event{0, 0, event.what}; }) {
                               receive_event(remote,
@@ -154,14 +163,30 @@ void ClusterExecutor::read(std::int64_t host) {
                message);
   }
   if (remote.relay->is_closed()) {
-    const bool has_answered = remote.hello.has_value();
-    if (!has_answered) {
-      remove_host(host, std::nullopt);  // first, since the back end may throw
-    }
-    const std::string cause = backend_->on_disconnect(host);
-    if (has_answered) {
-      remove_host(host, cause);
-    }
+    handle_disconnect(host);
+  }
+}
+
+void ClusterExecutor::handle_disconnect(std::int64_t host) {
+  const std::string error = remotes_.at(host).error;
+  const bool has_answered = remotes_.at(host).hello.has_value();
+  if (!has_answered) {
+    remove_host(host, std::nullopt);  // first, since the back end may throw
+  }
+  std::string cause = backend_->on_disconnect(host);
+  if (!error.empty()) {
+    cause = error;
+  }
+  if (has_answered) {
+    remove_host(host, cause);
+  } else if (!is_elastic_ || !error.empty()) {
+    events_.push_back({-1, 0,
+                       event::Notice{fmt::format("The agent on a node did not start.{}{}",
+                                                 cause.empty() ? "" : "\n", cause)}});
+  }
+  if (!error.empty() && ++agent_errors_ >= kMaxAgentErrors && is_elastic_) {
+    throw Error(
+        fmt::format("{} agents in a row have failed, the last on {}", agent_errors_, error));
   }
 }
 
@@ -194,6 +219,8 @@ void ClusterExecutor::receive_event(RemoteNode& remote, Event event) {
   if (std::holds_alternative<event::Ended>(event.what)) {
     remote.leases.uses.erase(event.trial);
     running_.erase(event.trial);
+  } else if (std::holds_alternative<event::Reported>(event.what)) {
+    agent_errors_ = 0;
   }
   std::visit(
       [&](const auto& what) {

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdio>
 #include <filesystem>
 
+#include "exec/worker/staging.h"
+#include "os/clock.h"
+#include "os/file_tree.h"
 #include "os/open_file.h"
 #include "os/socket.h"
 #include "os/system_error.h"
+#include "os/wait.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -17,6 +22,12 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kChunkSize = std::size_t{1} << 20;
 constexpr std::string_view kObjectsPrefix = ".tunewright/objects/";
+constexpr double kLastMessageSeconds = 5;
+
+wire::Relayed unreadable_notice(const std::string& path) {
+  return wire::TrialMessage<event::Notice>{
+      -1, 0, {path + " was not sent from its node, since it may not be read."}};
+}
 
 }  // namespace
 
@@ -31,6 +42,9 @@ Relay::~Relay() {
   poller_.remove(input_.get());
   poller_.remove(output_.get());
   shut_down(output_);
+  if (!download_.draft.empty()) {
+    std::remove(download_.draft.c_str());
+  }
 }
 
 void Relay::set_folders(Folders folders) {
@@ -58,13 +72,30 @@ void Relay::post_files(const std::string& source, const wire::FileChunk& destina
   if (fs::is_regular_file(source, ignored)) {
     queue_.emplace_back(Upload{source, destination});
   } else if (fs::is_directory(source, ignored)) {
-    post(wire::FileChunk{
-        .path = destination.path, .is_folder = true, .is_code = destination.is_code});
-    for (const fs::directory_entry& entry : fs::directory_iterator(source, ignored)) {
-      wire::FileChunk inner = destination;
-      inner.path += "/" + entry.path().filename().native();
-      post_files(entry.path(), inner);
+    post_folder(source, destination);
+  }
+}
+
+void Relay::post_folder(const std::string& source, const wire::FileChunk& destination) {
+  const auto post_entry = [&](const TreeEntry& entry) {
+    wire::FileChunk chunk = destination;
+    chunk.path += entry.relative.empty() ? "" : "/" + entry.relative.native();
+    if (entry.kind == TreeEntry::Kind::kFile) {
+      queue_.emplace_back(Upload{entry.path, std::move(chunk)});
+      return true;
     }
+    chunk.is_folder = entry.kind == TreeEntry::Kind::kFolder;
+    if (!chunk.is_folder) {
+      chunk.link_target = fs::read_symlink(entry.path);
+    } else if (!open_to_read(entry.path) && errno == EACCES) {
+      post(unreadable_notice(chunk.path));
+      return false;
+    }
+    post(std::move(chunk));
+    return true;
+  };
+  if (post_entry({.kind = TreeEntry::Kind::kFolder, .path = source})) {
+    walk_tree(source, post_entry);
   }
 }
 
@@ -88,6 +119,15 @@ void Relay::flush() {
     poller_.want_write(output_.get(), true);
   } else {
     poller_.remove(output_.get());
+  }
+}
+
+void Relay::send_last(wire::Relayed message) {
+  queue_.clear();
+  post(std::move(message));
+  const double deadline = monotonic_seconds() + kLastMessageSeconds;
+  for (flush(); is_backed_up_ && monotonic_seconds() < deadline; flush()) {
+    wait_until_writable(output_.get(), deadline - monotonic_seconds());
   }
 }
 
@@ -115,6 +155,12 @@ bool Relay::append_chunk(Upload& upload) {
   }
   const std::optional<FileStatus> status = status_of(upload.file);
   if (!status) {
+    const int code = errno;
+    if (code == EACCES) {
+      wire::append_frame(unsent_, wire::to_relayed_frame(unreadable_notice(chunk.path)));
+    } else if (code != ENOENT) {
+      throw_system_error("read " + upload.source, code);
+    }
     return true;
   }
   std::optional<std::string> bytes = read_at(
@@ -157,22 +203,33 @@ void Relay::write_chunk(const wire::FileChunk& chunk) {
   const fs::path target = root / inner;
   std::error_code error;
   fs::create_directories(chunk.is_folder ? target : target.parent_path(), error);
+  if (!error && !chunk.link_target.empty()) {
+    fs::remove(target, error);
+    fs::create_symlink(chunk.link_target, target, error);
+  }
   if (error) {
-    throw_write_error("create the folder of " + target.native(), error.value());
+    throw_write_error("create " + target.native(), error.value());
   }
-  if (chunk.is_folder) {
-    return;
+  if (!chunk.is_folder && chunk.link_target.empty()) {
+    write_file_chunk(chunk, target);
   }
-  // Two nodes may be sending one object at once.
-  const std::string draft =
-      chunk.appends ? target.native() : target.native() + ".part" + std::to_string(input_.get());
-  const WriteMode mode =
-      chunk.is_first && !chunk.appends ? WriteMode::kTruncate : WriteMode::kAppend;
-  const Descriptor file = open_to_write(
-      draft, mode, static_cast<int>(chunk.mode) | static_cast<int>(fs::perms::owner_write));
-  if (!file || !write_all(file, chunk.bytes) ||
-      (chunk.is_last && std::rename(draft.c_str(), target.c_str()) != 0)) {
-    throw_write_error("write " + target.native());
+}
+
+void Relay::write_file_chunk(const wire::FileChunk& chunk, const fs::path& target) {
+  if (chunk.is_first) {
+    // A name of its own, since two nodes may be sending one object at once.
+    download_.draft = chunk.appends ? "" : make_draft_path(target.parent_path());
+    download_.file = open_to_write(chunk.appends ? target.native() : download_.draft,
+                                   WriteMode::kAppend, static_cast<int>(chunk.mode));
+  }
+  if (!download_.file || !write_all(download_.file, chunk.bytes) ||
+      (chunk.is_last && !chunk.appends &&
+       std::rename(download_.draft.c_str(), target.c_str()) != 0)) {
+    const int code = errno;
+    throw_write_error("write " + target.native(), code);
+  }
+  if (chunk.is_last) {
+    download_ = {};
   }
   if (chunk.path.starts_with(kObjectsPrefix)) {
     known_objects_.insert(chunk.path);

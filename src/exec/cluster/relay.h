@@ -1,11 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "exec/cluster/relay_protocol.h"
 #include "exec/protocol/object_files.h"
@@ -37,11 +39,14 @@ class Relay final : private ObjectFolder {
   // Queues a message, after the large objects that it needs. Throws as wire::encode does.
   void post(wire::Relayed message);
   // Queues a file or a whole folder, with the path and flags of `destination`. A file is read only
-  // when its turn comes, and is skipped if it has been removed by then.
+  // when its turn comes, and is skipped if it has been removed by then. For one that may not
+  // be read, the other end gets a notice instead.
   void post_files(const std::string& source, const wire::FileChunk& destination);
   // Calls the action once the files queued so far have been read from disk.
   void after_queued(std::function<void()> action);
   void flush();
+  // Drops the queue, and sends this message instead. Unlike the other calls it waits, briefly.
+  void send_last(wire::Relayed message);
 
   // Reads once, returns the complete messages and writes the file chunks to disk. Throws
   // InvalidArgument for a malformed message and Error if a file cannot be written.
@@ -56,10 +61,18 @@ class Relay final : private ObjectFolder {
     std::int64_t offset = 0;
   };
 
+  // The file that is arriving. Its chunks come one after another.
+  struct Download {
+    Descriptor file;
+    std::string draft;  // renamed after the last chunk; empty if the chunks are appended
+  };
+
   void keep(const Opaque& object) override;
+  void post_folder(const std::string& source, const wire::FileChunk& destination);
   bool refill();
   bool append_chunk(Upload& upload);
   void write_chunk(const wire::FileChunk& chunk);
+  void write_file_chunk(const wire::FileChunk& chunk, const std::filesystem::path& target);
 
   Poller& poller_;
   Descriptor input_;
@@ -68,6 +81,7 @@ class Relay final : private ObjectFolder {
   wire::Decoder decoder_;
   std::deque<std::variant<std::string, Upload, std::function<void()>>> queue_;
   std::string unsent_;
+  Download download_;
   std::set<std::string> known_objects_;
   bool is_backed_up_ = false;
   bool is_closed_ = false;

@@ -8,8 +8,8 @@ namespace tunewright::wire {
 namespace {
 
 constexpr std::array<std::string_view, std::variant_size_v<Relayed>> kRelayedKinds = {
-    "open", "hello", "chunk",  "start", "continue", "save",    "switch",
-    "stop", "kill",  "report", "saved", "ended",    "printed", "notice"};
+    "open", "hello", "error",  "chunk", "start", "continue", "save",  "switch",
+    "stop", "kill",  "report", "saved", "ended", "printed",  "notice"};
 
 }  // namespace
 
@@ -36,10 +36,13 @@ void list_fields(Hello& message, auto& field) {
   field("shares_disk", message.shares_disk);
 }
 
+void list_fields(AgentError& error, auto& field) { field("message", error.message); }
+
 void list_fields(FileChunk& message, auto& field) {
   field("path", message.path);
   field("bytes", message.bytes);
   field("mode", message.mode);
+  field("link_target", message.link_target);
   field("is_folder", message.is_folder);
   field("is_first", message.is_first);
   field("is_last", message.is_last);

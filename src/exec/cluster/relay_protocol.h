@@ -34,11 +34,16 @@ struct Hello {
   std::vector<std::string> gpus;
   bool shares_disk = false;
 };
-// A chunk of a file, or a folder, below the receiver's copy of the experiment.
+// The agent's last message, if an error ends it.
+struct AgentError {
+  std::string message;
+};
+// A chunk of a file, or a folder or a link, below the receiver's copy of the experiment.
 struct FileChunk {
   std::string path;
   std::string bytes;
   std::int64_t mode = 0;
+  std::string link_target;  // empty unless it is a symbolic link
   bool is_folder = false;
   bool is_first = false;
   bool is_last = false;
@@ -52,11 +57,12 @@ struct TrialMessage {
   What what;
 };
 
-using Relayed = std::variant<
-    Open, Hello, FileChunk, TrialMessage<command::Start>, TrialMessage<command::Continue>,
-    TrialMessage<command::Save>, TrialMessage<command::Switch>, TrialMessage<command::Stop>,
-    TrialMessage<command::Kill>, TrialMessage<event::Reported>, TrialMessage<event::Saved>,
-    TrialMessage<event::Ended>, TrialMessage<event::Printed>, TrialMessage<event::Notice>>;
+using Relayed = std::variant<Open, Hello, AgentError, FileChunk, TrialMessage<command::Start>,
+                             TrialMessage<command::Continue>, TrialMessage<command::Save>,
+                             TrialMessage<command::Switch>, TrialMessage<command::Stop>,
+                             TrialMessage<command::Kill>, TrialMessage<event::Reported>,
+                             TrialMessage<event::Saved>, TrialMessage<event::Ended>,
+                             TrialMessage<event::Printed>, TrialMessage<event::Notice>>;
 
 // In an argument of the worker program, this stands for the agent's code folder.
 inline constexpr std::string_view kCodeFolder = "{code}";

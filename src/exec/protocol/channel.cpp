@@ -1,6 +1,7 @@
 #include "exec/protocol/channel.h"
 
 #include <array>
+#include <limits>
 
 #include "os/wait.h"
 #include "tunewright/error.h"
@@ -48,7 +49,7 @@ bool Channel::flush() {
 void Channel::send(wire::Message message, std::vector<Descriptor> descriptors) {
   post(std::move(message), std::move(descriptors));
   while (!flush()) {
-    wait_until_writable(descriptor());
+    wait_until_writable(descriptor(), std::numeric_limits<double>::infinity());
   }
 }
 

@@ -7,7 +7,6 @@
 #include "exec/worker/staging.h"
 #include "os/descriptor.h"
 #include "os/open_file.h"
-#include "os/process.h"
 #include "os/system_error.h"
 
 namespace tunewright {
@@ -16,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 void write_new_file(const std::string& path, std::string_view bytes) {
-  fs::remove(path);
   if (const Descriptor file = open_log(path); !write_all(file, bytes)) {
     throw fs::filesystem_error("write", path, {errno, std::generic_category()});
   }
@@ -29,7 +27,7 @@ void ObjectFiles::keep(const Opaque& object) {
   if (status_of(target)) {
     return;
   }
-  const std::string draft = fmt::format("{}.{}", target, own_process_id());
+  const std::string draft = make_draft_path(path_);
   try {
     fs::create_directories(path_);
     if (object.file.empty()) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <random>
 
 #include "exec/executor.h"
 #include "os/descriptor.h"
@@ -83,6 +84,11 @@ void sync_one(const fs::path& path) {
 std::string staging_path(const std::string& trial_directory, std::int64_t attempt,
                          std::int64_t index) {
   return fmt::format("{}/{}{}-{}", trial_directory, kStagingPrefix, attempt, index);
+}
+
+std::string make_draft_path(const std::string& folder) {
+  std::random_device random;
+  return fmt::format("{}/.tunewright-draft-{:08x}{:08x}", folder, random(), random());
 }
 
 void make_empty_directory(const std::string& path) {

@@ -11,6 +11,10 @@ namespace tunewright {
 std::string staging_path(const std::string& trial_directory, std::int64_t attempt,
                          std::int64_t index);
 
+// A new path in `folder` for a file that will be renamed once it is whole. Other processes, on
+// other machines too, get other paths.
+std::string make_draft_path(const std::string& folder);
+
 void make_empty_directory(const std::string& path);
 // Copies a directory's contents, following links. The source may hold the staging folder itself.
 void copy_to_staging(const std::string& source, const std::string& staging);

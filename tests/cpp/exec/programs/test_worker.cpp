@@ -9,7 +9,10 @@
 #include <fstream>
 #include <thread>
 
+#include "../seeded_bytes.h"
+#include "base/values.h"
 #include "exec/worker/worker_program.h"
+#include "os/open_file.h"
 #include "os/signals.h"
 
 namespace {
@@ -38,8 +41,34 @@ pid_t start_daemon() {
   return read(ours.get(), &daemon, sizeof(daemon)) > 0 ? daemon : 0;
 }
 
+// Goes on from its checkpoint, and reports each step with a new one and with a large object.
+void count_steps(Worker& worker) {
+  const wire::Assign& trial = worker.trial();
+  std::ofstream(trial.config["ledger"].as_string(), std::ios::app)
+      << trial.name + "/" + std::to_string(trial.attempt) + "\n";
+  std::int64_t step = worker.counters().iteration;
+  const bool is_intact = read_small_file(trial.config["data"].as_opaque()->file) == weights_at(0) &&
+                         (!trial.restore || read_small_file(worker.locate(*trial.restore) +
+                                                            "/weights") == weights_at(step));
+  for (Worker::Order order; std::holds_alternative<command::Continue>(order) &&
+                            ++step <= trial.config["steps"].as_int();) {
+    const Map result{{"step", step},
+                     {"is_intact", is_intact},
+                     {"object", make_opaque("object", weights_at(step))}};
+    order = worker.report(result, [&] {
+      const std::string folder = worker.open_staging();
+      std::ofstream(folder + "/weights") << weights_at(step);
+      return worker.seal(folder);
+    });
+  }
+}
+
 void act(Worker& worker, DriverLink& link) {
   const std::string what = worker.trial().config["act"].as_string();
+  if (what == "count") {
+    count_steps(worker);
+    return;
+  }
   Map first{{"threads", std::getenv("OMP_NUM_THREADS")},
             {"devices", std::getenv("CUDA_VISIBLE_DEVICES")},
             {"supervisor", getppid()},
