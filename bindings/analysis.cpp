@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "analysis/experiment.h"
+#include "analysis/place.h"
 #include "analysis/ranking.h"
 #include "analysis/table.h"
 #include "areas.h"
@@ -83,7 +84,7 @@ void bind_history(nb::module_& module) {
 }
 
 void bind_contents(nb::class_<Experiment>& experiment) {
-  experiment.def_static("exists", &Store::exists, "directory"_a)
+  experiment.def_static("exists", &is_experiment, "directory"_a)
       .def_static(
           "open", [](const Path& path) { return detached_if_small(Experiment(path)); }, "path"_a,
           WithoutGil())

@@ -1,7 +1,10 @@
 #include "analysis/place.h"
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 
+#include "store/layout.h"
 #include "store/remote/manifest.h"
 #include "store/remote/python_store.h"
 #include "tunewright/error.h"
@@ -24,6 +27,26 @@ OpenedPlace open_place(const std::string& place) {
   }
   return {store,
           {new Experiment(folder->path()), [folder](const Experiment* copy) { delete copy; }}};
+}
+
+bool is_experiment(const std::filesystem::path& directory) { return Store::exists(directory); }
+
+bool is_experiment_without_links(const std::filesystem::path& directory) {
+  const std::filesystem::path store = layout::store_file(directory);
+  std::error_code missing;
+  return std::filesystem::canonical(store, missing) == store;
+}
+
+std::string store_version(const std::filesystem::path& directory) {
+  const std::filesystem::path store = layout::store_file(directory);
+  std::string version;
+  for (const std::filesystem::path& file : {store, layout::log_of(store)}) {
+    std::error_code missing;
+    version +=
+        fmt::format("{} {} ", std::filesystem::file_size(file, missing),
+                    std::filesystem::last_write_time(file, missing).time_since_epoch().count());
+  }
+  return version;
 }
 
 }  // namespace tunewright

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -19,5 +20,12 @@ struct OpenedPlace {
 
 // Throws StorageError if there is no experiment.
 OpenedPlace open_place(const std::string& place);
+
+// Whether the directory holds an experiment's store. Never throws.
+bool is_experiment(const std::filesystem::path& directory);
+// Likewise, and the path of that store passes no symbolic link.
+bool is_experiment_without_links(const std::filesystem::path& directory);
+// A text that changes whenever the store is written. The store is not opened.
+std::string store_version(const std::filesystem::path& directory);
 
 }  // namespace tunewright

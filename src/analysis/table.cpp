@@ -3,6 +3,7 @@
 #include "analysis/ranking.h"
 #include "base/values.h"
 #include "model/keys.h"
+#include "store/csv.h"
 
 namespace tunewright {
 namespace {
@@ -45,6 +46,21 @@ void Table::end_row() {
   for (Column& column : columns_) {
     column.cells.resize(rows_);
   }
+}
+
+std::string to_csv(const Table& table) {
+  std::string text;
+  const auto add_line = [&](const auto& add_cell) {
+    for (const Table::Column& column : table.columns()) {
+      add_cell(column);
+      text += &column == &table.columns().back() ? '\n' : ',';
+    }
+  };
+  add_line([&](const Table::Column& column) { append_csv_text(text, column.name); });
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    add_line([&](const Table::Column& column) { append_csv_cell(text, column.cells[row]); });
+  }
+  return text;
 }
 
 Table history_table(std::span<const Step> steps) {

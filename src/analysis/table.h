@@ -36,6 +36,9 @@ class Table {
   std::size_t expected_ = 0;  // the column after the one last set
 };
 
+// With a heading line. Text that a spreadsheet would run as a formula gets an apostrophe.
+std::string to_csv(const Table& table);
+
 // A row per step, with its config under "config/".
 Table history_table(std::span<const Step> steps);
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "analysis/place.h"
 #include "analysis/ranking.h"
 #include "analysis/text.h"
 #include "base/text.h"
 #include "os/files.h"
-#include "store/layout.h"
 #include "tunewright/error.h"
 #include "ui/summary.h"
 
@@ -18,17 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kDeepestFolder = 3;
-
-std::string version_of(const fs::path& experiment) {
-  const fs::path store = layout::store_file(experiment);
-  std::string version;
-  for (const fs::path& file : {store, layout::log_of(store)}) {
-    std::error_code missing;
-    version += fmt::format("{} {} ", fs::file_size(file, missing),
-                           fs::last_write_time(file, missing).time_since_epoch().count());
-  }
-  return version;
-}
 
 std::string best_text(const Experiment& experiment) {
   const std::vector<Objective> objectives = experiment.objectives();
@@ -71,14 +60,7 @@ Catalog::Catalog(const fs::path& root) {
 
 bool Catalog::is_single() const {
   std::error_code ignored;
-  return fs::is_regular_file(root_, ignored) || Store::exists(root_);
-}
-
-// The root is canonical, so a path below it is its own canonical form unless it passes a link.
-bool Catalog::holds_experiment(const fs::path& folder) const {
-  const fs::path store = layout::store_file(folder);
-  std::error_code missing;
-  return fs::canonical(store, missing) == store;
+  return fs::is_regular_file(root_, ignored) || is_experiment(root_);
 }
 
 void Catalog::search(const fs::path& folder, int depth, std::vector<std::string>& ids) const {
@@ -89,7 +71,7 @@ void Catalog::search(const fs::path& folder, int depth, std::vector<std::string>
     if (entry->is_symlink(ignored) || !entry->is_directory(ignored)) {
       continue;
     }
-    if (holds_experiment(entry->path())) {
+    if (is_experiment_without_links(entry->path())) {
       ids.push_back(entry->path().lexically_relative(root_));
     } else if (depth < kDeepestFolder && !entry->path().filename().native().starts_with('.')) {
       search(entry->path(), depth + 1, ids);
@@ -111,7 +93,7 @@ fs::path Catalog::locate(const std::string& id) const {
   if (id == "." && is_single()) {
     return root_;
   }
-  if (!files::is_inner_path(id) || !holds_experiment(root_ / id)) {
+  if (!files::is_inner_path(id) || !is_experiment_without_links(root_ / id)) {
     throw InvalidArgument(fmt::format("there is no experiment '{}' here", id));
   }
   return root_ / id;
@@ -124,7 +106,7 @@ Map Catalog::listing() {
   for (const std::string& id : is_single() ? std::vector<std::string>() : ids()) {
     Row& row = rows[id] = std::move(rows_[id]);
     // A driver's death changes no file.
-    if (std::string version = version_of(root_ / id);
+    if (std::string version = store_version(root_ / id);
         version != row.version || row.cells["state"] == Value(kRunning)) {
       row = {std::move(version), listed(root_ / id)};
       row.cells.set("id", id);

@@ -30,10 +30,9 @@ class Catalog {
   };
 
   [[nodiscard]] bool is_single() const;
-  [[nodiscard]] bool holds_experiment(const std::filesystem::path& folder) const;
   void search(const std::filesystem::path& folder, int depth, std::vector<std::string>& ids) const;
 
-  std::filesystem::path root_;
+  std::filesystem::path root_;  // canonical
   std::map<std::string, Row> rows_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "analysis/trial_logs.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/open_file.h"
@@ -45,7 +46,7 @@ List log_tails(const std::filesystem::path& experiment, const std::string& trial
   if (!files::is_plain_name(trial_directory)) {
     return tails;
   }
-  for (const char* name : {"output.log", "stdout", "stderr"}) {
+  for (const char* name : kLogNames) {
     if (std::optional<Map> tail = tail_of(experiment / trial_directory, name)) {
       tails.items.emplace_back(std::move(*tail));
     }

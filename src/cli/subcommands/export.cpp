@@ -6,7 +6,6 @@
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "os/system_error.h"
-#include "store/csv.h"
 
 namespace tunewright::cli {
 namespace {
@@ -28,21 +27,6 @@ void for_each_row(const Opened& opened, bool every_result, const Visit& visit) {
       visit(row);
     }
   }
-}
-
-std::string to_csv(const Table& table) {
-  std::string text;
-  const auto add_line = [&](const auto& add_cell) {
-    for (const Table::Column& column : table.columns()) {
-      add_cell(column);
-      text += &column == &table.columns().back() ? '\n' : ',';
-    }
-  };
-  add_line([&](const Table::Column& column) { append_csv_text(text, column.name); });
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    add_line([&](const Table::Column& column) { append_csv_cell(text, column.cells[row]); });
-  }
-  return text;
 }
 
 std::string format_rows(const std::string& format, const std::function<void(const Visit&)>& rows) {

@@ -1,25 +1,21 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <chrono>
 #include <fstream>
 #include <functional>
 #include <map>
 #include <thread>
 
+#include "analysis/trial_logs.h"
 #include "base/text.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "store/remote/transfer.h"
 
 namespace tunewright::cli {
 namespace {
 
-constexpr std::array kLogNames{"output.log", "stdout", "stderr"};
-
-// Passes on what trials have printed since it last looked.
+// Each call reads what a trial has printed since the previous call.
 class LogReader {
  public:
   using Sink = std::function<void(std::string_view bytes)>;
@@ -52,16 +48,6 @@ class LogReader {
   std::map<std::filesystem::path, std::streamoff> offsets_;
 };
 
-void download_logs(const Opened& opened, std::optional<TrialId> only) {
-  std::vector<ObjectStore::Object> logs =
-      opened.remote->list(only ? opened.experiment->trial(*only).plan.directory : "");
-  std::erase_if(logs, [](const ObjectStore::Object& object) {
-    return std::ranges::count(kLogNames, std::filesystem::path(object.key).filename().native()) ==
-           0;
-  });
-  remote::download(*opened.remote, logs, "", opened.experiment->directory());
-}
-
 void print_as_json(const Experiment& experiment, std::optional<TrialId> only) {
   List logs;
   for (TrialId number = only.value_or(0); number <= only.value_or(experiment.size() - 1);
@@ -80,21 +66,23 @@ void print_as_json(const Experiment& experiment, std::optional<TrialId> only) {
 void print_as_text(Experiment& experiment, std::optional<TrialId> only, bool follows) {
   constexpr std::chrono::milliseconds kPause(200);
   LogReader reader;
-  std::optional<TrialId> headed = only;
-  TrialId first_open = only.value_or(0);  // those before it are finished and shown
+  std::optional<TrialId> last_heading = only;
+  TrialId first_unfinished = only.value_or(0);  // earlier trials' logs are printed in full
   while (true) {
     const bool is_live = follows && experiment.has_driver();
-    for (TrialId number = first_open; number <= only.value_or(experiment.size() - 1); ++number) {
+    for (TrialId number = first_unfinished; number <= only.value_or(experiment.size() - 1);
+         ++number) {
       const Trial trial = experiment.trial(number);
       reader.read(experiment, trial, [&](std::string_view bytes) {
-        if (const std::optional<TrialId> before = std::exchange(headed, number); before != number) {
+        if (const std::optional<TrialId> before = std::exchange(last_heading, number);
+            before != number) {
           print(fmt::format("{}==> {} <==\n", before ? "\n" : "", printable(trial.plan.name)));
         }
         print(bytes);
       });
-      first_open += number == first_open && trial.is_finished() ? 1 : 0;
+      first_unfinished += number == first_unfinished && trial.is_finished() ? 1 : 0;
     }
-    if (!is_live || (only && first_open > *only)) {
+    if (!is_live || (only && first_unfinished > *only)) {
       return;
     }
     std::this_thread::sleep_for(kPause);
@@ -113,7 +101,7 @@ int show_logs(const Arguments& arguments) {
     only = find_trial(*experiment, *word);
   }
   if (opened.remote) {
-    download_logs(opened, only);
+    download_logs(*opened.remote, *experiment, only);
   }
   arguments.has("--json") ? print_as_json(*experiment, only)
                           : print_as_text(*experiment, only, arguments.has("--follow"));
