@@ -10,15 +10,16 @@
 
 #include "base/json.h"
 #include "os/host.h"
+#include "os/listener.h"
 #include "tunewright/error.h"
 #include "ui/access.h"
 #include "ui/assets.h"
+#include "ui/connections.h"
 #include "ui/site.h"
 
 namespace tunewright::ui {
 namespace {
 
-constexpr std::string_view kApiPrefix = "/api/";
 constexpr std::string_view kBearer = "Bearer ";
 // Plotly sets bold text by style attributes, which can run nothing and load nothing.
 constexpr const char* kServerPolicy =
@@ -27,8 +28,31 @@ constexpr const char* kServerPolicy =
     "img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 constexpr int kPortsToTry = 50;
 constexpr int kLastPort = 65535;
-// Browsers open connections that they may never use, and each holds a thread for a while.
-constexpr std::size_t kThreads = 16;
+
+// The library parses requests and formats responses, here in memory. Its own way of serving gives
+// each connection a thread, and limits neither the time nor the size of a request.
+class HttpHandler : public httplib::Server {
+ public:
+  [[nodiscard]] int socket() const { return svr_sock_; }
+
+  // A template, since later versions of the library also take the two ends' addresses.
+  template <typename Stream = httplib::detail::BufferStream>
+  std::string respond(std::string_view request) {
+    Stream stream;
+    stream.write(request.data(), request.size());
+    bool is_closed = false;
+    // Overlapping ranges could make a response of any size.
+    const std::function<void(httplib::Request&)> ignore_ranges = [](httplib::Request& parsed) {
+      parsed.ranges.clear();
+    };
+    if constexpr (requires { this->process_request(stream, true, is_closed, ignore_ranges); }) {
+      this->process_request(stream, true, is_closed, ignore_ranges);
+    } else {
+      this->process_request(stream, "", 0, "", 0, true, is_closed, ignore_ranges);
+    }
+    return stream.get_buffer().substr(request.size());
+  }
+};
 
 const char* media_type(std::string_view name) {
   return name.ends_with(".js")    ? "text/javascript; charset=utf-8"
@@ -36,7 +60,8 @@ const char* media_type(std::string_view name) {
                                   : "text/html; charset=utf-8";
 }
 
-// Through a provider, since the library would spend seconds on compressing a plain body.
+// The body goes through a content provider, since the library would spend seconds compressing a
+// plain one.
 void send(httplib::Response& response, int status, const char* type, std::string body) {
   response.status = status;
   const std::size_t size = body.size();
@@ -74,27 +99,23 @@ class Server::Impl {
                        access_.token.empty() ? "" : "?token=" + access_.token);
   }
 
+  [[nodiscard]] bool has_experiments() const { return !site_.catalog().ids().empty(); }
+
   void run() {
     // A large experiment is read while the browser starts.
     const std::jthread reader([this] {
       const std::lock_guard hold(mutex_);
       site_.prepare();
     });
-    if (!http_.listen_after_bind()) {
-      throw Error("the server can accept no more connections");
-    }
+    serve_connections(http_.socket(),
+                      [this](std::string_view request) { return http_.respond(request); });
   }
 
  private:
   void configure() {
-    http_.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
     // The library's own options would let a second server share the port.
-    http_.set_socket_options([](int socket) {
-      const int yes = 1;
-      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-    });
+    http_.set_socket_options(allow_address_reuse);
     http_.set_tcp_nodelay(true);
-    http_.set_keep_alive_max_count(1);
     http_.set_default_headers({{"Content-Security-Policy", kServerPolicy},
                                {"X-Content-Type-Options", "nosniff"},
                                {"Cross-Origin-Resource-Policy", "same-origin"},
@@ -121,7 +142,7 @@ class Server::Impl {
     }
   }
 
-  // If not, it has filled in the response.
+  // Whether the request may be answered. If not, the response is filled in with the refusal.
   bool admit(const httplib::Request& request, httplib::Response& response) const {
     if (request.get_header_value_count("Host") != 1 ||
         !access_.knows_host(request.get_header_value("Host"))) {
@@ -140,7 +161,7 @@ class Server::Impl {
     // Cookies are shared by all the ports of a host.
     const std::string cookie = fmt::format("tunewright_{}", port_);
     if (request.path == "/" && access_.is_token(request.get_param_value("token"))) {
-      // Out of the address bar, from where it would be copied along with a view's address.
+      // The token moves from the address into a cookie, so that copying a link does not leak it.
       response.set_header("Set-Cookie",
                           fmt::format("{}={}; HttpOnly; SameSite=Lax", cookie, access_.token));
       response.set_redirect("./", 303);
@@ -165,7 +186,7 @@ class Server::Impl {
                                         ? find_asset(path == "/" ? "index.html" : path.substr(1))
                                         : nullptr) {
       if (asset->name == kPlotlyAsset) {
-        // Browsers keep the compiled form of a script only if they may keep the script.
+        // A browser caches a script's compiled form only if it may cache the script.
         response.headers.find("Cache-Control")->second = "private, max-age=86400";
       }
       send(response, 200, media_type(asset->name), std::string(asset->bytes));
@@ -191,7 +212,7 @@ class Server::Impl {
   std::string host_;
   int port_ = -1;
   Access access_;
-  httplib::Server http_;
+  HttpHandler http_;
 };
 
 Server::Server(const std::filesystem::path& root, const Options& options) {
@@ -202,6 +223,8 @@ Server::Server(const std::filesystem::path& root, const Options& options) {
 Server::~Server() = default;
 
 std::string Server::url() const { return impl_->url(); }
+
+bool Server::has_experiments() const { return impl_->has_experiments(); }
 
 void Server::run() { impl_->run(); }
 

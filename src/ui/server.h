@@ -19,8 +19,9 @@ class Server {
     std::vector<std::string> allowed_hosts;  // further names that a Host header may have
   };
 
-  // Takes the port. Throws InvalidArgument for a path that does not exist, and Error if it cannot
-  // listen or the build has no Plotly.
+  // Takes the port. Throws InvalidArgument for a path that does not exist, StorageError for a
+  // single experiment that cannot be read, and Error if it cannot listen or the build has no
+  // Plotly.
   Server(const std::filesystem::path& root, const Options& options);
   ~Server();
   Server(const Server&) = delete;
@@ -28,7 +29,8 @@ class Server {
 
   // With the token, if one is needed.
   [[nodiscard]] std::string url() const;
-  // Serves until the process ends. Throws Error if it can accept no more connections.
+  [[nodiscard]] bool has_experiments() const;
+  // Serves until the process ends, within the limits in connections.h.
   void run();
 
  private:

@@ -26,6 +26,9 @@ int serve_dashboard(const Arguments& arguments) {
   }
   ui::Server server(arguments.text("DIR").value(), options);
   print(server.url() + "\n");
+  if (!server.has_experiments()) {
+    print_aside("Warning: the folder holds no experiment yet.\n");
+  }
   print_aside("Open this address in a browser. Ctrl-C stops the server.\n");
   server.run();
   return kSuccess;
