@@ -12,7 +12,6 @@
 #include "analysis/ranking.h"
 #include "analysis/table.h"
 #include "areas.h"
-#include "model/keys.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -62,6 +61,10 @@ void bind_history(nb::module_& module) {
   nb::class_<KeptCheckpoint>(module, "KeptCheckpoint")
       .def_ro("checkpoint", &KeptCheckpoint::checkpoint)
       .def_ro("step", &KeptCheckpoint::step);
+  nb::class_<Ranked>(module, "Ranked")
+      .def_ro("trial", &Ranked::trial)
+      .def_ro("value", &Ranked::value)
+      .def_prop_ro("caveat", &caveat_of);
   nb::class_<BestStep>(module, "BestStep")
       .def_ro("trial", &BestStep::trial)
       .def_ro("step", &BestStep::step)
@@ -137,14 +140,15 @@ void bind_contents(nb::class_<Experiment>& experiment) {
       .def("find", &Experiment::find, "name"_a, WithoutGil());
 }
 
-void bind_questions(nb::class_<Experiment>& experiment) {
+void bind_queries(nb::class_<Experiment>& experiment) {
   experiment
       .def(
           "best_trial",
           [](const Experiment& self, const Trials& trials, const NamedObjective& objective,
              std::string_view scope, bool finite_only) {
-            return best_trial(self, trials,
-                              {objective_of(objective), parse_scope(scope), finite_only});
+            const std::vector<Ranked> best = rank_trials(
+                self, trials, {objective_of(objective), parse_scope(scope), finite_only}, 1);
+            return best.empty() ? std::nullopt : std::optional(best.front());
           },
           "trials"_a, "objective"_a, "scope"_a, "finite_only"_a, WithoutGil())
       .def(
@@ -193,10 +197,10 @@ void bind_analysis(nb::module_& module) {
         return columns_of([&] { return std::move(table); });
       },
       "rows"_a);
-  module.def("is_automatic_key", &keys::is_automatic, "key"_a);
+  module.def("has_store", &is_experiment, "directory"_a);
   nb::class_<Experiment> experiment(module, "ExperimentReader");
   bind_contents(experiment);
-  bind_questions(experiment);
+  bind_queries(experiment);
 }
 
 }  // namespace tunewright::bindings

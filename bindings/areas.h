@@ -10,6 +10,7 @@ void bind_log_formats(nanobind::module_& module);
 void bind_records(nanobind::module_& module);
 void bind_analysis(nanobind::module_& module);
 void bind_views(nanobind::module_& module);
+void bind_reporter(nanobind::module_& module);
 void bind_sources(nanobind::module_& module);
 void bind_spaces(nanobind::module_& module);
 void bind_storage(nanobind::module_& module);

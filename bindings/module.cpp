@@ -9,6 +9,7 @@ NB_MODULE(_engine, module) {
   bind_records(module);
   bind_analysis(module);
   bind_views(module);
+  bind_reporter(module);
   bind_spaces(module);
   bind_sources(module);
   bind_storage(module);

@@ -4,12 +4,10 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "areas.h"
 #include "driver/progress.h"
-#include "driver/progress_table.h"
 #include "values.h"
 
 // How Python follows a run: its console, and its callbacks.
@@ -95,26 +93,12 @@ std::shared_ptr<Observer> make_callback_observer(
                 std::move(on_end), std::move(on_trial_event), std::move(save), std::move(load)});
 }
 
-std::string trial_table(const std::vector<std::tuple<Trial, nb::dict, nb::dict>>& trials,
-                        std::size_t widest_cell) {
-  constexpr std::size_t kUnlimited = 100'000;
-  std::vector<ProgressRow> rows;
-  for (const auto& [trial, parameters, metrics] : trials) {
-    ProgressRow& row = rows.emplace_back(row_of(trial, {}));
-    row.parameters = to_map(parameters);
-    row.metrics = to_map(metrics);
-  }
-  return format_table(rows, kUnlimited, widest_cell);
-}
-
 }  // namespace
 
 void bind_observers(nb::module_& module) {
   nb::class_<Console>(module, "Console")
       .def("__init__", &make_console, "print"_a, "warn"_a, "show"_a = nb::none(),
            "terminal_size"_a = nb::none());
-  module.def("format_trial_table", &trial_table, "trials"_a, "widest_cell"_a,
-             "Lays out trials, each given with the parameters and metrics to show.");
 
   using Kind = TrialEvent::Kind;
   nb::enum_<Kind>(module, "TrialEvent")

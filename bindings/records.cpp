@@ -10,7 +10,7 @@
 #include "base/values.h"
 #include "model/keys.h"
 #include "model/record_codec.h"
-#include "model/result_constraints.h"
+#include "model/varied.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -59,7 +59,7 @@ void bind_records(nb::module_& module) {
           [](Trial& trial, std::string tag) { trial.plan.tag = std::move(tag); })
       .def_prop_rw(
           "config", [](const Trial& trial) { return shown(trial.plan.config); },
-          [](Trial& trial, const nb::dict& config) { trial.plan.config = to_map(config); })
+          [](Trial& trial, const nb::dict& config) { set_config(trial.plan, to_map(config)); })
       .def_prop_ro("varied", [](const Trial& trial) { return shown(trial.plan.varied); })
       .def_prop_rw(
           "resources", [](const Trial& trial) { return to_python(trial.plan.resources); },
@@ -73,12 +73,6 @@ void bind_records(nb::module_& module) {
       .def_prop_ro("failure", [](const Trial& trial) { return trial.failure; })
       .def_prop_ro("checkpoint", [](const Trial& trial) { return trial.state.resume; })
       .def("latest", &Trial::latest, nb::arg("metric"))
-      .def(
-          "meets",
-          [](const Trial& trial, const std::vector<std::string>& constraints) {
-            return ResultConstraints(constraints).are_met_by(trial);
-          },
-          nb::arg("constraints"))
       .def("__getstate__",
            [](const Trial& trial) {
              std::string bytes;

@@ -16,7 +16,6 @@
 #include "hosted_source.h"
 #include "search/fidelity.h"
 #include "search/registry.h"
-#include "store/store.h"
 
 namespace tunewright::bindings {
 namespace {
@@ -188,7 +187,6 @@ void bind_sources(nb::module_& module) {
       "read_evaluated",
       [](const std::filesystem::path& path) { return from_evaluated(read_evaluated(path)); },
       "path"_a);
-  module.def("has_store", &Store::exists, "directory"_a);
 }
 
 }  // namespace tunewright::bindings

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 namespace tunewright {
 
 class Experiment;
+enum class TrialOutcome : std::uint8_t;
 
 struct TrialResult {
   TrialId number = 0;
@@ -23,6 +25,9 @@ struct TrialResult {
   std::string directory;   // absolute; empty if it has none
   std::string checkpoint;  // the absolute path of its latest; empty if it has none
   std::string error;       // why it failed; empty unless its status is kError
+  // "completed", "stopped early" (by the scheduler), "cut short" (by the end of the run), "failed",
+  // "running", "paused" or "pending".
+  std::string outcome;
 };
 
 // An experiment's trials as they stood when it was opened, whichever language ran them. Cheap to
@@ -47,7 +52,8 @@ class Results {
   [[nodiscard]] std::vector<Map> history(TrialId number) const;
 
   // Of the trials that meet the constraints on results, the one with the best latest finite value
-  // of this objective, or else of the experiment's first. Throws Error if there is none.
+  // of this objective, or else of the experiment's first. Repeats rank by their mean. The trial may
+  // have failed after it reported that value: see its status. Throws Error if there is none.
   [[nodiscard]] TrialResult best(const std::optional<Objective>& objective = std::nullopt) const;
   // The completed trials that meet those constraints and that no other beats in every objective.
   [[nodiscard]] std::vector<TrialResult> pareto_front() const;
@@ -55,6 +61,7 @@ class Results {
  private:
   std::shared_ptr<const Experiment> experiment_;
   std::string uri_;
+  std::shared_ptr<const std::vector<TrialOutcome>> outcomes_;
 };
 
 }  // namespace tunewright

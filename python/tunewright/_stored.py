@@ -89,6 +89,10 @@ class StoredTrial(Trial):
         return StoredTrial, (self._run, self._number)
 
     @functools.cached_property
+    def _formatter(self) -> _engine.TrialFormatter:
+        return _engine.TrialFormatter(self._run.reader)
+
+    @functools.cached_property
     def metric_analysis(self) -> dict[str, dict[str, float]]:
         return self._run.reader.history(self._number).metric_analysis()
 

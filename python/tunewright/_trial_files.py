@@ -14,12 +14,32 @@ def has_trial_files(path: str) -> bool:
 
 
 def read_rows(path: str) -> list[dict[str, Any]]:
-    # What follows the last line break is empty, or a line that was cut short.
-    return [json.loads(line) for line in _text(path, "result.json").split("\n")[:-1]]
+    file = os.path.join(path, "result.json")
+    lines = _text(path, "result.json").split("\n")
+    rows = []
+    for number, line in enumerate(lines, start=1):
+        try:
+            if line.strip():
+                rows.append(_parse_object(line, f"Line {number} of {file}"))
+        except ValueError:
+            # A running or killed trial may have written only a part of its last line.
+            if number < len(lines) or line[:2] not in ("{", '{"'):
+                raise
+    return rows
 
 
 def read_config(path: str) -> dict[str, Any]:
-    return dict(json.loads(_text(path, "params.json") or "{}"))
+    return _parse_object(_text(path, "params.json") or "{}", os.path.join(path, "params.json"))
+
+
+def _parse_object(text: str, place: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"{place} is not valid JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise ValueError(f"{place} is not a JSON object.")
+    return value
 
 
 def read_error(path: str) -> RayTaskError | None:
@@ -29,7 +49,7 @@ def read_error(path: str) -> RayTaskError | None:
 
 def _text(path: str, name: str) -> str:
     try:
-        with open(os.path.join(path, name), encoding="utf-8", errors="replace") as file:
+        with open(os.path.join(path, name), encoding="utf-8-sig", errors="replace") as file:
             return file.read()
     except FileNotFoundError:
         return ""

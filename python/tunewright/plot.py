@@ -4,6 +4,10 @@ Each function takes an experiment: its `ResultGrid` or `ExperimentAnalysis`, a `
 path, or its directory. `metric` is by default the run's first objective, and `mode` that
 objective's; for any other metric the mode is guessed from its name. A name that the experiment does
 not know raises ValueError. A view that has nothing to show says why in its title.
+
+Where trials were stopped early, the views that take `progress` compare them at one point of their
+training, counted in the scheduler's `time_attr`; `math.inf` is the end. The default is the furthest
+point that enough trials reached.
 """
 
 from __future__ import annotations
@@ -15,6 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tunewright import _engine
 from tunewright._study import Study
+from tunewright.tune.analysis._joined import JoinedAnalysis
 from tunewright.tune.analysis.experiment_analysis import ExperimentAnalysis
 from tunewright.tune.result_grid import ResultGrid
 
@@ -57,9 +62,10 @@ def parallel(
     mode: str | None = None,
     *,
     parameters: Sequence[str] = (),
+    progress: float | None = None,
 ) -> Figure:
     """Parallel coordinates, by default of the 12 most important parameters."""
-    return _draw(experiment, "parallel", metric, mode, parameters=_names(parameters))
+    return _draw(experiment, "parallel", metric, mode, progress, parameters=_names(parameters))
 
 
 def slices(
@@ -68,9 +74,10 @@ def slices(
     mode: str | None = None,
     *,
     parameters: Sequence[str] = (),
+    progress: float | None = None,
 ) -> Figure:
     """The metric against each parameter, by default the 12 most important."""
-    return _draw(experiment, "slices", metric, mode, parameters=_names(parameters))
+    return _draw(experiment, "slices", metric, mode, progress, parameters=_names(parameters))
 
 
 def contour(
@@ -80,14 +87,17 @@ def contour(
     *,
     x: str | None = None,
     y: str | None = None,
+    progress: float | None = None,
 ) -> Figure:
     """A model of the metric over two parameters, by default the most important."""
-    return _draw(experiment, "contour", metric, mode, x=x, y=y)
+    return _draw(experiment, "contour", metric, mode, progress, x=x, y=y)
 
 
-def importance(experiment: Experiment, metric: str | None = None) -> Figure:
+def importance(
+    experiment: Experiment, metric: str | None = None, *, progress: float | None = None
+) -> Figure:
     """Each parameter's share of the variation in the metric."""
-    return _draw(experiment, "importance", metric)
+    return _draw(experiment, "importance", metric, progress=progress)
 
 
 def pareto(experiment: Experiment, *, x: str | None = None, y: str | None = None) -> Figure:
@@ -129,10 +139,15 @@ def comparison(
 
 
 def compared_slices(
-    experiment: Experiment, other: Experiment, metric: str | None = None, mode: str | None = None
+    experiment: Experiment,
+    other: Experiment,
+    metric: str | None = None,
+    mode: str | None = None,
+    *,
+    progress: float | None = None,
 ) -> Figure:
     """The metric against each parameter that two experiments both searched."""
-    return _draw(experiment, "compared_slices", metric, mode, other=_reader(other))
+    return _draw(experiment, "compared_slices", metric, mode, progress, other=_reader(other))
 
 
 def _names(parameters: Sequence[str]) -> list[str]:
@@ -150,6 +165,8 @@ def _reader(experiment: Experiment) -> _engine.ExperimentReader:
         experiment = ExperimentAnalysis(experiment)
     if not isinstance(experiment, ExperimentAnalysis):
         raise TypeError(f"Expected results, a study or a directory, not {experiment!r}.")
+    if isinstance(experiment, JoinedAnalysis):
+        raise ValueError("This analysis holds several experiments: pass the directory of one.")
     return experiment._run.reader
 
 
@@ -158,12 +175,14 @@ def _draw(
     view: str,
     metric: str | None = None,
     mode: str | None = None,
+    progress: float | None = None,
     **choices: Any,
 ) -> Figure:
     try:
         from plotly.graph_objects import Figure
     except ImportError as error:
         raise ImportError("Plots need Plotly: pip install 'tunewright[plot]'") from error
+    choices["progress"] = None if progress is None else str(progress)
     figure = json.loads(_engine.figure_json(_reader(experiment), view, metric, mode, **choices))
     figure["layout"]["template"] = "plotly_white"
     return Figure(figure)

@@ -13,7 +13,7 @@ constexpr std::size_t kMaxTrialsForAdvice = 1500;
 }  // namespace
 
 std::vector<Advice> advise(const TrialFrame& frame) {
-  // A population's last configs are not what its values came from.
+  // In population-based training, a trial's value does not come from its last config alone.
   if (frame.is_population()) {
     return {};
   }
@@ -40,7 +40,7 @@ std::vector<Advice> advise(const TrialFrame& frame) {
   if (auto text = check_failures(frame, rows, objectives)) {
     add(Advice::Kind::kFailures, std::move(*text));
   }
-  // With several objectives, what is best for one is expected to be extreme.
+  // With several objectives, the best trials in any one of them are expected to lie at an edge.
   if (objectives.size() == 1) {
     for (std::string& text : check_edges(frame, rows, objectives.front())) {
       add(Advice::Kind::kEdge, std::move(text));

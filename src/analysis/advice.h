@@ -14,10 +14,10 @@ struct Advice {
   enum class Kind : std::uint8_t { kEdge, kFailures, kGracePeriod };
 
   Kind kind = Kind::kEdge;
-  std::string text;  // whole sentences, which hold users' names and values
+  std::string text;  // whole sentences; users' names and values in them are not escaped
 };
 
-// No advice rests on fewer trials.
+// Advice needs at least this many trials that have ended.
 inline constexpr std::size_t kMinForAdvice = 12;
 
 // Both look at the same bounded sample of the trials. The second throws StorageError.

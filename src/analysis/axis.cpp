@@ -21,7 +21,7 @@ bool is_quantity(const Value& value) {
 // Numbers sort by value, before text.
 using LabelKey = std::pair<double, std::string>;
 LabelKey key_of(const Value& value) {
-  return {is_quantity(value) ? value.as_double() : INFINITY, brief(value)};
+  return {is_quantity(value) ? value.as_double() : INFINITY, parameter_text(value)};
 }
 
 std::optional<Axis> categorical_axis(const ParameterColumn& column,
@@ -99,7 +99,7 @@ std::string Axis::text_of(double value) const {
   if (std::isnan(value)) {
     return "unset";
   }
-  return is_categorical() ? labels[static_cast<std::size_t>(value)] : brief(value);
+  return is_categorical() ? labels[static_cast<std::size_t>(value)] : parameter_text(value);
 }
 
 std::vector<Axis> axes_of(const TrialFrame& frame, std::span<const std::size_t> rows) {

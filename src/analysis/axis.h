@@ -12,7 +12,7 @@ namespace tunewright::analysis {
 // One parameter's values in some trials, as numbers on a scale that suits them.
 struct Axis {
   std::string name;
-  // For each trial: its number, the index of its label, or NaN if it lacks the parameter.
+  // For each trial: the value, the index of its label, or NaN if it lacks the parameter.
   std::vector<double> values;
   std::vector<std::string> labels;  // empty unless the values are categories
   std::vector<double> levels;       // the distinct values in rising order, if they are few

@@ -18,6 +18,7 @@ struct FigureRequest {
   std::optional<std::string> y;
   std::vector<std::string> parameters;  // by default all, or the most important
   const TrialFrame* other = nullptr;    // to compare with
+  std::optional<std::string> progress;  // at which trials are compared: a number, or "end"
 };
 
 struct Figure {
@@ -37,7 +38,8 @@ struct Figure {
 };
 
 // `view` is "history", "curves", "parallel", "slices", "contour", "importance", "pareto",
-// "timeline", "lineage", "schedules", "comparison" or "compared_slices". The frame must be whole.
+// "timeline", "lineage", "schedules", "comparison" or "compared_slices". The frame must hold
+// all trials.
 // Throws InvalidArgument for an unknown view, metric or parameter.
 Figure draw(const TrialFrame& frame, std::string_view view, const FigureRequest& request = {});
 

@@ -21,7 +21,7 @@ class Forest {
   Forest(std::span<const Axis> axes, std::span<const double> targets, std::size_t trees);
 
   [[nodiscard]] double predict(std::span<const double> point) const;
-  // For each trial, the prediction of the trees that have not seen it.
+  // For each trial, the prediction of the trees that were not trained on it.
   [[nodiscard]] std::vector<double> held_out() const;
 
   [[nodiscard]] std::size_t dimensions() const { return axes_.size(); }

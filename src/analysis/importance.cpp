@@ -74,9 +74,9 @@ std::optional<Importance> importance_of(std::span<const Axis> axes,
   return importance;
 }
 
-std::optional<Importance> importance_of(const TrialFrame& frame, const Objective& objective) {
-  const Scores scores = settled_scores(frame, objective).sample(kMaxTrials);
-  return importance_of(axes_of(frame, scores.rows), scores.values);
+std::optional<Importance> importance_of(const TrialFrame& frame, const Scores& scores) {
+  const Scores sample = scores.sample(kMaxTrials);
+  return importance_of(axes_of(frame, sample.rows), sample.values);
 }
 
 }  // namespace tunewright::analysis

@@ -29,7 +29,7 @@ inline constexpr std::size_t kMinForImportance = 8;
 
 // Nothing if there are too few values, or they or the parameters do not vary.
 std::optional<Importance> importance_of(std::span<const Axis> axes, std::span<const double> values);
-// From a bounded sample of the trials that have ended.
-std::optional<Importance> importance_of(const TrialFrame& frame, const Objective& objective);
+// From a bounded sample of the scores.
+std::optional<Importance> importance_of(const TrialFrame& frame, const Scores& scores);
 
 }  // namespace tunewright::analysis

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/scores.h"
 #include "analysis/text.h"
 
 namespace tunewright::analysis {
@@ -12,14 +11,10 @@ namespace {
 constexpr std::size_t kMaxMetrics = 4;
 constexpr std::size_t kMaxParameters = 10;
 
-Rows leading_rows(const TrialFrame& frame, const std::optional<Objective>& objective,
-                  std::size_t count) {
+Rows leading_rows(const TrialFrame& frame, std::span<const Ranked> ranking, std::size_t count) {
   Rows rows;
-  if (objective) {
-    const Scores scores = feasible_scores(frame, *objective);
-    for (const std::size_t index : scores.best(count)) {
-      rows.push_back(scores.rows[index]);
-    }
+  for (const Ranked& ranked : ranking) {
+    rows.push_back(frame.row_of(ranked.trial));
   }
   for (std::size_t row = 0; row < frame.rows().size() && rows.size() < count; ++row) {
     if (std::ranges::count(rows, row) == 0) {
@@ -37,7 +32,7 @@ Map count_outcomes(const TrialFrame& frame) {
   Map named;
   for (std::size_t outcome = 0; outcome < kOutcomes; ++outcome) {
     if (counts[outcome] > 0) {
-      named.set(to_string(static_cast<Outcome>(outcome)), counts[outcome]);
+      named.set(to_string(static_cast<TrialOutcome>(outcome)), counts[outcome]);
     }
   }
   return named;
@@ -56,14 +51,21 @@ Map leaderboard(const TrialFrame& frame, const std::optional<Objective>& objecti
   const auto parameters =
       std::span(frame.parameters()).first(std::min(frame.parameters().size(), kMaxParameters));
 
+  const std::vector<Ranked> ranking =
+      objective ? frame.ranking(*objective, count) : std::vector<Ranked>();
+  const bool shows_means = !ranking.empty() && frame.repeat() > 1;
+
   List rows;
-  for (const std::size_t row : leading_rows(frame, objective, count)) {
+  for (const std::size_t row : leading_rows(frame, ranking, count)) {
     List cells;
+    if (const std::size_t place = rows.items.size(); shows_means) {
+      cells.items.emplace_back(place < ranking.size() ? brief(ranking[place].value, 5) : "");
+    }
     for (const MetricColumn* column : metrics) {
       cells.items.emplace_back(column->cells[row] ? brief(*column->cells[row], 5) : "");
     }
     for (const ParameterColumn& column : parameters) {
-      cells.items.emplace_back(column.cells[row] ? brief(*column.cells[row]) : "");
+      cells.items.emplace_back(column.cells[row] ? parameter_text(*column.cells[row]) : "");
     }
     const TrialRow& trial = frame.rows()[row];
     rows.items.emplace_back(Map{{"number", trial.number},
@@ -73,6 +75,9 @@ Map leaderboard(const TrialFrame& frame, const std::optional<Objective>& objecti
                                 {"cells", std::move(cells)}});
   }
   List metric_names;
+  if (shows_means) {
+    metric_names.items.emplace_back("mean " + objective->metric);
+  }
   for (const MetricColumn* column : metrics) {
     metric_names.items.emplace_back(column->name);
   }

@@ -14,20 +14,23 @@ const TrialTimeline& Population::timeline(TrialId trial) {
   return found->second;
 }
 
-std::optional<Population::Place> Population::origin(const TrialTimeline::ConfigSpan& span) {
+std::optional<Population::HistoryPosition> Population::origin(
+    const TrialTimeline::ConfigSpan& span) {
   const TrialId owner = span.checkpoint ? span.checkpoint->owner : kNoTrial;
   if (owner < 0 || owner >= std::ssize(frame_.rows())) {
     return std::nullopt;
   }
   const auto& saved_at = timeline(owner).saved_at;
   const auto saved = saved_at.find(span.checkpoint->index);
-  return saved == saved_at.end() ? std::nullopt : std::optional(Place{owner, saved->second});
+  return saved == saved_at.end() ? std::nullopt
+                                 : std::optional(HistoryPosition{owner, saved->second});
 }
 
 std::vector<Population::TrialPoint> Population::ancestry(TrialId trial) {
   std::vector<TrialPoint> results;
   std::set<std::pair<TrialId, std::int64_t>> visited;  // a damaged store could form a loop
-  std::optional<Place> place = Place{trial, std::numeric_limits<std::int64_t>::max()};
+  std::optional<HistoryPosition> place =
+      HistoryPosition{trial, std::numeric_limits<std::int64_t>::max()};
   while (place && visited.emplace(place->trial, place->position).second) {
     const TrialTimeline& own = timeline(place->trial);
     const auto end =

@@ -10,7 +10,8 @@
 
 namespace tunewright::analysis {
 
-// Who went on from whose checkpoint, in population-based training. Timelines are read when needed.
+// Which trial continued from which trial's checkpoint, in population-based training. Timelines are
+// read when needed.
 class Population {
  public:
   // One result of one trial.
@@ -18,18 +19,18 @@ class Population {
     TrialId trial = 0;
     TrialTimeline::Point point;
   };
-  struct Place {
+  struct HistoryPosition {
     TrialId trial = 0;
     std::int64_t position = 0;
   };
 
-  // The frame must be whole, and outlive this.
+  // The frame must hold all trials, and outlive this.
   Population(const TrialFrame& frame, std::string metric)
       : frame_(frame), metric_(std::move(metric)) {}
 
   const TrialTimeline& timeline(TrialId trial);
-  // Where the checkpoint was saved that an span began from. Nothing if it began from none.
-  std::optional<Place> origin(const TrialTimeline::ConfigSpan& span);
+  // Where the checkpoint that a span started from was saved. Nothing if it started without one.
+  std::optional<HistoryPosition> origin(const TrialTimeline::ConfigSpan& span);
   // The results that led to a trial's last one, through all the trials that passed the model on.
   std::vector<TrialPoint> ancestry(TrialId trial);
 

@@ -9,9 +9,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "analysis/outcome.h"
 #include "base/values.h"
-#include "model/keys.h"
-#include "model/result_constraints.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -29,9 +28,8 @@ double mean_of_last(std::span<const double> values, std::size_t count) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-// The index of the item whose value is best.
 template <typename Items, typename ValueOf>
-std::optional<std::size_t> best_of(const Items& items, Mode mode, const ValueOf& value_of) {
+std::optional<std::size_t> index_of_best(const Items& items, Mode mode, const ValueOf& value_of) {
   std::optional<std::size_t> best;
   double best_score = NAN;
   for (std::size_t index = 0; index < items.size(); ++index) {
@@ -45,64 +43,18 @@ std::optional<std::size_t> best_of(const Items& items, Mode mode, const ValueOf&
 }
 
 std::vector<std::optional<double>> values_by_trial(const Experiment& experiment,
-                                                   const Ranking& ranking) {
-  if (ranking.scope == Scope::kLast) {
-    return experiment.latest(ranking.objective.metric);
+                                                   const Objective& objective, Scope scope) {
+  if (scope == Scope::kLast) {
+    return experiment.latest(objective.metric);
   }
   std::vector<std::optional<double>> values;
-  for (std::vector<double>& curve : experiment.curves(ranking.objective.metric)) {
+  for (std::vector<double>& curve : experiment.curves(objective.metric)) {
     values.emplace_back();
     if (!curve.empty()) {
-      values.back() = value_in_scope(curve, ranking.scope, ranking.objective.mode);
+      values.back() = value_in_scope(curve, scope, objective.mode);
     }
   }
   return values;
-}
-
-// A scheduler ends the trials that go all the way too. Those have reached its max_t or, if it has
-// none, have come as far as any trial.
-std::vector<bool> reached_the_end(const Experiment& experiment) {
-  const Map definition = experiment.definition();
-  const Value* time_attr = definition.find_flat("scheduler/time_attr");
-  const std::optional<double> max_t = definition.number("scheduler/max_t");
-  const std::vector<std::optional<double>> times = experiment.latest(
-      max_t && time_attr != nullptr && time_attr->is_string() ? time_attr->as_string()
-                                                              : keys::kIteration);
-  double furthest = 0;
-  for (const std::optional<double>& time : times) {
-    furthest = std::max(furthest, time.value_or(0));
-  }
-  std::vector<bool> reached(times.size());
-  for (std::size_t trial = 0; trial < times.size(); ++trial) {
-    reached[trial] = times[trial] >= max_t.value_or(furthest);
-  }
-  return reached;
-}
-
-bool is_completed(const Experiment& experiment, TrialId trial, const std::vector<bool>& reached) {
-  const EndReason reason = experiment.reason(trial);
-  return experiment.status(trial) == Status::kTerminated &&
-         (reason == EndReason::kReturned || reason == EndReason::kCondition ||
-          (reason == EndReason::kScheduler && reached[trial]));
-}
-
-std::vector<TrialId> feasible_among(const Experiment& experiment, std::span<const TrialId> trials) {
-  const ResultConstraints constraints(experiment.definition());
-  std::vector<TrialId> feasible;
-  std::ranges::copy_if(trials, std::back_inserter(feasible), [&](TrialId trial) {
-    return constraints.empty() || constraints.are_met_by(experiment.trial(trial));
-  });
-  return feasible;
-}
-
-struct Contender {
-  std::vector<double> scores;
-  std::size_t index = 0;  // among the feasible candidates
-};
-
-bool dominates(const Contender& winner, const Contender& loser) {
-  return winner.scores != loser.scores &&
-         std::ranges::equal(winner.scores, loser.scores, std::greater_equal());
 }
 
 }  // namespace
@@ -123,7 +75,7 @@ Scope parse_scope(std::string_view text) {
 double value_in_scope(std::span<const double> values, Scope scope, Mode mode) {
   switch (scope) {
     case Scope::kBest:
-      return values[best_of(values, mode, [](double value) { return value; }).value_or(0)];
+      return values[index_of_best(values, mode, [](double value) { return value; }).value_or(0)];
     case Scope::kMean:
       return mean_of_last(values, values.size());
     case Scope::kMeanOfLast5:
@@ -168,29 +120,70 @@ std::vector<TrialId> all_trials(const Experiment& experiment) {
   return trials;
 }
 
-std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const TrialId> candidates,
+std::vector<Candidate> candidates_of(const Experiment& experiment, std::span<const TrialId> trials,
+                                     const RankingRules& rules, Scope scope) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(trials.size());
+  for (const TrialId number : trials) {
+    // Only constraints need the whole trial, which is slow to read.
+    candidates.push_back(
+        rules.constraints.empty()
+            ? Candidate{.trial = number, .has_failed = experiment.status(number) == Status::kError}
+            : candidate_of(rules, experiment.trial(number)));
+    candidates.back().values.clear();
+  }
+  for (const Objective& objective : rules.objectives) {
+    const auto values = values_by_trial(experiment, objective, scope);
+    for (Candidate& candidate : candidates) {
+      candidate.values.push_back(values[candidate.trial].value_or(NAN));
+    }
+  }
+  return candidates;
+}
+
+std::vector<Ranked> rank_trials(const Experiment& experiment, std::span<const TrialId> trials,
+                                const Ranking& ranking, std::size_t count) {
+  RankingRules rules = RankingRules::of(experiment.definition(), {ranking.objective});
+  rules.finite_only = ranking.finite_only;
+  return rank(rules, candidates_of(experiment, trials, rules, ranking.scope), count);
+}
+
+std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const TrialId> trials,
                                   const Ranking& ranking) {
-  const std::vector<std::optional<double>> values = values_by_trial(experiment, ranking);
-  const std::vector<TrialId> feasible = feasible_among(experiment, candidates);
-  const auto best = best_of(feasible, ranking.objective.mode, [&](TrialId trial) {
-    const std::optional<double> value = values.at(trial);
-    return value && ranking.finite_only && std::isinf(*value) ? std::nullopt : value;
-  });
-  return best ? std::optional(feasible[*best]) : std::nullopt;
+  const std::vector<Ranked> best = rank_trials(experiment, trials, ranking, 1);
+  return best.empty() ? std::nullopt : std::optional(best.front().trial);
+}
+
+Ranked require_best(const Experiment& experiment, const Objective& objective) {
+  const std::vector<Ranked> best = rank_trials(experiment, all_trials(experiment), {objective}, 1);
+  if (best.empty()) {
+    const bool is_constrained = !ResultConstraints(experiment.definition()).empty();
+    throw Error(fmt::format("no trial{} has reported a finite value of '{}'",
+                            is_constrained ? " that meets the constraints" : "", objective.metric));
+  }
+  return best.front();
+}
+
+std::string caveat_of(const Ranked& ranked) {
+  if (ranked.repeats > 1) {
+    return fmt::format(" (mean of {} {}repeats)", ranked.repeats,
+                       ranked.has_failed ? "failed " : "");
+  }
+  return ranked.has_failed ? " (failed)" : "";
 }
 
 std::optional<std::size_t> best_value(std::span<const std::optional<double>> values, Mode mode) {
-  return best_of(values, mode, std::identity());
+  return index_of_best(values, mode, std::identity());
 }
 
 std::optional<std::size_t> best_step(std::span<const Step> steps, const Objective& objective) {
-  return best_of(steps, objective.mode,
-                 [&](const Step& step) { return step.result->number(objective.metric); });
+  return index_of_best(steps, objective.mode,
+                       [&](const Step& step) { return step.result->number(objective.metric); });
 }
 
-std::optional<BestStep> best_step(const Experiment& experiment, std::span<const TrialId> candidates,
+std::optional<BestStep> best_step(const Experiment& experiment, std::span<const TrialId> trials,
                                   const Objective& objective) {
-  const auto trial = best_trial(experiment, candidates, {objective, Scope::kBest, false});
+  const auto trial = best_trial(experiment, trials, {objective, Scope::kBest, false});
   if (!trial) {
     return std::nullopt;
   }
@@ -204,39 +197,16 @@ std::optional<BestStep> best_step(const Experiment& experiment, std::span<const 
   return best;
 }
 
-std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const TrialId> candidates,
+std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const TrialId> trials,
                                   std::span<const Objective> objectives) {
-  const std::vector<bool> reached = reached_the_end(experiment);
-  const std::vector<TrialId> feasible = feasible_among(experiment, candidates);
-  std::vector<Contender> points;
-  for (std::size_t index = 0; index < feasible.size(); ++index) {
-    if (is_completed(experiment, feasible[index], reached)) {
-      points.push_back({.index = index});
-    }
+  const RankingRules rules =
+      RankingRules::of(experiment.definition(), {objectives.begin(), objectives.end()});
+  const std::vector<TrialOutcome> outcomes = outcomes_of(experiment);
+  std::vector<Candidate> candidates = candidates_of(experiment, trials, rules);
+  for (Candidate& candidate : candidates) {
+    candidate.is_completed = outcomes[candidate.trial] == TrialOutcome::kCompleted;
   }
-  for (const Objective& objective : objectives) {
-    const std::vector<std::optional<double>> values = experiment.latest(objective.metric);
-    for (Contender& point : points) {
-      point.scores.push_back(score_of(values[feasible[point.index]].value_or(NAN), objective.mode));
-    }
-    std::erase_if(points, [](const Contender& point) { return std::isnan(point.scores.back()); });
-  }
-  // In this order a point can be beaten only by an earlier one, and then by one on the front. With
-  // two objectives the latest of those is the only one to check.
-  std::ranges::sort(points, std::greater(), &Contender::scores);
-  std::vector<Contender> front;
-  for (Contender& point : points) {
-    const auto rivals = objectives.size() <= 2 && !front.empty() ? front.end() - 1 : front.begin();
-    if (std::none_of(rivals, front.end(),
-                     [&](const Contender& rival) { return dominates(rival, point); })) {
-      front.push_back(std::move(point));
-    }
-  }
-  std::ranges::sort(front, {}, &Contender::index);
-  std::vector<TrialId> trials(front.size());
-  std::ranges::transform(front, trials.begin(),
-                         [&](const Contender& point) { return feasible[point.index]; });
-  return trials;
+  return pareto_front(rules, candidates);
 }
 
 }  // namespace tunewright

@@ -4,13 +4,14 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "analysis/experiment.h"
+#include "model/ranking.h"
 
-// What is best. NaN ranks below every number and is never the answer; ties go to the earlier one.
-// A trial that does not meet the experiment's constraints on results takes no part.
+// Applies model/ranking.h, which defines what is best, to a stored experiment.
 namespace tunewright {
 
 // Which of a trial's values of a metric stands for the trial.
@@ -32,26 +33,40 @@ struct Ranking {
 
 std::vector<TrialId> all_trials(const Experiment& experiment);
 
-// Nothing if none of the candidates has a value. Failed and unfinished trials compete.
-std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const TrialId> candidates,
+// One for each of the trials. Leaves is_completed to the caller.
+std::vector<Candidate> candidates_of(const Experiment& experiment, std::span<const TrialId> trials,
+                                     const RankingRules& rules, Scope scope = Scope::kLast);
+
+// The best `count` of the trials, best first.
+std::vector<Ranked> rank_trials(const Experiment& experiment, std::span<const TrialId> trials,
+                                const Ranking& ranking, std::size_t count);
+std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const TrialId> trials,
                                   const Ranking& ranking);
 
-// Each gives an index.
+// Throws Error, which says why, if no trial is ranked.
+Ranked require_best(const Experiment& experiment, const Objective& objective);
+
+// What must be said wherever a trial is called best: " (failed)", " (mean of 3 repeats)", both or
+// nothing.
+std::string caveat_of(const Ranked& ranked);
+
+// These compare the results of one trial, and give an index. NaN never wins, infinities count as
+// numbers, and ties go to the earlier result.
 std::optional<std::size_t> best_value(std::span<const std::optional<double>> values, Mode mode);
 std::optional<std::size_t> best_step(std::span<const Step> steps, const Objective& objective);
 
-// The best result that any candidate ever reported, with the checkpoint saved at that very step.
+// The best result that any of the trials ever reported, with the checkpoint saved at that very
+// step.
 struct BestStep {
   TrialId trial = 0;
   Step step;
   std::optional<CheckpointRef> checkpoint;
 };
-std::optional<BestStep> best_step(const Experiment& experiment, std::span<const TrialId> candidates,
+std::optional<BestStep> best_step(const Experiment& experiment, std::span<const TrialId> trials,
                                   const Objective& objective);
 
-// The candidates whose latest values no other's beat, in the order given. Only completed trials
-// count: not those that failed, were pruned or were cut short, nor those with NaN or a gap.
-std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const TrialId> candidates,
+// By the trials' latest values; in the order of their numbers.
+std::vector<TrialId> pareto_front(const Experiment& experiment, std::span<const TrialId> trials,
                                   std::span<const Objective> objectives);
 
 }  // namespace tunewright

@@ -14,20 +14,6 @@
 namespace tunewright::analysis {
 namespace {
 
-template <typename Filter>
-Scores collect(const TrialFrame& frame, const Objective& objective, const Filter& counts) {
-  Scores scores{objective};
-  const MetricColumn* column = frame.metric(objective.metric);
-  for (std::size_t row = 0; column != nullptr && row < column->cells.size(); ++row) {
-    const double value = column->cells[row].value_or(NAN);
-    if (std::isfinite(value) && counts(frame.rows()[row])) {
-      scores.rows.push_back(row);
-      scores.values.push_back(value);
-    }
-  }
-  return scores;
-}
-
 Mode guess_mode(std::string name) {
   constexpr auto kHigherIsBetter = std::to_array<std::string_view>(
       {"acc", "auc", "bleu", "f1", "iou", "precision", "r2", "recall", "return", "reward", "rouge",
@@ -40,7 +26,12 @@ Mode guess_mode(std::string name) {
 
 }  // namespace
 
-std::vector<std::size_t> Scores::best(std::size_t count) const {
+std::optional<std::size_t> Scores::best_index() const {
+  const auto found = best_row ? std::ranges::find(rows, *best_row) : rows.end();
+  return found == rows.end() ? std::nullopt : std::optional<std::size_t>(found - rows.begin());
+}
+
+std::vector<std::size_t> Scores::top(std::size_t count) const {
   std::vector<std::size_t> order(size());
   std::iota(order.begin(), order.end(), 0);
   count = std::min(count, size());
@@ -60,32 +51,38 @@ std::vector<double> Scores::standings() const {
   return places;
 }
 
-Scores Scores::sample(std::size_t count, std::size_t leaders) const {
-  std::vector<bool> is_leader(size());
-  for (const std::size_t index : best(leaders)) {
-    is_leader[index] = true;
-  }
-  Scores some{objective};
+Scores Scores::filter(const std::function<bool(std::size_t)>& keeps) const {
+  Scores kept{.objective = objective, .label = label, .best_row = best_row};
   for (std::size_t index = 0; index < size(); ++index) {
-    if (is_leader[index] || is_sampled(static_cast<TrialId>(rows[index]), count, size())) {
-      some.rows.push_back(rows[index]);
-      some.values.push_back(values[index]);
+    if (keeps(index)) {
+      kept.rows.push_back(rows[index]);
+      kept.values.push_back(values[index]);
     }
   }
-  return some;
+  return kept;
+}
+
+Scores Scores::sample(std::size_t count, std::size_t leaders) const {
+  std::vector<bool> is_leader(size());
+  for (const std::size_t index : top(leaders)) {
+    is_leader[index] = true;
+  }
+  return filter([&](std::size_t index) {
+    return is_leader[index] || rows[index] == best_row ||
+           is_sampled(static_cast<TrialId>(rows[index]), count, size());
+  });
 }
 
 Scores scores_of(const TrialFrame& frame, const Objective& objective) {
-  return collect(frame, objective, [](const TrialRow& /*trial*/) { return true; });
-}
-
-Scores feasible_scores(const TrialFrame& frame, const Objective& objective) {
-  return collect(frame, objective, [](const TrialRow& trial) { return trial.is_feasible; });
-}
-
-Scores settled_scores(const TrialFrame& frame, const Objective& objective) {
-  return collect(frame, objective,
-                 [](const TrialRow& trial) { return trial.outcome <= Outcome::kCutShort; });
+  Scores scores{.objective = objective, .label = objective.metric};
+  const MetricColumn* column = frame.metric(objective.metric);
+  for (std::size_t row = 0; column != nullptr && row < column->cells.size(); ++row) {
+    if (const double value = column->cells[row].value_or(NAN); std::isfinite(value)) {
+      scores.rows.push_back(row);
+      scores.values.push_back(value);
+    }
+  }
+  return scores;
 }
 
 std::optional<Objective> choose_objective(const TrialFrame& frame,

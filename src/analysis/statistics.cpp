@@ -20,7 +20,7 @@ double covariance(std::span<const double> left, std::span<const double> right) {
 }
 
 double log_choose(double total, double chosen) {
-  int sign = 0;  // lgamma itself writes a global
+  int sign = 0;  // plain lgamma writes a global, and so is not thread-safe
   return ::lgamma_r(total + 1, &sign) - ::lgamma_r(chosen + 1, &sign) -
          ::lgamma_r(total - chosen + 1, &sign);
 }

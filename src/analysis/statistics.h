@@ -15,7 +15,7 @@ double quantile(std::span<const double> sorted, double share);
 // are all equal.
 std::vector<double> without_outliers(std::span<const double> values);
 
-// Each value's place in rising order, in (0, 1). Equal values share the middle of theirs.
+// Each value's place in rising order, in (0, 1). Equal values get the mean of their places.
 std::vector<double> ranks(std::span<const double> values);
 // The ranks as quantiles of the standard normal distribution.
 std::vector<double> normal_scores(std::span<const double> values);

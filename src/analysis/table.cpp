@@ -1,5 +1,6 @@
 #include "analysis/table.h"
 
+#include "analysis/outcome.h"
 #include "analysis/ranking.h"
 #include "base/values.h"
 #include "model/keys.h"
@@ -40,6 +41,13 @@ void Table::set_all(const Map& map, std::string_view prefix) {
   });
 }
 
+void Table::add_outcomes(std::vector<Value> cells) {
+  const std::string name = "trial/outcome";
+  if (rows_ > 0 && places_.try_emplace(name, columns_.size()).second) {
+    columns_.push_back({name, std::move(cells)});
+  }
+}
+
 void Table::end_row() {
   ++rows_;
   expected_ = 0;
@@ -76,6 +84,8 @@ Table history_table(std::span<const Step> steps) {
 Table trial_table(const Experiment& experiment, std::span<const TrialId> trials,
                   const std::optional<Objective>& best_by) {
   Table table;
+  const std::vector<TrialOutcome> outcomes = outcomes_of(experiment);
+  std::vector<Value> listed;
   for (const TrialId number : trials) {
     const Trial trial = experiment.trial(number);
     if (trial.last_result->empty()) {
@@ -86,12 +96,16 @@ Table trial_table(const Experiment& experiment, std::span<const TrialId> trials,
     add_trial_row(table, experiment, trial,
                   best ? history.steps[*best] : Step{.result = trial.last_result});
     table.end_row();
+    listed.emplace_back(to_string(outcomes[number]));
   }
+  table.add_outcomes(std::move(listed));
   return table;
 }
 
 Table final_result_table(const Experiment& experiment, std::span<const TrialId> trials) {
   Table table;
+  const std::vector<TrialOutcome> outcomes = outcomes_of(experiment);
+  std::vector<Value> listed;
   for (const TrialId number : trials) {
     const Trial trial = experiment.trial(number);
     table.set_all(*trial.last_result);
@@ -102,7 +116,9 @@ Table final_result_table(const Experiment& experiment, std::span<const TrialId> 
     table.set("experiment_tag", trial.plan.tag);
     table.set_all(trial.plan.config, kConfigPrefix);
     table.end_row();
+    listed.emplace_back(to_string(outcomes[number]));
   }
+  table.add_outcomes(std::move(listed));
   return table;
 }
 

@@ -20,10 +20,12 @@ class Table {
     std::vector<Value> cells;
   };
 
-  // These fill the present row.
+  // These fill the current row.
   void set(std::string_view name, const Value& value);
   void set_all(const Map& map, std::string_view prefix = {});
   void end_row();
+  // Adds "trial/outcome" as the last column, from a cell for every row.
+  void add_outcomes(std::vector<Value> cells);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   // In the order of their first use.
@@ -42,13 +44,13 @@ std::string to_csv(const Table& table);
 // A row per step, with its config under "config/".
 Table history_table(std::span<const Step> steps);
 
-// A row per trial that has reported, with "config/..." and "logdir": its last result, or its best
-// by `best_by`, where it has one.
+// A row per trial that has reported, with "config/...", "logdir" and "trial/outcome": its last
+// result, or its best by `best_by`, where it has one.
 Table trial_table(const Experiment& experiment, std::span<const TrialId> trials,
                   const std::optional<Objective>& best_by);
 
-// A row per trial, reported or not: its last result, "trial_id", "experiment_tag" and
-// "config/...". "done" is true if it has ended well.
+// A row per trial, reported or not: its last result, "trial_id", "experiment_tag",
+// "config/..." and "trial/outcome". "done" is true if it has ended without failing.
 Table final_result_table(const Experiment& experiment, std::span<const TrialId> trials);
 
 }  // namespace tunewright

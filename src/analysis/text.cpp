@@ -2,11 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "base/values.h"
 
 namespace tunewright::analysis {
+namespace {
+
+// The start of the UTF-8 character that holds the byte at `index`.
+std::size_t character_start(const std::string& text, std::size_t index) {
+  while (index > 0 && (static_cast<unsigned char>(text[index]) & 0xC0U) == 0x80U) {
+    --index;
+  }
+  return index;
+}
+
+}  // namespace
 
 std::string brief(double number, int digits) {
   constexpr double kLargestInFull = 1e9;
@@ -19,8 +32,18 @@ std::string brief(double number, int digits) {
                                            : fmt::format("{:.{}g}", number, digits);
 }
 
-std::string brief(const Value& value) {
-  return value.is_float() ? brief(value.as_double()) : to_text(value);
+bool has_few_digits(double number) {
+  const std::string text = fmt::format("{:.8g}", number);
+  double rounded = NAN;
+  std::from_chars(text.data(), text.data() + text.size(), rounded);
+  return rounded == number;
+}
+
+std::string parameter_text(const Value& value) {
+  if (!value.is_float()) {
+    return to_text(value);
+  }
+  return brief(value.as_double(), has_few_digits(value.as_double()) ? 8 : 4);
 }
 
 std::string with_commas(std::size_t count) {
@@ -32,12 +55,25 @@ std::string shortened(std::string text, std::size_t bytes) {
   if (text.size() <= bytes) {
     return text;
   }
-  const auto is_continuation = [](unsigned char byte) { return (byte & 0xC0U) == 0x80U; };
-  while (bytes > 0 && is_continuation(text[bytes])) {
-    --bytes;
-  }
-  text.resize(bytes);
+  text.resize(character_start(text, bytes));
   return text + "…";
+}
+
+std::vector<std::string> shortened_apart(std::vector<std::string> texts, std::size_t bytes) {
+  const std::vector<std::string> whole = texts;
+  for (std::string& text : texts) {
+    std::size_t shared = 0;  // the longest start that it has in common with another
+    for (const std::string& other : whole) {
+      if (other != text) {
+        shared =
+            std::max<std::size_t>(shared, std::ranges::mismatch(text, other).in1 - text.begin());
+      }
+    }
+    text = shared < bytes
+               ? shortened(text, bytes)
+               : "…" + shortened(text.substr(character_start(text, shared - (bytes / 2))), bytes);
+  }
+  return texts;
 }
 
 }  // namespace tunewright::analysis

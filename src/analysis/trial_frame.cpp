@@ -1,7 +1,11 @@
 #include "analysis/trial_frame.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <utility>
 
 #include "analysis/text.h"
 #include "base/random.h"
@@ -35,7 +39,14 @@ Column<Cell>* column_for(std::vector<Column<Cell>>& columns, std::string_view na
 }
 
 Value cell_of(const Value& value) {
-  return value.number() ? value : Value(shortened(to_text(value), kLongestCell));
+  if (value.number()) {
+    return value;
+  }
+  // Long values that begin alike must stay separate categories.
+  const std::string text = to_text(value);
+  return text.size() <= kLongestCell ? text
+                                     : fmt::format("{} #{:04x}", shortened(text, kLongestCell),
+                                                   std::hash<std::string>()(text) & 0xFFFFU);
 }
 
 std::vector<Parameter> ranges_in(const Value& space) {
@@ -52,12 +63,6 @@ std::vector<Parameter> ranges_in(const Value& space) {
 }
 
 }  // namespace
-
-std::string_view to_string(Outcome outcome) {
-  constexpr std::array<std::string_view, kOutcomes> kNames = {
-      "completed", "stopped early", "cut short", "failed", "running", "paused", "pending"};
-  return kNames.at(static_cast<std::size_t>(outcome));
-}
 
 bool is_sampled(TrialId number, std::size_t wanted, std::size_t total) {
   return wanted >= total ||
@@ -97,10 +102,13 @@ void TrialFrame::update() {
 
 void TrialFrame::read_definition() {
   definition_ = experiment_.definition();
-  constraints_ = ResultConstraints(definition_);
-  const Value* key = definition_.find_flat("scheduler/time_attr");
+  rules_ = RankingRules::of(definition_, {});
+  outcome_rules_ = OutcomeRules(definition_);
+  const Value* key = scheduler_setting(definition_, "time_attr");
   progress_key_ = key != nullptr && key->is_string() ? key->as_string() : keys::kIteration;
-  full_progress_ = definition_.number("scheduler/max_t");
+  const Value* scheduler = scheduler_setting(definition_, "name");
+  is_population_ = scheduler_setting(definition_, "perturbation_interval") != nullptr ||
+                   (scheduler != nullptr && *scheduler == Value("pbt_replay"));
   if (const Value* space = definition_.find_flat("source/space")) {
     ranges_ = ranges_in(*space);
   }
@@ -130,26 +138,34 @@ void TrialFrame::read(std::span<const TrialId> numbers, std::span<const Sequence
       ++done;
     }
   }
+  assign_outcomes(revisions.empty() ? 0 : std::ranges::max(revisions));
 }
 
 void TrialFrame::fill(std::size_t row, const Trial& trial) {
   const TrialState& state = trial.state;
   const double progress = trial.latest(progress_key_).value_or(static_cast<double>(state.position));
+  Candidate candidate = candidate_of(rules_, trial);
   TrialRow& filled = rows_[row] = {.id = trial.plan.id,
-                                   .outcome = outcome_of(trial, progress),
-                                   .is_feasible = constraints_.are_met_by(trial),
+                                   .status = state.status,
+                                   .reason = state.reason,
+                                   .is_feasible = candidate.is_feasible,
+                                   .constrained = std::move(candidate.constrained),
                                    .results = state.position,
                                    .attempts = state.attempt,
                                    .worker = state.placement.slot,
                                    .progress = progress,
+                                   .length = outcome_rules_.length_of(trial),
                                    .started_at = state.started_at,
                                    .changed_at = trial.changed_at,
                                    .run_time_s = state.run_time_s};
-  if (filled.outcome == Outcome::kFailed && trial.failure) {
+  if (state.status == Status::kError && trial.failure) {
     filled.error = shortened(trial.failure->message, kLongestCell);
     filled.is_outside_failure = trial.failure->kind >= Failure::Kind::kLost;
   }
 
+  for (ParameterColumn& column : parameters_) {
+    column.cells[row].reset();
+  }
   std::size_t next = 0;
   for (const Entry& entry : trial.plan.varied) {
     if (ParameterColumn* column = column_for(parameters_, entry.key, rows_.size(), next)) {
@@ -171,38 +187,58 @@ void TrialFrame::fill(std::size_t row, const Trial& trial) {
   for_each_flat(*trial.last_result, set_metric);
 }
 
-Outcome TrialFrame::outcome_of(const Trial& trial, double progress) const {
-  switch (trial.state.status) {
-    case Status::kPending:
-      return Outcome::kPending;
-    case Status::kRunning:
-      return Outcome::kRunning;
-    case Status::kPaused:
-      return Outcome::kPaused;
-    case Status::kError:
-      return Outcome::kFailed;
-    case Status::kTerminated:
-      break;
+void TrialFrame::assign_outcomes(Sequence revision) {
+  double longest = 0;
+  for (const TrialRow& trial : rows_) {
+    longest = std::max(longest, trial.length);
   }
-  const EndReason reason = trial.state.reason;
-  if (reason == EndReason::kScheduler) {
-    return full_progress_ && progress >= *full_progress_ ? Outcome::kCompleted
-                                                         : Outcome::kStoppedEarly;
+  for (TrialRow& trial : rows_) {
+    const TrialOutcome outcome =
+        outcome_rules_.outcome_of(trial.status, trial.reason, trial.length, longest);
+    if (std::exchange(trial.outcome, outcome) != outcome) {
+      trial.outcome_revision = revision;
+    }
   }
-  return reason == EndReason::kReturned || reason == EndReason::kCondition ? Outcome::kCompleted
-                                                                           : Outcome::kCutShort;
+}
+
+std::size_t TrialFrame::row_of(TrialId number) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(rows_, number, {}, &TrialRow::number) -
+                                  rows_.begin());
+}
+
+std::vector<Candidate> TrialFrame::candidates(const RankingRules& rules) const {
+  std::vector<Candidate> candidates;
+  candidates.reserve(rows_.size());
+  for (const TrialRow& trial : rows_) {
+    candidates.push_back({.trial = trial.number,
+                          .is_feasible = trial.is_feasible,
+                          .has_failed = trial.outcome == TrialOutcome::kFailed,
+                          .is_completed = trial.outcome == TrialOutcome::kCompleted,
+                          .constrained = trial.constrained});
+  }
+  for (const Objective& objective : rules.objectives) {
+    const MetricColumn* column = metric(objective.metric);
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      candidates[row].values.push_back(column != nullptr ? column->cells[row].value_or(NAN) : NAN);
+    }
+  }
+  return candidates;
+}
+
+std::vector<Ranked> TrialFrame::ranking(const Objective& objective, std::size_t count) const {
+  const RankingRules rules = RankingRules::of(definition_, {objective});
+  return rank(rules, candidates(rules), count);
+}
+
+std::vector<TrialId> TrialFrame::front(std::vector<Objective> objectives) const {
+  const RankingRules rules = RankingRules::of(definition_, std::move(objectives));
+  return pareto_front(rules, candidates(rules));
 }
 
 std::string TrialFrame::name() const {
   const Value* name = definition_.find("name");
   return name != nullptr && name->is_string() ? name->as_string()
                                               : experiment_.directory().filename().native();
-}
-
-bool TrialFrame::is_population() const {
-  const Value* name = definition_.find_flat("scheduler/name");
-  return definition_.find_flat("scheduler/perturbation_interval") != nullptr ||
-         (name != nullptr && *name == Value("pbt_replay"));
 }
 
 const Parameter* TrialFrame::range_of(std::string_view name) const {

@@ -8,45 +8,36 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/experiment.h"
+#include "analysis/outcome.h"
 #include "analysis/trial_timeline.h"
-#include "model/result_constraints.h"
+#include "model/ranking.h"
 #include "tunewright/parameter.h"
 
 namespace tunewright::analysis {
-
-// What became of a trial, as the views tell it.
-enum class Outcome : std::uint8_t {
-  kCompleted,
-  kStoppedEarly,  // by the scheduler
-  kCutShort,      // by the end of the experiment
-  kFailed,
-  kRunning,
-  kPaused,
-  kPending,
-};
-inline constexpr std::size_t kOutcomes = 7;
-
-// "completed", "stopped early" and so on.
-std::string_view to_string(Outcome outcome);
-constexpr bool has_ended(Outcome outcome) { return outcome <= Outcome::kFailed; }
 
 struct TrialRow {
   TrialId number = 0;
   Sequence revision = 0;
   std::string id;
-  Outcome outcome = Outcome::kPending;
+  Status status = Status::kPending;
+  EndReason reason = EndReason::kNone;
+  TrialOutcome outcome = TrialOutcome::kPending;
+  // The experiment's revision when the outcome last changed. Another trial can change it, by
+  // running longer.
+  Sequence outcome_revision = 0;
   std::string error;                // why it failed, in one line
   bool is_outside_failure = false;  // it failed through no fault of its config
   bool is_feasible = true;          // it meets the constraints on results
+  Map constrained;                  // as in Candidate
   std::int64_t results = 0;
   std::int64_t attempts = 0;
   std::int64_t worker = 0;  // of the latest attempt
   double progress = 0;      // in TrialFrame::progress_key
-  double started_at = 0;    // the latest attempt
+  double length = 0;        // see OutcomeRules
+  double started_at = 0;    // of the latest attempt
   double changed_at = 0;
   double run_time_s = 0;  // of the attempts that have ended
 };
@@ -86,11 +77,11 @@ class TrialFrame {
   // The result key by which the scheduler measures progress.
   [[nodiscard]] const std::string& progress_key() const { return progress_key_; }
   // Whether the scheduler changes the configs of running trials.
-  [[nodiscard]] bool is_population() const;
+  [[nodiscard]] bool is_population() const { return is_population_; }
   // Null unless the search space has a range of this name.
   [[nodiscard]] const Parameter* range_of(std::string_view name) const;
 
-  // By rising number. In a whole frame a trial's row is its number.
+  // By rising number. In a frame of all trials, a trial's row is its number.
   [[nodiscard]] const std::vector<TrialRow>& rows() const { return rows_; }
   [[nodiscard]] const std::vector<ParameterColumn>& parameters() const { return parameters_; }
   // The objectives come first.
@@ -98,20 +89,31 @@ class TrialFrame {
   // Null if there is none.
   [[nodiscard]] const MetricColumn* metric(std::string_view name) const;
 
+  [[nodiscard]] std::size_t row_of(TrialId number) const;
+
+  // Both go by the latest values, as defined in model/ranking.h.
+  [[nodiscard]] std::vector<Ranked> ranking(const Objective& objective,
+                                            std::size_t count = kAll) const;
+  [[nodiscard]] std::vector<TrialId> front(std::vector<Objective> objectives) const;
+  // How many trials run each config.
+  [[nodiscard]] std::int64_t repeat() const { return rules_.repeat; }
+
   // Valid until the next call.
   [[nodiscard]] const TrialTimeline& timeline(std::size_t row, const std::string& metric) const;
 
  private:
+  [[nodiscard]] std::vector<Candidate> candidates(const RankingRules& rules) const;
   void read_definition();
   void read(std::span<const TrialId> numbers, std::span<const Sequence> revisions, bool by_number);
   void fill(std::size_t row, const Trial& trial);
-  [[nodiscard]] Outcome outcome_of(const Trial& trial, double progress) const;
+  void assign_outcomes(Sequence revision);
 
   const Experiment& experiment_;
   Map definition_;
-  ResultConstraints constraints_;
+  RankingRules rules_;  // without objectives
+  OutcomeRules outcome_rules_;
   std::string progress_key_;
-  std::optional<double> full_progress_;
+  bool is_population_ = false;
   std::vector<Parameter> ranges_;
   std::vector<TrialRow> rows_;
   std::vector<ParameterColumn> parameters_;

@@ -7,7 +7,7 @@
 namespace tunewright::analysis {
 namespace {
 
-void move(TrialTimeline& timeline, const TrialState& state, double time) {
+void record_move(TrialTimeline& timeline, const TrialState& state, double time) {
   std::vector<TrialTimeline::WorkerSpan>& worker_spans = timeline.worker_spans;
   const bool is_working = state.phase != Phase::kIdle;
   if (!worker_spans.empty() && !worker_spans.back().end &&
@@ -45,7 +45,7 @@ void TrialTimeline::add(Sequence sequence, const Fact& fact, std::string_view me
           [&](const fact::Reconfigured& change) {
             configs.push_back({change.plan.varied, change.donor});
           },
-          [&](const fact::Moved& moved) { move(*this, moved.state, fact.time); },
+          [&](const fact::Moved& moved) { record_move(*this, moved.state, fact.time); },
           [&](const fact::Saved& saved) {
             saved_at[saved.checkpoint.key.index] = saved.checkpoint.position;
           },

@@ -12,19 +12,19 @@
 
 namespace tunewright::analysis {
 
-// One trial over time: its values of one metric, its configs and its stays on workers.
+// One trial over time: its values of one metric, its configs and the workers that it ran on.
 struct TrialTimeline {
   struct Point {
     std::int64_t position = 0;  // counts the trial's results from 1
     double progress = 0;
     double value = 0;
-    std::size_t span = 0;
+    std::size_t span = 0;  // an index of `configs`
   };
   // A stretch with one config.
   struct ConfigSpan {
     Map varied;
     std::optional<TrialId> donor;
-    std::optional<CheckpointKey> checkpoint;  // what the donor gave, which may not be its own
+    std::optional<CheckpointKey> checkpoint;  // from the donor, which may have copied it in turn
   };
   struct WorkerSpan {
     std::int64_t worker = 0;
@@ -36,7 +36,7 @@ struct TrialTimeline {
   std::vector<ConfigSpan> configs = {{}};
   std::vector<WorkerSpan> worker_spans;
   std::map<std::int64_t, std::int64_t> saved_at;  // each checkpoint's position, by its index
-  Sequence last = 0;
+  Sequence last = 0;                              // of the latest fact added
 
   // Takes the trial's facts in order.
   void add(Sequence sequence, const Fact& fact, std::string_view metric,

@@ -13,10 +13,13 @@ class ObserverAdapter final : public Observer {
   [[nodiscard]] bool runs_user_code() const override { return true; }
   [[nodiscard]] std::string_view name() const override { return "observers"; }
   void on_opened(const std::string& directory) override { directory_ = directory; }
+  void on_defined(const Map& definition) override { outcome_rules_ = OutcomeRules(definition); }
   void on_end() override { observer_->on_experiment_end(); }
 
   void on_trial_event(TrialEvent::Kind kind, const Trial& trial) override {
-    const auto shown = [&] { return to_trial_result(trial, trial.state.status, directory_); };
+    const auto shown = [&] {
+      return to_trial_result(trial, outcome_rules_.outcome_of(trial), directory_);
+    };
     if (kind == TrialEvent::Kind::kStarted) {
       observer_->on_start(shown());
     } else if (kind == TrialEvent::Kind::kReported) {
@@ -31,6 +34,7 @@ class ObserverAdapter final : public Observer {
  private:
   std::shared_ptr<TrialObserver> observer_;
   std::string directory_;
+  OutcomeRules outcome_rules_;
 };
 
 }  // namespace

@@ -1,12 +1,10 @@
 #include "tunewright/results.h"
 
-#include <fmt/core.h>
-
 #include "analysis/experiment.h"
+#include "analysis/outcome.h"
 #include "analysis/place.h"
 #include "analysis/ranking.h"
 #include "api/trial_result.h"
-#include "model/result_constraints.h"
 
 namespace tunewright {
 
@@ -14,10 +12,13 @@ Results::Results(const std::string& directory) {
   OpenedPlace opened = open_place(directory);
   experiment_ = std::move(opened.experiment);
   uri_ = opened.remote ? opened.remote->name() : "";
+  outcomes_ = std::make_shared<std::vector<TrialOutcome>>(outcomes_of(*experiment_));
 }
 
 Results::Results(std::shared_ptr<const Experiment> experiment, std::string uri)
-    : experiment_(std::move(experiment)), uri_(std::move(uri)) {}
+    : experiment_(std::move(experiment)),
+      uri_(std::move(uri)),
+      outcomes_(std::make_shared<std::vector<TrialOutcome>>(outcomes_of(*experiment_))) {}
 
 std::string Results::directory() const {
   return uri_.empty() ? experiment_->directory().native() : uri_;
@@ -50,7 +51,8 @@ std::vector<TrialResult> Results::trials() const {
 }
 
 TrialResult Results::trial(TrialId number) const {
-  return to_trial_result(experiment_->trial(number), experiment_->status(number), directory());
+  const Trial trial = experiment_->trial(number);
+  return to_trial_result(trial, outcomes_->at(number), directory());
 }
 
 std::vector<Map> Results::history(TrialId number) const {
@@ -66,14 +68,7 @@ TrialResult Results::best(const std::optional<Objective>& objective) const {
   if (!objective && own.empty()) {
     throw InvalidArgument("the experiment has no objective: name a metric and a mode");
   }
-  const Ranking ranking{objective ? *objective : own.front()};
-  if (const std::optional<TrialId> best =
-          best_trial(*experiment_, all_trials(*experiment_), ranking)) {
-    return trial(*best);
-  }
-  const bool is_free = ResultConstraints(experiment_->definition()).empty();
-  throw Error(fmt::format("no trial{} has reported a finite value of '{}'",
-                          is_free ? "" : " that meets the constraints", ranking.objective.metric));
+  return trial(require_best(*experiment_, objective ? *objective : own.front()).trial);
 }
 
 std::vector<TrialResult> Results::pareto_front() const {

@@ -28,8 +28,9 @@ std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoi
 
 }  // namespace
 
-TrialResult to_trial_result(const Trial& trial, Status status, const std::string& root) {
+TrialResult to_trial_result(const Trial& trial, TrialOutcome outcome, const std::string& root) {
   const TrialPlan& plan = trial.plan;
+  const Status status = trial.state.status;
   return {.number = trial.number,
           .id = plan.id,
           .name = plan.name,
@@ -38,7 +39,8 @@ TrialResult to_trial_result(const Trial& trial, Status status, const std::string
           .metrics = trial.latest_metrics(),
           .directory = plan.directory.empty() ? "" : place_in(root, plan.directory),
           .checkpoint = trial.state.resume ? checkpoint_in(root, *trial.state.resume) : "",
-          .error = status == Status::kError && trial.failure ? trial.failure->message : ""};
+          .error = status == Status::kError && trial.failure ? trial.failure->message : "",
+          .outcome = std::string(to_string(outcome))};
 }
 
 }  // namespace tunewright

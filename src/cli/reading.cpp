@@ -15,10 +15,6 @@ Opened::Opened(OpenedPlace place)
       experiment(std::move(place.experiment)),
       results(experiment, remote ? remote->name() : "") {}
 
-std::shared_ptr<Experiment> open_experiment(const Arguments& arguments) {
-  return Opened(arguments).experiment;
-}
-
 TrialId find_trial(const Experiment& experiment, const std::string& word) {
   for (TrialId number = 0; number < experiment.size(); ++number) {
     if (word == std::to_string(number)) {
@@ -47,7 +43,15 @@ Map to_map(const TrialResult& trial) {
           {"metrics", trial.metrics},
           {"directory", or_null(trial.directory)},
           {"checkpoint", or_null(trial.checkpoint)},
-          {"error", or_null(trial.error)}};
+          {"error", or_null(trial.error)},
+          {"outcome", trial.outcome}};
+}
+
+Map to_map(const TrialResult& trial, const Ranked& ranked) {
+  Map map = to_map(trial);
+  map.set("value", ranked.value);
+  map.set("repeats", ranked.repeats);
+  return map;
 }
 
 void print_trials(const Opened& opened, std::span<const TrialId> trials,
@@ -62,10 +66,10 @@ void print_trials(const Opened& opened, std::span<const TrialId> trials,
   }
   const std::shared_ptr<Experiment>& experiment = opened.experiment;
   const std::vector<Objective> objectives = experiment->objectives();
+  const std::vector<TrialOutcome> outcomes = outcomes_of(*experiment);
   std::vector<ProgressRow> rows;
   for (const TrialId number : trials) {
-    rows.push_back(row_of(experiment->trial(number), objectives));
-    rows.back().status = to_string(experiment->status(number));
+    rows.push_back(row_of(experiment->trial(number), outcomes[number], objectives));
   }
   print(format_table(rows, table_width()));
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/place.h"
 #include "cli/subcommand.h"
+#include "model/ranking.h"
 #include "tunewright/results.h"
 
 // What the subcommands that read an experiment share.
@@ -21,13 +22,13 @@ struct Opened {
   Results results;
 };
 
-std::shared_ptr<Experiment> open_experiment(const Arguments& arguments);
-
 // By its number, id, name or directory. Throws InvalidArgument if there is none.
 TrialId find_trial(const Experiment& experiment, const std::string& word);
 
 // A trial as --json shows it.
 Map to_map(const TrialResult& trial);
+// With the `value` by which it ranks, and the number of `repeats` whose mean that is.
+Map to_map(const TrialResult& trial, const Ranked& ranked);
 
 // As JSON or as a table, as the arguments ask.
 void print_trials(const Opened& opened, std::span<const TrialId> trials,

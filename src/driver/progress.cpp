@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "analysis/advice.h"
+#include "analysis/ranking.h"
+#include "base/values.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -30,15 +33,17 @@ void for_each_line(std::string_view text, const Visit& visit) {
   }
 }
 
-// Of a progress bar that redraws itself, only the last state.
+// A progress bar redraws its line after a carriage return. Only the last state is kept.
 std::string_view last_overwrite(std::string_view line) {
   line = line.substr(0, line.find_last_not_of('\r') + 1);
   return line.substr(line.rfind('\r') + 1);
 }
 
 std::string describe(const ProgressRow& row) {
-  return fmt::format("{}{}", format_pairs(row.metrics),
-                     row.parameters.empty() ? "" : " with " + format_pairs(row.parameters));
+  Map metrics = row.objectives;
+  deep_merge(metrics, row.metrics);
+  return format_metrics(metrics) +
+         (row.parameters.empty() ? "" : " with " + format_parameters(row.parameters));
 }
 
 }  // namespace
@@ -47,11 +52,17 @@ bool Progress::is_in_place() const {
   return options_.verbosity > 0 && (console_.terminal_size || console_.show);
 }
 
-void Progress::on_defined(const Map& definition) { constraints_ = ResultConstraints(definition); }
+void Progress::on_defined(const Map& definition) {
+  outcome_rules_ = OutcomeRules(definition);
+  if (options_.verbosity > 0 && !options_.objectives.empty()) {
+    leading_.emplace(RankingRules::of(definition, {options_.objectives.front()}), kMaxRows);
+  }
+}
 
 void Progress::on_begin(const Controller& controller) {
   controller_ = &controller;
   if (options_.verbosity > 0) {
+    read_finished_trials();
     lines_ += options_.heading + "\n";
     draw();
   }
@@ -62,7 +73,7 @@ void Progress::on_turn_end(double now) {
   if (!began_at_) {
     began_at_ = summarised_at_ = now;
   }
-  // A run that cannot begin says so early.
+  // A run that is waiting for its first node says so before the usual interval has passed.
   const bool is_kept_waiting =
       summarised_at_ == *began_at_ && now >= *began_at_ + kFirstWait && controller_->awaited();
   if (options_.verbosity > 0 && !is_in_place() &&
@@ -79,7 +90,7 @@ void Progress::on_turn_end(double now) {
 void Progress::on_trial_event(TrialEvent::Kind kind, const Trial& trial) {
   const auto print_result = [&](std::string_view what) {
     if (++trial_lines_ <= kMaxNotesPerDrawing) {
-      const ProgressRow row = row_of(trial, options_.objectives);
+      const ProgressRow row = row_of(trial, TrialOutcome::kRunning, options_.objectives);
       lines_ += fmt::format("{} {} iteration {} ({}): {}\n", printable(row.name), what,
                             row.iteration, format_duration(row.seconds), describe(row));
     }
@@ -89,14 +100,16 @@ void Progress::on_trial_event(TrialEvent::Kind kind, const Trial& trial) {
   } else if (kind == TrialEvent::Kind::kRetrying) {
     print_failure(trial, "failed and will be retried");
   } else if (kind == TrialEvent::Kind::kFinished) {
-    ++ended_here_;
+    ++ended_since_begin_;
     recall(trial);
+    if (leading_) {
+      leading_->add(trial);
+    }
     if (trial.state.status == Status::kError) {
       print_failure(trial, "failed");
     } else if (options_.verbosity >= 2 && !is_in_place()) {
-      const EndReason reason = trial.state.reason;
-      const bool is_whole = reason == EndReason::kReturned || reason == EndReason::kCondition;
-      print_result(is_whole ? "finished at" : "stopped at");
+      const bool is_completed = outcome_rules_.outcome_of(trial) == TrialOutcome::kCompleted;
+      print_result(is_completed ? "finished at" : "stopped at");
     }
   }
 }
@@ -132,6 +145,7 @@ void Progress::on_warning(std::string_view text) {
 }
 
 void Progress::on_end() {
+  is_closing_ = true;
   if (options_.verbosity > 0 && !is_in_place()) {
     lines_ += frame({.rows = kMaxRows + 5});
   }
@@ -158,33 +172,26 @@ void Progress::print_advice() const {
 }
 
 void Progress::recall(const Trial& trial) {
-  consider(trial, best_);
   if (options_.verbosity > 0) {
+    longest_ = std::max(longest_, outcome_rules_.length_of(trial));
     recent_.push_front(trial);
     recent_.resize(std::min(recent_.size(), kMaxRows));
   }
 }
 
-void Progress::consider(const Trial& trial, std::optional<Best>& best) const {
-  if (options_.objectives.size() != 1) {
+void Progress::read_finished_trials() {
+  const TrialTable& trials = controller_->trials();
+  if (options_.directory.empty() || std::cmp_equal(trials.live(), trials.size())) {
     return;
   }
-  const Objective& objective = options_.objectives.front();
-  const double score = score_of(trial.latest(objective.metric).value_or(NAN), objective.mode);
-  if (std::isfinite(score) && (!best || score > best->score) && constraints_.are_met_by(trial)) {
-    ProgressRow row = row_of(trial, options_.objectives);
-    row.metrics = {*row.metrics.begin()};
-    best = {score, fmt::format("{}, {}", printable(row.name), describe(row))};
+  const Experiment experiment(options_.directory);
+  for (const std::optional<double>& length : experiment.latest(outcome_rules_.length_key())) {
+    longest_ = std::max(longest_, length.value_or(0));
   }
-}
-
-Value Progress::save() const {
-  return best_ ? Value(Map{{"score", best_->score}, {"text", best_->text}}) : Value();
-}
-
-void Progress::load(const Value& state) {
-  if (state.is_map()) {
-    best_ = {state.as_map()["score"].as_double(), state.as_map()["text"].as_string()};
+  if (leading_) {
+    std::vector<TrialId> finished = all_trials(experiment);
+    std::erase_if(finished, [&](TrialId trial) { return is_live(trials.status(trial)); });
+    leading_->add_stored(experiment, finished);
   }
 }
 
@@ -192,10 +199,10 @@ std::optional<double> Progress::seconds_left() const {
   std::optional<double> left;
   const TrialTable& trials = controller_->trials();
   if (const std::optional<std::int64_t> total = controller_->source().total();
-      total && ended_here_ > 0) {
+      total && ended_since_begin_ > 0) {
     const auto to_come =
         static_cast<double>(*total - trials.size() + static_cast<TrialId>(trials.live()));
-    left = to_come * (now_ - began_at_.value_or(now_)) / static_cast<double>(ended_here_);
+    left = to_come * (now_ - began_at_.value_or(now_)) / static_cast<double>(ended_since_begin_);
   }
   if (const std::optional<double>& budget = controller_->settings().time_budget_s) {
     left = std::min(left.value_or(*budget), *budget - now_);
@@ -232,38 +239,70 @@ std::string Progress::status_line() const {
   return line + "\n";
 }
 
-std::string Progress::best_line() const {
-  std::optional<Best> best = best_;
+std::vector<const Trial*> Progress::unfinished_trials() const {
+  std::vector<const Trial*> trials;
   for (const TrialId trial : controller_->trials().unfinished()) {
-    consider(controller_->trials().at(trial), best);
+    trials.push_back(&controller_->trials().at(trial));
   }
-  return best ? "Best: " + best->text + "\n" : "";
+  return trials;
+}
+
+std::string Progress::best_line() const {
+  if (options_.objectives.size() != 1) {
+    return "";
+  }
+  const std::vector<LeadingTrials::Entry> best = leading_->ranking(unfinished_trials(), 1);
+  return best.empty() ? ""
+                      : fmt::format("Best: {}\n", format_best(*best[0].trial, best[0].ranked,
+                                                              options_.objectives[0].metric));
+}
+
+// The closing table starts with the best trials. Then, as during the run, come those that are
+// running, waiting or most recently finished, by number.
+std::vector<ProgressRow> Progress::table_rows(std::size_t count) const {
+  std::vector<const Trial*> others = unfinished_trials();
+  double longest = longest_;
+  for (const Trial* trial : others) {
+    longest = std::max(longest, outcome_rules_.length_of(*trial));
+  }
+  std::vector<ProgressRow> rows;
+  const auto add_row = [&](const Trial& trial) {
+    rows.push_back(row_of(trial, outcome_rules_.outcome_of(trial, longest), options_.objectives));
+  };
+  std::set<TrialId> listed;
+  if (is_closing_ && leading_) {
+    for (const auto& [trial, ranked] : leading_->ranking(others, count)) {
+      listed.insert(trial->number);
+      add_row(*trial);
+      if (ranked.repeats > 1) {
+        rows.back().objectives.set("mean " + options_.objectives.front().metric, ranked.value);
+      }
+    }
+  }
+  std::ranges::stable_partition(others,
+                                [](auto* trial) { return trial->state.phase != Phase::kIdle; });
+  for (const Trial& trial : recent_) {
+    others.push_back(&trial);
+  }
+  std::erase_if(others, [&](const Trial* trial) { return !listed.insert(trial->number).second; });
+  others.resize(std::min(others.size(), count - rows.size()));
+  std::ranges::sort(others, {}, &Trial::number);
+  for (const Trial* trial : others) {
+    add_row(*trial);
+  }
+  return rows;
 }
 
 std::string Progress::frame(Console::Size size) const {
   constexpr std::size_t kOtherLines = 5;
   const std::size_t room = std::min(kMaxRows, std::max(size.rows, kOtherLines + 1) - kOtherLines);
-  const TrialTable& table = controller_->trials();
-  std::vector<const Trial*> trials;
-  for (const TrialId trial : table.unfinished()) {
-    trials.push_back(&table.at(trial));
+  const std::vector<ProgressRow> rows = table_rows(room);
+  std::string text = rows.empty() ? "" : format_table(rows, size.columns - 1);
+  if (const TrialId hidden = controller_->trials().size() - std::ssize(rows);
+      is_closing_ && hidden > 0) {
+    text += fmt::format("... and {} more\n", hidden);
   }
-  std::ranges::stable_partition(trials,
-                                [](auto* trial) { return trial->state.phase != Phase::kIdle; });
-  for (const Trial& trial : recent_) {
-    if (!is_live(table.status(trial.number))) {
-      trials.push_back(&trial);
-    }
-  }
-  trials.resize(std::min(trials.size(), room));
-  std::ranges::sort(trials, {}, &Trial::number);
-
-  std::vector<ProgressRow> rows;
-  rows.reserve(trials.size());
-  for (const Trial* trial : trials) {
-    rows.push_back(row_of(*trial, options_.objectives));
-  }
-  return (rows.empty() ? "" : format_table(rows, size.columns - 1)) + status_line() + best_line();
+  return text + status_line() + best_line();
 }
 
 // Moves the cursor to the top of the last frame, and clears from there down.
@@ -280,7 +319,7 @@ void Progress::draw() {
   std::string text = erase_frame() + std::exchange(lines_, {});
   if (is_in_place() && console_.terminal_size) {
     const Console::Size size = console_.terminal_size();
-    // A line that wrapped would put the count of lines out.
+    // Lines are cut, since erase_frame would miscount one that wrapped.
     for_each_line(frame(size), [&](std::string_view line) {
       text += cut_to_width(line, size.columns - 1) + "\n";
       ++frame_height_;

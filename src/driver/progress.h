@@ -5,10 +5,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "driver/leading_trials.h"
 #include "driver/progress_table.h"
 #include "engine/observer.h"
-#include "model/result_constraints.h"
 
 namespace tunewright {
 
@@ -27,8 +28,8 @@ struct Console {
   std::function<void(std::string_view)> show;
 };
 
-// Shows a run: one table that updates in place where the console allows, else plain lines. What it
-// prints is bounded by time, however fast trials end.
+// Shows a run: one table that updates in place where the console allows, else plain lines. The
+// output per second is bounded, however fast trials end.
 class Progress final : public Observer {
  public:
   struct Options {
@@ -38,7 +39,7 @@ class Progress final : public Observer {
     std::vector<Objective> objectives;
     std::string heading;
     std::string resume_hint;
-    // The experiment's. If it is set, a finished run ends with whatever advice its trials support.
+    // The experiment's directory, or empty. Advice and a resumed run's earlier trials come from it.
     std::string directory;
   };
 
@@ -53,20 +54,15 @@ class Progress final : public Observer {
   void on_warning(std::string_view text) override;
   void on_end() override;
 
-  [[nodiscard]] Value save() const override;
-  void load(const Value& state) override;
   void recall(const Trial& trial) override;
   [[nodiscard]] std::string_view name() const override { return "progress"; }
 
  private:
-  struct Best {
-    double score = 0;
-    std::string text;
-  };
-
   [[nodiscard]] bool is_in_place() const;
   void print_failure(const Trial& trial, std::string_view outcome);
-  void consider(const Trial& trial, std::optional<Best>& best) const;
+  void read_finished_trials();
+  [[nodiscard]] std::vector<const Trial*> unfinished_trials() const;
+  [[nodiscard]] std::vector<ProgressRow> table_rows(std::size_t count) const;
   [[nodiscard]] std::string status_line() const;
   [[nodiscard]] std::string best_line() const;
   [[nodiscard]] std::string frame(Console::Size size) const;
@@ -77,15 +73,17 @@ class Progress final : public Observer {
 
   Console console_;
   Options options_;
-  ResultConstraints constraints_;
+  OutcomeRules outcome_rules_;
+  double longest_ = 0;  // of the trials' lengths: see OutcomeRules
   const Controller* controller_ = nullptr;
-  std::optional<Best> best_;  // of the finished trials
+  std::optional<LeadingTrials> leading_;  // unless there is no objective, or nothing is shown
+  bool is_closing_ = false;
   std::deque<Trial> recent_;
   std::string lines_;            // not yet printed
   std::size_t trial_lines_ = 0;  // since the last drawing
   std::size_t failures_shown_ = 0;
   std::size_t frame_height_ = 0;
-  std::size_t ended_here_ = 0;  // in this run, leaving out those before a resume
+  std::size_t ended_since_begin_ = 0;  // leaves out the trials that ended before a resume
   std::optional<double> began_at_;
   double now_ = 0;
   double drawn_at_ = -1;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/ranking.h"
+#include "analysis/text.h"
 #include "base/values.h"
 #include "model/keys.h"
 
@@ -29,18 +31,24 @@ std::size_t Column::width() const {
   return widest;
 }
 
-std::string cell_text(const Value& value, std::size_t widest = kWidestCell) {
-  return value.is_float() ? fmt::format("{:.5g}", value.as_double())
-                          : cut_to_width(printable(to_text(value)), widest);
+enum class Digits : bool { kRounded, kAsTyped };
+
+std::string cell_text(const Value& value, Digits digits, std::size_t widest = kWidestCell) {
+  if (!value.is_float()) {
+    return cut_to_width(printable(to_text(value)), widest);
+  }
+  const bool is_exact = digits == Digits::kAsTyped && analysis::has_few_digits(value.as_double());
+  return fmt::format("{:.{}g}", value.as_double(), is_exact ? 8 : 5);
 }
 
 template <typename CellOf>
 Column make_column(std::string_view heading, const std::vector<ProgressRow>& rows,
-                   const CellOf& cell_of, std::size_t widest = kWidestCell) {
+                   const CellOf& cell_of, std::size_t widest = kWidestCell,
+                   Digits digits = Digits::kRounded) {
   Column column{{cut_to_width(printable(heading), widest)}};
   for (const ProgressRow& row : rows) {
     const Value value = cell_of(row);
-    column.cells.push_back(cell_text(value, widest));
+    column.cells.push_back(cell_text(value, digits, widest));
     column.is_numeric = column.is_numeric && (value.number() || column.cells.back().empty());
   }
   return column;
@@ -62,37 +70,65 @@ std::vector<Column> columns_of(const std::vector<ProgressRow>& rows, Map Progres
           const Value* value = (row.*values).find(key.key);
           return value == nullptr ? Value("") : *value;
         },
-        widest));
+        widest, values == &ProgressRow::parameters ? Digits::kAsTyped : Digits::kRounded));
   }
   return columns;
 }
 
-// Keeps as many as fit, and takes their width from `room`.
+// Keeps the columns that fit, and takes their width from `room`. Once one is left out, no room
+// remains for later groups, so a narrow column never displaces a more important one.
 void fit(std::vector<Column>& columns, std::size_t& room) {
-  std::size_t kept = 0;
-  for (; kept < columns.size() && columns[kept].width() + kGap <= room; ++kept) {
-    room -= columns[kept].width() + kGap;
+  std::vector<Column> kept;
+  for (Column& column : columns) {
+    if (const std::size_t needed = column.width() + kGap; needed <= room) {
+      room -= needed;
+      kept.push_back(std::move(column));
+    }
   }
-  columns.resize(kept);
+  room = kept.size() == columns.size() ? room : 0;
+  columns = std::move(kept);
+}
+
+// Empty if it would only repeat the status.
+std::vector<Column> outcome_column(const std::vector<ProgressRow>& rows) {
+  if (std::ranges::none_of(rows, [](const ProgressRow& row) {
+        return row.outcome == TrialOutcome::kStoppedEarly || row.outcome == TrialOutcome::kCutShort;
+      })) {
+    return {};
+  }
+  return {make_column("outcome", rows, [](const ProgressRow& row) {
+    return has_ended(row.outcome) ? to_string(row.outcome) : "";
+  })};
+}
+
+std::string format_pairs(const Map& values, Digits digits) {
+  std::vector<std::string> pairs;
+  for (const Entry& entry : values) {
+    pairs.push_back(fmt::format("{}={}", printable(entry.key), cell_text(entry.value, digits)));
+  }
+  return fmt::format("{}", fmt::join(pairs, ", "));
 }
 
 }  // namespace
 
-ProgressRow row_of(const Trial& trial, const std::vector<Objective>& objectives) {
+ProgressRow row_of(const Trial& trial, TrialOutcome outcome,
+                   const std::vector<Objective>& objectives) {
   const Counters counters = counters_of(*trial.last_result);
   ProgressRow row{.name = trial.plan.name,
                   .status = std::string(to_string(trial.state.status)),
                   .parameters = trial.plan.varied,
                   .iteration = counters.iteration,
-                  .seconds = counters.time_total_s};
+                  .seconds = counters.time_total_s,
+                  .outcome = outcome};
   for (const Objective& objective : objectives) {
     if (const std::optional<double> value = trial.latest(objective.metric)) {
-      row.metrics.set(objective.metric, *value);
+      row.objectives.set(objective.metric, *value);
     }
   }
   for_each_flat(*trial.last_result, [&](std::string_view key, const Value& value) {
-    if (row.metrics.size() < kMaxMetrics && value.number() && !keys::is_automatic(key)) {
-      row.metrics.set(key, value);
+    if (row.objectives.size() + row.metrics.size() < kMaxMetrics && value.number() &&
+        !keys::is_automatic(key) && !row.objectives.contains(key)) {
+      (objectives.empty() && row.objectives.empty() ? row.objectives : row.metrics).set(key, value);
     }
   });
   return row;
@@ -105,19 +141,24 @@ std::string format_table(const std::vector<ProgressRow>& rows, std::size_t width
   for (const ProgressRow& row : rows) {
     names[0].cells.push_back(cut_to_width(printable(row.name), 2 * kWidestCell));
   }
-  std::vector<Column> progress = {
-      make_column("iter", rows, [](auto& row) { return row.iteration; }),
+  std::vector<Column> iteration = {
+      make_column("iter", rows, [](auto& row) { return row.iteration; })};
+  std::vector<Column> time = {
       make_column("time", rows, [](auto& row) { return format_duration(row.seconds); })};
-  progress.back().is_numeric = true;
+  time.front().is_numeric = true;
+  std::vector<Column> objectives = columns_of(rows, &ProgressRow::objectives, widest_cell);
   std::vector<Column> metrics = columns_of(rows, &ProgressRow::metrics, widest_cell);
   std::vector<Column> parameters = columns_of(rows, &ProgressRow::parameters, widest_cell);
+  std::vector<Column> outcome = outcome_column(rows);
+
   std::size_t room = width + kGap;
-  for (auto* group : {&names, &progress, &metrics, &parameters}) {
+  for (auto* group : {&names, &objectives, &outcome, &parameters, &iteration, &metrics, &time}) {
     fit(*group, room);
   }
 
   std::vector<std::string> lines(rows.size() + 1);
-  for (const auto* group : {&names, &parameters, &progress, &metrics}) {
+  for (const auto* group :
+       {&names, &parameters, &iteration, &time, &objectives, &metrics, &outcome}) {
     for (const Column& column : *group) {
       const std::size_t column_width = column.width();
       for (std::size_t line = 0; line < lines.size(); ++line) {
@@ -135,13 +176,16 @@ std::string format_table(const std::vector<ProgressRow>& rows, std::size_t width
   return table;
 }
 
-std::string format_pairs(const Map& values) {
-  std::vector<std::string> pairs;
-  for (const Entry& entry : values) {
-    pairs.push_back(fmt::format("{}={}", printable(entry.key), cell_text(entry.value)));
-  }
-  return fmt::format("{}", fmt::join(pairs, ", "));
+std::string format_best(const Trial& trial, const Ranked& ranked, const std::string& metric) {
+  return fmt::format(
+      "{}, {}{}{}", printable(trial.plan.name), format_metrics({{metric, ranked.value}}),
+      caveat_of(ranked),
+      trial.plan.varied.empty() ? "" : " with " + format_parameters(trial.plan.varied));
 }
+
+std::string format_metrics(const Map& values) { return format_pairs(values, Digits::kRounded); }
+
+std::string format_parameters(const Map& values) { return format_pairs(values, Digits::kAsTyped); }
 
 std::string format_bar(double fraction, std::size_t width) {
   const auto filled =

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-// Who may ask the server.
+// Access control for the dashboard's server.
 namespace tunewright::ui {
 
 // Whether it is "localhost", "127.0.0.1" or "::1".
@@ -21,7 +21,7 @@ struct Access {
   // address, so unknown names are refused. With a token, every numeric address passes. The port
   // does not count, since tunnels change it.
   [[nodiscard]] bool knows_host(std::string_view header) const;
-  // Takes the same time wherever the two differ.
+  // Compares in constant time.
   [[nodiscard]] bool is_token(std::string_view offered) const;
 };
 

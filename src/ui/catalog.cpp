@@ -24,10 +24,11 @@ std::string best_text(const Experiment& experiment) {
   if (objectives.empty()) {
     return {};
   }
-  const std::string& metric = objectives.front().metric;
-  const auto best = best_trial(experiment, all_trials(experiment), {objectives.front()});
-  const std::optional<double> value = best ? experiment.trial(*best).latest(metric) : std::nullopt;
-  return value ? fmt::format("{} {}", metric, analysis::brief(*value, 5)) : "";
+  const std::vector<Ranked> best =
+      rank_trials(experiment, all_trials(experiment), {objectives.front()}, 1);
+  return best.empty() ? ""
+                      : fmt::format("{} {}{}", objectives.front().metric,
+                                    analysis::brief(best[0].value, 5), caveat_of(best[0]));
 }
 
 Map listed(const fs::path& path) {
@@ -55,6 +56,11 @@ Catalog::Catalog(const fs::path& root) {
   root_ = fs::canonical(root, error);
   if (error) {
     throw InvalidArgument(fmt::format("cannot open {}: {}", root.native(), error.message()));
+  }
+  if (is_single()) {
+    const Experiment readable(root_);
+  } else if (const fs::directory_iterator entries(root_, error); error) {
+    throw InvalidArgument(fmt::format("cannot list {}: {}", root.native(), error.message()));
   }
 }
 
@@ -105,7 +111,7 @@ Map Catalog::listing() {
   List experiments;
   for (const std::string& id : is_single() ? std::vector<std::string>() : ids()) {
     Row& row = rows[id] = std::move(rows_[id]);
-    // A driver's death changes no file.
+    // A running experiment is always read again, since no file changes when its driver dies.
     if (std::string version = store_version(root_ / id);
         version != row.version || row.cells["state"] == Value(kRunning)) {
       row = {std::move(version), listed(root_ / id)};

@@ -13,7 +13,8 @@ namespace tunewright::ui {
 // id is its path from the root, and "." for the root itself.
 class Catalog {
  public:
-  // Throws InvalidArgument if the path does not exist.
+  // Throws InvalidArgument if the path does not exist or cannot be listed, and StorageError if it
+  // is a single experiment, or a file, that cannot be read.
   explicit Catalog(const std::filesystem::path& root);
 
   // In the order of their names. Links are not followed.

@@ -1,5 +1,7 @@
 #include "ui/recording.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -25,11 +27,21 @@ Query with(Query query, const std::string& name, const std::string& value) {
   return query;
 }
 
+// Every combination is recorded, so progress varies only where it is a figure's only choice.
+std::vector<Value> options_to_record(const Map& figure, const Map& choice, std::size_t count) {
+  const std::vector<Value>& options = choice["options"].as_list().items;
+  if (choice["field"] == Value("progress")) {
+    return figure["choices"].as_list().items.size() == 1 ? options : std::vector{choice["value"]};
+  }
+  const std::span<const Value> first = first_of(options, count);
+  return {first.begin(), first.end()};
+}
+
 class AnswerRecorder {
  public:
   explicit AnswerRecorder(Site& site) : site_(site) {}
 
-  List take() {
+  RecordedAnswers take() {
     const Map listing = ask("experiments", {});
     for (const Value& row : listing["experiments"].as_list().items) {
       if (row.as_map().number("trials") > row.as_map().number("failed")) {
@@ -43,9 +55,10 @@ class AnswerRecorder {
       } catch (const StorageError& error) {
         answers_.items.resize(before);
         add("summary", {{"experiment", id}}, damaged_summary(id, error.what()));
+        note_problem(id, error.what());
       }
     }
-    return std::move(answers_);
+    return {std::move(answers_), std::move(problems_)};
   }
 
  private:
@@ -59,6 +72,10 @@ class AnswerRecorder {
     answers_.items.emplace_back(std::move(entry));
   }
 
+  void note_problem(std::string_view id, std::string_view cause) {
+    problems_.push_back(fmt::format("the experiment '{}' cannot be read: {}", id, cause));
+  }
+
   Map ask(std::string_view endpoint, const Query& query) {
     Map answer = site_.answer(endpoint, query);
     add(endpoint, query, answer);
@@ -69,6 +86,7 @@ class AnswerRecorder {
     const Query base{{"experiment", id}};
     const Map summary = ask("summary", base);
     if (summary["state"] == Value(kDamaged)) {
+      note_problem(id, summary["stamp"].as_string());
       return;
     }
     ask("advice", base);
@@ -87,6 +105,7 @@ class AnswerRecorder {
     for (const Value& view : summary["views"].as_list().items) {
       record_figure(with(base, "view", view.as_string()), options);
     }
+    ask("ranking", base);
     std::set<TrialId> leaders;
     for (const Value& row : summary["leaderboard/rows"].as_list().items) {
       leaders.insert(row.as_map()["number"].as_int());
@@ -94,13 +113,13 @@ class AnswerRecorder {
     return leaders;
   }
 
-  // The page leaves out the choices until one is made, and then gives them all.
+  // The page's requests name no choice until the user makes one, and from then on name them all.
   void record_figure(const Query& base, std::size_t options) {
     const Map figure = ask("figure", base);
     std::vector<Query> queries = {base};
     for (const Value& choice : figure["choices"].as_list().items) {
       std::vector<Query> longer;
-      for (const Value& option : first_of(choice.as_map()["options"].as_list().items, options)) {
+      for (const Value& option : options_to_record(figure, choice.as_map(), options)) {
         for (const Query& query : queries) {
           longer.push_back(with(query, choice.as_map()["field"].as_string(), option.as_string()));
         }
@@ -119,7 +138,7 @@ class AnswerRecorder {
     constexpr std::size_t kOutcomeCell = 2;
     const Map table = ask("trials", base);
     const std::vector<Value>& rows = table["rows"].as_list().items;
-    const Value failed = to_string(analysis::Outcome::kFailed);
+    const Value failed = to_string(TrialOutcome::kFailed);
     std::size_t failures = 0;
     for (TrialId number = 0; number < std::ssize(rows) && failures < kRecordedFailures; ++number) {
       if (rows[number].as_list().items[kOutcomeCell] == failed) {
@@ -152,10 +171,11 @@ class AnswerRecorder {
   Site& site_;
   std::vector<std::string> comparable_;  // those with a trial that has not failed, newest first
   List answers_;
+  std::vector<std::string> problems_;
 };
 
 }  // namespace
 
-List record_answers(Site& site) { return AnswerRecorder(site).take(); }
+RecordedAnswers record_answers(Site& site) { return AnswerRecorder(site).take(); }
 
 }  // namespace tunewright::ui

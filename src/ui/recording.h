@@ -1,11 +1,19 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "ui/site.h"
 
 namespace tunewright::ui {
 
+struct RecordedAnswers {
+  List answers;
+  std::vector<std::string> problems;  // one for each experiment that cannot be read
+};
+
 // The answers that a page without a server can give, as a list of [endpoint, query, answer]. It has
 // every trial's row, but the details of only some, and the figures for the likeliest choices.
-List record_answers(Site& site);
+RecordedAnswers record_answers(Site& site);
 
 }  // namespace tunewright::ui

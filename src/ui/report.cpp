@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "base/json.h"
+#include "tunewright/error.h"
 #include "ui/access.h"
 #include "ui/assets.h"
 #include "ui/recording.h"
@@ -26,7 +27,7 @@ std::string replaced(std::string_view text, std::string_view old_part, std::stri
   return out.append(text);
 }
 
-// With no '<', nothing in it can end the element that holds it.
+// Every '<' is escaped, so that no text in the JSON can close its script element.
 std::string embedded_json(const Value& value) {
   return replaced(to_json(value, {.strict = true}), "<", "\\u003c");
 }
@@ -43,7 +44,7 @@ std::string script_url(std::string_view source) {
   return url;
 }
 
-// A module at a data: URL has no neighbours, so each imports the others by their bare names.
+// Relative imports do not work from a data: URL, so the modules import each other by bare names.
 Map import_map() {
   Map imports;
   for (const Asset& asset : assets()) {
@@ -64,11 +65,18 @@ std::string style_sheets() {
 
 }  // namespace
 
-std::string render_report(const std::filesystem::path& root) {
+Report render_report(const std::filesystem::path& root) {
   require_plotly();
   Site site(root);
+  const std::size_t count = site.catalog().ids().size();
+  RecordedAnswers recorded = record_answers(site);
+  if (recorded.problems.size() >= count) {
+    throw StorageError(recorded.problems.empty()
+                           ? fmt::format("{} holds no Tunewright experiment", root.native())
+                           : recorded.problems.front());
+  }
   const std::string_view page = find_asset("index.html")->bytes;
-  return fmt::format(
+  std::string html = fmt::format(
       R"({before}<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
       R"(script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data: blob:; )"
       R"(style-src-attr 'unsafe-inline'; )"
@@ -80,9 +88,10 @@ std::string render_report(const std::filesystem::path& root) {
 <script nonce="{nonce}" type="module">import "main.js";</script>{after})",
       fmt::arg("before", page.substr(0, page.find(kFilesBegin))), fmt::arg("nonce", random_token()),
       fmt::arg("style", style_sheets()), fmt::arg("imports", embedded_json(import_map())),
-      fmt::arg("answers", embedded_json(record_answers(site))),
+      fmt::arg("answers", embedded_json(std::move(recorded.answers))),
       fmt::arg("plotly", replaced(find_asset(kPlotlyAsset)->bytes, "</script", "<\\/script")),
       fmt::arg("after", page.substr(page.find(kFilesEnd) + kFilesEnd.size())));
+  return {std::move(html), std::move(recorded.problems)};
 }
 
 }  // namespace tunewright::ui

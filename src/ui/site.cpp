@@ -66,16 +66,19 @@ Map Site::answer(std::string_view endpoint, const Query& query) {
   if (endpoint == "trials") {
     return trial_rows(frame(), whole_number(field(query, "after").value_or("0")));
   }
+  if (endpoint == "ranking") {
+    return ranked_trials(frame(), field(query, "metric"));
+  }
   if (endpoint == "trial") {
     return trial_details(frame(), whole_number(required(query, "number")));
   }
-  throw InvalidArgument(fmt::format("there is no such question as '{}'", endpoint));
+  throw InvalidArgument(fmt::format("there is no such endpoint as '{}'", endpoint));
 }
 
 void Site::prepare() {
   try {
     open(".");
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first endpoint meets it again
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first request reports it
   }
 }
 
@@ -115,8 +118,10 @@ Map Site::summary(const Query& query) {
 }
 
 Map Site::figure(const Query& query) {
-  analysis::FigureRequest request{
-      .metric = field(query, "metric"), .x = field(query, "x"), .y = field(query, "y")};
+  analysis::FigureRequest request{.metric = field(query, "metric"),
+                                  .x = field(query, "x"),
+                                  .y = field(query, "y"),
+                                  .progress = field(query, "progress")};
   if (const std::optional<std::string> other = field(query, "other")) {
     request.other = &refreshed(*other);
   }

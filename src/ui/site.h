@@ -14,25 +14,26 @@ namespace tunewright::ui {
 
 using Query = std::map<std::string, std::string>;
 
-// Answers the page's questions, for the server and for the report. Not thread-safe.
+// Answers the page's requests, for the server and for the report. Not thread-safe.
 //
-//   experiments                                           see Catalog::listing
-//   summary     experiment, [metric]                      see summary_of
-//   advice      experiment                                `advice`, a list of texts
-//   figure      experiment, view, [metric, x, y, other]   see analysis::draw
-//   trials      experiment, [after]                       see trial_rows
-//   trial       experiment, number                        see trial_details
+//   experiments                                                     see Catalog::listing
+//   summary     experiment, [metric]                                see summary_of
+//   advice      experiment                                          `advice`, a list of texts
+//   figure      experiment, view, [metric, x, y, other, progress]   see analysis::draw
+//   trials      experiment, [after]                                 see trial_rows
+//   ranking     experiment, [metric]                                see ranked_trials
+//   trial       experiment, number                                  see trial_details
 //
-// Only `summary` looks for news, so the answers that follow it agree with it.
+// Only `summary` refreshes the experiment, so the answers that follow it agree with it.
 class Site {
  public:
-  // Throws InvalidArgument if the path does not exist.
+  // Throws as Catalog does.
   explicit Site(const std::filesystem::path& root) : catalog_(root) {}
 
   // Throws InvalidArgument for a bad endpoint, and StorageError if the store cannot be read; but
   // `summary` describes a damaged experiment.
   Map answer(std::string_view endpoint, const Query& query);
-  // Reads the root, if it is an experiment, ahead of the first endpoint.
+  // Reads the root, if it is an experiment, ahead of the first request.
   void prepare();
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
@@ -53,7 +54,7 @@ class Site {
   Map figure(const Query& query);
 
   Catalog catalog_;
-  std::list<Opened> opened_;  // the latest to be used first
+  std::list<Opened> opened_;  // most recently used first
 };
 
 }  // namespace tunewright::ui

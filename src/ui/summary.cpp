@@ -14,7 +14,6 @@
 namespace tunewright::ui {
 namespace {
 
-using analysis::Outcome;
 using analysis::TrialFrame;
 
 constexpr std::size_t kLeaderboardRows = 8;
@@ -28,10 +27,10 @@ std::optional<Map> failure_notice(const TrialFrame& frame) {
   std::map<std::string_view, std::size_t> causes;
   std::size_t failed = 0;
   for (const analysis::TrialRow& trial : frame.rows()) {
-    if (trial.outcome == Outcome::kFailed) {
+    if (trial.outcome == TrialOutcome::kFailed) {
       ++failed;
       ++causes[trial.error];
-    } else if (trial.outcome <= Outcome::kStoppedEarly) {
+    } else if (trial.outcome <= TrialOutcome::kStoppedEarly) {
       return std::nullopt;
     }
   }
@@ -40,12 +39,12 @@ std::optional<Map> failure_notice(const TrialFrame& frame) {
   }
   const auto commonest =
       std::ranges::max_element(causes, {}, [](const auto& entry) { return entry.second; });
-  return notice("error", fmt::format("Every trial {}. The commonest cause ({} of {}): {}",
-                                     failed == frame.rows().size()
-                                         ? "has failed"
-                                         : "that has come to an end of its own has failed",
-                                     analysis::with_commas(commonest->second),
-                                     analysis::with_commas(failed), commonest->first));
+  return notice(
+      "error",
+      fmt::format("Every trial {}. The commonest cause ({} of {}): {}",
+                  failed == frame.rows().size() ? "has failed" : "that has ended so far has failed",
+                  analysis::with_commas(commonest->second), analysis::with_commas(failed),
+                  commonest->first));
 }
 
 List notices_of(const TrialFrame& frame) {
@@ -82,22 +81,24 @@ List views_of(const TrialFrame& frame) {
   return views;
 }
 
-Value best_of(const TrialFrame& frame, const Objective& objective) {
-  const analysis::Scores scores = feasible_scores(frame, objective);
-  if (scores.size() == 0) {
+Value describe_best(const TrialFrame& frame, const Objective& objective) {
+  const std::vector<Ranked> best = frame.ranking(objective, 1);
+  if (best.empty()) {
     return {};
   }
-  const std::size_t index = scores.best(1).front();
-  const std::size_t row = scores.rows[index];
+  const std::size_t row = frame.row_of(best.front().trial);
   List parameters;
   for (const analysis::ParameterColumn& column : frame.parameters()) {
     if (column.cells[row]) {
-      parameters.items.emplace_back(List{{column.name, analysis::brief(*column.cells[row])}});
+      parameters.items.emplace_back(
+          List{{column.name, analysis::parameter_text(*column.cells[row])}});
     }
   }
   return Map{{"number", frame.rows()[row].number},
              {"id", frame.rows()[row].id},
-             {"value", analysis::brief(scores.values[index], 5)},
+             {"value", analysis::brief(best.front().value, 5)},
+             {"repeats", best.front().repeats},
+             {"outcome", to_string(frame.rows()[row].outcome)},
              {"parameters", std::move(parameters)}};
 }
 
@@ -126,11 +127,16 @@ std::string_view state_name(const Experiment& experiment) {
   return stage && stage->kind == fact::Stage::Kind::kFinished ? "finished" : "interrupted";
 }
 
+std::optional<Objective> shown_objective(const TrialFrame& frame,
+                                         const std::optional<std::string>& metric) {
+  const bool is_known = metric && frame.metric(*metric) != nullptr;
+  return choose_objective(frame, is_known ? metric : std::nullopt, {});
+}
+
 Map summary_of(const TrialFrame& frame, const std::optional<std::string>& metric) {
   const Experiment& experiment = frame.experiment();
   const Map& definition = frame.definition();
-  const std::optional<Objective> objective = choose_objective(
-      frame, metric && frame.metric(*metric) != nullptr ? metric : std::nullopt, {});
+  const std::optional<Objective> objective = shown_objective(frame, metric);
   List metrics;
   for (const analysis::MetricColumn& column : frame.metrics()) {
     metrics.items.emplace_back(column.name);
@@ -151,7 +157,7 @@ Map summary_of(const TrialFrame& frame, const std::optional<std::string>& metric
                                   : Value()},
           {"metrics", std::move(metrics)},
           {"views", views_of(frame)},
-          {"best", objective ? best_of(frame, *objective) : Value()},
+          {"best", objective ? describe_best(frame, *objective) : Value()},
           {"leaderboard", leaderboard(frame, objective, kLeaderboardRows)},
           {"trials", frame.rows().size()},
           {"total_trials", total != nullptr ? *total : Value()},

@@ -9,6 +9,7 @@
 #include "base/values.h"
 #include "model/keys.h"
 #include "ui/log_tail.h"
+#include "ui/summary.h"
 
 namespace tunewright::ui {
 namespace {
@@ -24,7 +25,7 @@ Value table_cell(const Value& value) {
                         : value.is_int()
                             ? value.as_int() >= -kLargestExact && value.as_int() <= kLargestExact
                             : false;
-  return is_exact ? value : Value(analysis::brief(value));
+  return is_exact ? value : Value(analysis::parameter_text(value));
 }
 
 template <typename Columns>
@@ -47,7 +48,7 @@ List cells_of(const Columns& columns, std::size_t row) {
 }
 
 double seconds_run(const analysis::TrialFrame& frame, const analysis::TrialRow& trial) {
-  const bool is_running = trial.outcome == analysis::Outcome::kRunning;
+  const bool is_running = trial.outcome == TrialOutcome::kRunning;
   return trial.run_time_s + (is_running ? frame.experiment().elapsed_s() - trial.started_at : 0);
 }
 
@@ -63,7 +64,7 @@ List pairs_of(const Map& map, const Filter& is_wanted) {
   return pairs;
 }
 
-// The latest ones, with the first metric's value at each.
+// The latest checkpoints, each with its value of the first metric.
 List checkpoints_of(const analysis::TrialFrame& frame, std::span<const KeptCheckpoint> kept) {
   List rows;
   for (const auto& [checkpoint, step] : kept.last(std::min(kept.size(), kMaxCheckpoints))) {
@@ -92,7 +93,7 @@ Map trial_rows(const analysis::TrialFrame& frame, Sequence after) {
   for (std::size_t row = 0; row < frame.rows().size(); ++row) {
     const analysis::TrialRow& trial = frame.rows()[row];
     revision = std::max(revision, trial.revision);
-    if (trial.revision > after || !has_ended(trial.outcome)) {
+    if (std::max(trial.revision, trial.outcome_revision) > after || !has_ended(trial.outcome)) {
       List cells{{trial.number, trial.id, to_string(trial.outcome), trial.error, trial.results,
                   std::round(seconds_run(frame, trial) * 1e3) / 1e3}};
       cells.items.emplace_back(cells_of(frame.parameters(), row));
@@ -105,6 +106,18 @@ Map trial_rows(const analysis::TrialFrame& frame, Sequence after) {
             {"metrics", names_of(frame.metrics())}};
   table.set("rows", std::move(rows));
   return table;
+}
+
+Map ranked_trials(const analysis::TrialFrame& frame, const std::optional<std::string>& metric) {
+  List trials;
+  if (const std::optional<Objective> objective = shown_objective(frame, metric)) {
+    for (const Ranked& ranked : frame.ranking(*objective)) {
+      trials.items.emplace_back(ranked.trial);
+    }
+  }
+  Map answer;
+  answer.set("trials", std::move(trials));
+  return answer;
 }
 
 Map trial_details(const analysis::TrialFrame& frame, TrialId number) {

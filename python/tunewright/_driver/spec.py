@@ -22,7 +22,7 @@ from tunewright.tune.callback import Callback
 from tunewright.tune.logger.logger import _divide_logging
 from tunewright.tune.schedulers._resolve import make_scheduler
 from tunewright.tune.search._resolve import make_source
-from tunewright.tune.search._task import Objectives, as_tuple
+from tunewright.tune.search._task import Objectives
 from tunewright.tune.stopper import _make_stop
 
 
@@ -66,9 +66,7 @@ def _fill_policies(
     scheduling = _scheduler_for(job, search.objectives, registry)
     objectives = search.objectives or ([scheduling.objective] if scheduling.objective else [])
     conditions, stopper, is_stopper_hosted = _make_stop(job.run_config.stop, registry)
-    registry.origin = dataclasses.replace(
-        registry.origin, stop=conditions, result_constraints=as_tuple(tuning.result_constraints)
-    )
+    registry.origin = dataclasses.replace(registry.origin, stop=conditions)
     spec.source, spec.seed, spec.max_concurrent = search.source, search.seed, search.max_concurrent
     spec.scheduler = scheduling.native
     if stopper is not None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import math
-import numbers
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -58,7 +57,7 @@ class CLIReporter(ProgressReporter):
         print_intermediate_tables: False prints only the last table.
         metric: ranks the trials. By default, the run's.
         mode: "min" or "max". By default, the run's.
-        sort_by_metric: show the best trials first.
+        sort_by_metric: show the best trials first in every table, not only in the last.
     """
 
     def __init__(
@@ -127,48 +126,39 @@ class CLIReporter(ProgressReporter):
         statuses = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
         total = f" of {self._total_samples}" if self._total_samples else ""
         lines = [*sys_info, f"Trials: {len(trials)}{total} ({statuses})"]
-        ranked = self._ranked(trials)
-        if ranked and self._value_of(ranked[0]) is not None:
-            best = ranked[0]
+        ranking = self._ranking(trials)
+        if ranking:
+            best, ranked = ranking[0]
             lines.append(
-                f"Best: {best}, {self._metric}={self._value_of(best)} with {best.evaluated_params}"
+                f"Best: {best}, {self._metric}={ranked.value}{ranked.caveat} "
+                f"with {best.evaluated_params}"
             )
         if trials and (done or self._prints_intermediate_tables):
-            shown = ranked if self._sort_by_metric else sorted(trials, key=Trial.is_finished)
-            lines.append(self._table(shown if done else shown[: self._max_progress_rows]))
+            first = [trial for trial, _ in ranking] if done or self._sort_by_metric else []
+            shown = list(dict.fromkeys([*first, *sorted(trials, key=Trial.is_finished)]))
+            count = len(shown) if done else self._max_progress_rows
+            lines.append(self._table(trials[0]._formatter, shown, count))
         failed = [trial for trial in trials if trial.status == Trial.ERROR]
         lines += [f"{trial} failed: {trial.error_file}" for trial in failed[: self._max_error_rows]]
         return "\n".join(lines)
 
-    def _value_of(self, trial: Trial) -> float | None:
-        """The trial's value of the metric, or None if the trial cannot be ranked."""
-        record = trial._record
-        value = record.latest(self._metric) if self._metric and self._mode else None
-        if value is None or math.isnan(value):
-            return None
-        return value if record.meets(trial._origin.result_constraints) else None
+    def _ranking(self, trials: list[Trial]) -> list[tuple[Trial, _engine.Ranked]]:
+        if not (trials and self._metric and self._mode):
+            return []
+        by_number = {trial._number: trial for trial in trials}
+        records = [trial._record for trial in trials]
+        ranking = trials[0]._formatter.rank(records, self._metric, self._mode)
+        return [(by_number[ranked.trial], ranked) for ranked in ranking]
 
-    def _ranked(self, trials: list[Trial]) -> list[Trial]:
-        def rank(trial: Trial) -> tuple[bool, float]:
-            value = self._value_of(trial)
-            return value is None, (value or 0) * (-1 if self._mode == "max" else 1)
-
-        return sorted(trials, key=rank)
-
-    def _table(self, trials: list[Trial]) -> str:
-        rows = []
-        for trial in trials:
-            record = trial._record
-            config, result = _engine.flatten(trial.config), _engine.flatten(record.last_result)
-            reported = [
-                key
-                for key, value in result.items()
-                if isinstance(value, numbers.Real) and not _engine.is_automatic_key(key)
-            ]
-            metrics = {**_headings(reported[: self._infer_limit]), **self._metric_columns}
-            parameters = self._parameter_columns or _headings(record.varied)
-            rows.append((record, _cells(config, parameters), _cells(result, metrics)))
-        return _engine.format_trial_table(rows, self._max_column_length)
+    def _table(self, formatter: _engine.TrialFormatter, trials: list[Trial], count: int) -> str:
+        return formatter.table(
+            [trial._record for trial in trials],
+            max(count, 0),
+            [(str(key), str(heading)) for key, heading in self._parameter_columns.items()],
+            [(str(key), str(heading)) for key, heading in self._metric_columns.items()],
+            self._infer_limit,
+            self._max_column_length,
+        )
 
 
 class JupyterNotebookReporter(CLIReporter):
@@ -193,7 +183,3 @@ def _add_column(columns: dict[str, str], key: str, heading: str | None) -> None:
     if key in columns:
         raise ValueError(f"there is a column for {key!r} already")
     columns[key] = heading or key
-
-
-def _cells(values: Mapping[str, Any], headings: Mapping[str, str]) -> dict[str, Any]:
-    return {heading: values.get(key, "") for key, heading in headings.items()}

@@ -106,6 +106,7 @@ class ResultGrid:
         best = self._run.reader.best_step(self._numbers, objective)
         if best is None:
             raise self._experiment_analysis._no_value_error(objective[0], finite=False)
+        self._experiment_analysis._warn_if_unsound(best.trial, objective[0], stacklevel=2)
         result = StoredResult(self._run, best.trial)
         result.metrics = metrics_of(best.step)
         saved = best.checkpoint

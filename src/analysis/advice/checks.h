@@ -7,10 +7,11 @@
 
 #include "analysis/trial_frame.h"
 
-// The statistical tests behind each kind of advice. `rows` are trials that have ended.
+// The statistical tests behind each kind of advice. `rows`, in rising order, are trials that have
+// ended.
 namespace tunewright::analysis {
 
-// The most that a test, over all its parameters, may fire by chance.
+// The highest false-alarm rate that a test may have, over all parameters together.
 inline constexpr double kSignificance = 0.01;
 
 std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,

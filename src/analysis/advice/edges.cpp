@@ -5,19 +5,23 @@
 
 #include "analysis/advice.h"
 #include "analysis/advice/checks.h"
+#include "analysis/equal_progress.h"
 #include "analysis/forest.h"
 #include "analysis/scores.h"
 #include "analysis/statistics.h"
 #include "analysis/text.h"
 
-// An end of a range is in the way if the best trials gather there and the objective still improves
-// towards it. The first alone proves nothing: a searcher gathers trials wherever its luck began.
+// A range is too narrow if the best trials gather at one end and the objective still improves
+// towards that end. Gathering alone proves nothing: a searcher keeps sampling near its first good
+// trials.
 namespace tunewright::analysis {
 namespace {
 
 constexpr double kEdge = 0.8;            // where the edge begins, as a share of the range
 constexpr double kApproach = 0.6;        // and where the trend is measured from
 constexpr double kShareAtEdge = 2. / 3;  // the share of the best trials that must be at the edge
+// As a share of the longest trial. What is best early in training often is not best at the end.
+constexpr double kEarliestLevel = 0.25;
 constexpr double kWeakestTrend = 0.2;
 constexpr double kClearlyBeyond = 0.03;
 constexpr std::size_t kMinBest = 4;
@@ -61,23 +65,23 @@ RangeEnd end_of(std::span<const Axis> axes, std::size_t index, bool is_upper,
   return end;
 }
 
-// Whether the search has looked between the very best trials and the end, and found only worse
-// ones. A single one counts if it is in the worse half.
+// Whether there are worse trials between the very best ones and the end of the range. If there is
+// only one, it must be in the worse half of all trials.
 bool peaks_before(const RangeEnd& end, const Scores& scores) {
   double farthest = 0;
-  for (const std::size_t trial : scores.best(kMinBest)) {
+  for (const std::size_t trial : scores.top(kMinBest)) {
     farthest = std::fmax(farthest, end.nearness[trial]);
   }
   const auto is_beyond = [&](std::size_t trial) {
     return end.nearness[trial] > farthest + kClearlyBeyond;
   };
-  const std::vector<std::size_t> ranked = scores.best(scores.size());
+  const std::vector<std::size_t> ranked = scores.top(scores.size());
   const auto beyond = std::ranges::count_if(ranked, is_beyond);
   const auto better_half = std::span(ranked).first(ranked.size() / 2);
   return beyond > 1 || (beyond == 1 && std::ranges::none_of(better_half, is_beyond));
 }
 
-// What the controls do not predict.
+// The part of each value that a model of the control variables does not predict.
 std::vector<double> residuals(std::span<const Axis> controls, std::vector<double> values) {
   const std::vector<double> predicted = Forest(controls, values, kEdgeTrees).held_out();
   std::ranges::transform(values, predicted, values.begin(), std::minus());
@@ -116,32 +120,34 @@ double trend_p_value(const RangeEnd& end, std::span<const Axis> axes, const Scor
   return normal_tail(std::atanh(trend) * std::sqrt(static_cast<double>(nearness.size() - 3)));
 }
 
-std::string describe(const RangeEnd& end, const Axis& axis, const Objective& objective) {
+std::string describe(const RangeEnd& end, const Axis& axis, const Scores& scores) {
   return fmt::format(
       "The best values of {0} sit at the {1} end of its range: {2} of the {3} best trials are {4} "
       "{5}, and {6} still improves towards it. If {0} can go {7}, widen the range.",
       axis.name, end.is_upper ? "upper" : "lower", end.best_at_edge, end.best_present,
-      axis.levels.empty() ? "near" : "at", brief(end.is_upper ? axis.high : axis.low),
-      objective.metric, end.is_upper ? "higher" : "lower");
+      axis.levels.empty() ? "near" : "at", brief(end.is_upper ? axis.high : axis.low), scores.label,
+      end.is_upper ? "higher" : "lower");
 }
 
 }  // namespace
 
 std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,
                                      const Objective& objective) {
-  Scores scores{objective};
-  for (const std::size_t row : rows) {
-    const double value = frame.metric(objective.metric)->cells[row].value_or(NAN);
-    if (std::isfinite(value) && frame.rows()[row].outcome != Outcome::kFailed) {
-      scores.rows.push_back(row);
-      scores.values.push_back(value);
-    }
-  }
+  const Scores all = scores_of(frame, objective);
+  const Scores latest = all.filter([&](std::size_t index) {
+    return std::ranges::binary_search(rows, all.rows[index]) &&
+           frame.rows()[all.rows[index]].outcome != TrialOutcome::kFailed;
+  });
+  const double level = default_level(frame, latest, kMinForAdvice);
+  const bool is_too_early = std::ranges::any_of(latest.rows, [&](std::size_t row) {
+    return level < kEarliestLevel * frame.rows()[row].progress;
+  });
+  const Scores scores = is_too_early ? Scores() : compare_at(frame, latest, level).scores;
   if (scores.size() < kMinForAdvice) {
     return {};
   }
   const std::vector<Axis> axes = axes_of(frame, scores.rows);
-  const auto best = scores.best(std::clamp(scores.size() / 10, kMinBest, kMaxBest));
+  const auto best = scores.top(std::clamp(scores.size() / 10, kMinBest, kMaxBest));
 
   std::vector<RangeEnd> ends;
   for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -166,7 +172,7 @@ std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,
   for (const RangeEnd& end : ends) {
     if (findings.size() < kMaxFindings &&
         trend_p_value(end, axes, scores) < kSignificance / static_cast<double>(axes.size())) {
-      findings.push_back(describe(end, axes[end.axis], objective));
+      findings.push_back(describe(end, axes[end.axis], scores));
     }
   }
   return findings;

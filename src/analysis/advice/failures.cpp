@@ -10,8 +10,8 @@
 #include "analysis/statistics.h"
 #include "analysis/text.h"
 
-// Looks for the box of one or two conditions in which failures are least likely to be chance, and
-// allows for the number of boxes that it tried.
+// Searches for the region, of one or two conditions, whose failures are least likely to be chance.
+// The p-value is corrected for the number of regions tried.
 namespace tunewright::analysis {
 namespace {
 
@@ -46,7 +46,7 @@ struct Region {
   std::size_t trials = 0;
   std::size_t failures = 0;
   double log_p = 0;
-  double log_tries = 0;  // of how many regions it is the best
+  double log_tries = 0;  // the logarithm of the number of regions tried
 
   [[nodiscard]] double evidence() const { return log_p + log_tries; }
 };
@@ -133,7 +133,8 @@ class RegionSearch {
   std::size_t failures_;
 };
 
-// An outage fails whatever runs at the time, and a searcher's trials resemble their neighbours.
+// Whether the trials' order explains the failures better than the region does. An outage fails
+// consecutive trials, and a searcher gives those similar configs.
 bool is_an_outage(const RegionSearch& search, const Region& region, std::size_t trials) {
   Axis order{.values = std::vector<double>(trials)};
   std::iota(order.values.begin(), order.values.end(), 0.0);
@@ -146,28 +147,57 @@ std::string commonest(const std::map<std::string, std::size_t>& counts) {
       ->first;
 }
 
+// Empty unless the trial failed, or an objective ended as NaN or infinite.
+std::string failure_cause(const TrialFrame& frame, std::size_t row,
+                          std::span<const Objective> objectives) {
+  if (const TrialRow& trial = frame.rows()[row]; trial.outcome == TrialOutcome::kFailed) {
+    return trial.error.empty() ? "unknown" : trial.error;
+  }
+  for (const Objective& objective : objectives) {
+    if (const double value = frame.metric(objective.metric)->cells[row].value_or(0);
+        !std::isfinite(value)) {
+      return fmt::format("{} ended as {}", objective.metric, brief(value));
+    }
+  }
+  return {};
+}
+
+// The median progress at which trials went wrong. A crash comes just after the last result.
+double typical_onset(const TrialFrame& frame, const Rows& rows,
+                     std::span<const Objective> objectives) {
+  std::vector<double> onsets;
+  for (const std::size_t row : rows) {
+    const TrialRow& trial = frame.rows()[row];
+    if (std::isfinite(trial.progress) && !failure_cause(frame, row, objectives).empty()) {
+      onsets.push_back(trial.outcome == TrialOutcome::kFailed
+                           ? std::nextafter(trial.progress, INFINITY)
+                           : trial.progress);
+    }
+  }
+  std::ranges::sort(onsets);
+  return onsets.empty() ? 0 : onsets[onsets.size() / 2];
+}
+
 }  // namespace
 
 std::optional<std::string> check_failures(const TrialFrame& frame, const Rows& rows,
                                           std::span<const Objective> objectives) {
-  Rows judged;
+  Rows judged = rows;
+  std::erase_if(judged, [&](std::size_t row) {
+    return frame.rows()[row].is_outside_failure ||
+           frame.rows()[row].outcome == TrialOutcome::kCutShort;
+  });
+  // A trial that was stopped before the point at which others fail does not show that it is safe.
+  const double onset = typical_onset(frame, judged, objectives);
+  std::erase_if(judged, [&](std::size_t row) {
+    const TrialRow& trial = frame.rows()[row];
+    return trial.outcome == TrialOutcome::kStoppedEarly && trial.progress < onset &&
+           failure_cause(frame, row, objectives).empty();
+  });
   std::vector<bool> failed;
   std::vector<std::string> causes;
-  for (const std::size_t row : rows) {
-    const TrialRow& trial = frame.rows()[row];
-    if (trial.is_outside_failure || trial.outcome == Outcome::kCutShort) {
-      continue;
-    }
-    std::string cause = trial.error;
-    for (const Objective& objective : objectives) {
-      const double value = frame.metric(objective.metric)->cells[row].value_or(0);
-      if (cause.empty() && !std::isfinite(value)) {
-        cause = fmt::format("{} ended as {}", objective.metric, brief(value));
-      }
-    }
-    judged.push_back(row);
-    failed.push_back(trial.outcome == Outcome::kFailed || !cause.empty());
-    causes.push_back(std::move(cause));
+  for (const std::size_t row : judged) {
+    failed.push_back(!causes.emplace_back(failure_cause(frame, row, objectives)).empty());
   }
   const auto failures = static_cast<std::size_t>(std::ranges::count(failed, true));
   if (failures < kMinFailures) {

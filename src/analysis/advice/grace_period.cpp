@@ -13,7 +13,7 @@
 namespace tunewright::analysis {
 namespace {
 
-constexpr std::int64_t kMaxResults = 100'000;  // to read, over all trials
+constexpr std::int64_t kMaxResults = 100'000;  // the most results read, over all trials
 constexpr std::size_t kEarlyRungs = 2;
 constexpr double kRungRatio = 1.5;  // nearer stops count as one rung
 constexpr std::size_t kMinPassed = 12;
@@ -21,9 +21,9 @@ constexpr std::size_t kLongestLived = 10;
 constexpr std::size_t kMaxProbes = 16;
 constexpr std::size_t kMinGoodProbes = 3;
 constexpr double kLatestPredictive = 2. / 3;  // as a share of the longest trials
-constexpr double kGood = 0.7;                 // as a correlation
+constexpr double kGood = 0.7;                 // these two are rank correlations
 constexpr double kPoor = 0.4;
-constexpr double kRungSignificance = 0.05;  // that the rung is in truth a good predictive
+constexpr double kRungSignificance = 0.05;  // the risk of calling a good rung poor
 
 // A trial's finite scores; higher is better.
 struct ScoreCurve {
@@ -32,21 +32,21 @@ struct ScoreCurve {
 };
 
 std::optional<Objective> scheduler_objective(const TrialFrame& frame) {
-  const Value* metric = frame.definition().find_flat("scheduler/metric");
-  const Value* mode = frame.definition().find_flat("scheduler/mode");
+  const Value* metric = scheduler_setting(frame.definition(), "metric");
+  const Value* mode = scheduler_setting(frame.definition(), "mode");
   if (metric == nullptr || mode == nullptr || !metric->is_string() || !mode->is_string()) {
     return std::nullopt;
   }
   return Objective{metric->as_string(), parse_mode(mode->as_string())};
 }
 
-// Where trials were first stopped. One rung is not enough: values that mislead at the first often
-// mislead alike at the second, and so seem to predict how far a trial comes.
+// The first rungs at which trials were stopped. Checking only the first is not enough: if values
+// mislead alike at both, those at the first seem to predict how far a trial gets.
 std::vector<double> early_rungs(const TrialFrame& frame, const Rows& rows, double grace_period) {
   std::set<double> stops;
   for (const std::size_t row : rows) {
     const TrialRow& trial = frame.rows()[row];
-    if (trial.outcome == Outcome::kStoppedEarly && std::isfinite(trial.progress)) {
+    if (trial.outcome == TrialOutcome::kStoppedEarly && std::isfinite(trial.progress)) {
       stops.insert(std::max(trial.progress, grace_period));
     }
   }
@@ -61,8 +61,9 @@ std::vector<double> early_rungs(const TrialFrame& frame, const Rows& rows, doubl
 
 std::vector<ScoreCurve> score_curves(const TrialFrame& frame, Rows rows,
                                      const Objective& objective) {
-  std::erase_if(
-      rows, [&](std::size_t row) { return frame.rows()[row].outcome > Outcome::kStoppedEarly; });
+  std::erase_if(rows, [&](std::size_t row) {
+    return frame.rows()[row].outcome > TrialOutcome::kStoppedEarly;
+  });
   std::vector<ScoreCurve> curves;
   std::int64_t results = 0;
   for (const std::size_t row : rows) {
@@ -89,8 +90,8 @@ struct RungCorrelation {
   bool is_poor = false;
 };
 
-// Those that passed were chosen for their early values, which hides part of any correlation, so it
-// is corrected for the restricted range (Thorndike 1949, case 2).
+// The trials that passed were selected by their early values, which weakens any correlation. The
+// thresholds are therefore corrected for the restricted range (Thorndike 1949, case 2).
 RungCorrelation judge_rung(const std::vector<ScoreCurve>& curves, double rung) {
   std::vector<const ScoreCurve*> arrived;
   std::vector<double> values;
@@ -166,7 +167,8 @@ std::optional<double> earliest_predictive_progress(std::vector<ScoreCurve> curve
 }  // namespace
 
 std::optional<std::string> check_grace_period(const TrialFrame& frame, const Rows& rows) {
-  const std::optional<double> grace_period = frame.definition().number("scheduler/grace_period");
+  const Value* setting = scheduler_setting(frame.definition(), "grace_period");
+  const std::optional<double> grace_period = setting != nullptr ? setting->number() : std::nullopt;
   const std::optional<Objective> objective = scheduler_objective(frame);
   const std::vector<double> rungs = early_rungs(frame, rows, grace_period.value_or(0));
   if (rungs.empty() || !objective) {

@@ -7,28 +7,29 @@
 #include "analysis/figures/marks.h"
 #include "analysis/figures/plotly.h"
 
-// Metrics over the timeline of trials.
+// Learning curves: metrics against the trials' progress.
 namespace tunewright::analysis {
 namespace {
 
 constexpr std::size_t kMaxCurves = 120;
 constexpr std::size_t kLeadingCurves = 15;
 constexpr std::size_t kMaxRunning = 32;
-constexpr std::size_t kMaxPoints = 150;             // of each
-constexpr std::int64_t kMaxCurveResults = 500'000;  // to read
+constexpr std::size_t kMaxPoints = 150;             // per curve
+constexpr std::int64_t kMaxCurveResults = 500'000;  // the most results read
 constexpr std::size_t kMaxTrialPanels = 8;
 constexpr std::size_t kMaxTrialPoints = 400;
 constexpr int kTrialRowHeight = 210;
 
-// The best first, then those that run, then a sample; as many as can be read quickly.
+// The best trials, then the running ones, then a sample, until there are too many results to read.
 Rows rows_to_draw(const ViewInput& input) {
   const std::vector<TrialRow>& trials = input.frame.rows();
   Rows wanted;
-  for (const std::size_t index : input.scores.best(kLeadingCurves)) {
-    wanted.push_back(input.scores.rows[index]);
+  for (const Ranked& ranked : input.leaders(kLeadingCurves)) {
+    wanted.push_back(input.frame.row_of(ranked.trial));
   }
   for (const std::size_t row : input.scores.rows) {
-    if (trials[row].outcome == Outcome::kRunning && wanted.size() < kLeadingCurves + kMaxRunning) {
+    if (trials[row].outcome == TrialOutcome::kRunning &&
+        wanted.size() < kLeadingCurves + kMaxRunning) {
       wanted.push_back(row);
     }
   }
@@ -46,7 +47,7 @@ Rows rows_to_draw(const ViewInput& input) {
   return rows;
 }
 
-// Broken where the progress winds back, as when a trial goes on from another's checkpoint.
+// The line has a gap where progress goes back, as when a trial loads another's checkpoint.
 Map line_of(const std::vector<TrialTimeline::Point>& points, std::vector<double>& all_values,
             std::size_t most_points) {
   List x;
@@ -70,9 +71,9 @@ Map line_of(const std::vector<TrialTimeline::Point>& points, std::vector<double>
           {"hovertemplate", "<b>%{fullData.name}</b><br>%{y:.4~g} at %{x}<extra></extra>"}};
 }
 
-Map end_marks(const Markers& dots, Outcome outcome) {
+Map end_marks(const Markers& dots, TrialOutcome outcome) {
   Map trace = dots.trace(to_string(outcome), colour_of(outcome), 1);
-  const bool is_cut = outcome == Outcome::kStoppedEarly || outcome == Outcome::kFailed;
+  const bool is_cut = outcome == TrialOutcome::kStoppedEarly || outcome == TrialOutcome::kFailed;
   put(trace, {{"marker.size", is_cut ? 8 : 6}, {"marker.symbol", is_cut ? "x" : "circle"}});
   return trace;
 }
@@ -99,14 +100,14 @@ Figure draw_curves(const ViewInput& input) {
       continue;
     }
     longest = std::max(longest, points.size());
-    const bool is_best = place == 0;
+    const bool is_best = rows[place] == input.scores.best_row;
     Map line = line_of(points, values, kMaxPoints);
     put(line, {{"name", escaped(trial.id)},
                {"meta", trial.number},
                {"legendgroup", is_best ? "best" : to_string(trial.outcome)},
-               {"opacity", is_best                                   ? 1
-                           : trial.outcome == Outcome::kStoppedEarly ? 0.45
-                                                                     : 0.65},
+               {"opacity", is_best                                        ? 1
+                           : trial.outcome == TrialOutcome::kStoppedEarly ? 0.45
+                                                                          : 0.65},
                {"line.color", is_best ? kBestColour : colour_of(trial.outcome)},
                {"line.width", is_best ? 3 : 1.3}});
     figure.data.items.emplace_back(std::move(line));
@@ -118,10 +119,10 @@ Figure draw_curves(const ViewInput& input) {
   }
   for (std::size_t outcome = 0; outcome < kOutcomes; ++outcome) {
     if (!ends[outcome].x.empty()) {
-      figure.data.items.emplace_back(end_marks(ends[outcome], static_cast<Outcome>(outcome)));
+      figure.data.items.emplace_back(end_marks(ends[outcome], static_cast<TrialOutcome>(outcome)));
     }
   }
-  figure.data.items.emplace_back(best.star());
+  figure.data.items.emplace_back(best.star(input));
   put(figure.layout, {{"xaxis", metric_axis(frame.progress_key(), false)},
                       {"xaxis.showgrid", false},
                       {"xaxis.nticks", 12},

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <cmath>
 
 #include "analysis/figures/marks.h"
 #include "analysis/figures/plotly.h"
+#include "analysis/text.h"
 #include "tunewright/error.h"
 
 // The best value over trials or time, of one experiment or two.
@@ -37,31 +38,34 @@ class HistoryAxis {
   TimeUnit unit_;
 };
 
-Map best_so_far_line(const TrialFrame& frame, const Scores& scores, const HistoryAxis& x_axis,
-                     std::string_view name, std::string_view colour) {
-  const auto x_of = [&](std::size_t index) { return x_axis.at(frame.rows()[scores.rows[index]]); };
-  const auto score = [&](std::size_t index) {
-    return score_of(scores.values[index], scores.objective.mode);
-  };
-  std::vector<std::size_t> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, x_of);
-  std::vector<std::size_t> records;
-  for (const std::size_t index : order) {
-    if (frame.rows()[scores.rows[index]].is_feasible &&
-        (records.empty() || score(index) > score(records.back()))) {
-      records.push_back(index);
+// A config with repeats counts from the last of them on, with its mean.
+Map best_so_far_line(const TrialFrame& frame, const Scores& scores, std::span<const Ranked> ranking,
+                     const HistoryAxis& x_axis, std::string_view name, std::string_view colour) {
+  // From the best backwards: each earlier record is the best of what came before the later one.
+  std::vector<std::pair<double, double>> records;
+  for (std::size_t place = 0; place < ranking.size(); place += ranking[place].repeats) {
+    double at = -INFINITY;
+    for (const Ranked& repeat : ranking.subspan(place, ranking[place].repeats)) {
+      at = std::max(at, x_axis.at(frame.rows()[repeat.trial]));
+    }
+    if (records.empty() || at < records.back().first) {
+      records.emplace_back(at, ranking[place].value);
     }
   }
+  std::ranges::reverse(records);
   List x;
   List y;
   for (const std::size_t record : spaced(records.size(), kMaxRecords)) {
-    x.items.emplace_back(x_of(records[record]));
-    y.items.emplace_back(scores.values[records[record]]);
+    x.items.emplace_back(records[record].first);
+    y.items.emplace_back(records[record].second);
   }
   if (!records.empty()) {
-    x.items.emplace_back(x_of(order.back()));
-    y.items.emplace_back(scores.values[records.back()]);
+    double last = records.back().first;
+    for (const std::size_t row : scores.rows) {
+      last = std::max(last, x_axis.at(frame.rows()[row]));
+    }
+    x.items.emplace_back(last);
+    y.items.emplace_back(records.back().second);
   }
   return attributes({{"type", "scatter"},
                      {"mode", "lines"},
@@ -100,7 +104,7 @@ Figure draw_history(const ViewInput& input) {
     add(by_outcome[static_cast<std::size_t>(frame.rows()[row].outcome)], row, shown.values[index]);
   }
   for (std::size_t index = 0; index < kOutcomes; ++index) {
-    if (const auto outcome = static_cast<Outcome>(index); !by_outcome[index].x.empty()) {
+    if (const auto outcome = static_cast<TrialOutcome>(index); !by_outcome[index].x.empty()) {
       figure.data.items.emplace_back(
           by_outcome[index].trace(to_string(outcome), colour_of(outcome), shown.size()));
     }
@@ -113,15 +117,23 @@ Figure draw_history(const ViewInput& input) {
     figure.data.items.emplace_back(failed.rug());
   }
   figure.data.items.emplace_back(
-      best_so_far_line(frame, input.scores, x_axis, "best so far", kBestColour));
+      best_so_far_line(frame, input.scores, input.ranking, x_axis, "best so far", kBestColour));
   Markers best;
-  const std::size_t winner = shown.best(1).front();
-  add(best, shown.rows[winner], shown.values[winner]);
-  figure.data.items.emplace_back(best.star());
+  for (const Ranked& ranked : input.leaders(1)) {
+    const std::size_t row = frame.row_of(ranked.trial);
+    add(best, row, ranked.value);
+    if (ranked.repeats > 1) {
+      best.texts.back() +=
+          caption_line(fmt::format("mean of {} repeats", ranked.repeats), brief(ranked.value));
+    }
+  }
+  figure.data.items.emplace_back(best.star(input));
 
   set_layout(figure, x_axis, values);
-  figure.note = fmt::format("Each dot is a trial's latest {}.{}", metric,
-                            sampling_note(shown.size(), input.scores.size()));
+  figure.note = fmt::format(
+      "Each dot is a trial's latest {}.{}{}", metric,
+      frame.repeat() > 1 ? " The line and the star show the mean of a config's repeats." : "",
+      sampling_note(shown.size(), input.scores.size()));
   return figure;
 }
 
@@ -154,7 +166,8 @@ Figure draw_comparison(const ViewInput& input) {
     trace.erase("customdata");
     put(trace, {{"showlegend", false}, {"marker.opacity", 0.4}, {"marker.size", 6}});
     figure.data.items.emplace_back(std::move(trace));
-    figure.data.items.emplace_back(best_so_far_line(frame, scores, x_axis, escaped(name), colour));
+    figure.data.items.emplace_back(best_so_far_line(frame, scores, frame.ranking(input.objective()),
+                                                    x_axis, escaped(name), colour));
   };
   add(input.frame, input.scores, input.frame.name(), kPlainColour);
   add(*other, compared, compared_name(input), kComparedColour);

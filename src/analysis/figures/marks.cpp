@@ -18,10 +18,30 @@ namespace {
 constexpr std::size_t kMaxCaptionLines = 10;
 constexpr std::size_t kLongestCaptionText = 60;
 
+std::string caption_with(const TrialRow& trial, std::string_view label,
+                         std::optional<double> value) {
+  std::string text = fmt::format("<b>{}</b> · {}", escaped(trial.id), to_string(trial.outcome));
+  if (value) {
+    text += "<b>" + caption_line(label, brief(*value)) + "</b>";
+  }
+  return trial.error.empty() ? text : text + caption_line("error", trial.error);
+}
+
+std::string parameter_lines(const TrialFrame& frame, std::size_t row) {
+  std::string text;
+  std::size_t lines = 0;
+  for (const ParameterColumn& column : frame.parameters()) {
+    if (column.cells[row] && ++lines <= kMaxCaptionLines) {
+      text += caption_line(column.name, parameter_text(*column.cells[row]));
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
-std::string_view colour_of(Outcome outcome) {
-  // The page's style sheet has the same.
+std::string_view colour_of(TrialOutcome outcome) {
+  // ui/page/theme.css has the same colours.
   constexpr std::array<std::string_view, kOutcomes> kColours = {
       kPlainColour, "#94a3b8", "#a8896c", "#ef4444", "#10b981", "#38bdf8", "#cbd5e1"};
   return kColours.at(static_cast<std::size_t>(outcome));
@@ -51,8 +71,9 @@ Map Markers::trace(std::string_view name, std::string_view colour, std::size_t c
                      {"marker.opacity", crowd > 600 ? 0.6 : 0.8}});
 }
 
-Map Markers::star() const {
-  Map map = trace("best", kBestColour, 1);
+Map Markers::star(const ViewInput& input) const {
+  const bool has_failed = !input.ranking.empty() && input.ranking.front().has_failed;
+  Map map = trace(has_failed ? "best (failed)" : "best", kBestColour, 1);
   put(map, {{"cliponaxis", false},
             {"marker", Map{{"symbol", "star"}, {"size", 16}, {"opacity", 1}}},
             {"marker.line", Map{{"color", "#78350f"}, {"width", 1}}}});
@@ -60,7 +81,7 @@ Map Markers::star() const {
 }
 
 Map Markers::rug() const {
-  Map map = trace("failed, no value", colour_of(Outcome::kFailed), 1);
+  Map map = trace("failed, no value", colour_of(TrialOutcome::kFailed), 1);
   put(map, {{"marker.symbol", "line-ns-open"}, {"marker.line.width", 2}});
   return map;
 }
@@ -71,23 +92,21 @@ std::string caption_line(std::string_view name, std::string_view value) {
 }
 
 std::string caption(const TrialFrame& frame, std::size_t row, std::string_view metric) {
-  const TrialRow& trial = frame.rows()[row];
-  std::string text = fmt::format("<b>{}</b> · {}", escaped(trial.id), to_string(trial.outcome));
-  if (const MetricColumn* column = frame.metric(metric); column != nullptr && column->cells[row]) {
-    text += "<b>" + caption_line(metric, brief(*column->cells[row])) + "</b>";
-  }
-  return trial.error.empty() ? text : text + caption_line("error", trial.error);
+  const MetricColumn* column = frame.metric(metric);
+  return caption_with(frame.rows()[row], metric,
+                      column != nullptr ? column->cells[row] : std::nullopt);
 }
 
 std::string full_caption(const TrialFrame& frame, std::size_t row, std::string_view metric) {
-  std::string text = caption(frame, row, metric);
-  std::size_t lines = 0;
-  for (const ParameterColumn& column : frame.parameters()) {
-    if (column.cells[row] && ++lines <= kMaxCaptionLines) {
-      text += caption_line(column.name, brief(*column.cells[row]));
-    }
-  }
-  return text;
+  return caption(frame, row, metric) + parameter_lines(frame, row);
+}
+
+std::string caption(const TrialFrame& frame, const Scores& scores, std::size_t index) {
+  return caption_with(frame.rows()[scores.rows[index]], scores.label, scores.values[index]);
+}
+
+std::string full_caption(const TrialFrame& frame, const Scores& scores, std::size_t index) {
+  return caption(frame, scores, index) + parameter_lines(frame, scores.rows[index]);
 }
 
 Axis value_axis(std::string name, std::span<const double> values) {
@@ -114,9 +133,11 @@ Rows rows_without_value(const ViewInput& input, std::size_t count) {
   const MetricColumn& column = *input.frame.metric(input.objective().metric);
   Rows rows;
   for (std::size_t row = 0; row < column.cells.size(); ++row) {
-    const Outcome outcome = input.frame.rows()[row].outcome;
+    const TrialOutcome outcome = input.frame.rows()[row].outcome;
     const std::optional<double>& value = column.cells[row];
-    if (value ? has_ended(outcome) && !std::isfinite(*value) : outcome == Outcome::kFailed) {
+    if ((outcome == TrialOutcome::kFailed ||
+         (has_ended(outcome) && !std::isfinite(value.value_or(0)))) &&
+        !std::ranges::binary_search(input.scores.rows, row)) {
       rows.push_back(row);
     }
   }
@@ -155,7 +176,7 @@ Map percentile_scale(const Scores& scores) {
                                       {"outlinewidth", 0},
                                       {"lenmode", "pixels"},
                                       {"len", 260}}},
-                     {"colorbar.title.text", escaped(scores.objective.metric)},
+                     {"colorbar.title.text", escaped(scores.label)},
                      {"colorbar.title.side", "right"}});
 }
 
@@ -167,7 +188,7 @@ std::vector<Axis> chosen_axes(const ViewInput& input, const Rows& rows, std::siz
       return std::ranges::find(names, axis.name) - names.begin();
     });
   } else if (axes.size() > count) {
-    if (const auto importance = importance_of(input.frame, input.objective())) {
+    if (const auto importance = importance_of(input.frame, input.scores)) {
       for (std::size_t rank = 0; rank < std::min(count, importance->shares.size()); ++rank) {
         names.push_back(importance->shares[rank].parameter);
       }

@@ -57,7 +57,7 @@ Map bars(std::span<const Importance::Share> shares, bool is_alone) {
 std::vector<std::string> by_importance(const ViewInput& input, const std::vector<Axis>& axes) {
   std::vector<std::string> names(axes.size());
   std::ranges::transform(axes, names.begin(), &Axis::name);
-  if (const auto importance = importance_of(input.frame, input.objective())) {
+  if (const auto importance = importance_of(input.frame, input.scores)) {
     const std::vector<Importance::Share>& shares = importance->shares;
     std::ranges::stable_sort(names, {}, [&](const std::string& name) {
       return std::ranges::find(shares, name, &Importance::Share::parameter) - shares.begin();
@@ -123,11 +123,11 @@ Map surface(const std::vector<Axis>& axes, std::size_t x, std::size_t y,
 }  // namespace
 
 Figure draw_importance(const ViewInput& input) {
-  const std::string& metric = input.objective().metric;
-  std::optional<Importance> importance = importance_of(input.frame, input.objective());
+  const std::string& metric = input.scores.label;
+  std::optional<Importance> importance = importance_of(input.frame, input.scores);
   if (!importance) {
     return {.note = fmt::format(
-                "Importance needs at least {} finished trials that differ in their parameters and "
+                "Importance needs at least {} trials that differ in their parameters and "
                 "in {}.",
                 kMinForImportance, metric)};
   }
@@ -184,14 +184,14 @@ Figure draw_contour(const ViewInput& input) {
   }
 
   const std::vector<double> percentiles = percentiles_of(shown);
-  const std::size_t winner = shown.best(1).front();
+  const std::optional<std::size_t> winner = shown.best_index();
   Markers dots;
   Markers best;
   for (std::size_t index = 0; index < shown.size(); ++index) {
     const auto add = [&](Markers& group) {
       group.add(axes[x].values[index], axes[y].values[index],
                 input.frame.rows()[shown.rows[index]].number,
-                full_caption(input.frame, shown.rows[index], shown.objective.metric));
+                full_caption(input.frame, shown, index));
     };
     add(dots);
     if (index == winner) {
@@ -205,7 +205,7 @@ Figure draw_contour(const ViewInput& input) {
        {"marker.line", Map{{"color", "rgba(255,255,255,0.85)"}, {"width", 0.8}}}});
   const Map scale = percentile_scale(shown);
   figure.data = {
-      {surface(axes, x, y, percentiles, scale["colorscale"]), std::move(trace), best.star()}};
+      {surface(axes, x, y, percentiles, scale["colorscale"]), std::move(trace), best.star(input)}};
   const auto framed = [](const Axis& axis) {
     const double margin = axis.is_categorical() ? 0.5 : 0;
     const auto end = [&](double value) { return axis.is_log ? std::log10(value) : value; };
@@ -223,8 +223,9 @@ Figure draw_contour(const ViewInput& input) {
                       {"margin.t", 16}});
   figure.note = fmt::format(
       "Dots are trials. The background is a model's estimate of {}, averaged over the other "
-      "parameters.{}",
-      shown.objective.metric, sampling_note(shown.size(), input.scores.size()));
+      "parameters.{}{}",
+      shown.label, winner && input.ranking.front().has_failed ? " The starred trial failed." : "",
+      sampling_note(shown.size(), input.total));
   return figure;
 }
 

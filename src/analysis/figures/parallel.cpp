@@ -14,9 +14,10 @@ constexpr std::size_t kMaxLines = 1500;
 constexpr std::size_t kLeaders = 50;
 constexpr std::size_t kMaxAxes = 12;
 constexpr std::size_t kLongestLabel = 22;
-constexpr double kUnset = -0.12;  // below the axis proper
+constexpr double kUnset = -0.12;  // where trials that lack the parameter are drawn
 
-// Plotly has no logarithmic axes here, so each runs from 0 to 1 and brings its own ticks.
+// Plotly's parallel coordinates have no logarithmic axes, so every axis runs from 0 to 1 and has
+// ticks of our own.
 Map dimension_of(const Axis& axis, std::span<const std::size_t> order) {
   List values;
   bool has_gaps = false;
@@ -49,7 +50,7 @@ Figure draw_parallel(const ViewInput& input) {
     return {.note = std::string(kNoAxes)};
   }
   axes.push_back(value_axis(input.objective().metric, shown.values));
-  std::vector<std::size_t> order = shown.best(shown.size());
+  std::vector<std::size_t> order = shown.top(shown.size());
   std::ranges::reverse(order);
 
   List dimensions;
@@ -63,7 +64,7 @@ Figure draw_parallel(const ViewInput& input) {
   for (const std::size_t index : order) {
     colours.items.emplace_back(percentiles[index]);
     trials.items.emplace_back(input.frame.rows()[shown.rows[index]].number);
-    captions.items.emplace_back(caption(input.frame, shown.rows[index], shown.objective.metric));
+    captions.items.emplace_back(caption(input.frame, shown, index));
   }
   Map trace = attributes({{"type", "parcoords"},
                           {"customdata", std::move(trials)},
@@ -80,7 +81,7 @@ Figure draw_parallel(const ViewInput& input) {
   Figure figure{.note =
                     "A line for each trial. Drag along an axis to select a range; "
                     "double-click to clear it." +
-                    sampling_note(shown.size(), input.scores.size()),
+                    sampling_note(shown.size(), input.total),
                 .layout = base_layout(480)};
   figure.data.items.emplace_back(std::move(trace));
   put(figure.layout, {{"margin", Map{{"l", 70}, {"r", 60}, {"t", 56}, {"b", 24}}}});

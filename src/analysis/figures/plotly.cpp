@@ -119,8 +119,9 @@ Ticks ticks_of(const Axis& axis) {
               : axis.is_log        ? log_ticks(axis.low, axis.high)
                                    : linear_ticks(axis.low, axis.high)};
   for (const double value : ticks.values) {
-    ticks.texts.push_back(shortened(axis.text_of(value), kLongestTick));
+    ticks.texts.push_back(!axis.levels.empty() ? axis.text_of(value) : brief(value));
   }
+  ticks.texts = shortened_apart(std::move(ticks.texts), kLongestTick);
   return ticks;
 }
 

@@ -13,19 +13,33 @@ namespace tunewright::analysis {
 namespace {
 
 constexpr std::size_t kMaxMembers = 32;
-constexpr std::size_t kMaxMarks = 120;  // of each
+constexpr std::size_t kMaxMarks = 120;  // per trial
 constexpr std::size_t kMaxPanels = 6;
 constexpr std::string_view kNoPopulation = "The scheduler does not change the trials' configs.";
-constexpr std::string_view kAncestry = "the best trial's ancestry";
 
 using TrialPoint = Population::TrialPoint;
 
+// The ranked trials, and then those that break a constraint. Never empty.
 std::vector<TrialId> best_trials(const ViewInput& input, std::size_t count) {
   std::vector<TrialId> trials;
-  for (const std::size_t index : input.scores.best(count)) {
-    trials.push_back(input.frame.rows()[input.scores.rows[index]].number);
+  for (const Ranked& ranked : input.leaders(count)) {
+    trials.push_back(ranked.trial);
+  }
+  for (const std::size_t index : input.scores.top(count)) {
+    const TrialId trial = input.frame.rows()[input.scores.rows[index]].number;
+    if (trials.size() < count && std::ranges::count(trials, trial) == 0) {
+      trials.push_back(trial);
+    }
   }
   return trials;
+}
+
+std::string ancestry_name(const ViewInput& input) {
+  if (input.ranking.empty()) {
+    return "an infeasible trial's ancestry";
+  }
+  return fmt::format("the best trial's ancestry{}",
+                     input.ranking.front().has_failed ? " (failed)" : "");
 }
 
 // Separate segments in one trace.
@@ -37,7 +51,7 @@ struct Segments {
     x.items.emplace_back(at_x);
     y.items.push_back(std::move(at_y));
   }
-  void lift() {
+  void break_line() {
     x.items.emplace_back();
     y.items.emplace_back();
   }
@@ -60,7 +74,7 @@ std::string caption_of(const ViewInput& input, const TrialTimeline& timeline,
                      caption_line(input.objective().metric, brief(result.point.value));
   std::size_t lines = 0;
   for (const Entry& entry : timeline.configs[result.point.span].varied) {
-    text += ++lines <= kMaxPanels ? caption_line(entry.key, brief(entry.value)) : "";
+    text += ++lines <= kMaxPanels ? caption_line(entry.key, parameter_text(entry.value)) : "";
   }
   return text;
 }
@@ -100,15 +114,15 @@ void add_schedule(Segments& segments, Population& population, std::span<const Tr
         value != nullptr && before < point.progress) {
       const bool is_number = value->is_int() || value->is_float();
       numbers.push_back(is_number ? value->as_double() : NAN);
-      const Value shown = is_number ? *value : Value(escaped(brief(*value)));
+      const Value shown = is_number ? *value : Value(escaped(parameter_text(*value)));
       segments.add(before, shown);
       segments.add(point.progress, shown);
     } else {
-      segments.lift();
+      segments.break_line();
     }
     before = point.progress;
   }
-  segments.lift();
+  segments.break_line();
 }
 
 }  // namespace
@@ -127,7 +141,7 @@ Figure draw_lineage(const ViewInput& input) {
   };
 
   Markers dots;
-  Scores values{input.objective()};
+  Scores values{.objective = input.objective(), .label = input.scores.label};
   Segments copies;
   List lanes;
   List names;
@@ -150,12 +164,12 @@ Figure draw_lineage(const ViewInput& input) {
       if (const auto origin = population.origin(timeline.configs[span])) {
         copies.add(static_cast<double>(origin->position), lane_of(origin->trial));
         copies.add(static_cast<double>(point.position), lane_of(trial));
-        copies.lift();
+        copies.break_line();
       }
     }
   }
   if (values.values.empty()) {
-    return {.note = "No trial has a result that still stands."};
+    return {.note = "No trial has a finite result that a restart has not replaced."};
   }
   Segments descent;
   for (const TrialPoint& result : ancestry) {
@@ -175,7 +189,8 @@ Figure draw_lineage(const ViewInput& input) {
                ? fmt::format(" Showing the best {} trials.", members.size())
                : ""),
       .data = {{copies.trace("copied", kFaintColour, 1.3),
-                descent.trace(kAncestry, "rgba(245,158,11,0.7)", 5), std::move(results)}},
+                descent.trace(ancestry_name(input), "rgba(245,158,11,0.7)", 5),
+                std::move(results)}},
       .layout = base_layout(std::max(340, 110 + (34 * static_cast<int>(members.size()))))};
   put(figure.layout, {{"xaxis", metric_axis("results reported", false)},
                       {"xaxis.showgrid", false},
@@ -213,7 +228,7 @@ Figure draw_schedules(const ViewInput& input) {
       add_schedule(&ancestry == ancestries.data() ? best : others, population, ancestry,
                    names[panel], numbers);
     }
-    Map line = best.trace(kAncestry, kBestColour, 3);
+    Map line = best.trace(ancestry_name(input), kBestColour, 3);
     line.set("hoverinfo", "x+y");
     figure.data.items.emplace_back(
         Panels::in(panel, others.trace("the others'", kFaintColour, 1.3)));

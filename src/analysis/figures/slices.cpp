@@ -41,7 +41,8 @@ Map shared_axis(const Axis& values) {
   return axis;
 }
 
-// One side of a comparison. Categories go by their text, since the two sides' indices differ.
+// The dots of one of two experiments. Categories are placed by their text, since each experiment
+// numbers them differently.
 Map compared_dots(const TrialFrame& frame, const Scores& scores, const Axis& axis,
                   const std::string& name, std::string_view colour, bool as_text) {
   Markers dots;
@@ -49,8 +50,7 @@ Map compared_dots(const TrialFrame& frame, const Scores& scores, const Axis& axi
   for (std::size_t index = 0; index < scores.size(); ++index) {
     if (const double value = axis.values[index]; !std::isnan(value)) {
       dots.add(value, scores.values[index], 0,
-               caption(frame, scores.rows[index], scores.objective.metric) +
-                   caption_line(axis.name, axis.text_of(value)));
+               caption(frame, scores, index) + caption_line(axis.name, axis.text_of(value)));
       labels.items.emplace_back(escaped(axis.text_of(value)));
     }
   }
@@ -92,12 +92,12 @@ Figure draw_slices(const ViewInput& input) {
   if (axes.empty()) {
     return {.note = std::string(kNoAxes)};
   }
-  const Axis values = value_axis(input.objective().metric, shown.values);
+  const Axis values = value_axis(shown.label, shown.values);
   const std::vector<double> percentiles = percentiles_of(shown);
-  const std::size_t winner = shown.best(1).front();
+  const std::optional<std::size_t> winner = shown.best_index();
   const Panels panels(axes.size(), 3);
   Figure figure{.note = fmt::format("{} against each parameter; warmer dots are better.{}",
-                                    values.name, sampling_note(shown.size(), input.scores.size())),
+                                    values.name, sampling_note(shown.size(), input.total)),
                 .layout = panels.layout()};
   Map scale = percentile_scale(shown);
   scale.set("showscale", false);
@@ -118,7 +118,8 @@ Figure draw_slices(const ViewInput& input) {
       Markers& group = !has_value ? failed : index == winner ? best : dots;
       group.add(place_of(axis, index, trial),
                 has_value ? shown.values[index] : rug_level(values, input.objective().mode), trial,
-                caption(frame, rows[index], values.name) +
+                (has_value ? caption(frame, shown, index)
+                           : caption(frame, rows[index], input.objective().metric)) +
                     caption_line(axis.name, axis.text_of(axis.values[index])));
       if (&group == &dots) {
         colours.items.emplace_back(percentiles[index]);
@@ -130,7 +131,7 @@ Figure draw_slices(const ViewInput& input) {
                 {"showlegend", false}});
     figure.data.items.emplace_back(Panels::in(panel, std::move(trace)));
     figure.data.items.emplace_back(Panels::in(panel, failed.rug()));
-    figure.data.items.emplace_back(Panels::in(panel, best.star()));
+    figure.data.items.emplace_back(Panels::in(panel, best.star(input)));
     figure.value_axes.push_back(
         panels.add_axes(figure.layout, panel, parameter_axis(axis), shared_axis(values)));
   }
@@ -143,8 +144,9 @@ Figure draw_compared_slices(const ViewInput& input) {
     throw InvalidArgument("a comparison needs another experiment");
   }
   const Scores own = sample_for_panels(input.frame, input.scores, kMaxSliceDots / 2);
-  const Scores compared =
-      sample_for_panels(*other, scores_of(*other, input.objective()), kMaxSliceDots / 2);
+  const Scores compared = sample_for_panels(
+      *other, compare_at(*other, scores_of(*other, input.objective()), input.level).scores,
+      kMaxSliceDots / 2);
   const std::vector<Axis> compared_axes = axes_of(*other, compared.rows);
   std::vector<Axis> axes = chosen_axes(input, own.rows, kMaxSlices);
   std::erase_if(axes, [&](const Axis& axis) {
@@ -155,7 +157,7 @@ Figure draw_compared_slices(const ViewInput& input) {
   }
   std::vector<double> all = own.values;
   all.insert(all.end(), compared.values.begin(), compared.values.end());
-  const Axis values = value_axis(input.objective().metric, all);
+  const Axis values = value_axis(own.label, all);
   const Panels panels(axes.size(), 3);
   Figure figure{.note = fmt::format("{} against each parameter that both searched.", values.name),
                 .layout = panels.layout()};

@@ -17,14 +17,14 @@ std::vector<TrialTimeline::WorkerSpan> worker_spans_of(const ViewInput& input, s
   if (trial.attempts > 1) {
     return input.frame.timeline(row, input.objective().metric).worker_spans;
   }
-  TrialTimeline::WorkerSpan stay{trial.worker, trial.started_at};
+  TrialTimeline::WorkerSpan span{trial.worker, trial.started_at};
   if (trial.run_time_s > 0) {
-    stay.end = trial.started_at + trial.run_time_s;
+    span.end = trial.started_at + trial.run_time_s;
   }
-  return {stay};
+  return {span};
 }
 
-// The trials that have started, the latest to change first.
+// The trials that have started, most recently changed first.
 Rows latest_rows(const TrialFrame& frame, std::size_t& started) {
   Rows rows;
   for (std::size_t row = 0; row < frame.rows().size(); ++row) {
@@ -60,16 +60,16 @@ Figure draw_timeline(const ViewInput& input) {
     ++trials;
     const TrialRow& trial = frame.rows()[row];
     const auto outcome = static_cast<std::size_t>(trial.outcome);
-    for (const TrialTimeline::WorkerSpan& stay : worker_spans_of(input, row)) {
+    for (const TrialTimeline::WorkerSpan& span : worker_spans_of(input, row)) {
       const double end =
-          stay.end.value_or(trial.outcome == Outcome::kRunning ? now : trial.changed_at);
-      bars[outcome].add((end - stay.start) / unit.seconds, static_cast<double>(stay.worker),
+          span.end.value_or(trial.outcome == TrialOutcome::kRunning ? now : trial.changed_at);
+      bars[outcome].add((end - span.start) / unit.seconds, static_cast<double>(span.worker),
                         trial.number,
                         caption(frame, row, input.objective().metric) +
-                            caption_line("seconds", brief(end - stay.start, 3)));
-      starts[outcome].items.emplace_back(stay.start / unit.seconds);
-      workers = std::max(workers, stay.worker + 1);
-      busy_s += end - stay.start;
+                            caption_line("seconds", brief(end - span.start, 3)));
+      starts[outcome].items.emplace_back(span.start / unit.seconds);
+      workers = std::max(workers, span.worker + 1);
+      busy_s += end - span.start;
       ++count;
     }
   }
@@ -80,7 +80,7 @@ Figure draw_timeline(const ViewInput& input) {
   Figure figure{
       .layout = base_layout(static_cast<int>(std::min<std::int64_t>(120 + (44 * workers), 720)))};
   for (std::size_t index = 0; index < kOutcomes; ++index) {
-    if (const auto outcome = static_cast<Outcome>(index); !bars[index].x.empty()) {
+    if (const auto outcome = static_cast<TrialOutcome>(index); !bars[index].x.empty()) {
       Map trace = bars[index].trace(to_string(outcome), colour_of(outcome), 1);
       trace.erase("mode");
       trace.erase("marker");
@@ -104,7 +104,7 @@ Figure draw_timeline(const ViewInput& input) {
                                     {"showgrid", false},
                                     {"tick0", 0},
                                     {"dtick", 1 + (workers / 24)}}}});
-  figure.note = "A bar for each stay of a trial on a worker.";
+  figure.note = "A bar for each stretch that a trial ran on a worker.";
   if (trials < started) {
     figure.note += fmt::format(" Showing the latest {} of {} trials.", with_commas(trials),
                                with_commas(started));

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "analysis/ranking.h"
 #include "base/text.h"
 #include "base/values.h"
 #include "cli/reading.h"
@@ -26,11 +28,20 @@ Objective chosen_objective(const Arguments& arguments, const std::vector<Objecti
   return {metric ? *metric : known->metric, mode ? parse_mode(*mode) : known->mode};
 }
 
-void print_trial(const TrialResult& trial) {
+void print_best(const TrialResult& trial, const Ranked& ranked, const std::string& metric) {
   const auto line = [](std::string_view key, const Value& value) {
     print(printable(fmt::format("  {} = {}", key, to_text(value))) + "\n");
   };
-  print(fmt::format("{} ({})\nConfig\n", printable(trial.name), to_string(trial.status)));
+  print(
+      fmt::format("{} ({}, {})\n", printable(trial.name), to_string(trial.status), trial.outcome));
+  if (!trial.error.empty()) {
+    print(fmt::format("Error\n  {}\n", printable(trial.error)));
+  }
+  if (ranked.repeats > 1) {
+    print(fmt::format("Ranked by{}\n", caveat_of(ranked)));
+    line(metric, ranked.value);
+  }
+  print("Config\n");
   for_each_flat(trial.config, line);
   print("Metrics\n");
   for_each_flat(trial.metrics, [&](std::string_view key, const Value& value) {
@@ -44,15 +55,25 @@ void print_trial(const TrialResult& trial) {
 }
 
 void print_front(const Opened& opened, const Arguments& arguments) {
-  const Results& results = opened.results;
-  std::vector<TrialResult> front = results.pareto_front();
-  const Objective order = chosen_objective(arguments, results.objectives());
-  std::ranges::stable_sort(front, is_better, [&](const TrialResult& trial) {
-    return score_of(trial.metrics.number(order.metric).value_or(NAN), order.mode);
-  });
-  std::vector<TrialId> numbers(front.size());
-  std::ranges::transform(front, numbers.begin(), &TrialResult::number);
-  print_trials(opened, numbers, arguments);
+  const Experiment& experiment = *opened.experiment;
+  const Objective order = chosen_objective(arguments, experiment.objectives());
+  std::map<TrialId, std::size_t> places;
+  for (const Ranked& ranked :
+       rank_trials(experiment, all_trials(experiment), {order}, experiment.size())) {
+    places.emplace(ranked.trial, places.size());
+  }
+  std::vector<TrialId> front;
+  for (const TrialResult& trial : opened.results.pareto_front()) {
+    front.push_back(trial.number);
+    places.emplace(trial.number, places.size());
+  }
+  std::ranges::sort(front, {}, [&](TrialId trial) { return places.at(trial); });
+  print_trials(opened, front, arguments);
+  if (front.empty()) {
+    print_aside("The front is empty: no completed, feasible trial has finite objectives.\n");
+  } else if (RankingRules::of(experiment.definition(), {}).repeat > 1) {
+    print_aside("Configs are on the front by their means. Each is shown by its best repeat.\n");
+  }
 }
 
 int show_best(const Arguments& arguments) {
@@ -63,8 +84,10 @@ int show_best(const Arguments& arguments) {
   }
   const std::vector<Objective> own = opened.results.objectives();
   const Objective objective = chosen_objective(arguments, own);
-  const TrialResult best = opened.results.best(objective);
-  arguments.has("--json") ? print_json(to_map(best)) : print_trial(best);
+  const Ranked ranked = require_best(*opened.experiment, objective);
+  const TrialResult best = opened.results.trial(ranked.trial);
+  arguments.has("--json") ? print_json(to_map(best, ranked))
+                          : print_best(best, ranked, objective.metric);
   if (own.size() > 1 && !arguments.has("--metric")) {
     print_aside(fmt::format("This is the best in '{}' alone; --pareto lists the trade-offs.\n",
                             printable(objective.metric)));

@@ -32,6 +32,7 @@ void for_each_row(const Opened& opened, bool every_result, const Visit& visit) {
 std::string format_rows(const std::string& format, const std::function<void(const Visit&)>& rows) {
   if (format == "csv") {
     Table table;
+    std::vector<Value> outcomes;
     rows([&](const TrialResult& row) {
       table.set("trial/number", row.number);
       table.set("trial/name", row.name);
@@ -40,7 +41,9 @@ std::string format_rows(const std::string& format, const std::function<void(cons
       table.set_all(row.config, "config/");
       table.set_all(row.metrics);
       table.end_row();
+      outcomes.emplace_back(row.outcome);
     });
+    table.add_outcomes(std::move(outcomes));
     return to_csv(table);
   }
   if (format == "jsonl") {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <chrono>
 #include <fstream>
 #include <functional>
@@ -11,6 +12,7 @@
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
+#include "os/system_error.h"
 
 namespace tunewright::cli {
 namespace {
@@ -34,6 +36,9 @@ class LogReader {
     constexpr std::streamsize kChunkBytes = 65536;
     std::ifstream file(path, std::ios::binary);
     if (!file) {
+      if (errno != ENOENT) {
+        throw_system_error("read " + path.native());
+      }
       return;
     }
     std::streamoff& offset = offsets_[path];

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <fstream>
 
+#include "base/text.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "os/files.h"
@@ -13,7 +14,10 @@ namespace tunewright::cli {
 namespace {
 
 int write_report(const Arguments& arguments) {
-  const std::string html = ui::render_report(arguments.text("DIR").value());
+  const auto [html, problems] = ui::render_report(arguments.text("DIR").value());
+  for (const std::string& problem : problems) {
+    print_aside(fmt::format("Warning: {}\n", printable(problem)));
+  }
   const std::string path = arguments.text("--output").value_or("report.html");
   if (path == "-") {
     print(html);

@@ -10,22 +10,24 @@
 namespace tunewright::cli {
 namespace {
 
-Map describe_outcome(const Recording::Outcome& outcome, std::int64_t workers,
+Map describe_summary(const Recording::Summary& summary, std::int64_t workers,
                      const Results& results) {
   Value best;
-  if (outcome.best) {
-    const TrialResult trial = results.trial(*outcome.best);
+  if (summary.best) {
+    const TrialResult trial = results.trial(summary.best->trial);
     best = Map{{"number", trial.number},
                {"name", trial.name},
-               {"value", outcome.best_value},
+               {"value", summary.best->value},
+               {"repeats", summary.best->repeats},
+               {"failed", summary.best->has_failed},
                {"config", trial.config}};
   }
   return {{"workers", workers},
-          {"time_s", outcome.seconds},
-          {"worker_time_s", outcome.worker_seconds},
-          {"results", outcome.results},
-          {"stopped_early", outcome.stopped_early},
-          {"out_of_results", outcome.out_of_results},
+          {"time_s", summary.seconds},
+          {"worker_time_s", summary.worker_seconds},
+          {"results", summary.results},
+          {"stopped_early", summary.stopped_early},
+          {"out_of_results", summary.out_of_results},
           {"best", std::move(best)}};
 }
 
@@ -33,23 +35,26 @@ std::string time_text(double seconds) {
   return seconds < 10 ? fmt::format("{:.3g}s", seconds) : format_duration(seconds);
 }
 
-void print_outcomes(const Map& recorded, const Map& simulated, const Objective& objective) {
+void print_summaries(const Map& recorded, const Map& simulated, const Objective& objective) {
   const auto row = [&](std::string_view label, const auto& cell) {
     print(printable(fmt::format("{:<16}{:<26}{}", label, cell(recorded), cell(simulated))) + "\n");
   };
   const auto field = [](const char* key) {
-    return [key](const Map& outcome) {
-      const Value* value = outcome.find_flat(key);
-      return value == nullptr ? "none" : format_pairs({{"", *value}}).substr(1);
+    return [key](const Map& summary) {
+      const Value* value = summary.find_flat(key);
+      return value == nullptr ? "none" : format_metrics({{"", *value}}).substr(1);
     };
   };
-  row("", [&](const Map& outcome) { return &outcome == &recorded ? "As recorded" : "Simulated"; });
+  row("", [&](const Map& summary) { return &summary == &recorded ? "As recorded" : "Simulated"; });
   row("Workers", field("workers"));
-  row("Time", [](const Map& outcome) { return time_text(outcome["time_s"].as_double()); });
+  row("Time", [](const Map& summary) { return time_text(summary["time_s"].as_double()); });
   row("Results", field("results"));
   row("Stopped early", field("stopped_early"));
-  row("Best trial", field("best/number"));
-  row(cut_to_width("Best " + objective.metric, 15), field("best/value"));
+  row("Best trial", [&](const Map& summary) {
+    return field("best/number")(summary) + (summary.number("best/failed") == 1 ? " (failed)" : "");
+  });
+  const bool has_repeats = recorded.number("best/repeats") > 1;
+  row(cut_to_width((has_repeats ? "Mean " : "Best ") + objective.metric, 15), field("best/value"));
 
   const double before = recorded["time_s"].as_double();
   const double saved = before - simulated["time_s"].as_double();
@@ -76,16 +81,16 @@ int simulate_experiment(const Arguments& arguments) {
   const Opened opened(arguments);
   const Recording recording(*opened.experiment);
   const std::int64_t workers = arguments.integer("--workers", 1).value_or(recording.workers());
-  const Map recorded = describe_outcome(recording.replay(nullptr, recording.workers()),
+  const Map recorded = describe_summary(recording.replay(nullptr, recording.workers()),
                                         recording.workers(), opened.results);
   const Map simulated =
-      describe_outcome(recording.replay(scheduler, workers), workers, opened.results);
+      describe_summary(recording.replay(scheduler, workers), workers, opened.results);
   if (arguments.has("--json")) {
     print_json(Map{{"recorded", recorded},
                    {"simulated", simulated},
                    {"saved_s", recorded["time_s"].as_double() - simulated["time_s"].as_double()}});
   } else {
-    print_outcomes(recorded, simulated, recording.objective());
+    print_summaries(recorded, simulated, recording.objective());
   }
   return kSuccess;
 }

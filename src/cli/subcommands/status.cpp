@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "analysis/ranking.h"
 #include "base/values.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
@@ -16,22 +19,30 @@ std::string_view state_of(const Opened& opened) {
   }
   const std::optional<fact::Stage> stage = experiment.stage();
   if (opened.remote && stage && stage->kind == fact::Stage::Kind::kRunning) {
-    return "unfinished";  // whether its driver lives does not show from here
+    return "unfinished";  // a remote copy cannot tell whether its driver is alive
   }
   return opened.results.is_finished() ? "finished" : "interrupted";
 }
 
-Value best_of(const Results& results) {
-  try {
-    return to_map(results.best());
-  } catch (const StorageError&) {
-    throw;
-  } catch (const Error&) {
-    return {};  // there is no objective, or no value of it yet
-  }
+std::optional<Ranked> best_so_far(const Experiment& experiment) {
+  const std::vector<Objective> objectives = experiment.objectives();
+  const std::vector<Ranked> best =
+      objectives.empty() ? std::vector<Ranked>()
+                         : rank_trials(experiment, all_trials(experiment), {objectives.front()}, 1);
+  return best.empty() ? std::nullopt : std::optional(best.front());
 }
 
-Map summarise(const Opened& opened) {
+Map count_outcomes(const Experiment& experiment) {
+  const std::vector<TrialOutcome> outcomes = outcomes_of(experiment);
+  Map counts;
+  for (std::size_t index = 0; index < kOutcomes; ++index) {
+    const auto outcome = static_cast<TrialOutcome>(index);
+    counts.set(to_string(outcome), std::ranges::count(outcomes, outcome));
+  }
+  return counts;
+}
+
+Map summarise(const Opened& opened, const std::optional<Ranked>& best) {
   const auto& [remote, experiment, results] = opened;
   const Map definition = experiment->definition();
   const auto defined = [&](std::string_view key) {
@@ -55,7 +66,8 @@ Map summarise(const Opened& opened) {
           {"trials", results.size()},
           {"total_trials", defined("total_trials")},
           {"counts", std::move(counts)},
-          {"best", best_of(results)}};
+          {"outcomes", count_outcomes(*experiment)},
+          {"best", best ? Value(to_map(results.trial(best->trial), *best)) : Value()}};
 }
 
 std::string describe_trials(const Map& summary) {
@@ -68,10 +80,18 @@ std::string describe_trials(const Map& summary) {
       text += fmt::format(", {} {}", count.value.as_int(), count.key);
     }
   }
+  for (const TrialOutcome outcome : {TrialOutcome::kStoppedEarly, TrialOutcome::kCutShort}) {
+    if (const std::int64_t count = summary["outcomes"].as_map()[to_string(outcome)].as_int();
+        count > 0) {
+      text += fmt::format("; {} {}", count, to_string(outcome));
+    }
+  }
   return text;
 }
 
-void print_summary(const Map& summary, const std::vector<Objective>& objectives) {
+void print_summary(const Map& summary, const Experiment& experiment,
+                   const std::optional<Ranked>& best) {
+  const std::vector<Objective> objectives = experiment.objectives();
   const auto line = [](std::string_view label, const Value& value) {
     if (!value.is_null()) {
       print(fmt::format("{:<11} {}\n", label, printable(to_text(value))));
@@ -88,19 +108,16 @@ void print_summary(const Map& summary, const std::vector<Objective>& objectives)
   line("Searcher", summary["searcher"]);
   line("Scheduler", summary["scheduler"]);
   line("Trials", describe_trials(summary));
-  if (!summary["best"].is_null()) {
-    const std::string& metric = objectives.front().metric;
-    line("Best", fmt::format("{}, {} with {}", summary["best/name"].as_string(),
-                             format_pairs({{metric, summary["best/metrics"].as_map()[metric]}}),
-                             format_pairs(flatten(summary["best/config"].as_map()))));
+  if (best) {
+    line("Best", format_best(experiment.trial(best->trial), *best, objectives.front().metric));
   }
 }
 
 int show_status(const Arguments& arguments) {
   const Opened opened(arguments);
-  const Map summary = summarise(opened);
-  arguments.has("--json") ? print_json(summary)
-                          : print_summary(summary, opened.results.objectives());
+  const std::optional<Ranked> best = best_so_far(*opened.experiment);
+  const Map summary = summarise(opened, best);
+  arguments.has("--json") ? print_json(summary) : print_summary(summary, *opened.experiment, best);
   return kSuccess;
 }
 

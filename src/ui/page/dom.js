@@ -39,7 +39,7 @@ export const card = (title, ...children) => el("section.card", el("h2", title), 
 
 export const notice = ({ level, text }) => el(`p.notice.${level}`, text);
 
-// Of a trial's fate or an experiment's state.
+// The colour class of a trial's outcome or an experiment's state.
 export const toneOf = (name) => `tone-${name.replaceAll(" ", "-")}`;
 export const badge = (name, text = name) => el(`span.badge.${toneOf(name)}`, text);
 
@@ -65,10 +65,12 @@ export function linkedRow(href, name, ...cells) {
 
 export const count = (number) => number.toLocaleString("en-US");
 
-// A table's value: whole numbers in full, and others to about five digits.
+// A table's value: whole numbers and those with few digits in full, and others to about five digits.
 export function brief(value) {
   if (typeof value !== "number") return value ?? "";
   const size = Math.abs(value);
+  if (Number.isSafeInteger(value)) return String(value);
+  if (Number(value.toPrecision(8)) === value) return size < 1e-4 ? value.toExponential() : String(value);
   if (size >= 1e9 || (size > 0 && size < 1e-4)) return Number(value.toPrecision(4)).toExponential();
   return String(size >= 1e4 ? Math.round(value) : Number(value.toPrecision(5)));
 }

@@ -7,17 +7,17 @@ import { queryApi } from "./api.js";
 const part = (title, ...children) => el("section", el("h3", title), children);
 const plural = (size, noun) => `${count(size)} ${noun}${size === 1 ? "" : "s"}`;
 
-function heading({ id, fate, results, attempts, run_time }) {
+function heading({ id, fate: outcome, results, attempts, run_time }) {
   const facts = [plural(results, "result"), run_time];
   if (attempts > 1) facts.push(plural(attempts, "start"));
-  return [el("div.title", el("h2", id), badge(fate)), el("p.note", facts.join("  ·  "))];
+  return [el("div.title", el("h2", id), badge(outcome)), el("p.note", facts.join("  ·  "))];
 }
 
-function failurePart({ failure, fate }) {
+function failurePart({ failure, outcome }) {
   return (
     failure &&
     part(
-      fate === "failed" ? "Failure" : "An earlier failure",
+      outcome === "failed" ? "Failure" : "An earlier failure",
       notice({ level: "error", text: failure.message }),
       failure.details && el("pre.traceback", failure.details),
     )
@@ -82,7 +82,7 @@ export class Drawer {
     }
     const { failure, config, result, checkpoints, directory, logs, figure, ...facts } = trial;
     this.#show.head(facts);
-    this.#show.failure({ failure, fate: trial.fate });
+    this.#show.failure({ failure, outcome: trial.fate });
     this.#show.values({ config, result });
     this.#show.files({ checkpoints, directory });
     this.#showLogs(logs);

@@ -31,7 +31,7 @@ export class FigureCard {
       choices: [],
     }));
     if (request !== this.#requests) return;
-    // The value that was chosen may be gone.
+    // After an error the choices are reset, since a chosen option may no longer exist.
     if (figure.choices.length === 0) this.#chosen = {};
     await this.#show(figure);
     this.node.ariaBusy = false;

@@ -36,8 +36,9 @@ function containing(columns, word) {
 // Every term must hold. One is a comparison, as in `lr < 0.01`, or text that some cell contains.
 export function filterFor(text, columns) {
   const tests = [...text.matchAll(TERM)].map(([term, name, operator, operand]) => {
-    // The user's own names come last, and win.
-    const column = columns.findLast((each) => each.name === name);
+    // A parameter or metric wins over a built-in column of the same name, whose key is its name.
+    const named = columns.filter((each) => each.name === name);
+    const column = named.findLast((each) => each.key !== name) ?? named[0];
     return column ? comparing(column, operator, operand) : containing(columns, term);
   });
   return (row) => tests.every((test) => test(row));

@@ -1,4 +1,4 @@
-// What won, what mattered, and what to change.
+// The overview tab: the best trial, the counts, advice, importance and the leading trials.
 import { badge, card, count, el, linkedRow, region, table, textCell, toneOf } from "./dom.js";
 import { figures } from "./figure.js";
 import { linkTo } from "./address.js";
@@ -10,10 +10,11 @@ function bestTile({ best, objective }) {
   if (!best) {
     return el("section.card.tile", el("h2", "Best value"), el("p.big.none", "none"));
   }
+  const label = best.repeats > 1 ? `mean ${objective.metric} of ${best.repeats} repeats` : objective.metric;
   const more = best.parameters.length - MOST_CHIPS;
   return el(
     "section.card.tile",
-    el("h2", `${objective.mode === "min" ? "Lowest" : "Highest"} ${objective.metric}`),
+    el("h2", `${objective.mode === "min" ? "Lowest" : "Highest"} ${label}`),
     el(
       "p.big",
       el("span.best", best.value),
@@ -21,6 +22,7 @@ function bestTile({ best, objective }) {
     ),
     el(
       "div.chips",
+      best.outcome !== "completed" && badge(best.outcome),
       best.parameters
         .slice(0, MOST_CHIPS)
         .map(([name, value]) => el("span.chip", { title: value }, el("span", name), value)),
@@ -65,8 +67,8 @@ function leaders({ metrics, parameters, rows }) {
     metrics.map((name) => el("th.metric", { title: name }, name)),
     parameters.map((name) => el("th", { title: name }, name)),
   ];
-  const rowOf = ({ number, id, fate, error, cells }) =>
-    linkedRow(linkTo({ trial: number }), id, el("td", { title: error }, badge(fate)), cells.map(textCell));
+  const rowOf = ({ number, id, fate: outcome, error, cells }) =>
+    linkedRow(linkTo({ trial: number }), id, el("td", { title: error }, badge(outcome)), cells.map(textCell));
   return rows.length > 0 && card("Leading trials", table(head, rows.map(rowOf)));
 }
 

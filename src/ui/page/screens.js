@@ -1,5 +1,5 @@
-// What the window holds: a folder's list, or one experiment. Each has `refresh()` to look for
-// news, `arrange()` to follow the address, and `dispose()`.
+// What the window holds: a folder's list, or one experiment. Each has `refresh()` to fetch
+// changes, `arrange()` to follow the address, and `dispose()`.
 import { badge, el, fill, notice, picker, region } from "./dom.js";
 import { Drawer } from "./drawer.js";
 import { experimentList } from "./folder.js";
@@ -66,7 +66,7 @@ export class ExperimentScreen {
   #drawer = null; // {key, part, throttle}
   #isDisposed = false;
 
-  // `folder` is the name of the one that holds it, if that is served too.
+  // `folder` is the name of the served folder that holds the experiment, or null.
   constructor(scope, folder) {
     this.#scope = scope;
     this.#folder = folder;
@@ -117,7 +117,7 @@ export class ExperimentScreen {
     }
     const pane = this.#pane;
     pane.part?.show?.(this.#summary);
-    // A timeline grows without news, and a comparison has another experiment's.
+    // The timeline grows with time alone, and a comparison also depends on the other experiment.
     const isStale = stamp !== pane.stamp || ["timeline", "compare"].includes(tab?.name);
     if (pane.part && isStale && (pane.throttle.isDue || state !== pane.state)) {
       Object.assign(pane, { stamp, state });

@@ -1,5 +1,5 @@
 // The tabs of an experiment. Each makes a pane, which has a `node`, `update()` to fetch and draw,
-// `dispose()`, and perhaps `show(summary)` for what needs no further endpoint.
+// `dispose()`, and perhaps `show(summary)` for what the summary already holds.
 import { figures } from "./figure.js";
 import { Comparison } from "./folder.js";
 import { Overview } from "./overview.js";
@@ -9,7 +9,7 @@ const ofViews = (name, label, ...views) => ({ name, label, views, make: (scope) 
 
 const TABS = [
   { name: "overview", label: "Overview", make: (scope) => new Overview(scope) },
-  { name: "trials", label: "Trials", make: (scope, summary) => new TrialTable(scope, summary) },
+  { name: "trials", label: "Trials", make: (scope) => new TrialTable(scope) },
   ofViews("curves", "Curves", "curves"),
   ofViews("parallel", "Parallel", "parallel"),
   ofViews("slices", "Slices", "slices"),
@@ -20,7 +20,7 @@ const TABS = [
   { name: "compare", label: "Compare", needsFolder: true, make: (scope) => new Comparison(scope) },
 ];
 
-// A damaged experiment has none.
+// A damaged experiment has no tabs.
 export function tabsFor(summary, isInFolder) {
   const applies = ({ views = [], needsFolder }) =>
     views.every((view) => summary.views.includes(view)) && (isInFolder || !needsFolder);

@@ -16,7 +16,7 @@ export class Throttle {
     return performance.now() >= this.#due;
   }
 
-  // The first time includes loading, and so says nothing of the later ones.
+  // The first run includes loading, so its duration does not predict the later ones.
   async run(work) {
     const isFirst = this.#due === 0;
     const start = performance.now();

@@ -5,10 +5,11 @@ import { linkTo } from "./address.js";
 import { queryApi } from "./api.js";
 
 const PAGE_ROWS = 50;
-// The places in a row, as trials.h has them.
+// The indices of a row's cells: see trial_rows in trials.h.
 const [NUMBER, ID, OUTCOME, ERROR, RESULTS, SECONDS, PARAMETERS, METRICS] = Array(8).keys();
 
-function columnsOf({ parameters, metrics }, hasErrors) {
+// `ranks` holds the engine's ranking by trial number: the page never decides which trial is best.
+function columnsOf({ parameters, metrics }, ranks, hasErrors) {
   const fixed = (name, at) => ({ name, key: name, of: (row) => row[at] });
   const listed = (at) => (name, index) => ({
     name,
@@ -19,20 +20,21 @@ function columnsOf({ parameters, metrics }, hasErrors) {
   return [
     { ...fixed("trial", ID), order: (row) => row[NUMBER] },
     fixed("status", OUTCOME),
+    { name: "rank", key: "rank", of: (row) => ranks.get(row[NUMBER]) },
     fixed("results", RESULTS),
-    fixed("seconds", SECONDS),
     ...metrics.map(listed(METRICS)),
     ...parameters.map(listed(PARAMETERS)),
+    fixed("seconds", SECONDS),
     ...(hasErrors ? [fixed("error", ERROR)] : []),
   ];
 }
 
 export class TrialTable {
-  #experiment;
+  #scope;
   #rows = []; // by number
   #revision = null;
   #columns = [];
-  #order = { key: "trial", isDescending: false };
+  #order = { key: "rank", isDescending: false };
   #kept = [];
   #page = 0;
   #filter = el("input", {
@@ -48,20 +50,21 @@ export class TrialTable {
   #table = table([], []);
   #showHead = region(this.#table.querySelector("tr"), () => this.#head());
 
-  constructor({ experiment }, { objective }) {
-    this.#experiment = experiment;
-    if (objective) {
-      this.#order = { key: `${METRICS} ${objective.metric}`, isDescending: objective.mode === "max" };
-    }
+  constructor(scope) {
+    this.#scope = scope;
     const bar = el("div.toolbar", this.#filter, this.#range, this.#back, this.#next);
     this.node = el("section.card.trials", bar, this.#table);
   }
 
   async update() {
-    const changes = await queryApi("trials", { experiment: this.#experiment, after: this.#revision });
+    const [changes, ranking] = await Promise.all([
+      queryApi("trials", { experiment: this.#scope.experiment, after: this.#revision }),
+      queryApi("ranking", this.#scope),
+    ]);
+    const ranks = new Map(ranking.trials.map((number, place) => [number, place + 1]));
     for (const row of changes.rows) this.#rows[row[NUMBER]] = row;
     this.#revision = changes.revision;
-    this.#columns = columnsOf(changes, this.#rows.some((row) => row[ERROR] !== ""));
+    this.#columns = columnsOf(changes, ranks, this.#rows.some((row) => row[ERROR] !== ""));
     this.#arrange(this.#page);
   }
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <set>
 
 #include "driver/progress_table.h"
@@ -36,15 +37,42 @@ TEST(Naming, P28_DirectoriesAreShortAndPortableAndKeepTheId) {
   EXPECT_LE(plan.directory.size(), 200);
 }
 
-TEST(ProgressTable, AlignsColumnsAndDropsParametersFirst) {
+TEST(ProgressTable, AlignsColumns) {
   const std::vector<ProgressRow> rows = {
-      {"a", "RUNNING", {{"act", "relu"}}, {{"loss", 0.25}}, 12, 75},
-      {"b", "ERROR", {{"act", "t\xc3\xa4nh"}}, {}, 3, 0.5}};
+      {"a", "RUNNING", {{"act", "relu"}}, {{"loss", 0.25}}, {}, 12, 75, TrialOutcome::kRunning},
+      {"b", "ERROR", {{"act", "t\xc3\xa4nh"}}, {}, {}, 3, 0.5, TrialOutcome::kFailed}};
   EXPECT_EQ(format_table(rows, 80),
             "Trial  status   act   iter    time  loss\n"
             "a      RUNNING  relu    12  1m 15s  0.25\n"
             "b      ERROR    t\xc3\xa4nh     3    0.5s\n");
-  EXPECT_THAT(format_table(rows, 35), StartsWith("Trial  status   iter    time  loss\n"));
+  EXPECT_THAT(format_table(rows, 35), StartsWith("Trial  status   act   iter  loss\n"));
+}
+
+TEST(ProgressTable, NoWidthKeepsAColumnInPlaceOfAMoreImportantOne) {
+  const std::vector<ProgressRow> rows = {{.name = "a",
+                                          .status = "TERMINATED",
+                                          .parameters = {{"a_long_parameter", 1}},
+                                          .objectives = {{"loss", 0.25}},
+                                          .metrics = {{"wall_s", 2}},
+                                          .outcome = TrialOutcome::kStoppedEarly}};
+  std::set<std::size_t> counts;
+  for (std::size_t width = 20; width < 90; ++width) {
+    const std::string table = format_table(rows, width);
+    EXPECT_LE(table.find('\n'), width);
+    std::vector<bool> is_shown;
+    for (const char* heading : {"loss", "outcome", "a_long_parameter", "iter", "wall_s", "time"}) {
+      is_shown.push_back(table.find(heading) != std::string::npos);
+    }
+    EXPECT_TRUE(std::is_sorted(is_shown.rbegin(), is_shown.rend())) << table;
+    counts.insert(std::ranges::count(is_shown, true));
+  }
+  EXPECT_EQ(counts.size(), 7);
+}
+
+TEST(ProgressTable, ParametersKeepTheDigitsThatWereTyped) {
+  const Map values{{"beta", 0.999999}, {"drawn", 1.0 / 3}};
+  EXPECT_EQ(format_parameters(values), "beta=0.999999, drawn=0.33333");
+  EXPECT_EQ(format_metrics(values), "beta=1, drawn=0.33333");
 }
 
 TEST(ProgressTable, UsersTextCannotSteerTheTerminal) {

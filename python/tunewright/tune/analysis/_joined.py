@@ -60,18 +60,20 @@ class JoinedAnalysis(ExperimentAnalysis):
     ) -> Trial | None:
         metric, mode = self._objective(metric, mode)
         winners = [
-            part._trial(number)
+            (part, ranked)
             for part in self._parts
-            for number in [
-                part._run.reader.best_trial(
+            if (
+                ranked := part._run.reader.best_trial(
                     part._numbers, (metric, mode), scope, filter_nan_and_inf
                 )
-            ]
-            if number is not None
+            )
         ]
-        summary = mode if scope == "all" else scope
-        best = _engine.best_of([each.metric_analysis[metric][summary] for each in winners], mode)
-        return None if best is None else winners[best]
+        best = _engine.best_of([ranked.value for _, ranked in winners], mode)
+        if best is None:
+            return None
+        part, ranked = winners[best]
+        part._warn_if_unsound(ranked.trial, metric, stacklevel=2)
+        return part._trial(ranked.trial)
 
     def get_best_checkpoint(
         self, trial: Trial | str, metric: str | None = None, mode: str | None = None

@@ -20,7 +20,7 @@ def leaderboard_html(reader: _engine.ExperimentReader, metric: str | None, mode:
         head.append("error")
         for cells, row in zip(rows, board["rows"], strict=True):
             cells.append(row["error"])
-    summary = ", ".join(f"{count:,} {fate}" for fate, count in board["counts"].items())
+    summary = ", ".join(f"{count:,} {outcome}" for outcome, count in board["counts"].items())
     caption = f"Trials: {summary or 'none'}."
     if len(reader) > _ROWS:
         caption += f" These are the {'best' if board['metrics'] else 'first'} {_ROWS}."

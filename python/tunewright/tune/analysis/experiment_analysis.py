@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -129,7 +130,10 @@ class ExperimentAnalysis:
         if mode is not None and metric is None:
             raise ValueError(f"mode={mode!r} needs a metric to pick each trial's best result by.")
         best_by = None if metric is None or mode is None else (metric, mode)
-        return data_frame(self._run.reader.trial_columns(self._numbers, best_by))
+        columns = self._run.reader.trial_columns(self._numbers, best_by)
+        if best_by and columns and metric not in columns:
+            warnings.warn(f"No trial has reported {metric!r}: showing last results", stacklevel=2)
+        return data_frame(columns)
 
     def get_all_configs(self, prefix: bool = False) -> dict[str, dict[str, Any]]:
         """Each trial's config, by trial id. With `prefix`, each is nested under "config"."""
@@ -197,7 +201,10 @@ class ExperimentAnalysis:
             filter_nan_and_inf: Whether to pass over infinite values. NaN never wins.
         """
         number = self._best(metric, mode, scope, filter_nan_and_inf)
-        return None if number is None else self._trial(number)
+        if number is None:
+            return None
+        self._warn_if_unsound(number, metric, stacklevel=2)
+        return self._trial(number)
 
     def get_best_config(
         self, metric: str | None = None, mode: str | None = None, scope: str = "last"
@@ -302,12 +309,28 @@ class ExperimentAnalysis:
         if len(self._numbers) == 1:
             return self._numbers[0]
         objective = self._objective(metric, mode)
-        return self._run.reader.best_trial(self._numbers, objective, scope, finite)
+        best = self._run.reader.best_trial(self._numbers, objective, scope, finite)
+        return None if best is None else best.trial
+
+    def _warn_if_unsound(self, number: int, metric: str | None, stacklevel: int) -> None:
+        """A config or a checkpoint does not show that its trial failed or broke a constraint."""
+        record, reader = self._run(number), self._run.reader
+        metric = metric or self.default_metric
+        if record.status == Trial.ERROR:
+            problem = f"failed: {record.failure.message if record.failure else 'no cause is known'}"
+        elif len(self._numbers) > 1 or metric is None:
+            return
+        elif reader.best_trial([number], (metric, "min"), "last", True) is None:
+            problem = f"is the only one. It breaks a constraint, or its {metric!r} is not finite"
+        else:
+            return
+        warnings.warn(f"The best trial, {record.name}, {problem}", stacklevel=stacklevel + 1)
 
     def _require_best(self, metric: str | None, mode: str | None, scope: str, finite: bool) -> int:
         number = self._best(metric, mode, scope, finite)
         if number is None:
             raise self._no_value_error(self._objective(metric, mode)[0], finite)
+        self._warn_if_unsound(number, metric, stacklevel=3)
         return number
 
     def _no_value_error(self, metric: str, finite: bool) -> RuntimeError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from tunewright._checkpoint import Checkpoint, CheckpointPath
-from tunewright._engine import ExperimentReader, TrialRecord
+from tunewright._engine import ExperimentReader, TrialFormatter, TrialRecord
 from tunewright._lazy import lazy_exports
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, Resources
 
@@ -23,7 +24,6 @@ class _Origin:
     experiment_path: str
     trainable_name: str
     stop: Mapping[str, float] = field(default_factory=dict)
-    result_constraints: tuple[str, ...] = ()
 
 
 class Trial:
@@ -45,6 +45,10 @@ class Trial:
     @property
     def _record(self) -> TrialRecord:
         return self._fetch(self._number)
+
+    @functools.cached_property
+    def _formatter(self) -> TrialFormatter:
+        return TrialFormatter(ExperimentReader.open(self._origin.experiment_path))
 
     @property
     def trial_id(self) -> str:
