@@ -4,6 +4,7 @@ project(tunewright VERSION 0.1.0 LANGUAGES CXX)
 
 option(TUNEWRIGHT_PYTHON "Build the Python module" OFF)
 option(TUNEWRIGHT_TESTS "Build the tests and benchmarks" OFF)
+option(TUNEWRIGHT_THREADED_TESTS_ONLY "Of the store and exec tests, build those that use threads" OFF)
 option(TUNEWRIGHT_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(TUNEWRIGHT_WERROR "Treat warnings as errors" OFF)
 

@@ -17,7 +17,7 @@ export CCACHE_DIR ?= $(HOME)/.cache/ccache
 export CXX
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
-.PHONY: demo build test test-integration lint format sanitize fuzz wheel clean
+.PHONY: demo build test test-integration lint format sanitize sanitize-threads fuzz wheel clean
 .NOTPARALLEL:
 
 demo: build $(ENVS)/main/demo.done
@@ -51,10 +51,10 @@ format: $(ENVS)/main/lint.done
 	ruff format
 	@clang-format -i $(CXX_FILES)
 
-sanitize: $(ENVS)/main/build.done
-	cmake --preset sanitize
-	cmake --build --preset sanitize
-	ctest --preset sanitize -j $(JOBS)
+sanitize sanitize-threads: $(ENVS)/main/build.done
+	cmake --preset $@
+	cmake --build --preset $@
+	ctest --preset $@ -j $(JOBS)
 
 FUZZ_SECONDS ?= 600
 fuzz: $(ENVS)/main/build.done build/debian-packages-fuzz.done

@@ -73,7 +73,7 @@ class Mirror::Impl {
   }
 
   ~Impl() {
-    if (thread_.joinable()) {
+    if (has_started_) {
       thread_.request_stop();
       if (lock_) {
         lease->cancel();
@@ -103,6 +103,7 @@ class Mirror::Impl {
     std::packaged_task task([this](const std::stop_token& stop) { run(stop); });
     outcome_ = task.get_future();
     thread_ = std::jthread(std::move(task));
+    has_started_ = true;
   }
 
   void fetch(const Trial& trial) {
@@ -133,6 +134,7 @@ class Mirror::Impl {
     if (outcome_.wait_for(Seconds(timeout_s)) != std::future_status::ready) {
       return false;
     }
+    thread_.join();  // or else it could be the one to destroy the exception that is read here
     try {
       outcome_.get();
     } catch (const StorageError& error) {
@@ -300,6 +302,7 @@ class Mirror::Impl {
 
   std::unique_ptr<WriterLock> lock_;
   remote::StoreContents published_;
+  bool has_started_ = false;
   bool is_disposable_ = false;  // the directory holds nothing that the store lacks
   TrialId known_trials_ = 0;    // those below this number may have run elsewhere
   std::set<std::string> fetched_;
