@@ -8,6 +8,8 @@ namespace tunewright {
 namespace {
 
 constexpr TrialId kRankStride = TrialId{1} << 40;
+// The least time, unless the limit itself is shorter, that the other ranks get after rank 0's end.
+constexpr double kPeerExitSeconds = 10;
 
 // When one worker dies the others raise, and their errors may arrive first. The death is the cause.
 int priority_as_cause(const Failure& failure) {
@@ -45,6 +47,8 @@ void Group::start(const command::Start& start) {
   for (const Placement& peer : start.placement.peers) {
     nodes.push_back(peer.node);
   }
+  time_limit_s_ = start.time_limit_s;
+  started_at_ = executor_.now();
   std::map<std::int64_t, std::int64_t> node_ranks;
   for (std::int64_t rank = 0; rank < membership_.size; ++rank) {
     const std::int64_t node = nodes.at(rank);
@@ -52,6 +56,8 @@ void Group::start(const command::Start& start) {
     own.directory = directory_of(start.directory, rank);
     own.placement = rank == 0 ? start.placement : start.placement.peers.at(rank - 1);
     own.placement.peers.clear();
+    // While rank 0 waits for the driver, the others wait for rank 0, where no supervisor sees it.
+    own.time_limit_s = rank == 0 ? start.time_limit_s : std::nullopt;
     own.group = membership_;
     own.group->rank = rank;
     own.group->local_rank = std::count(nodes.begin(), nodes.begin() + rank, node);
@@ -94,6 +100,19 @@ bool Group::translate(Event& event) {
   return true;
 }
 
+void Group::enforce_time_limit() {
+  if (!peers_deadline_ || executor_.now() < *peers_deadline_) {
+    return;
+  }
+  peers_deadline_.reset();
+  if (!failure_ && !is_stopped_) {
+    failure_ = {.kind = Failure::Kind::kTimedOut,
+                .message = fmt::format("passed its time limit of {:g} s (after rank 0 had ended)",
+                                       *time_limit_s_)};
+    send_to_peers(command::Kill{});
+  }
+}
+
 void Group::send(std::int64_t rank, decltype(Command::what) what) {
   if (!members_[rank].has_ended) {
     executor_.execute({worker_id(trial_, rank), std::move(what)});
@@ -127,6 +146,10 @@ void Group::answer_peers() {
 void Group::end(std::int64_t rank, std::optional<Failure> failure) {
   members_[rank].has_ended = true;
   --running_;
+  if (rank == 0 && time_limit_s_) {
+    peers_deadline_ = std::max(started_at_ + *time_limit_s_,
+                               executor_.now() + std::min(*time_limit_s_, kPeerExitSeconds));
+  }
   // After a Stop only rank 0's outcome counts, since the other ranks may be cut off mid-step.
   if (!failure || (is_stopped_ && rank > 0)) {
     answer_peers();

@@ -27,6 +27,9 @@ class Group {
   // Rewrites a worker's event as the trial's. False if it must not reach the engine.
   bool translate(Event& event);
 
+  // Ends the workers that outlive rank 0 past the time limit. Call it regularly.
+  void enforce_time_limit();
+
   [[nodiscard]] bool is_over() const { return running_ == 0; }
   [[nodiscard]] std::int64_t port() const { return membership_.port; }
 
@@ -48,6 +51,9 @@ class Group {
   std::vector<Member> members_;
   std::int64_t running_;
   std::map<std::int64_t, command::Switch> switches_;  // rank 0's answers other than Continue
+  std::optional<double> time_limit_s_;
+  double started_at_ = 0;
+  std::optional<double> peers_deadline_;  // set when rank 0 ends
   bool is_stopped_ = false;
   std::optional<Failure> failure_;
 };

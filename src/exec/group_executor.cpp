@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <unordered_map>
 
+#include "exec/executor_decorator.h"
 #include "exec/group.h"
 #include "os/rendezvous.h"
 #include "os/system_error.h"
@@ -11,18 +12,10 @@
 namespace tunewright {
 namespace {
 
-class GroupExecutor final : public Executor {
+class GroupExecutor final : public ExecutorDecorator {
  public:
   GroupExecutor(std::shared_ptr<Executor> inner, std::string experiment)
-      : inner_(std::move(inner)), experiment_(std::move(experiment)) {}
-
-  [[nodiscard]] std::vector<Node> nodes() const override { return inner_->nodes(); }
-  [[nodiscard]] bool is_elastic() const override { return inner_->is_elastic(); }
-  void set_demand(const std::vector<Demand>& demands) override { inner_->set_demand(demands); }
-  [[nodiscard]] double now() const override { return inner_->now(); }
-  void wake() override { inner_->wake(); }
-  void watch(int descriptor) override { inner_->watch(descriptor); }
-  void close() override { inner_->close(); }
+      : ExecutorDecorator(std::move(inner)), experiment_(std::move(experiment)) {}
 
   void execute(const Command& command) override {
     const auto* what = std::get_if<command::Start>(&command.what);
@@ -31,17 +24,20 @@ class GroupExecutor final : public Executor {
     } else if (const auto group = groups_.find(command.trial); group != groups_.end()) {
       group->second.execute(command);
     } else {
-      inner_->execute(command);
+      inner().execute(command);
     }
   }
 
   void poll(double timeout_s, std::vector<Event>& events) override {
     if (groups_.empty()) {
-      inner_->poll(timeout_s, events);
+      inner().poll(timeout_s, events);
       return;
     }
+    for (auto& [trial, group] : groups_) {
+      group.enforce_time_limit();
+    }
     std::vector<Event> worker_events;
-    inner_->poll(timeout_s, worker_events);
+    inner().poll(timeout_s, worker_events);
     for (Event& event : worker_events) {
       const auto group = groups_.find(Group::trial_of(event.trial));
       if (group == groups_.end() || group->second.translate(event)) {
@@ -68,7 +64,7 @@ class GroupExecutor final : public Executor {
       }
     }
     ports_.insert(membership.port);
-    groups_.try_emplace(trial, *inner_, trial, membership).first->second.start(start);
+    groups_.try_emplace(trial, inner(), trial, membership).first->second.start(start);
   }
 
   [[nodiscard]] std::string address_for(const Placement& placement) const {
@@ -77,7 +73,6 @@ class GroupExecutor final : public Executor {
     return is_together ? "127.0.0.1" : nodes().at(placement.node).address;
   }
 
-  std::shared_ptr<Executor> inner_;
   std::string experiment_;
   std::unordered_map<TrialId, Group> groups_;
   std::set<std::int64_t> ports_;

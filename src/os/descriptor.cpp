@@ -1,6 +1,7 @@
 #include "os/descriptor.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -88,6 +89,17 @@ IoResult write_some(int descriptor, std::string_view bytes) {
 void redirect(int target, const Descriptor& source) { dup2(source.get(), target); }
 
 bool close_on_exec(int descriptor) { return fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0; }
+
+void require_spare_descriptors(int any_open_descriptor) {
+  constexpr rlim_t kSpare = 32;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  // A new descriptor gets the lowest free number, so callers leave the highest ones free.
+  const auto lowest_free = static_cast<rlim_t>(duplicate(any_open_descriptor).get());
+  if (lowest_free + std::min(kSpare, limit.rlim_cur / 4) >= limit.rlim_cur) {
+    throw_system_error("open another socket", EMFILE);
+  }
+}
 
 std::vector<int> list_descriptors() { return list_numbered_entries("/proc/self/fd"); }
 

@@ -55,6 +55,8 @@ IoResult write_some(int descriptor, std::string_view bytes);
 void redirect(int target, const Descriptor& source);
 // Sets close-on-exec. False if it is not open.
 bool close_on_exec(int descriptor);
+// Throws ResourceShortage if this process is close to its limit on open files.
+void require_spare_descriptors(int any_open_descriptor);
 // The numbers of this process's open descriptors. One may be that of the listing itself.
 std::vector<int> list_descriptors();
 void close_descriptors_above(int last_kept);

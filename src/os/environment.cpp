@@ -59,6 +59,11 @@ std::map<std::string, std::string> own_environment() {
   return variables;
 }
 
+bool fits_environment(const std::string& name, const std::string& value) {
+  constexpr std::size_t kMaxStringBytes = 131072;  // Linux's MAX_ARG_STRLEN
+  return value.find('\0') == std::string::npos && name.size() + value.size() + 2 <= kMaxStringBytes;
+}
+
 std::vector<std::string> to_assignments(const std::map<std::string, std::string>& variables) {
   std::vector<std::string> assignments;
   assignments.reserve(variables.size());

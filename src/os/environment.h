@@ -12,6 +12,8 @@ std::string own_program();
 std::vector<std::string> own_arguments();
 std::map<std::string, std::string> own_environment();
 
+// Whether a program can be given this variable: it has no NUL character, and is not too long.
+bool fits_environment(const std::string& name, const std::string& value);
 // As NAME=value.
 std::vector<std::string> to_assignments(const std::map<std::string, std::string>& variables);
 

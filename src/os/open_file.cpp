@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <utility>
 
 #include "os/files.h"
 #include "os/system_error.h"
@@ -95,6 +97,16 @@ std::optional<std::string> read_at(const Descriptor& file, std::int64_t offset, 
 bool sync_to_disk(const Descriptor& file) {
   // Some file systems cannot sync a directory, and say EINVAL.
   return fsync(file.get()) == 0 || errno == EINVAL;
+}
+
+bool has_less_room_than(const std::string& path, std::int64_t bytes) {
+  struct statvfs usage{};
+  if (statvfs(path.c_str(), &usage) != 0 || usage.f_blocks == 0) {
+    return false;
+  }
+  const bool may_use_reserve = geteuid() == 0;
+  const std::uint64_t blocks = may_use_reserve ? usage.f_bfree : usage.f_bavail;
+  return std::cmp_less(blocks * usage.f_frsize, bytes) || (usage.f_files > 0 && usage.f_ffree == 0);
 }
 
 std::string make_temporary_directory(std::string_view prefix) {

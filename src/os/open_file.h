@@ -45,6 +45,10 @@ std::optional<std::string> read_at(const Descriptor& file, std::int64_t offset, 
 // Flushes a file or directory to the disk. False, with errno set, on failure.
 [[nodiscard]] bool sync_to_disk(const Descriptor& file);
 
+// Whether the file system that holds `path` lets this user write fewer bytes than this, or create
+// no more files. False if it does not tell.
+bool has_less_room_than(const std::string& path, std::int64_t bytes);
+
 // Creates a directory in the temporary one, for this user alone. Throws Error.
 std::string make_temporary_directory(std::string_view prefix);
 

@@ -10,6 +10,17 @@
 #include "os/procfs.h"
 
 namespace tunewright {
+namespace {
+
+// To kill, a failed fork's -1 and the group of process 1 mean every process, and 0 the caller's
+// whole group. None of these is a child.
+void signal_child(ProcessId child, int signal, bool with_group) {
+  if (child > 1) {
+    kill(with_group ? -child : child, signal);
+  }
+}
+
+}  // namespace
 
 static_assert(std::is_same_v<ProcessId, pid_t>);
 
@@ -19,11 +30,11 @@ ProcessId fork_process() { return fork(); }
 
 void exit_at_once(int code) { _exit(code); }
 
-void terminate_process(ProcessId process) { kill(process, SIGTERM); }
+void terminate_process(ProcessId process) { signal_child(process, SIGTERM, false); }
 
-void terminate_process_group(ProcessId leader) { killpg(leader, SIGTERM); }
+void terminate_process_group(ProcessId leader) { signal_child(leader, SIGTERM, true); }
 
-void kill_process(ProcessId process) { kill(process, SIGKILL); }
+void kill_process(ProcessId process) { signal_child(process, SIGKILL, false); }
 
 double peak_resident_kib(ProcessId process) {
   return read_labelled_number(fmt::format("/proc/{}/status", process), "VmHWM:").value_or(0);

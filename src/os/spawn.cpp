@@ -64,6 +64,9 @@ class SpawnAttributes {
     pid_t pid = 0;
     if (const int code = posix_spawnp(&pid, arguments.front().c_str(), &files_, &attributes_,
                                       to_pointers(arguments).data(), environment)) {
+      if (code == E2BIG) {
+        throw InvalidArgument(describe_system_error("start " + arguments.front(), code));
+      }
       throw_system_error("start " + arguments.front(), code);
     }
     return pid;
@@ -78,6 +81,14 @@ class SpawnAttributes {
 }  // namespace
 
 pid_t spawn(SpawnRequest request) {
+  for (const std::string& argument : request.arguments) {
+    if (const std::size_t end = argument.find('\0'); end != std::string::npos) {
+      throw InvalidArgument(
+          fmt::format("the argument that begins with '{:.100}' has a NUL character, which no "
+                      "program can be given",
+                      argument.substr(0, end)));
+    }
+  }
   return SpawnAttributes(request).run(
       request.arguments, request.environment ? to_pointers(*request.environment).data() : environ);
 }

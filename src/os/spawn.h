@@ -17,7 +17,8 @@ struct SpawnRequest {
 };
 
 // Starts a program in a session of its own. This does not copy the caller, whose threads and memory
-// would make a fork unsafe and slow. Throws Error if it cannot be run.
+// would make a fork unsafe and slow. Throws InvalidArgument for arguments that no program can be
+// given, and otherwise as throw_system_error does.
 ProcessId spawn(SpawnRequest request);
 // Runs a program to its end and returns its output. Throws Error, with the output, if it fails.
 std::string output_of(std::vector<std::string> arguments);

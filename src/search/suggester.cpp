@@ -1,6 +1,7 @@
 #include "search/suggester.h"
 
 #include <chrono>
+#include <system_error>
 #include <utility>
 
 namespace tunewright {
@@ -30,17 +31,26 @@ void Suggester::start(TrialId trial) {
   changed_.wait(lock, [&] { return !busy_; });
   started_ = trial_ = trial;
   std::swap(batch_, waiting_);
-  if (!wake_) {
+  if (!wake_ || !has_thread()) {
     compute();
     return;
   }
   busy_ = true;
   wants_wake_ = false;
-  if (!thread_.joinable()) {
-    thread_ = std::thread([this] { serve(); });
-  }
   changed_.notify_all();
   changed_.wait_for(lock, kInlineWait, [&] { return !busy_; });
+}
+
+// Starts the thread on first use. False while the system refuses it.
+bool Suggester::has_thread() {
+  try {
+    if (!thread_.joinable()) {
+      thread_ = std::thread([this] { serve(); });
+    }
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
 }
 
 bool Suggester::is_ready() {

@@ -32,6 +32,7 @@ class Suggester {
   std::optional<Suggestion> take();
 
  private:
+  bool has_thread();
   void compute();
   void serve();
 

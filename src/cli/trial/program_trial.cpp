@@ -9,6 +9,7 @@
 #include "cli/trial/report_reader.h"
 #include "exec/local/assignment.h"
 #include "exec/local/attempt.h"
+#include "exec/local/system_failures.h"
 #include "exec/worker/native_worker.h"
 #include "exec/worker/program_process.h"
 #include "os/clock.h"
@@ -64,7 +65,16 @@ std::vector<std::string> environment_for(const Runner& runner, const Worker& wor
   std::map<std::string, std::string> variables = runner.environment;
   const wire::Assign& trial = worker.trial();
   for_each_flat(trial.config, [&](std::string_view key, const Value& value) {
-    variables[variable_for(key)] = to_argument(value);
+    const std::string name = variable_for(key);
+    if (std::string text = to_argument(value); fits_environment(name, text)) {
+      variables[name] = std::move(text);
+    } else {
+      write_some(
+          kStandardError,
+          fmt::format("{} is not set, since its value is too long or has a NUL character. It is "
+                      "in the file that TUNEWRIGHT_CONFIG names.\n",
+                      name));
+    }
   });
   variables["TUNEWRIGHT_CONFIG"] = config_file(worker);
   variables["TUNEWRIGHT_TRIAL_ID"] = trial.id;
@@ -119,6 +129,10 @@ class ProgramTrial {
     std::vector<std::string> environment = environment_for(runner_, worker_);
     try {
       process_.emplace(runner_.owner, std::move(arguments), std::move(environment));
+    } catch (const ResourceShortage& error) {
+      return refused_start(error.what());
+    } catch (const InvalidArgument& error) {
+      return Failure{.message = error.what()};
     } catch (const Error& error) {
       return Failure{.kind = is_fixed ? Failure::Kind::kSetup : Failure::Kind::kRaised,
                      .message = error.what()};
@@ -169,7 +183,9 @@ class ProgramTrial {
       return worker_.stage_copy(path);
     }
     if (!fs::is_regular_file(path)) {
-      throw InvalidArgument(fmt::format("the checkpoint {} does not exist", path));
+      throw InvalidArgument(
+          fmt::format("the checkpoint {} {}", path,
+                      fs::exists(path) ? "is neither a file nor a folder" : "does not exist"));
     }
     const fs::path copy = worker_.open_staging() / fs::path(path).filename();
     if (std::error_code error; !fs::copy_file(path, copy, error)) {

@@ -11,7 +11,7 @@
 #include "exec/cluster/node_leases.h"
 #include "exec/cluster/relay.h"
 #include "exec/worker/staging.h"
-#include "os/clock.h"
+#include "os/active_clock.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
 #include "os/process.h"
@@ -33,7 +33,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
 
   [[nodiscard]] std::vector<Node> nodes() const override { return nodes_; }
   [[nodiscard]] bool is_elastic() const override { return is_elastic_; }
-  [[nodiscard]] double now() const override { return monotonic_seconds(); }
+  [[nodiscard]] double now() const override { return clock_.now(); }
   void wake() override { poller_.wake(); }
   void watch(int descriptor) override { poller_.watch(descriptor); }
   void set_demand(const std::vector<Demand>& demands) override;
@@ -71,6 +71,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   void send_checkpoint(TrialLocation& trial, std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] const std::string& experiment() const { return options_.job.worker.experiment; }
 
+  ActiveClock clock_;
   ClusterOptions options_;
   ProcessId driver_ = own_process_id();
   Descriptor trainable_;

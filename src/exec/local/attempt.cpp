@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "exec/local/system_failures.h"
 #include "os/signals.h"
 
 namespace tunewright {
@@ -30,6 +31,9 @@ bool is_interruption(const wire::Exited& exit) {
 }
 
 std::optional<Failure> Attempt::failure_after(const wire::Exited& exit) const {
+  if (exit.is_refused) {
+    return refused_start(exit.error);
+  }
   // With a busy driver, the limit can pass after the trainable has finished.
   if (exit.timed_out_at && (!done || done->at >= *exit.timed_out_at)) {
     return Failure{.kind = Failure::Kind::kTimedOut,

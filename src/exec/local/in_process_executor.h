@@ -8,7 +8,7 @@
 #include "exec/local/local_executor.h"
 #include "exec/protocol/object_files.h"
 #include "exec/worker/worker.h"
-#include "os/clock.h"
+#include "os/active_clock.h"
 #include "os/poller.h"
 
 namespace tunewright {
@@ -24,7 +24,7 @@ class InProcessExecutor final : public Executor, public DriverLink {
   void drive_with(std::function<bool()> step) { step_ = std::move(step); }
 
   [[nodiscard]] std::vector<Node> nodes() const override { return {node_}; }
-  [[nodiscard]] double now() const override { return monotonic_seconds(); }
+  [[nodiscard]] double now() const override { return clock_.now(); }
   void execute(const Command& command) override;
   void poll(double timeout_s, std::vector<Event>& events) override;
   void wake() override { poller_.wake(); }
@@ -46,6 +46,7 @@ class InProcessExecutor final : public Executor, public DriverLink {
   [[nodiscard]] bool has_work() const;
   wire::Message copy_through_codec(wire::Message message);
 
+  ActiveClock clock_;
   Node node_;
   wire::Setup setup_;
   ObjectFiles objects_;

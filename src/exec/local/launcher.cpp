@@ -2,6 +2,7 @@
 
 #include "exec/local/attempt.h"
 #include "exec/local/output_tail.h"
+#include "exec/local/system_failures.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
 #include "tunewright/error.h"
@@ -132,6 +133,9 @@ void Launcher::on_server_exit(const wire::Exited& exit) {
   failure_ = {.kind = is_setup ? Failure::Kind::kSetup : Failure::Kind::kCrashed,
               .message = "the process that loads the trainable ended: " + describe(exit),
               .details = tail_.last_lines()};
+  if (exit.is_refused) {
+    failure_ = refused_start(exit.error);
+  }
   state_ = State::kDead;
 }
 

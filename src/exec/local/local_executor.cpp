@@ -9,9 +9,12 @@
 #include <unordered_map>
 
 #include "exec/local/slot.h"
+#include "exec/local/start_retries.h"
+#include "exec/local/system_failures.h"
 #include "exec/worker/staging.h"
-#include "os/clock.h"
+#include "os/active_clock.h"
 #include "os/process.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {
@@ -26,13 +29,17 @@ class LocalExecutor final : public Executor {
  public:
   explicit LocalExecutor(LocalOptions options) : context_(std::move(options)) {
     if (const std::optional<Resources>& expected = context_.options.expected) {
-      launcher_for(worker_resources_of(first_placement(*expected), node()));
+      try {
+        launcher_for(worker_resources_of(first_placement(*expected), node()));
+      } catch (const ResourceShortage&) {
+        return;  // the first trial tries again
+      }
     }
   }
   ~LocalExecutor() override { LocalExecutor::close(); }
 
   [[nodiscard]] std::vector<Node> nodes() const override { return {node()}; }
-  [[nodiscard]] double now() const override { return monotonic_seconds(); }
+  [[nodiscard]] double now() const override { return clock_.now(); }
   void wake() override { context_.poller.wake(); }
   void watch(int descriptor) override { context_.poller.watch(descriptor); }
   void execute(const Command& command) override;
@@ -65,9 +72,11 @@ class LocalExecutor final : public Executor {
   void cancel(TrialId trial);
   void echo(Attempt& attempt, bool is_last);
   void end(Attempt attempt, std::optional<Failure> failure, bool is_interrupted);
+  void release_unused_slots();
   void tick();
   void wait_until(double timeout_s, const std::function<bool()>& is_done);
 
+  ActiveClock clock_;
   LaunchContext context_;
   std::vector<Event> events_;
   std::map<WorkerResources, std::shared_ptr<Launcher>> launchers_;
@@ -77,6 +86,7 @@ class LocalExecutor final : public Executor {
   std::map<TrialId, DelayedFailure> delayed_;
   double next_tick_ = 0;
   bool has_warned_of_hazard_ = false;
+  bool was_refused_ = false;  // a start, since unused slots were last released
 };
 
 Placement LocalExecutor::first_placement(const Resources& resources) const {
@@ -137,13 +147,14 @@ void LocalExecutor::start(TrialId trial, const command::Start& start) {
                             .name = start.name,
                             .directory = directory,
                             .time_limit_s = start.time_limit_s}};
-  Failure::Kind kind = Failure::Kind::kRaised;
   try {
     queued.assignment = make_assignment(start, node());
-    kind = Failure::Kind::kSetup;
     queued.launcher = launcher_for(worker_resources_of(start, node()));
+  } catch (const InvalidArgument& error) {
+    end(std::move(queued.attempt), Failure{.message = error.what()}, false);
+    return;
   } catch (const Error& error) {
-    end(std::move(queued.attempt), Failure{.kind = kind, .message = error.what()}, false);
+    end(std::move(queued.attempt), failure_to_start(error), false);
     return;
   }
   queued.assignment.output = locate(options.output_file);
@@ -176,14 +187,13 @@ void LocalExecutor::dispatch(Queued queued) {
              launcher.hazard())}});
   }
   try {
+    // The store needs descriptors too, and cannot wait for them.
+    require_spare_descriptors(context_.poller.descriptor());
     Slot& slot = slot_for(queued.launcher);
     slot.run(attempt, std::move(queued.assignment));
     running_[trial] = &slot;
-  } catch (const StorageError& error) {
-    end(std::move(attempt), Failure{.kind = Failure::Kind::kStorage, .message = error.what()},
-        false);
   } catch (const Error& error) {
-    end(std::move(attempt), Failure{.kind = Failure::Kind::kSetup, .message = error.what()}, false);
+    end(std::move(attempt), failure_to_start(error), false);
   }
 }
 
@@ -238,6 +248,10 @@ void LocalExecutor::echo(Attempt& attempt, bool is_last) {
 void LocalExecutor::end(Attempt attempt, std::optional<Failure> failure, bool is_interrupted) {
   running_.erase(attempt.trial);
   echo(attempt, true);
+  if (failure && !is_interrupted) {
+    was_refused_ |= failure->kind == Failure::Kind::kLost;
+    blame_full_disk(*failure, attempt.directory, context_.options.environment);
+  }
   if (failure || !attempt.done) {
     remove_tree(staging_path(attempt.directory, attempt.number, attempt.staged));
   }
@@ -246,6 +260,16 @@ void LocalExecutor::end(Attempt attempt, std::optional<Failure> failure, bool is
                                now() + context_.options.signal_hold_s};
   } else {
     events_.push_back({attempt.trial, attempt.number, event::Ended{std::move(failure)}});
+  }
+}
+
+// Idle supervisors and workers may be all that keeps other trials from starting.
+void LocalExecutor::release_unused_slots() {
+  slots_.remove_if([](const Slot& slot) { return slot.is_empty(); });
+  for (Slot& slot : slots_) {
+    if (slot.has_idle_worker()) {
+      slot.retire();
+    }
   }
 }
 
@@ -275,6 +299,9 @@ void LocalExecutor::poll(double timeout_s, std::vector<Event>& events) {
       tick();
     }
   } while (events_.empty() && !is_woken && now() < deadline);
+  if (std::exchange(was_refused_, false)) {
+    release_unused_slots();
+  }
   std::ranges::move(events_, std::back_inserter(events));
   events_.clear();
 }
@@ -319,7 +346,8 @@ void LocalExecutor::close() {
 }  // namespace
 
 std::unique_ptr<Executor> make_local_executor(LocalOptions options) {
-  return std::make_unique<LocalExecutor>(std::move(options));
+  const double patience_s = options.worker.start_patience_s;
+  return with_start_retries(std::make_unique<LocalExecutor>(std::move(options)), patience_s);
 }
 
 }  // namespace tunewright

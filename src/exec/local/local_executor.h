@@ -16,6 +16,8 @@ struct WorkerOptions {
   Node node;
   std::vector<std::string> objectives;  // the metrics that must be numbers
   Map language_options;                 // wire::Setup::options
+  // How long to try again while the system refuses to start a worker and no other is running.
+  double start_patience_s = 5;
 };
 
 struct LocalOptions {

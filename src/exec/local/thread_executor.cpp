@@ -5,12 +5,16 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "base/overloaded.h"
 #include "exec/local/assignment.h"
-#include "os/clock.h"
+#include "exec/local/start_retries.h"
+#include "exec/local/system_failures.h"
+#include "os/active_clock.h"
 #include "os/poller.h"
+#include "os/system_error.h"
 
 namespace tunewright {
 namespace {
@@ -63,7 +67,7 @@ class ThreadExecutor final : public Executor {
       : node_(options.node), setup_(make_setup(options)), run_(std::move(run)) {}
 
   [[nodiscard]] std::vector<Node> nodes() const override { return {node_}; }
-  [[nodiscard]] double now() const override { return monotonic_seconds(); }
+  [[nodiscard]] double now() const override { return clock_.now(); }
   void wake() override { poller_.wake(); }
   void watch(int descriptor) override { poller_.watch(descriptor); }
   void close() override { threads_.clear(); }
@@ -97,6 +101,9 @@ class ThreadExecutor final : public Executor {
     };
     try {
       threads_.try_emplace(trial, setup_, make_assignment(start, node_), deliver, run_);
+    } catch (const std::system_error& error) {
+      deliver(
+          wire::Done{refused_start(describe_system_error("start a thread", error.code().value()))});
     } catch (const std::exception&) {
       deliver(wire::Done{current_failure()});
     }
@@ -107,6 +114,7 @@ class ThreadExecutor final : public Executor {
     return std::exchange(events_, {});
   }
 
+  ActiveClock clock_;
   Node node_;
   wire::Setup setup_;
   NativeTrial run_;
@@ -119,7 +127,8 @@ class ThreadExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_thread_executor(const WorkerOptions& options, NativeTrial run) {
-  return std::make_unique<ThreadExecutor>(options, std::move(run));
+  return with_start_retries(std::make_unique<ThreadExecutor>(options, std::move(run)),
+                            options.start_patience_s);
 }
 
 }  // namespace tunewright

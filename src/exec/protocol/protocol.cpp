@@ -68,6 +68,7 @@ void list_fields(Exited& message, auto& field) {
   field("timed_out_at", message.timed_out_at);
   field("outlived_grace", message.outlived_grace);
   field("error", message.error);
+  field("is_refused", message.is_refused);
 }
 
 void list_fields(Ready& message, auto& field) { field("hazard", message.hazard); }

@@ -23,6 +23,7 @@ inline constexpr std::size_t kMaxFrameBytes = kMaxValueBytes + (std::size_t{1} <
 // A worker program finds these open when it starts.
 inline constexpr int kChannelDescriptor = 3;
 inline constexpr int kTrainableDescriptor = 4;
+inline constexpr int kWaitMeterDescriptor = 5;
 
 // The first message to a worker program.
 struct Setup {
@@ -81,13 +82,15 @@ struct Expire {
 };
 // To a supervisor: forget the deadlines. It echoes this, unless it has signalled the job.
 struct Release {};
-// From a supervisor whose job's whole process tree is gone.
+// From a supervisor whose job's whole process tree is gone, or from a fork server on behalf of a
+// supervisor that it could not fork.
 struct Exited {
   std::int64_t code = 0;
   std::int64_t signal = 0;
   std::optional<double> timed_out_at;  // monotonic_seconds()
   bool outlived_grace = false;
-  std::string error;  // why the job could not be started, or empty
+  std::string error;        // why the job could not be started, or empty
+  bool is_refused = false;  // the system had no process to spare, and may have one later
 };
 
 using Message = std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save,

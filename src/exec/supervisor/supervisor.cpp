@@ -1,35 +1,45 @@
 #include "exec/supervisor/supervisor.h"
 
-#include <fmt/format.h>
-
-#include <cstring>
+#include <algorithm>
 #include <limits>
+#include <utility>
+#include <vector>
 
+#include "os/active_clock.h"
 #include "os/clock.h"
+#include "os/memory_file.h"
 #include "os/process.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
 #include "os/spawn.h"
+#include "os/system_error.h"
 #include "os/wait.h"
 
 namespace tunewright {
 namespace {
 
 constexpr double kDriverCheckSeconds = 0.25;
+// A time limit that stands still just above zero must not make the supervisor spin.
+constexpr double kShortestWaitSeconds = 0.005;
 
 // The first descriptor becomes both standard output and standard error.
-[[noreturn]] void run_program(wire::Launch& launch, const std::vector<Descriptor>& descriptors) {
+[[noreturn]] void run_program(wire::Launch& launch, const std::vector<Descriptor>& descriptors,
+                              const Descriptor& wait_meter) {
   std::vector<int> numbers{descriptors.front().get()};
   for (const Descriptor& descriptor : descriptors) {
     numbers.push_back(descriptor.get());
   }
+  numbers.push_back(wait_meter.get());
   replace_fork(std::move(launch.arguments), std::move(launch.environment), numbers);
 }
 
 }  // namespace
 
 Supervisor::Supervisor(Descriptor control, ProcessId driver)
-    : control_(std::move(control)), driver_(driver) {
+    : control_(std::move(control)),
+      driver_(driver),
+      wait_meter_file_(make_memory_file("tunewright-waits")),
+      wait_meter_(wait_meter_file_) {
   block_signals();
   start_own_session();
   adopt_orphans();
@@ -38,6 +48,7 @@ Supervisor::Supervisor(Descriptor control, ProcessId driver)
 std::optional<Descriptor> Supervisor::serve() {
   try {
     while (wait_for_events()) {
+      count_time();
       while (std::optional<wire::Message> message = control_.next()) {
         if (auto* request = std::get_if<wire::Launch>(&*message)) {
           if (std::optional<Descriptor> channel = launch(*request)) {
@@ -61,9 +72,9 @@ std::optional<Descriptor> Supervisor::serve() {
 bool Supervisor::wait_for_events() {
   double timeout_s =
       driver_.descriptor() >= 0 ? std::numeric_limits<double>::infinity() : kDriverCheckSeconds;
-  if (job_ && (job_->kill_at || job_->limit_at)) {
-    const double deadline = job_->kill_at ? *job_->kill_at : *job_->limit_at;
-    timeout_s = std::min(timeout_s, deadline - monotonic_seconds());
+  if (job_ && (job_->grace_left_s || job_->time_left_s)) {
+    const double left_s = job_->grace_left_s ? *job_->grace_left_s : *job_->time_left_s;
+    timeout_s = std::clamp(left_s, kShortestWaitSeconds, kSuspensionCheckSeconds);
   }
   const auto [is_driver_readable, has_child_exited, has_message] = wait_until_readable(
       {driver_.descriptor(), child_exits_.descriptor(), control_.descriptor()}, timeout_s);
@@ -85,6 +96,7 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
     descriptors.push_back(control_.take_descriptor());
   } while (std::ssize(descriptors) < launch.descriptors);
 
+  wait_meter_.end_wait();  // the previous job may have been killed while it waited
   const ProcessId supervisor = own_process_id();
   const ProcessId pid = fork_process();
   if (pid == 0) {
@@ -94,41 +106,55 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
     if (launch.arguments.empty()) {
       return std::move(descriptors.front());
     }
-    run_program(launch, descriptors);
+    run_program(launch, descriptors, wait_meter_file_);
   }
   if (pid < 0) {
-    control_.send(wire::Exited{.error = fmt::format("cannot fork: {}", std::strerror(errno))});
+    control_.send(wire::Exited{.error = describe_system_error("fork"), .is_refused = true});
     return std::nullopt;
   }
-  job_ = Job{.pid = pid, .grace_s = launch.grace_s};
-  if (launch.time_limit_s) {
-    job_->limit_at = monotonic_seconds() + *launch.time_limit_s;
-  }
+  job_ = Job{.pid = pid, .grace_s = launch.grace_s, .time_left_s = launch.time_limit_s};
   return std::nullopt;
 }
 
 void Supervisor::handle(const wire::Message& message) {
   if (const auto* limit = std::get_if<wire::Limit>(&message)) {
-    job_->limit_at = monotonic_seconds() + limit->seconds;
+    job_->time_left_s = limit->seconds;
   } else if (const auto* request = std::get_if<wire::Expire>(&message)) {
     expire(request->sends_sigterm);
   } else if (std::holds_alternative<command::Kill>(message)) {
     job_->is_signalled = true;
     kill_process(job_->pid);
   } else if (std::holds_alternative<wire::Release>(message) && !job_->is_signalled) {
-    job_->limit_at.reset();
-    job_->kill_at.reset();
+    job_->time_left_s.reset();
+    job_->grace_left_s.reset();
     control_.send(wire::Release{});
   }
 }
 
 void Supervisor::expire(bool sends_sigterm) {
-  job_->limit_at.reset();
-  if (!job_->kill_at) {
-    job_->kill_at = monotonic_seconds() + job_->grace_s;
+  job_->time_left_s.reset();
+  if (!job_->grace_left_s) {
+    job_->grace_left_s = job_->grace_s;
   }
   if (sends_sigterm && !std::exchange(job_->is_signalled, true)) {
     terminate_process(job_->pid);
+  }
+}
+
+// Takes the time since the previous call off the job's deadlines.
+void Supervisor::count_time() {
+  const double now = monotonic_seconds();
+  const double waits_s = wait_meter_.total_seconds(now);
+  const double passed_s = now - std::exchange(counted_at_, now);
+  const double waited_s = waits_s - std::exchange(counted_waits_s_, waits_s);
+  if (!job_ || passed_s > kSuspensionSeconds) {
+    return;
+  }
+  if (job_->time_left_s) {
+    *job_->time_left_s -= passed_s - waited_s;
+  }
+  if (job_->grace_left_s) {
+    *job_->grace_left_s -= passed_s;
   }
 }
 
@@ -136,13 +162,12 @@ void Supervisor::enforce_deadlines() {
   if (!job_) {
     return;
   }
-  const double now = monotonic_seconds();
-  if (job_->limit_at && now >= *job_->limit_at) {
-    job_->exit.timed_out_at = now;
+  if (job_->time_left_s && *job_->time_left_s <= 0) {
+    job_->exit.timed_out_at = monotonic_seconds();
     expire(true);
   }
-  if (job_->kill_at && now >= *job_->kill_at) {
-    job_->kill_at.reset();
+  if (job_->grace_left_s && *job_->grace_left_s <= 0) {
+    job_->grace_left_s.reset();
     job_->exit.outlived_grace = true;
     handle(command::Kill{});
   }

@@ -10,6 +10,15 @@
 namespace tunewright {
 namespace {
 
+std::optional<Failure> run_with_logs(const NativeTrial& run, Worker& worker) {
+  try {
+    worker.redirect_output();
+  } catch (const Error&) {
+    return current_failure();
+  }
+  return run(worker);
+}
+
 void run_assigned_trials(const std::function<NativeTrial(const wire::Setup&)>& prepare) {
   WorkerProgram program;
   block_signals();
@@ -21,8 +30,7 @@ void run_assigned_trials(const std::function<NativeTrial(const wire::Setup&)>& p
   }
   const NativeTrial run = prepare(program.setup());
   for (Worker worker(program); worker.await_trial();) {
-    worker.redirect_output();
-    worker.finish(run(worker), true);
+    worker.finish(run_with_logs(run, worker), true);
   }
 }
 

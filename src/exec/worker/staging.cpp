@@ -8,6 +8,7 @@
 
 #include "exec/executor.h"
 #include "os/descriptor.h"
+#include "os/file_tree.h"
 #include "os/open_file.h"
 #include "os/system_error.h"
 
@@ -26,6 +27,9 @@ constexpr std::int64_t kChunkBytes = 262144;
 void copy_contents(const fs::path& source, const fs::path& target) {
   const Descriptor input = open_to_read(source);
   const std::optional<FileStatus> status = status_of(input);
+  if (!status && errno == ENOENT) {
+    return;  // a temporary file that has been removed since it was listed
+  }
   if (!status) {
     fail(source);
   }
@@ -56,21 +60,20 @@ bool is_checkpoint_folder(const std::string& name) {
           name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos);
 }
 
-void copy_directory(const fs::path& source, const fs::path& target, const fs::path& trial) {
-  const bool is_trial_directory = fs::equivalent(source, trial);
-  for (const fs::directory_entry& entry : fs::directory_iterator(source)) {
-    const fs::path name = entry.path().filename();
-    if (entry.is_regular_file()) {
-      copy_contents(entry.path(), target / name);
-    } else if (entry.is_directory()) {
-      if (!is_trial_directory || !is_checkpoint_folder(name.string())) {
-        fs::create_directory(target / name);
-        copy_directory(entry.path(), target / name, trial);
-      }
-    } else if (entry.is_symlink()) {
-      fs::copy_symlink(entry.path(), target / name);
-    }
+// False for a folder that is left out.
+bool copy_entry(const TreeEntry& entry, const fs::path& staging) {
+  const fs::path target = staging / entry.relative;
+  if (entry.kind == TreeEntry::Kind::kFile) {
+    copy_contents(entry.path, target);
+  } else if (entry.kind == TreeEntry::Kind::kLink) {
+    fs::copy_symlink(entry.path, target);
+  } else if (is_checkpoint_folder(entry.path.filename()) &&
+             fs::equivalent(entry.path.parent_path(), staging.parent_path())) {
+    return false;
+  } else {
+    fs::create_directory(target);
   }
+  return true;
 }
 
 void sync_one(const fs::path& path) {
@@ -103,7 +106,7 @@ void make_empty_directory(const std::string& path) {
 void copy_to_staging(const std::string& source, const std::string& staging) {
   const fs::path trial = fs::path(staging).parent_path();
   try {
-    copy_directory(source, staging, trial);
+    walk_tree(source, [&](const TreeEntry& entry) { return copy_entry(entry, staging); }, staging);
   } catch (const fs::filesystem_error& error) {
     remove_tree(staging);
     throw_write_error(fmt::format("copy the checkpoint {} to {} (at {})", source, trial.string(),
@@ -115,8 +118,10 @@ void copy_to_staging(const std::string& source, const std::string& staging) {
 void sync_tree(const std::string& path) {
   try {
     if (fs::is_directory(path)) {
-      for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-        if (entry.is_regular_file() || entry.is_directory()) {
+      for (const fs::directory_entry& entry :
+           fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+        if (std::error_code ignored;
+            entry.is_regular_file(ignored) || entry.is_directory(ignored)) {
           sync_one(entry.path());
         }
       }

@@ -16,7 +16,8 @@ std::string staging_path(const std::string& trial_directory, std::int64_t attemp
 std::string make_draft_path(const std::string& folder);
 
 void make_empty_directory(const std::string& path);
-// Copies a directory's contents, following links. The source may hold the staging folder itself.
+// Copies a directory's contents, as walk_tree lists them. The source may hold the staging folder
+// itself.
 void copy_to_staging(const std::string& source, const std::string& staging);
 // Flushes a file, or a directory with all in it, to the disk. A missing path is not an error.
 void sync_tree(const std::string& path);

@@ -12,6 +12,7 @@
 #include "os/descriptor.h"
 #include "os/open_file.h"
 #include "os/process.h"
+#include "os/system_error.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -108,6 +109,11 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
   const std::string& experiment = link_.setup().experiment;
   const std::string folder = staging();
   const std::optional<std::string> entry = below(folder, saved);
+  // Many writers, std::ofstream among them, cut a file short without a word when the disk fills.
+  if (entry && has_less_room_than(folder, 1)) {
+    remove_tree(folder);
+    throw_write_error("write a checkpoint in " + directory_, ENOSPC);
+  }
   if (!entry) {
     remove_tree(folder);
     sync_tree(saved);

@@ -2,11 +2,15 @@
 
 #include <cstdio>
 #include <ctime>
+#include <limits>
 
 #include "exec/supervisor/supervisor.h"
 #include "os/fork_safety.h"
 #include "os/process.h"
+#include "os/signal_watch.h"
 #include "os/signals.h"
+#include "os/system_error.h"
+#include "os/wait.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -19,6 +23,7 @@ WorkerProgram::WorkerProgram() : channel_(Descriptor(wire::kChannelDescriptor)) 
     throw Error("a worker must be started by Tunewright's executor");
   }
   setup_ = std::get<wire::Setup>(std::move(*message));
+  wait_meter_.emplace(Descriptor(wire::kWaitMeterDescriptor));
   channel_->use_objects(objects_.emplace(setup_.experiment));
   // Line buffering, so that a killed trial's log has every line that it printed.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
@@ -26,9 +31,18 @@ WorkerProgram::WorkerProgram() : channel_(Descriptor(wire::kChannelDescriptor)) 
   format_date(std::time(nullptr));
 }
 
-void WorkerProgram::send(wire::Message message) { channel_->send(std::move(message)); }
+void WorkerProgram::send(wire::Message message) {
+  expects_answer_ = std::holds_alternative<event::Reported>(message) ||
+                    std::holds_alternative<event::Saved>(message);
+  const WaitMeter::Wait wait(*wait_meter_);
+  channel_->send(std::move(message));
+}
 
 std::optional<wire::Message> WorkerProgram::receive() {
+  std::optional<WaitMeter::Wait> wait;
+  if (expects_answer_) {
+    wait.emplace(*wait_meter_);
+  }
   std::optional<wire::Message> message = channel_->receive();
   if (!message && channel_->is_closed()) {
     return command::Kill{};
@@ -42,25 +56,46 @@ bool WorkerProgram::serve_forks(const std::function<ProcessId()>& fork) {
   const std::string hazard = find_fork_hazard();
   read_files_ = find_read_files(wire::kTrainableDescriptor);
   send(wire::Ready{hazard});
+  // Supervisors that have exited count against the limit on processes until they are reaped.
+  Children supervisors;
+  const ChildExitWatch child_exits;
   while (hazard.empty() && !channel_->is_closed()) {
-    if (!channel_->receive()) {
-      continue;
-    }
-    Descriptor control = channel_->take_descriptor();
-    // If the fork fails, the driver sees the control socket close.
-    if (fork() == 0) {
-      channel_.reset();
-      control_ = std::move(control);
-      return true;
+    wait_until_readable({channel_->descriptor(), child_exits.descriptor(), -1},
+                        std::numeric_limits<double>::infinity());
+    child_exits.clear();
+    supervisors.reap();
+    channel_->read();
+    while (channel_->next()) {
+      if (fork_supervisor(fork, supervisors)) {
+        return true;
+      }
     }
   }
   return false;
 }
 
+// True in the child.
+bool WorkerProgram::fork_supervisor(const std::function<ProcessId()>& fork, Children& supervisors) {
+  Descriptor control = channel_->take_descriptor();
+  const ProcessId pid = fork();
+  if (pid == 0) {
+    channel_.reset();
+    control_ = std::move(control);
+  } else if (pid > 0) {
+    supervisors.add(pid);
+  } else {
+    wire::Exited refusal{.error = describe_system_error("fork"), .is_refused = true};
+    Channel(std::move(control)).send(std::move(refusal));
+  }
+  return pid == 0;
+}
+
 void WorkerProgram::supervise() {
   std::optional<Descriptor> socket;
   try {
-    socket = Supervisor(std::move(control_), static_cast<ProcessId>(setup_.driver_pid)).serve();
+    Supervisor supervisor(std::move(control_), static_cast<ProcessId>(setup_.driver_pid));
+    wait_meter_ = supervisor.wait_meter();
+    socket = supervisor.serve();
   } catch (const Error&) {
     exit_at_once(1);
   }

@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "exec/protocol/channel.h"
+#include "exec/supervisor/wait_meter.h"
 #include "exec/worker/worker.h"
 #include "os/descriptor.h"
 #include "os/process.h"
+#include "os/spawn.h"
 
 namespace tunewright {
 
@@ -22,17 +24,22 @@ class WorkerProgram final : public DriverLink {
   std::optional<wire::Message> receive() override;
 
   // For a fork server that has loaded the trainable: tells the driver whether forking is safe, and
-  // forks with `fork` as often as the driver asks. Returns true in each child, which must call
-  // supervise, and false in the server once it is no longer needed. Signals stay blocked.
+  // forks with `fork`, which must set errno if it fails, as often as the driver asks. Returns true
+  // in each child, which must call supervise, and false in the server once it is no longer needed.
+  // Signals stay blocked.
   bool serve_forks(const std::function<ProcessId()>& fork);
   // Runs a Supervisor, and exits with it. Returns in each of its forks, which is a worker, with
   // signals still blocked.
   void supervise();
 
  private:
+  bool fork_supervisor(const std::function<ProcessId()>& fork, Children& supervisors);
+
   std::optional<Channel> channel_;
   wire::Setup setup_;
   std::optional<ObjectFiles> objects_;
+  std::optional<WaitMeter> wait_meter_;
+  bool expects_answer_ = false;
   Descriptor control_;
   std::vector<int> read_files_;
 };

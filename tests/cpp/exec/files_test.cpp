@@ -1,4 +1,7 @@
 #include <gmock/gmock.h>
+#include <sys/stat.h>
+
+#include <map>
 
 #include "exec/local/output_tail.h"
 #include "exec/worker/staging.h"
@@ -76,6 +79,37 @@ TEST(Staging, CopiesThroughLinksAndKeepsTheSource) {
   EXPECT_EQ(read_small_file(staging + "/sub/weights"), "w");
   EXPECT_EQ(read_small_file(staging + "/link"), "linked");
   EXPECT_EQ(read_small_file(folder / "source/sub/weights"), "w");
+}
+
+TEST(Staging, KeepsLinksThatCannotBeFollowedAndLeavesOutFifos) {
+  const Scratch folder;
+  const Scratch experiment;
+  folder.append("source/sub/weights", "w");
+  folder.append("other/file", "f");
+  ASSERT_EQ(mkfifo((folder / "source/fifo").c_str(), 0600), 0);
+  const std::map<std::string, std::string> links = {{"dangling", "nowhere"},
+                                                    {"self", "self"},
+                                                    {"here", "."},
+                                                    {"sub/up", ".."},
+                                                    {"root", "/"},
+                                                    {"device", "/dev/zero"},
+                                                    {"results", experiment.path()}};
+  for (const auto& [name, target] : links) {
+    fs::create_symlink(target, folder / "source/" + name);
+  }
+  fs::create_symlink("../other", folder / "source/there");
+  fs::create_symlink("../source", folder / "other/back");
+  const std::string staging = staging_path(experiment / "trial", 1, 0);
+  make_empty_directory(staging);
+  copy_to_staging(folder / "source", staging);
+  sync_tree(staging);
+  for (const auto& [name, target] : links) {
+    EXPECT_EQ(fs::read_symlink(staging + "/" + name), target);
+  }
+  EXPECT_TRUE(fs::is_symlink(staging + "/there/back"));
+  EXPECT_EQ(read_small_file(staging + "/there/file"), "f");
+  EXPECT_EQ(read_small_file(staging + "/sub/weights"), "w");
+  EXPECT_FALSE(fs::exists(staging + "/fifo"));
 }
 
 TEST(Staging, TheTrialsOwnDirectoryIsCopiedWithoutItsCheckpoints) {

@@ -48,6 +48,8 @@ class LocalExecutorTest : public testing::Test {
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child process is left";
   }
 
+  void restart() { executor_.reset(); }
+
   Executor& executor() {
     if (!executor_) {
       executor_ = make_local_executor(options);
@@ -187,6 +189,22 @@ TEST_F(LocalExecutorTest, P4_TheTimeLimitHoldsWhileTheDriverIsBusy) {
   EXPECT_TRUE(vanishes(result["daemon"]));
   EXPECT_EQ(ending(0).value().kind, Kind::kTimedOut);
   EXPECT_THAT(notices, ElementsAre(HasSubstr("trial0 did not exit within 0.05 s")));
+}
+
+TEST_F(LocalExecutorTest, AWaitForTheDriverUsesUpNoTimeLimitInAForkOrAFreshProgram) {
+  for (const char* on_load : {"", "thread"}) {
+    options.arguments = {TEST_WORKER, on_load};
+    restart();
+    start(0, "return", {.time_limit_s = 1.0});
+    start(1, "hang", {.time_limit_s = 1.0});
+    next<event::Reported>(0);
+    next<event::Reported>(1);
+    poll(1.1);
+    send(0, command::Continue{});
+    send(1, command::Continue{});
+    EXPECT_FALSE(ending(0)) << on_load;
+    EXPECT_EQ(ending(1).value().kind, Kind::kTimedOut) << on_load;
+  }
 }
 
 TEST_F(LocalExecutorTest, StopAndKillAreNoFailures) {

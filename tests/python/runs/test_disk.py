@@ -78,6 +78,36 @@ def test_p19_a_full_disk_stops_the_run_and_loses_nothing(script, during):
     assert re.search("No space left|disk is full", output)
 
 
+def test_a_full_temporary_directory_stops_the_run_but_excuses_no_other_error(script):
+    output = with_own_mounts(
+        script,
+        """
+        import contextlib, os, pathlib
+        from tunewright import tune
+
+        scratch = os.environ["TMPDIR"] = os.path.abspath("disk")
+
+        def train(config):
+            pathlib.Path(scratch, "batch").write_bytes(bytes(config["size"]))
+            return {"score": 1 / config["size"]}
+
+        mount("-t", "tmpfs", "-o", "size=1m", "none")
+        with contextlib.suppress(OSError):
+            pathlib.Path("disk/filler").write_bytes(bytes(2_000_000))
+        space = {"size": tune.grid_search([0, 100_000])}
+        try:
+            tune.run(train, config=space, name="run", max_concurrent_trials=1, verbose=0)
+        except OSError as error:
+            print(error)
+        os.unlink("disk/filler")
+        first, second = tune.Tuner.restore("run", train).fit()
+        assert "ZeroDivisionError" in str(first.error)
+        assert second.error is None
+        """,
+    )
+    assert f"cannot write to {script.folder}/disk: No space left" in output
+
+
 def test_a_read_only_folder_is_read_but_not_resumed(script):
     output = with_own_mounts(
         script,
