@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include "string_caster.h"
+
 namespace tunewright::bindings {
 
 void bind_errors(nanobind::module_& module);

@@ -74,7 +74,6 @@ void bind_trial_access(nb::class_<PythonDriver>& driver_class) {
 }  // namespace
 
 void bind_driver(nb::module_& module) {
-  const nb::exception<RunError> run_error(module, "RunError", module.attr("EngineError"));
   module.attr("STOP_SIGNALS") = std::vector<int>(kStopSignals);
   nb::class_<RunSummary>(module, "RunSummary")
       .def_ro("is_interrupted", &RunSummary::is_interrupted)

@@ -7,7 +7,7 @@
 
 namespace tunewright::bindings {
 
-// A path, an argument or a variable, which need not be UTF-8. Python gives it as a str.
+// A path, an argument or a variable, in the locale's encoding. Python gives it as a str.
 struct OsString {
   std::string bytes;
 

@@ -1,7 +1,6 @@
 #include "scheduler_bridge.h"
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
 #include "base/overloaded.h"

@@ -1,8 +1,10 @@
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
-#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "areas.h"
+#include "os/file_tree.h"
 #include "store/remote/manifest.h"
 #include "store/remote/mirror.h"
 #include "store/remote/python_store.h"
@@ -49,9 +51,26 @@ auto with_store(const nb::object& files, const Action& action) {
   return action(store);
 }
 
+std::vector<std::pair<TreeEntry::Kind, std::string>> list_tree(const Path& root,
+                                                               const Path& destination) {
+  std::vector<std::pair<TreeEntry::Kind, std::string>> entries;
+  const auto add = [&](const TreeEntry& entry) {
+    entries.emplace_back(entry.kind, entry.relative);
+    return true;
+  };
+  walk_tree(root, add, destination);
+  return entries;
+}
+
 }  // namespace
 
 void bind_storage(nb::module_& module) {
+  nb::enum_<TreeEntry::Kind>(module, "EntryKind")
+      .value("FILE", TreeEntry::Kind::kFile)
+      .value("FOLDER", TreeEntry::Kind::kFolder)
+      .value("LINK", TreeEntry::Kind::kLink);
+  module.def("list_tree", &list_tree, "root"_a, "destination"_a = "",
+             "The relative paths of what a copy of a folder should hold, each folder first.");
   const nb::class_<ObjectStore> object_store(module, "ObjectStore");
   module.def(
       "hosted_store",

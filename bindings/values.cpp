@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
 
 #include "base/codec.h"
 #include "base/values.h"

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include "string_caster.h"
 #include "tunewright/trial.h"
 #include "tunewright/value.h"
 

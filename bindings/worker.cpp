@@ -3,9 +3,9 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <ctime>
 
@@ -113,7 +113,9 @@ nb::tuple stamp(const nb::dict& given, double seconds, std::string trial_id,
 ProcessId fork_interpreter() {
   PyOS_BeforeFork();
   const ProcessId pid = fork_process();
+  const int code = errno;
   pid == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
+  errno = code;
   return pid;
 }
 

@@ -108,13 +108,12 @@ class Checkpoint:
 
     def to_directory(self, path: str | os.PathLike[str] | None = None) -> str:
         """Copies the contents to `path`, or to a new temporary directory, and returns that."""
-        import shutil
         import tempfile
 
         source = self._existing_path()
         target = tempfile.mkdtemp(prefix="checkpoint_") if path is None else os.fspath(path)
         if os.path.realpath(target) != os.path.realpath(source):
-            shutil.copytree(source, target, dirs_exist_ok=True)
+            _copy_tree(source, target)
         return target
 
     def get_metadata(self) -> dict[str, Any]:
@@ -263,6 +262,22 @@ class CheckpointPath(str, Checkpoint):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CheckpointPath, (self.path, str(self), self.metrics)
+
+
+def _copy_tree(source: str, target: str) -> None:
+    """Unlike `shutil.copytree`, it takes FIFOs, sockets and links that dangle or loop."""
+    import shutil
+
+    entries = _engine.list_tree(source, target)
+    os.makedirs(target, exist_ok=True)
+    for kind, name in entries:
+        original, copy = os.path.join(source, name), os.path.join(target, name)
+        if kind is _engine.EntryKind.FOLDER:
+            os.makedirs(copy, exist_ok=True)
+        elif kind is _engine.EntryKind.FILE:
+            shutil.copy2(original, copy)
+        elif not os.path.lexists(copy):
+            os.symlink(os.readlink(original), copy)
 
 
 def _empty(directory: str, protected: str) -> None:

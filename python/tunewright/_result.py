@@ -213,4 +213,11 @@ def data_frame(columns: Columns) -> pd.DataFrame:
         import pandas as pd
     except ImportError as error:
         raise ImportError("Data frames need pandas: pip install pandas") from error
-    return pd.DataFrame(columns)
+    try:
+        return pd.DataFrame(columns)
+    except UnicodeEncodeError:  # pandas' own string type cannot hold a path that is not UTF-8
+        return pd.DataFrame(columns, dtype=object).apply(_infer_type)
+
+
+def _infer_type(column: pd.Series[Any]) -> pd.Series[Any]:
+    return column if any(isinstance(cell, str) for cell in column) else column.infer_objects()

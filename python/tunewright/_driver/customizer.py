@@ -75,7 +75,7 @@ def _text(creator: str, name: Any) -> str:
 def _checked(name: str) -> str:
     if name in ("", ".", "..") or "/" in name or "\0" in name:
         raise ValueError(f"trial_dirname_creator must give one directory's name, got {name!r}")
-    if len(name.encode()) > _LONGEST_DIRECTORY:
+    if len(os.fsencode(name)) > _LONGEST_DIRECTORY:
         raise ValueError(
             f"trial_dirname_creator gave a name of over {_LONGEST_DIRECTORY} bytes: {name!r}"
         )

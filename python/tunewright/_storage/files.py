@@ -12,6 +12,8 @@ from typing import Any
 
 _CHUNK_BYTES = 8 << 20
 _THREADS = 8
+# The engine sends a path's stray bytes as private-use characters: see src/base/utf8.h.
+_STRAY_BYTES = {0xEF00 + byte: 0xDC00 + byte for byte in range(0x80, 0x100)}
 
 Transfers = Sequence[Sequence[str]]  # each a local file and a key
 
@@ -105,7 +107,7 @@ class Files:
             pool.shutdown(cancel_futures=True)
 
     def _put(self, file: str, path: str) -> None:
-        with open(file, "rb") as source:
+        with open(file.translate(_STRAY_BYTES), "rb") as source:
             try:
                 target = self._system.open_output_stream(path, compression=None)
             except OSError:
@@ -118,7 +120,7 @@ class Files:
 
     def _get(self, file: str, path: str) -> None:
         with self._system.open_input_stream(path, compression=None) as source:  # noqa: SIM117
-            with open(file, "wb") as target:
+            with open(file.translate(_STRAY_BYTES), "wb") as target:
                 self._copy(source, target)
 
     def _copy(self, source: Any, target: Any) -> None:

@@ -44,7 +44,7 @@ class RunRegistry:
             self.client = mlflow.MlflowClient(destination.tracking_uri, destination.registry_uri)
             self.experiment_id = self._find_experiment(destination)
         place = f"{self.client.tracking_uri} {self.experiment_id}"
-        self._place = f"{zlib.crc32(place.encode()):08x}"
+        self._place = f"{zlib.crc32(place.encode(errors='surrogateescape')):08x}"
 
     def open(
         self, trial_id: str | None, name: str | None, tags: Mapping[str, Any]

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/json.h"
+#include "base/utf8.h"
 #include "cli/spec/item.h"
 #include "tunewright/error.h"
 
@@ -31,11 +32,26 @@ Value number_in(const std::string& text, std::string_view metric) {
   return number;
 }
 
+// A path that is not UTF-8 comes as it is from a shell, and with lone surrogates from Python. JSON
+// allows neither, so both become what escape_bytes gives.
+std::string with_stray_bytes_escaped(std::string_view json) {
+  std::string text = escape_bytes(json);
+  for (std::size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    const std::string_view code = std::string_view(text).substr(at + 1, 4);
+    if (code >= "ud80" && code <= "udbf") {
+      at += 6;  // the second half of a pair
+    } else if (code >= "udc8" && code <= "udcf") {
+      text.replace(at + 2, 2, "ef");
+    }
+  }
+  return text;
+}
+
 ProgramReport parse_report(std::string_view json) {
   try {
-    ProgramReport report{parse_json(json).as_map()};
+    ProgramReport report{parse_json(with_stray_bytes_escaped(json)).as_map()};
     if (const Value* path = report.metrics.find("_checkpoint")) {
-      report.checkpoint = path->as_string();
+      report.checkpoint = unescape_bytes(path->as_string());
       report.waits = true;
     }
     if (const Value* waits = report.metrics.find("_wait")) {

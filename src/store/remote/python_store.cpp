@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/json.h"
+#include "base/utf8.h"
 #include "os/line_server.h"
 #include "tunewright/error.h"
 
@@ -24,7 +25,7 @@ constexpr const char* kProgram =
 List pairs_of(std::span<const ObjectStore::Transfer> transfers) {
   List pairs;
   for (const auto& [file, key] : transfers) {
-    pairs.items.emplace_back(List{{file.native(), key}});
+    pairs.items.emplace_back(List{{escape_bytes(file.native()), escape_bytes(key)}});
   }
   return pairs;
 }
@@ -128,18 +129,20 @@ void PythonStore::download(std::span<const Transfer> transfers) {
 }
 
 std::vector<ObjectStore::Object> PythonStore::list(const std::string& folder) {
-  const Value found = call("list", folder);
+  const Value found = call("list", escape_bytes(folder));
   std::vector<Object> objects;
   for (const Value& pair : found.as_list().items) {
     const std::vector<Value>& parts = pair.as_list().items;
-    objects.push_back({parts.at(0).as_string(), parts.at(1).as_int()});
+    objects.push_back({unescape_bytes(parts.at(0).as_string()), parts.at(1).as_int()});
   }
   return objects;
 }
 
-void PythonStore::remove(const std::string& key) { call("remove", key); }
+void PythonStore::remove(const std::string& key) { call("remove", escape_bytes(key)); }
 
-void PythonStore::remove_folder(const std::string& folder) { call("remove_folder", folder); }
+void PythonStore::remove_folder(const std::string& folder) {
+  call("remove_folder", escape_bytes(folder));
+}
 
 bool is_remote(std::string_view place) {
   return place.find("://") != std::string_view::npos && !place.starts_with("file://");

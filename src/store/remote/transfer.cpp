@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <set>
 #include <thread>
 
+#include "os/file_tree.h"
 #include "os/files.h"
 #include "tunewright/error.h"
 
@@ -24,18 +26,23 @@ constexpr std::string_view kUnfinishedMark = ".tunewright-unfinished";
 constexpr std::size_t kBatchFiles = 64;
 constexpr std::uintmax_t kBatchBytes = std::uintmax_t{64} << 20;
 
+// Object stores have no links either, so those that cannot be followed are left out.
 void add_files(const Path& directory, const std::string& folder, std::vector<Transfer>& transfers) {
-  const std::size_t before = transfers.size();
-  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
-    std::string key = key_in(folder, entry.path().filename().native());
-    if (entry.is_directory()) {
-      add_files(entry.path(), key, transfers);
-    } else if (entry.is_regular_file()) {
-      transfers.push_back({entry.path(), std::move(key)});
+  std::set<Path> empty_folders{Path()};
+  walk_tree(directory, [&](const TreeEntry& entry) {
+    if (entry.kind == TreeEntry::Kind::kLink) {
+      return false;
     }
-  }
-  if (transfers.size() == before) {
-    transfers.push_back({files::empty_file(), key_in(folder, kEmptyMark)});
+    empty_folders.erase(entry.relative.parent_path());
+    if (entry.kind == TreeEntry::Kind::kFolder) {
+      empty_folders.insert(entry.relative);
+    } else {
+      transfers.push_back({entry.path, key_in(folder, entry.relative.native())});
+    }
+    return true;
+  });
+  for (const Path& empty : empty_folders) {
+    transfers.push_back({files::empty_file(), key_in(folder, (empty / kEmptyMark).native())});
   }
 }
 

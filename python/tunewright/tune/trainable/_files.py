@@ -9,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 
+from tunewright import _engine
 from tunewright._checkpoint import (
     COUNTERS_SUFFIX,
     DICT_FILE,
@@ -83,12 +84,13 @@ def path_of(checkpoint: Any) -> str:
 
 
 def pack_directory(directory: str) -> bytes:
-    contents: dict[str, bytes | None] = {}
-    for folder, _, names in os.walk(directory):
-        contents[os.path.relpath(folder, directory)] = None
-        for path in (os.path.join(folder, name) for name in names):
-            with open(path, "rb") as file:
-                contents[os.path.relpath(path, directory)] = file.read()
+    contents: dict[str, bytes | None] = {os.curdir: None}
+    for kind, name in _engine.list_tree(directory):
+        if kind is _engine.EntryKind.FOLDER:
+            contents[name] = None
+        elif kind is _engine.EntryKind.FILE:
+            with open(os.path.join(directory, name), "rb") as file:
+                contents[name] = file.read()
     return pickle.dumps(contents)
 
 
