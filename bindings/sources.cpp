@@ -35,16 +35,16 @@ Constraint to_constraint(nb::handle constraint) {
           }};
 }
 
-void make_plan_in(SearchSpec* place, const Space& space, nb::handle points, nb::handle constraints,
-                  std::vector<std::string> result_constraints) {
-  SearchSpec plan{.space = space, .result_constraints = std::move(result_constraints)};
+void make_search_spec(SearchSpec* place, const Space& space, nb::handle points,
+                      nb::handle constraints, std::vector<std::string> result_constraints) {
+  SearchSpec search{.space = space, .result_constraints = std::move(result_constraints)};
   for (const nb::handle point : points) {
-    plan.points_to_evaluate.push_back(to_map(point));
+    search.points_to_evaluate.push_back(to_map(point));
   }
   for (const nb::handle constraint : constraints) {
-    plan.constraints.push_back(to_constraint(constraint));
+    search.constraints.push_back(to_constraint(constraint));
   }
-  new (place) SearchSpec(std::move(plan));
+  new (place) SearchSpec(std::move(search));
 }
 
 // (config, result, outcome, violations)
@@ -63,7 +63,7 @@ nb::list from_evaluated(const std::vector<Evaluated>& trials) {
   return list;
 }
 
-std::shared_ptr<ModelSource> model_source(const SearchSpec& plan, std::string_view name,
+std::shared_ptr<ModelSource> model_source(const SearchSpec& search, std::string_view name,
                                           nb::handle options, bool allow_repeats,
                                           nb::object on_missing_budget) {
   ModelOptions settings{.allow_repeats = allow_repeats};
@@ -73,7 +73,7 @@ std::shared_ptr<ModelSource> model_source(const SearchSpec& plan, std::string_vi
       (*function)();
     };
   }
-  return make_named_source(name, to_map(options), plan, std::move(settings));
+  return make_named_source(name, to_map(options), search, std::move(settings));
 }
 
 void prepare(Source& source, const std::vector<std::pair<std::string, std::string>>& objectives,
@@ -146,17 +146,17 @@ void bind_source_classes(nb::module_& module) {
 void bind_sources(nb::module_& module) {
   using Shared = std::shared_ptr<Source>;
   bind_source_classes(module);
-  nb::class_<SearchSpec>(module, "Plan")
-      .def("__init__", &make_plan_in, "space"_a, "points_to_evaluate"_a = nb::tuple(),
+  nb::class_<SearchSpec>(module, "SearchSpec")
+      .def("__init__", &make_search_spec, "space"_a, "points_to_evaluate"_a = nb::tuple(),
            "constraints"_a = nb::tuple(), "result_constraints"_a = nb::tuple());
 
   module.def(
       "variant_source",
-      [](const SearchSpec& plan, bool constant) -> Shared {
-        return make_variant_source(plan, constant);
+      [](const SearchSpec& search, bool constant) -> Shared {
+        return make_variant_source(search, constant);
       },
-      "plan"_a, "constant_grid_search"_a = false);
-  module.def("model_source", &model_source, "plan"_a, "name"_a, "options"_a, "allow_repeats"_a,
+      "search"_a, "constant_grid_search"_a = false);
+  module.def("model_source", &model_source, "search"_a, "name"_a, "options"_a, "allow_repeats"_a,
              "on_missing_budget"_a.none());
   module.def(
       "hosted_source",

@@ -21,7 +21,7 @@ class TrialView {
   // The earliest added trial with this waiting status for which can_start holds.
   [[nodiscard]] virtual std::optional<TrialId> first_startable(Status status) const = 0;
 
-  // The following take a live trial, or the trial that the current call is about.
+  // The methods below take a live trial, or the trial that the current call is about.
 
   // Whether the trial fits the free resources, its last process is gone and its checkpoint is
   // ready.
@@ -58,12 +58,12 @@ struct Pause {
 struct Release {
   TrialId trial;
 };
-// Keeps a checkpoint of the trial's present state for other trials to copy. Replaces the trial's
-// earlier offer.
+// Keeps a checkpoint of the trial's present state, its offer, for other trials to copy. It replaces
+// the trial's earlier offer.
 struct Offer {
   TrialId trial;
 };
-// Takes back the trial's offer.
+// Releases the checkpoint that the trial has offered.
 struct Withdraw {
   TrialId trial;
 };
@@ -131,9 +131,9 @@ struct Choice {
 // Decides, result by result, whether a trial goes on, waits or ends, and which waiting trial gets a
 // free slot. The defaults are first in, first out.
 //
-// A scheduler does no I/O and reads no clock, and is called from one thread. Its state must follow
-// from the calls it has received and from all of the view but can_start and first_startable: a
-// resume calls load, repeats the later calls and ignores their answers.
+// A scheduler does no I/O and reads no clock, and is called from one thread. A resume calls load,
+// repeats the later calls and ignores their answers. So the scheduler's state may depend only on
+// the calls it has received and on the view, except for can_start and first_startable.
 //
 // Each added trial gets one closing call: on_complete, on_error or on_remove, also after kStop. A
 // closed trial that the user runs again is added again. Results that repeat earlier steps, after a
@@ -189,7 +189,7 @@ class Stopper {
   virtual bool should_stop(TrialId trial, const Map& result) = 0;
   // Polled, also while no results arrive. `elapsed_s` is running time, over all resumes.
   virtual bool should_stop_all(double elapsed_s);
-  // The trial will report no more.
+  // Called when a trial has ended, so that its state can be dropped.
   virtual void forget(TrialId trial);
 
   [[nodiscard]] virtual Value save() const { return {}; }

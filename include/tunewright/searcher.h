@@ -67,13 +67,13 @@ class Searcher {
  public:
   virtual ~Searcher() = default;
 
-  // Called once, first. Throws InvalidArgument if this searcher cannot handle the problem; the
-  // message should name a searcher that can.
+  // Called once, before any other method. Throws InvalidArgument if this searcher cannot handle the
+  // problem; the message should name a searcher that can.
   virtual void prepare(const Problem& problem) = 0;
   // A later observation of a trial replaces its earlier one, even a final one.
   virtual void observe(const Observation& observation) = 0;
-  // Returns nothing once a finite space is used up. The point counts as taken only when observed.
-  // Throws InvalidArgument if it finds no point that the constraints allow.
+  // Returns nothing once a finite space is used up. A suggested point counts as tried only once it
+  // has been observed. Throws InvalidArgument if it finds no point that the constraints allow.
   virtual std::optional<Suggestion> suggest(TrialId trial) = 0;
   // The searcher's "name" and options, which the experiment stores.
   [[nodiscard]] virtual Map describe() const;

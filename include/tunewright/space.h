@@ -23,7 +23,7 @@ namespace tunewright {
 //               {"momentum", uniform(0, 1).when("opt", {"sgd"})},
 //               {"model", {{"depth", randint(1, 9)}, {"width", 64}}}};
 //
-// Whatever builds a space throws InvalidArgument for arguments that can never work.
+// Every function that builds a space throws InvalidArgument for arguments that can never work.
 class Space {
  public:
   struct Field;
@@ -56,7 +56,7 @@ class Space {
   // The space as plain data, in which a domain is a map such as
   // {"$": "uniform", "lower": 0, "upper": 1}.
   [[nodiscard]] Value describe() const;
-  // The inverse. A function comes back as one that throws when it is called.
+  // The inverse of describe. Functions are not described, so each comes back as one that throws.
   static Space from_description(const Value& description);
 
   // For the library's own use.
@@ -87,7 +87,7 @@ Space qrandn(double mean, double sd, double q);
 // Integers in [lower, upper).
 Space randint(std::int64_t lower, std::int64_t upper);
 Space lograndint(std::int64_t lower, std::int64_t upper);
-// Multiples of q in [lower, upper]. With q = 1, the same as the two above.
+// Multiples of q in [lower, upper]. With q = 1, the same as randint and lograndint.
 Space qrandint(std::int64_t lower, std::int64_t upper, std::int64_t q);
 Space qlograndint(std::int64_t lower, std::int64_t upper, std::int64_t q);
 // One of the options, which may hold domains but no grid.
@@ -116,8 +116,8 @@ class RecursiveDependency : public InvalidArgument {
   using InvalidArgument::InvalidArgument;
 };
 
-// Whatever the function returns, which may be a domain to draw from. It is called once for each
-// config, after the domains are drawn, on the thread that runs the experiment.
+// A computed value. If the function returns a domain, that is drawn from. It is called once for
+// each config, after the domains are drawn, on the thread that runs the experiment.
 Space sample_from(std::function<Space(PartialConfig& config)> function);
 
 }  // namespace tunewright

@@ -6,7 +6,7 @@ namespace tunewright {
 
 // Follows a run without steering it. Each call comes on the thread that called `tune`, after its
 // event has been stored, and trials that report wait meanwhile. A resume repeats no call. An
-// exception stops the run, resumably, and leaves `tune`.
+// exception stops the run, resumably, and is rethrown by `tune`.
 class TrialObserver {
  public:
   virtual ~TrialObserver() = default;

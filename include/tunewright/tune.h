@@ -25,8 +25,8 @@ namespace tunewright {
 
 class Worker;
 
-// Thrown by TrialContext::report to end a trial that is to stop or pause. Let it pass. It is no
-// std::exception, so that handlers of errors leave it alone.
+// Thrown by TrialContext::report to end a trial that is to stop or pause. Do not catch it. It does
+// not derive from std::exception, so ordinary error handlers miss it.
 struct TrialStopped {};
 
 // What a trainable knows of its trial, and how it reports. Use it from one thread at a time.
@@ -51,7 +51,7 @@ class TrialContext {
   // As CUDA_VISIBLE_DEVICES names them. Only a process of its own has that variable set.
   [[nodiscard]] const std::vector<std::string>& gpus() const;
   [[nodiscard]] Group group() const;
-  // The folder of the checkpoint to go on from, if this is not the trial's beginning.
+  // The folder of the checkpoint to continue from, or nullopt if the trial starts afresh.
   [[nodiscard]] std::optional<std::string> checkpoint() const;
 
   // Stores a result and waits for the decision on it. Throws TrialStopped.
@@ -63,7 +63,7 @@ class TrialContext {
   Worker& worker_;
 };
 
-// An exception that leaves it fails its trial alone.
+// An exception that escapes a trainable fails only that trial.
 using Trainable = std::function<void(TrialContext& trial)>;
 
 enum class Isolation : std::uint8_t {
@@ -76,29 +76,29 @@ enum class Isolation : std::uint8_t {
 };
 
 struct TuneOptions {
-  std::string directory;  // of the experiment, or a URI such as s3://bucket/name; required
+  std::string directory;  // the experiment's path, or a URI such as s3://bucket/name; required
   std::vector<Objective> objectives;
-  std::optional<std::int64_t> num_samples = 1;  // or walks through the grids; nothing is no limit
+  std::optional<std::int64_t> num_samples = 1;  // with grids, of each point; nullopt is no limit
   std::shared_ptr<Scheduler> scheduler;         // by default, first in, first out
 
   // "random", which also walks grids, or a built-in searcher's name. "auto" is random search where
   // there are grids, no objective, or a scheduler that changes configs.
   std::string searcher = "auto";
   Map searcher_options;
-  std::unique_ptr<Searcher> own_searcher;  // in place of the named one
+  std::unique_ptr<Searcher> own_searcher;  // replaces `searcher`
   std::optional<std::uint64_t> seed;
   std::vector<Map> points_to_evaluate;          // partial configs, which come first
   std::vector<std::string> warm_start;          // directories of experiments to learn from
   std::vector<std::string> constraints;         // on the config, as "a < b"
   std::vector<std::string> result_constraints;  // on the result, as "latency <= 20"
-  std::int64_t repeat = 1;                      // trials for each config, whose mean counts
+  std::int64_t repeat = 1;                      // trials per config; their mean is judged
 
   std::map<std::string, double> stop;  // a trial ends once one of these keys reaches its value
   std::shared_ptr<Stopper> stopper;
   std::optional<double> time_budget_s;
-  std::optional<double> trial_timeout_s;         // needs processes
-  double stop_grace_s = 10;                      // before a process that is to stop is killed
-  std::optional<std::int64_t> max_failures = 0;  // retries for each trial; nothing is no limit
+  std::optional<double> trial_timeout_s;         // needs Isolation::kProcesses
+  double stop_grace_s = 10;                      // how long a stopping process has before SIGKILL
+  std::optional<std::int64_t> max_failures = 0;  // retries per trial; nullopt is no limit
   bool fail_fast = false;
 
   Isolation isolation = Isolation::kThreads;
@@ -109,12 +109,13 @@ struct TuneOptions {
   std::optional<std::int64_t> num_gpus;
   std::map<std::string, double> custom_resources;
 
-  std::optional<std::int64_t> keep_checkpoints;                // of each trial, and its latest
-  std::optional<std::int64_t> keep_checkpoints_in_experiment;  // of all trials together
-  std::optional<Objective> checkpoint_ranking;                 // which are best
+  std::optional<std::int64_t> keep_checkpoints;                // each trial's best, plus its latest
+  std::optional<std::int64_t> keep_checkpoints_in_experiment;  // the best of all trials
+  std::optional<Objective> checkpoint_ranking;                 // what makes a checkpoint best
   std::string restore;                                         // a checkpoint to start trials from
 
-  // Goes on with the experiment in the directory, if there is one. Otherwise that one is set aside.
+  // Continues the experiment in the directory, if there is one. Without it, a separate run starts
+  // and the earlier one is kept.
   bool resume = false;
   bool retry_failed = false;  // with `resume`: failed trials go on from their checkpoints
   int verbosity = 2;          // 0 prints only warnings

@@ -92,7 +92,7 @@ class Value {
   Value(Map value) : data_(std::move(value)) {}
   Value(std::shared_ptr<const Opaque> value) : data_(std::move(value)) {}
 
-  // Out of line, so that each user does not compile the recursive variant's members again.
+  // Defined out of line, so that not every file compiles the recursive variant's members.
   Value(const Value& other);
   Value(Value&& other) noexcept;
   Value& operator=(const Value& other);

@@ -21,7 +21,7 @@ std::string checkpoint_in(const std::string& root, const CheckpointRef& checkpoi
     inner /= entry->as_string();
   }
   const std::string path = place_in(root, inner);
-  // Retention may have removed it since the trial ended.
+  // Retention may have removed the checkpoint since the trial ended.
   std::error_code ignored;
   return !inner.empty() && (is_uri(root) || std::filesystem::exists(path, ignored)) ? path : "";
 }

@@ -15,10 +15,11 @@
 namespace tunewright {
 namespace {
 
-// Marks the program that is to serve trials. It lists the directories of the calls before that one.
+// Set in the copy of the program that serves trials. It lists the directories of the earlier calls
+// of tune, which that copy must not run again.
 constexpr const char* kEarlierCallsVariable = "TUNEWRIGHT_EARLIER_CALLS";
 
-// Notes this call, and gives the directories of those before it.
+// Records this call of tune, and returns the directories of the earlier calls.
 List note_call(const std::string& directory) {
   static std::mutex mutex;
   static List calls;
@@ -116,7 +117,7 @@ ExperimentSpec translate(const Space& space, TuneOptions& options) {
   return spec;
 }
 
-// Gives the experiment's place.
+// Returns the experiment's path or URI.
 std::string run_experiment(ExperimentSpec spec, const TuneOptions& options) {
   std::optional<SavedSignalMask> mask;
   std::optional<SignalForwarder> signals;

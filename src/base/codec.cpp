@@ -10,7 +10,7 @@
 #include <msgpack/pack.hpp>
 #include <msgpack/unpack.hpp>
 
-#include "base/sifted_codec.h"
+#include "base/filtered_codec.h"
 #include "base/utf8.h"
 #include "base/values.h"
 #include "tunewright/error.h"
@@ -131,8 +131,8 @@ class Decoder : public msgpack::null_visitor {
  public:
   // Reads the value at `offset` and moves past it.
   static Value read(std::string_view bytes, std::size_t& offset, std::string_view object_folder,
-                    bool allows_extensions, Sieve sieve = nullptr) {
-    Decoder decoder(object_folder, allows_extensions, sieve);
+                    bool allows_extensions, KeyFilter filter = nullptr) {
+    Decoder decoder(object_folder, allows_extensions, filter);
     try {
       if (!msgpack::parse(bytes.data(), bytes.size(), offset, decoder)) {
         malformed("it is cut short or has an unknown type");
@@ -188,7 +188,7 @@ class Decoder : public msgpack::null_visitor {
     return true;
   }
   bool end_map_key() {
-    if (skipped_ > 0 || (sieve_ != nullptr && !sieve_(keys_))) {
+    if (skipped_ > 0 || (filter_ != nullptr && !filter_(keys_))) {
       ++skipped_;
     }
     return true;
@@ -205,7 +205,7 @@ class Decoder : public msgpack::null_visitor {
   bool end_map() { return skipped_ > 0 || close(); }
 
  private:
-  // A declared size is not trusted until the items have come.
+  // Damaged input can declare any size, so memory is reserved only up to a bound.
   static constexpr std::uint32_t kMostReserved = 64;
   static constexpr std::size_t kUsualDepth = 4;
 
@@ -215,10 +215,10 @@ class Decoder : public msgpack::null_visitor {
     std::optional<Value> typed_key;  // a map's present key, unless it is text
   };
 
-  Decoder(std::string_view object_folder, bool allows_extensions, Sieve sieve)
-      : object_folder_(object_folder), allows_extensions_(allows_extensions), sieve_(sieve) {}
+  Decoder(std::string_view object_folder, bool allows_extensions, KeyFilter filter)
+      : object_folder_(object_folder), allows_extensions_(allows_extensions), filter_(filter) {}
 
-  // Makes the value where it belongs, since moving one about costs more than making it.
+  // Constructs the value in its container, since moving a Value costs more than constructing one.
   template <typename Content>
   bool set(Content&& content) {
     if (skipped_ > 0) {
@@ -289,10 +289,10 @@ class Decoder : public msgpack::null_visitor {
 
   std::string_view object_folder_;
   bool allows_extensions_;
-  Sieve sieve_;
-  std::size_t skipped_ = 0;  // how many entries deep it is within a rejected one
+  KeyFilter filter_;
+  std::size_t skipped_ = 0;  // nesting depth inside an entry that is being skipped
   std::vector<Open> open_;
-  std::vector<std::string_view> keys_;  // the present one of each open container
+  std::vector<std::string_view> keys_;  // the current key of each open container
   Value value_;
 };
 
@@ -379,12 +379,12 @@ void pack(std::string& out, const Map& map, ObjectFolder* folder) {
 }
 
 Value unpack(std::string_view bytes, std::string_view object_folder) {
-  return unpack_sifted(bytes, nullptr, object_folder);
+  return unpack_filtered(bytes, nullptr, object_folder);
 }
 
-Value unpack_sifted(std::string_view bytes, Sieve sieve, std::string_view object_folder) {
+Value unpack_filtered(std::string_view bytes, KeyFilter filter, std::string_view object_folder) {
   std::size_t offset = 0;
-  Value value = Decoder::read(bytes, offset, object_folder, true, sieve);
+  Value value = Decoder::read(bytes, offset, object_folder, true, filter);
   if (offset != bytes.size()) {
     malformed("bytes follow the value");
   }

@@ -16,8 +16,8 @@ struct Literal {
   Value value;
 };
 
-// The parser knows no NaN or Infinity. So each is overwritten with null, and what every null in the
-// text stands for is listed in order.
+// The JSON library rejects NaN and Infinity. So each is overwritten with null before parsing, and a
+// list records, in order, what each null in the text originally was.
 std::vector<Value> replace_non_finite(std::string& text) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const std::array<Literal, 4> literals = {{{"null", {}},

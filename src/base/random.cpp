@@ -15,7 +15,7 @@ std::uint64_t Rng::below(std::uint64_t bound) {
   return draw % bound;
 }
 
-// Box and Muller. The second variate is dropped, so that the state stays one word.
+// The Box-Muller transform. The second variate is dropped, so that the state stays one word.
 double Rng::normal() {
   const double radius = std::sqrt(-2 * std::log(1 - uniform()));
   return radius * std::cos(2 * std::numbers::pi * uniform());

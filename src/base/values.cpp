@@ -80,7 +80,7 @@ void append_repr(std::string& out, const Value& value) {
   }
 }
 
-// Swapping two neighbours is one edit.
+// Edit distance, in which swapping two adjacent characters counts as one edit.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -11,7 +11,7 @@
 
 namespace tunewright {
 
-// Computes the digest.
+// Makes an opaque value, with the digest of its payload.
 std::shared_ptr<const Opaque> make_opaque(std::string text, std::string payload,
                                           std::shared_ptr<void> live = nullptr);
 

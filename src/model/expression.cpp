@@ -54,7 +54,7 @@ class Expression::Evaluator {
   }
 
  private:
-  // Three-valued logic: one side may settle the matter while the other is unknown.
+  // Three-valued logic: one operand may decide the result while the other is unknown.
   [[nodiscard]] std::optional<double> combine(const Term& term) const {
     const bool both = term.op == Op::kAnd;
     const auto settles = [&](std::optional<double> side) { return side && (*side > 0) == both; };

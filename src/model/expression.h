@@ -25,8 +25,8 @@ class Expression {
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
-  // How far the condition is from holding: it holds if this is <= 0. Nothing if that hangs on a
-  // name without a value. Throws InvalidArgument for arithmetic on what is not a number.
+  // How far the condition is from holding: it holds if this is <= 0. Nullopt if the answer depends
+  // on a name without a value. Throws InvalidArgument for arithmetic on what is not a number.
   [[nodiscard]] std::optional<double> violation(const Lookup& lookup) const;
   [[nodiscard]] std::optional<double> violation(const Map& values) const;
 
@@ -66,7 +66,7 @@ class Expression {
   std::size_t root_ = 0;
 };
 
-// Whether every condition holds. One that hangs on an absent value counts as met.
+// Whether every condition holds. A condition that depends on an absent value counts as met.
 bool meets_all(std::span<const Expression> conditions, const Map& values);
 
 }  // namespace tunewright

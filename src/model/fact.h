@@ -39,7 +39,7 @@ struct Saved {
   double score = 0;    // for retention; higher is better
   std::string staged;  // where the worker left it, if it has to be moved; not stored
 };
-// Nothing needs the checkpoint any more. Its files go after this fact is durable.
+// No trial needs the checkpoint any more. Its files are deleted once this fact is durable.
 struct Discarded {
   CheckpointKey key;
   std::string path;  // empty if there are no files to delete

@@ -59,7 +59,7 @@ struct TrialPlan {
   Map config;
   Map varied;  // the searched parameters, by flat key
   Resources resources;
-  Value memo;  // the Source's own
+  Value memo;  // the searcher's own data about this trial
 };
 
 enum class EndReason : std::uint8_t {
@@ -87,7 +87,7 @@ enum class Phase : std::uint8_t {
   kStopping,  // asked to end
 };
 
-// What follows once the worker has saved or ended.
+// The trial's next step, once its worker has saved or ended.
 enum class Intent : std::uint8_t { kContinue, kSwitch, kPause, kEnd };
 
 // Where a started trial runs.
@@ -115,8 +115,8 @@ struct TrialState {
   std::int64_t judged = 0;
   std::int64_t judged_iteration = 0;
   std::int64_t checkpoints = 0;         // how many it has saved
-  std::optional<CheckpointRef> resume;  // what its next start loads
-  std::optional<CheckpointRef> offer;   // what others may copy
+  std::optional<CheckpointRef> resume;  // the checkpoint that its next start loads
+  std::optional<CheckpointRef> offer;   // the checkpoint that other trials may copy
   Placement placement;                  // of the latest attempt
   double started_at = 0;                // experiment time of the latest start
   double run_time_s = 0;                // of the attempts that have ended

@@ -23,7 +23,8 @@ void from_map(const Map& map, Trial& trial);
 // The fields of `fact.what`. Those of fact::Reported leave out the result, which is stored apart
 // so that it is neither copied nor nested.
 Map body_of(const Fact& fact);
-// The inverse, where `kind` is what.index(). The caller sets the trial, the time and any result.
+// Decodes those fields, where `kind` is what.index(). The caller sets the trial, the time and any
+// result.
 Fact fact_from(std::size_t kind, const Map& body);
 
 }  // namespace tunewright

@@ -71,7 +71,7 @@ void Stamper::stamp(Map& result, double seconds, std::int64_t unix_time) {
 }
 
 std::string format_date(std::int64_t unix_time) {
-  // Most calls fall in the same second as the one before.
+  // The formatted date is cached, since most calls fall in the same second as the previous one.
   thread_local std::int64_t cached_time = -1;
   thread_local std::array<char, 32> text{};
   if (unix_time != cached_time) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "base/sifted_codec.h"
+#include "base/filtered_codec.h"
 #include "model/record_codec.h"
 
 namespace tunewright {
@@ -14,7 +14,7 @@ namespace tunewright {
 // kind and the message; no checkpoints; and a result without the bookkeeping keys, such as `pid`.
 // Throws InvalidArgument as `unpack` and `from_map` do.
 inline Trial outline_of(std::string_view record, std::string_view result) {
-  const Sieve of_record = [](std::span<const std::string_view> keys) {
+  const KeyFilter of_record = [](std::span<const std::string_view> keys) {
     const std::string_view key = keys.back();
     if (keys.size() == 2) {
       return keys[0] == "plan"      ? key == "id" || key == "varied"
@@ -23,15 +23,15 @@ inline Trial outline_of(std::string_view record, std::string_view result) {
     }
     return keys.size() != 3 || keys[0] != "state" || key == "slot";
   };
-  const Sieve of_result = [](std::span<const std::string_view> keys) {
+  const KeyFilter of_result = [](std::span<const std::string_view> keys) {
     static constexpr auto kBookkeeping = std::to_array<std::string_view>(
         {"date", "done", "hostname", "node_ip", "pid", "trial_id", "checkpoint_dir_name"});
     return keys.size() > 1 || std::ranges::find(kBookkeeping, keys[0]) == kBookkeeping.end();
   };
   Trial trial;
-  from_map(unpack_sifted(record, of_record).as_map(), trial);
+  from_map(unpack_filtered(record, of_record).as_map(), trial);
   trial.last_result =
-      std::make_shared<const Map>(std::move(unpack_sifted(result, of_result).as_map()));
+      std::make_shared<const Map>(std::move(unpack_filtered(result, of_result).as_map()));
   return trial;
 }
 

@@ -63,7 +63,7 @@ class ItemBuilder final : public YAML::EventHandler {
   struct Open {
     Item item;
     YAML::anchor_t anchor = 0;
-    std::optional<Item> key;  // that waits for its value
+    std::optional<Item> key;  // a map's key whose value has yet to be read
     std::set<std::string> keys;
     std::vector<Item> merged;  // under "<<"
   };
@@ -83,7 +83,7 @@ class ItemBuilder final : public YAML::EventHandler {
     }
   }
 
-  // Charges for the copy before making it.
+  // Counts an alias's copy against the limits before making it.
   Item copy_of(const Item& original, std::size_t depth, const YAML::Mark& mark) {
     const auto charge = [&](const auto& self, const Item& item, std::size_t level) -> void {
       bytes_ += item.text.size() + item.key.size();
@@ -159,7 +159,8 @@ class ItemBuilder final : public YAML::EventHandler {
   bool has_begun_ = false;
 };
 
-// yaml-cpp's own messages, such as "illegal map value", do not name what people cannot see.
+// yaml-cpp's own messages, such as "illegal map value", do not mention invisible causes, such as
+// tabs.
 std::string hint_for(std::string_view text) {
   if (text.find("\n\t") != std::string_view::npos) {
     return "; YAML is indented with blanks, and this file has tabs";

@@ -8,7 +8,7 @@ namespace tunewright::cli {
 
 inline constexpr std::size_t kMostDocumentBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMostDocumentDepth = 32;
-// Both count what aliases stand for.
+// Both limits apply to the document with its aliases expanded.
 inline constexpr std::size_t kMostDocumentItems = 100'000;
 inline constexpr std::size_t kMostExpandedBytes = std::size_t{16} << 20;
 

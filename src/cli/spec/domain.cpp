@@ -106,7 +106,8 @@ class DomainParser {
     return range_of(name, std::move(values));
   }
 
-  // In round brackets, and perhaps in square ones too, as Python would have them.
+  // Arguments are in parentheses, and may also be in square brackets, as in Python's choice([1,
+  // 2]).
   std::vector<Value> arguments(std::size_t depth) {
     std::vector<Value> values;
     if (!take("(")) {

@@ -9,7 +9,7 @@
 namespace tunewright::cli {
 
 // Reads "loguniform(1e-4, 1e-1)", "choice(a, 'b c')" or "uniform(0, 1) if opt in (sgd, rms)" as
-// Space::describe() would give it. Nothing for text that is no call. Safe on any bytes: throws
+// Space::describe() would give it. Nullopt for text that is not a call. Safe on any bytes: throws
 // InvalidArgument for a malformed one.
 std::optional<Value> parse_domain(std::string_view text);
 

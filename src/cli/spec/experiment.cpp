@@ -15,7 +15,7 @@
 namespace tunewright::cli {
 namespace {
 
-// Its "name" and options.
+// A searcher's, scheduler's or stopper's "name" and options.
 Map read_policy(const Item& item, const std::vector<std::string>& names) {
   Map policy = item.is_map() ? with_domains(item).as_map() : Map();
   const Item* name = item.is_map() ? item.find("name") : &item;
@@ -130,7 +130,7 @@ void read_search(const Fields& fields, SearchOptions& search) {
   }
 }
 
-// The keys that are not one plain option each.
+// Reads the keys that have no row in the driver's table of options.
 void read_compound_keys(const Fields& fields, ExperimentSpec& spec) {
   Settings& settings = spec.settings;
   settings.objectives = read_objectives(fields);

@@ -15,11 +15,11 @@ struct CommandExperiment {
   Program program;
 };
 
-// Throws InvalidArgument, saying where. Reads no file but a policy to replay.
+// Throws InvalidArgument, saying where. The only file that it reads is a PBT policy to replay.
 CommandExperiment read_experiment(const Item& description);
 // Whether the key applies to one back end only.
 bool is_backend_key(std::string_view key);
-// PBT mutates the space's own domains unless it is told others.
+// PBT mutates the space's own domains unless it is given hyperparam_mutations.
 std::shared_ptr<Scheduler> read_scheduler(const Fields& fields, const Space& space);
 
 }  // namespace tunewright::cli

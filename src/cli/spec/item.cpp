@@ -92,7 +92,7 @@ Value Item::value() const {
   return is_map() ? Value(std::move(map)) : Value(std::move(list));
 }
 
-// A scalar is its text after a mark that tells whether it was quoted.
+// A scalar is saved as one character that says whether it was quoted, then its text.
 Value Item::save() const {
   if (kind == Kind::kScalar) {
     return (is_quoted ? "\"" : " ") + text;
@@ -122,7 +122,7 @@ void Item::refuse(std::string_view complaint) const {
   throw InvalidArgument(fmt::format("{}: {}", where, complaint));
 }
 
-// The key that the complaint names first.
+// The first key that an error message mentions.
 const Item& Item::culprit(std::string_view complaint) const {
   const Item* found = this;
   std::size_t first = std::string_view::npos;

@@ -35,7 +35,7 @@ struct Item {
   Item& operator[](std::string_view name);
 
   [[nodiscard]] Value value() const;
-  // Lossless, for the store, and back.
+  // Lossless conversions to and from the stored form.
   [[nodiscard]] Value save() const;
   static Item load(const Value& saved, const std::string& where);
 

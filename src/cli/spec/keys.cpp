@@ -63,7 +63,7 @@ void apply_policy(Item& policy, const std::string& flag, const Arguments& argume
     const Item name = policy;
     (policy["name"] = name).key = "name";
   }
-  // Another policy would not know the file's options.
+  // A flag that names another policy drops the file's options, which that policy would refuse.
   if (const auto name = arguments.text(flag); name && *name != policy["name"].text) {
     policy.children.clear();
     policy["name"].text = *name;
@@ -93,7 +93,7 @@ void apply_flag(Item& item, const Key& key, const std::string& flag, const Argum
   }
 }
 
-// What the item should be, or nothing if it is that.
+// The expected type, for an error message. Nullopt if the item has that type.
 std::optional<std::string_view> expectation(const Item& item, Type type) {
   const auto is_scalar = [](const Item& part) { return part.kind == Item::Kind::kScalar; };
   const auto unless = [](bool is_right, std::string_view wanted) {

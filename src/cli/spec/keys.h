@@ -39,7 +39,7 @@ std::span<const Key> experiment_keys();
 std::vector<Option> flags_for(std::initializer_list<std::string_view> names = {});
 Map experiment_schema();
 
-// Lays the flags that were given over the description.
+// Overrides the description with the flags that were given.
 void apply_flags(Item& description, const Arguments& arguments);
 // Throws InvalidArgument for an unknown key, or a value of the wrong type.
 void check_keys(const Item& description);
@@ -53,7 +53,7 @@ class Fields {
   [[nodiscard]] std::string text(std::string_view key, std::string_view otherwise = "") const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view key) const;
-  // Also gives seconds.
+  // Also reads a duration, as seconds.
   [[nodiscard]] std::optional<double> number(std::string_view key) const;
   [[nodiscard]] bool is_on(std::string_view key, bool otherwise = false) const;
   [[nodiscard]] std::map<std::string, double> numbers(std::string_view key) const;

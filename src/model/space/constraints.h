@@ -16,7 +16,8 @@ struct Constraint {
   std::function<bool(const Map& config)> test;
 };
 
-// A space's constraints. One that hangs on a parameter which the config lacks counts as met.
+// A space's constraints. A constraint that depends on a parameter which the config lacks counts as
+// met.
 class Constraints {
  public:
   // Throws InvalidArgument for text that is malformed or names what the space lacks.
@@ -25,9 +26,10 @@ class Constraints {
   [[nodiscard]] bool empty() const { return texts_.empty(); }
   [[nodiscard]] const std::vector<std::string>& texts() const { return texts_; }
 
-  // Checks those that a point decides; NaN coordinates count as lacking. Any thread may call it.
+  // Checks the constraints that need only a point; NaN coordinates count as absent. Any thread may
+  // call it.
   [[nodiscard]] bool allows(const Point& point) const;
-  // Whether there are others: functions, and text that reads the space's functions.
+  // Whether some constraints need a built config: functions, and text that reads computed values.
   [[nodiscard]] bool needs_config() const { return !on_config_.empty(); }
   [[nodiscard]] bool allows(const Map& config) const;
 

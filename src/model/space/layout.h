@@ -18,10 +18,10 @@ struct Sample {
   Map steady;   // the values of the functions that read no grid, by flat key
 };
 
-// What a partial config settles.
+// The part of a sample that a partial config fixes.
 struct Preset {
-  Point point;         // NaN where it is silent
-  Map values;          // by flat key; they stand in for whatever the space would give
+  Point point;         // NaN for parameters that the config leaves out
+  Map values;          // by flat key; they override the values that the space would give
   bool inside = true;  // no value lies outside its domain
 };
 

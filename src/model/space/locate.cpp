@@ -18,7 +18,8 @@ constexpr double kNoOption = -1;
 // Walks a space and a config together.
 class Locator {
  public:
-  // With Fit::kPartial the config is the user's wish, and may hold no key that the space lacks.
+  // With Fit::kPartial the config is a point to evaluate, so a key that the space lacks is an
+  // error.
   Locator(const Layout& layout, Fit fit)
       : layout_(layout), fit_(fit), preset_{.point = Point(layout.parameters().size(), kUnknown)} {}
 
@@ -142,8 +143,8 @@ class Locator {
 
 Preset Layout::preset(const Map& partial) const {
   Preset preset = Locator(*this, Fit::kPartial).run(partial);
-  // A value for a conditional parameter also asks for its condition. Parents come first in the
-  // list, so going backwards follows a whole chain.
+  // Giving a conditional parameter a value also fixes its parent, so that the condition holds.
+  // Parents come first in the list, so going backwards follows a whole chain.
   for (std::size_t index = parameters_.size(); index-- > 0;) {
     const auto& condition = parameters_[index].condition;
     if (condition && !std::isnan(preset.point[index]) &&

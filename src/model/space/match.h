@@ -20,7 +20,7 @@ const Value* find_path(const Map& root, std::string_view path);
 
 enum class Fit : std::uint8_t {
   kExact,
-  // Overlooks what a file or another process changes: 1 for 1.0, a list for a tuple, an object's
+  // Ignores differences that saving and loading cause: 1 for 1.0, a list for a tuple, an object's
   // address and pickled bytes.
   kLoose,
   // Also lets a map leave keys out.

@@ -27,7 +27,7 @@ struct Space::Node {
   Range range;
   std::function<Space(PartialConfig&)> function;
   std::string parent;  // of a condition
-  // Here or anywhere below.
+  // Whether this node or any descendant is of that kind.
   bool has_grid = false;
   bool has_function = false;
 };

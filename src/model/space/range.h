@@ -31,7 +31,7 @@ class Range {
   [[nodiscard]] const Parameter& parameter() const { return parameter_; }
   [[nodiscard]] bool is_integer() const { return parameter_.kind == Parameter::Kind::kInteger; }
 
-  // These two give coordinates.
+  // These two return coordinates, not config values.
   [[nodiscard]] double draw(Rng& rng) const;
   [[nodiscard]] double nearest(double number) const;
   // What a config holds for a coordinate.

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "base/codec.h"
+#include "base/filtered_codec.h"
 #include "base/json.h"
 #include "base/options.h"
 #include "base/random.h"
-#include "base/sifted_codec.h"
 #include "base/values.h"
 #include "model/fact.h"
 #include "model/record_codec.h"
@@ -125,7 +125,7 @@ TEST(Rng, MatchesSplitMix64AndResumesFromItsState) {
   EXPECT_EQ(resumed.normal(), rng.normal());
 }
 
-TEST(Codec, ASieveDropsWholeEntriesAndKeepsTheRest) {
+TEST(Codec, AFilterDropsWholeEntriesAndKeepsTheRest) {
   Map kept{{"inner", Map{{"a", 1}}}, {"items", List{{Map{{"a", "x"}}, 2}, true}}};
   kept.append(make_entry(List{{1, "key"}, true}, 3));
   Map whole{{"drop", kept}};
@@ -135,10 +135,12 @@ TEST(Codec, ASieveDropsWholeEntriesAndKeepsTheRest) {
   whole.find("inner")->as_map().set("drop", List{{Map{{"a", Map{{"b", 1}}}}}, true});
   std::string packed;
   pack(packed, whole);
-  const Sieve sieve = [](std::span<const std::string_view> keys) { return keys.back() != "drop"; };
-  EXPECT_TRUE(unpack_sifted(packed, sieve) == Value(kept));
+  const KeyFilter filter = [](std::span<const std::string_view> keys) {
+    return keys.back() != "drop";
+  };
+  EXPECT_TRUE(unpack_filtered(packed, filter) == Value(kept));
   EXPECT_TRUE(unpack(packed) == Value(whole));
-  EXPECT_THROW(unpack_sifted(packed.substr(0, 12), sieve), InvalidArgument);
+  EXPECT_THROW(unpack_filtered(packed.substr(0, 12), filter), InvalidArgument);
 }
 
 }  // namespace

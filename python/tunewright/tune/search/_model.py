@@ -144,7 +144,7 @@ class ModelSearcher(NativeSearcher):
         task = self._task
         space = to_space(merge(task.param_space, self._space))
         self._source = _engine.model_source(
-            _engine.Plan(
+            _engine.SearchSpec(
                 space, self._points_to_evaluate, task.constraints, task.result_constraints
             ),
             self._name,

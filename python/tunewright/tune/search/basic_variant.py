@@ -39,7 +39,7 @@ class BasicVariantGenerator(NativeSearcher):
     def _build(self) -> _engine.Source:
         task = self._task
         space = to_space(task.param_space)
-        plan = _engine.Plan(
+        search = _engine.SearchSpec(
             space, self._points_to_evaluate, task.constraints, task.result_constraints
         )
-        return _engine.variant_source(plan, bool(self._constant_grid_search))
+        return _engine.variant_source(search, bool(self._constant_grid_search))

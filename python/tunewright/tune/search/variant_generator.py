@@ -33,7 +33,9 @@ def generate_variants(
 ) -> Iterator[tuple[dict[Path, Any], dict[Any, Any]]]:
     """For each point of the grids: the searched values by path, and the whole config."""
     paths = {"/".join(map(str, path)): path for path, _ in leaves(unresolved_spec)}
-    source = _engine.variant_source(_engine.Plan(to_space(unresolved_spec)), constant_grid_search)
+    source = _engine.variant_source(
+        _engine.SearchSpec(to_space(unresolved_spec)), constant_grid_search
+    )
     source.prepare(objectives=[], num_samples=1, seed=draw_seed(random_state))
     for number in itertools.count():
         answer = source.take(number, "")
@@ -45,7 +47,9 @@ def generate_variants(
 
 def count_variants(spec: dict[str, Any], presets: list[dict[Any, Any]] | None = None) -> int | None:
     """How many trials an experiment's "config" and "num_samples" give, if that is known."""
-    source = _engine.variant_source(_engine.Plan(to_space(spec.get("config", {})), presets or []))
+    source = _engine.variant_source(
+        _engine.SearchSpec(to_space(spec.get("config", {})), presets or [])
+    )
     num_samples = spec.get("num_samples", 1)
     source.prepare(objectives=[], num_samples=None if num_samples < 0 else num_samples, seed=0)
     return source.total()

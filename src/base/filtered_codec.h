@@ -9,9 +9,10 @@ namespace tunewright {
 
 // Whether a map's entry is wanted, given the keys that lead to it. A key that is not text, and the
 // place of a list's item, count as empty.
-using Sieve = bool (*)(std::span<const std::string_view> keys);
+using KeyFilter = bool (*)(std::span<const std::string_view> keys);
 
-// As `unpack` in codec.h, but builds nothing of the entries that the sieve rejects.
-Value unpack_sifted(std::string_view bytes, Sieve sieve, std::string_view object_folder = {});
+// As `unpack` in codec.h, but builds nothing of the entries that the filter rejects.
+Value unpack_filtered(std::string_view bytes, KeyFilter filter,
+                      std::string_view object_folder = {});
 
 }  // namespace tunewright
