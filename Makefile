@@ -34,6 +34,7 @@ test: build/dev/build.ninja $(ENVS)/main/test.done
 test-integration: export TUNEWRIGHT_MXNET_PYTHON := $(ENVS)/mxnet/bin/python
 test-integration: $(ENVS)/mxnet/mxnet.done
 test-integration: build build/debian-packages-integration.done $(ENVS)/integration/integration.done
+	cmake --build --preset dev --target cpp_door
 	scripts/install-seaweedfs
 	scripts/loopback-only $(ENVS)/integration/bin/python $(PYTEST) --dist loadfile tests/integration
 

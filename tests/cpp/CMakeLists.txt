@@ -30,3 +30,11 @@ add_dependencies(exec_test exec_test_worker tunewright-supervisor tunewright-age
 target_compile_definitions(exec_test PRIVATE TEST_WORKER="$<TARGET_FILE:exec_test_worker>"
                                              AGENT="$<TARGET_FILE:tunewright-agent>"
                                              SUPERVISOR="$<TARGET_FILE:tunewright-supervisor>")
+
+# The Python tests run this one.
+add_executable(cpp_door api/programs/door.cpp)
+target_link_libraries(cpp_door PRIVATE tunewright_api)
+target_compile_options(cpp_door PRIVATE -O0)
+tunewright_warnings(cpp_door)
+add_dependencies(cpp_door tunewright-supervisor tunewright-agent)
+target_compile_definitions(cpp_door PRIVATE SUPERVISOR="$<TARGET_FILE:tunewright-supervisor>")

@@ -38,6 +38,51 @@ void climb(TrialContext& trial) {
   }
 }
 
+class EventLog final : public TrialObserver {
+ public:
+  void on_start(const TrialResult& trial) override { add("start", trial); }
+  void on_result(const TrialResult& trial, const Map& result) override {
+    add("result " + std::to_string(result["height"].as_int()), trial);
+    if (result["height"].as_int() == throws_at) {
+      throw std::logic_error("from the observer");
+    }
+  }
+  void on_checkpoint(const TrialResult& trial) override {
+    add(std::ifstream(trial.checkpoint + "/height") ? "checkpoint" : "no checkpoint", trial);
+  }
+  void on_finish(const TrialResult& trial) override { add("finish", trial); }
+  void on_experiment_end() override { events.emplace_back("end"); }
+
+  std::vector<std::string> events;
+  std::int64_t throws_at = 0;
+
+ private:
+  void add(const std::string& event, const TrialResult& trial) {
+    events.push_back(std::to_string(trial.number) + " " + event);
+  }
+};
+
+TEST_F(Tune, AnObserverHearsEachEventOnceAlsoAfterItHasThrown) {
+  const auto log = std::make_shared<EventLog>();
+  const auto run = [&] {
+    TuneOptions given = options();
+    given.stop = {{"training_iteration", 2}};
+    given.max_concurrent = 1;
+    given.resume = true;
+    given.observers = {log};
+    return tune(climb, {{"pace", grid({1, 5})}}, std::move(given));
+  };
+  log->throws_at = 5;
+  EXPECT_THAT(run, ThrowsMessage<std::logic_error>("from the observer"));
+  EXPECT_THAT(log->events,
+              testing::ElementsAre("0 start", "0 result 1", "0 checkpoint", "0 result 2",
+                                   "0 checkpoint", "0 finish", "1 start", "1 result 5"));
+  log->events.clear();
+  EXPECT_EQ(run().count(Status::kTerminated), 2);
+  EXPECT_THAT(log->events,
+              testing::ElementsAre("1 start", "1 result 10", "1 checkpoint", "1 finish", "end"));
+}
+
 TEST_F(Tune, HyperBandPausesAndResumesThreads) {
   TuneOptions given = options();
   given.scheduler = make_scheduler("hyperband", {{"max_t", 9}});

@@ -8,11 +8,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+import doors
 import tunewright
 from counting_runs import finish_counting, start_counting, wait_for_trials
 from daemons import signal_all
 from ray_cluster import RayCluster
-from scripting import wait_until
+from scripting import DEADLINE_S, wait_until
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -156,6 +157,16 @@ def test_the_command_line_runs_a_group_across_nodes(cluster, cli):
     cli("run", "--dir", "out", *flags, "--cpus-per-trial", "2", "--", train, env=environment)
     assert cli.json("trials", "out")[0]["metrics"]["a"] == 2
     assert {path.name[2:] for path in cli.folder.glob("[01]-*")} == {"head", "other"}
+    node.kill()
+
+
+def test_a_cpp_program_runs_its_trials_on_the_nodes(cluster, script, cli):
+    node = cluster.add_node("other")
+    experiment = {"x": list(range(8)), "directory": "out", "address": cluster.address}
+    process = doors.start(script, "c++", experiment | {"cpus_per_trial": 2})
+    assert process.communicate(timeout=DEADLINE_S)[0] == "5\n"
+    nodes = {trial["metrics"]["node"] for trial in cli.json("trials", "out")}
+    assert nodes <= {"head", "other"}
     node.kill()
 
 

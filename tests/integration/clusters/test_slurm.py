@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
+import doors
 import tunewright
 from counting_runs import COUNTING, finish_counting, start_counting, wait_for_trials
-from scripting import wait_until
+from scripting import DEADLINE_S, wait_until
 from slurm_cluster import SlurmCluster
 from tunewright import tune
 
@@ -51,6 +52,14 @@ def test_short_trials_share_one_step_on_each_node(slurm, script, cli):
     assert job.wait() == 0, next(script.folder.glob("slurm-*.out")).read_text()
     steps = [trial["metrics"]["step"] for trial in cli.json("trials", "out")]
     assert (len(steps), set(steps)) == (40, {0, 1})
+
+
+def test_a_cpp_program_submits_jobs(slurm, script, cli):
+    experiment = {"x": [4, 5, 6], "directory": "out", "backend": "slurm", "partition": "main"}
+    process = doors.start(script, "c++", experiment | {"max_jobs": 2})
+    assert process.communicate(timeout=DEADLINE_S)[0] == "1\n"
+    assert cli.json("status", "out")["counts"]["TERMINATED"] == 3
+    assert "JobName=tunewright" in slurm("scontrol", "show", "job")
 
 
 def test_a_job_that_is_ended_leaves_a_resumable_experiment(slurm, script):

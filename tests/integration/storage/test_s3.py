@@ -9,8 +9,9 @@ import tempfile
 
 import pytest
 
+import doors
 from counting_runs import COUNTING, finish_counting, start_counting
-from scripting import wait_until
+from scripting import DEADLINE_S, wait_until
 from seaweed import BUCKET, SECRET_KEY
 from tunewright import tune
 
@@ -137,6 +138,16 @@ def test_a_missing_bucket_or_key_fails_before_any_trial(s3, fit, tmp_path, monke
     with pytest.raises(OSError, match="credentials"):
         fit(touch, storage_path=s3.uri("denied"))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_cpp_program_runs_and_extends_a_uri(s3, cli, script):
+    uri = s3.uri("cpp")
+    for samples in (1, 2):
+        experiment = {"x": [4, 5], "directory": uri, "num_samples": samples, "resume": True}
+        process = doors.start(script, "c++", experiment)
+        assert process.communicate(timeout=DEADLINE_S)[0] == "1\n"
+        assert cli.json("status", uri)["counts"]["TERMINATED"] == 2 * samples
+    assert not list(script.folder.glob("s3*"))
 
 
 def test_the_command_line_runs_reads_and_extends_a_uri(s3, cli, script):
