@@ -87,7 +87,7 @@ _PYTHON_DOOR = """
             ),
             tune_config=tune.TuneConfig(search_alg=tune.create_searcher(name, **search), **given),
         ).fit()
-        print(int(results.get_best_result().metrics["trial_id"][-5:]))
+        print([each.path for each in results].index(results.get_best_result().path))
     except ValueError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

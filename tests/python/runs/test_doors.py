@@ -49,7 +49,7 @@ GOOD = {
 BAD = {
     "negative samples": ({"num_samples": -2}, "num_samples", "at least 0"),
     "negative concurrency": ({"max_concurrent": -2}, "max_concurrent", "at least 1"),
-    "a negative budget": ({"time_budget_s": -1}, "time_budget_s", "at least 0"),
+    "a negative budget": ({"time_budget_s": -1}, "time_budget_s", "-1"),
     "no time for a trial": ({"trial_timeout_s": 0}, "trial_timeout_s", "more than 0"),
     "negative retries": ({"max_failures": -2}, "max_failures", "at least 0"),
     "retries and fail fast": ({"max_failures": 1, "fail_fast": True}, "fail_fast", "must be 0"),
@@ -74,7 +74,7 @@ def run(script, door, experiment):
 
 
 def stored(cli, directory):
-    reader = _engine.Experiment(str(cli.folder / directory))
+    reader = _engine.ExperimentReader(str(cli.folder / directory))
     options = reader.setting("options")
     del options["checkpoint_at_end"]  # only Python has class trainables, which it is for
     trials = cli.json("trials", directory)
