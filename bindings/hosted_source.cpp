@@ -36,7 +36,7 @@ class HostedSource final : public Source {
 
   void prepare(const Context& context) override {
     if (is_adaptive_) {
-      require_steady_configs(context);
+      require_fixed_configs(context);
     }
     const nb::gil_scoped_acquire gil;
     nb::list objectives;

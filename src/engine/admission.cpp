@@ -6,8 +6,7 @@
 #include "engine/controller.h"
 #include "engine/naming.h"
 
-// The part of the controller that sees the run as a whole: it admits and starts trials, and knows
-// when the run is over.
+// The part of the controller that creates and starts trials, and decides when the run is over.
 namespace tunewright {
 namespace {
 
@@ -64,7 +63,7 @@ std::vector<Demand> Controller::demands() const {
     add(trials().at(trial).plan.resources, is_running || has_worker(trial) ? 1 : 0);
   }
   if (is_running && !is_source_exhausted_ && !unfinished.empty()) {
-    // The trials to come are taken to ask for what the latest does.
+    // Future trials are assumed to request the same resources as the newest trial.
     const std::optional<std::int64_t> total = source().total();
     add(trials().at(std::ranges::max(unfinished)).plan.resources,
         total ? *total - trials().size() : kUnlimited);
@@ -89,7 +88,8 @@ void Controller::settle() {
   check_limits();
   fill_slots();
   if (is_stalled()) {
-    // The scheduler may want only trials that wait for a donor which it does not run.
+    // The scheduler may be choosing only trials that wait for the checkpoint of a donor that it
+    // never starts. Giving them the donor's previous checkpoint ends that deadlock.
     for (const TrialId trial : trials().unfinished()) {
       lifecycle_.break_promise(trial);
     }
@@ -129,7 +129,7 @@ bool Controller::fill_slot() {
                       .is_at_limit = !is_under(trials().live(), settings_.max_concurrent),
                       .has_queued_trial = trials().unstarted() > 0,
                       .propose = [this] { return propose(); }};
-  // The policies are done with these trials, so the controller starts them itself.
+  // These trials have had their closing calls, so no scheduler would choose them.
   for (const TrialId trial : trials().awaiting_final_save()) {
     if (start_if_possible(trial)) {
       return true;

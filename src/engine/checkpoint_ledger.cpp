@@ -27,7 +27,7 @@ void CheckpointLedger::add(const CheckpointRef& checkpoint, double score) {
   if (added != entries_.begin()) {
     if (auto& [key, previous] = *std::prev(added); key.owner == rank.key.owner) {
       previous.is_latest = false;
-      suspects_.insert(key);
+      garbage_candidates_.insert(key);
     }
   }
   if (retention_.per_experiment) {
@@ -51,7 +51,7 @@ void CheckpointLedger::demote(Rank rank) {
   if (const auto best = best_of_trial_.find(rank.key.owner); best != best_of_trial_.end()) {
     best->second.erase(rank);
   }
-  suspects_.insert(rank.key);
+  garbage_candidates_.insert(rank.key);
 }
 
 void CheckpointLedger::release(CheckpointKey key, TrialId user) {
@@ -59,7 +59,7 @@ void CheckpointLedger::release(CheckpointKey key, TrialId user) {
   users.erase(users.find(user));
   if (users.empty()) {
     uses_.erase(key);
-    suspects_.insert(key);
+    garbage_candidates_.insert(key);
   }
 }
 
@@ -101,7 +101,7 @@ void CheckpointLedger::retire(TrialId owner) {
 
 std::vector<fact::Discarded> CheckpointLedger::collect() {
   std::vector<fact::Discarded> garbage;
-  for (const CheckpointKey key : std::exchange(suspects_, {})) {
+  for (const CheckpointKey key : std::exchange(garbage_candidates_, {})) {
     const auto entry = entries_.find(key);
     if (entry != entries_.end() && !entry->second.is_kept() && !is_used(key)) {
       const CheckpointRef& checkpoint = entry->second.checkpoint;

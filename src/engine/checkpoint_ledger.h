@@ -13,8 +13,8 @@
 
 namespace tunewright {
 
-// Knows which checkpoints retention keeps and which ones trials still use. A checkpoint is garbage
-// only when neither holds.
+// Tracks which checkpoints retention keeps and which ones trials still use. A checkpoint is garbage
+// once it is neither kept nor used.
 class CheckpointLedger {
  public:
   explicit CheckpointLedger(Retention retention) : retention_(std::move(retention)) {}
@@ -35,7 +35,7 @@ class CheckpointLedger {
   // The owner's newest checkpoint that retention keeps.
   [[nodiscard]] std::optional<CheckpointRef> newest_kept(TrialId owner) const;
 
-  // The owner saves no more, so those of its checkpoints that are kept for good need no entry.
+  // Call when a trial has finished. Its permanently kept checkpoints then need no entry in memory.
   void retire(TrialId owner);
   // Removes and returns what has become garbage since the last call.
   std::vector<fact::Discarded> collect();
@@ -67,7 +67,7 @@ class CheckpointLedger {
   std::map<CheckpointKey, std::multiset<TrialId>> uses_;
   std::unordered_map<TrialId, std::set<Rank>> best_of_trial_;
   std::set<Rank> best_of_experiment_;
-  std::set<CheckpointKey> suspects_;
+  std::set<CheckpointKey> garbage_candidates_;
 };
 
 }  // namespace tunewright

@@ -12,7 +12,8 @@ namespace {
 
 using StageKind = fact::Stage::Kind;
 
-// A trainable that finds its own way back, without a checkpoint, shows it by its iteration.
+// The result's position in the trial's history. A restarted trainable may restore its own state
+// without a checkpoint; its iteration is then past the last judged one, and its results are new.
 std::int64_t position_of(const Map& result, const TrialState& state) {
   const bool is_ahead =
       state.position < state.judged && counters_of(result).iteration > state.judged_iteration;
@@ -60,14 +61,15 @@ void Controller::handle(double now, Event event) {
   const bool is_current = trial != nullptr && trial->state.attempt == event.attempt &&
                           trial->state.phase != Phase::kIdle;
   const auto is_in = [&](Phase phase) { return is_current && trial->state.phase == phase; };
-  // A report that crossed a Stop was never acknowledged, so it may be dropped.
+  // A report that arrives after the Stop command was never acknowledged, so it may be dropped.
   std::visit(Overloaded{
                  [&](event::Reported& report) {
                    is_in(Phase::kTraining) ? on_report(event.trial, std::move(report))
                                            : lifecycle_.refuse(report.checkpoint);
                  },
                  [&](const event::Saved& saved) {
-                   // A function is never asked: it leaves one as it returns.
+                   // Function trainables get no save request; their last checkpoint arrives when
+                   // they return.
                    const bool is_function = settings_.saving == Saving::kWithReports;
                    is_in(is_function ? Phase::kTraining : Phase::kSaving)
                        ? lifecycle_.on_saved(event.trial, saved.checkpoint)
@@ -75,7 +77,8 @@ void Controller::handle(double now, Event event) {
                  },
                  [&](const event::Ended& ended) {
                    if (is_current) {
-                     check_limits();  // a worker that the time budget ended has not failed
+                     check_limits();  // so that a worker cut off by the time budget does not count
+                                      // as failed
                      on_ended(event.trial, ended.failure);
                    }
                  },
@@ -96,7 +99,7 @@ void Controller::tick(double now) {
 void Controller::on_report(TrialId trial, event::Reported report) {
   const Trial& record = trials().at(trial);
   Map& result = report.result;
-  lifecycle_.hear(trial);
+  lifecycle_.begin_report(trial);
   if (settings_.saving == Saving::kWithReports && report.checkpoint) {
     result.set(keys::kCheckpointName, lifecycle_.name_for(trial, *report.checkpoint));
     result.set(keys::kShouldCheckpoint, true);
@@ -130,11 +133,11 @@ void Controller::on_report(TrialId trial, event::Reported report) {
   }
   decide(trial, std::move(judgement));
   check_limits();
-  lifecycle_.answer(must_save);
+  lifecycle_.answer_report(must_save);
 }
 
 void Controller::warn_of_absent_stop_keys(const Map& result) {
-  if (std::exchange(has_heard_report_, true)) {
+  if (std::exchange(has_any_report_, true)) {
     return;
   }
   for (const StopCondition& condition : settings_.stop) {
@@ -187,10 +190,10 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
     reason = status == Status::kError ? EndReason::kFailed : reason;
   } else if (!is_lost && !was_asked && !failure) {
     status = Status::kTerminated;
-    tell_closed(trial, reason = EndReason::kReturned);
-  } else if (!is_lost && !was_asked && !records_retry(trial, *failure)) {
+    notify_closed(trial, reason = EndReason::kReturned);
+  } else if (!is_lost && !was_asked && !record_failure(trial, *failure)) {
     status = Status::kError;
-    tell_closed(trial, reason = is(Kind::kTimedOut) ? EndReason::kTimedOut : EndReason::kFailed);
+    notify_closed(trial, reason = is(Kind::kTimedOut) ? EndReason::kTimedOut : EndReason::kFailed);
   } else if (!is_lost && was_asked && !record.state.resume) {
     state_.warn(std::string(kCheckpointsRequired));
   }
@@ -214,7 +217,7 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
   carry_out_effects();
 }
 
-bool Controller::records_retry(TrialId trial, const Failure& failure) {
+bool Controller::record_failure(TrialId trial, const Failure& failure) {
   state_.record(trial, fact::Failed{failure});
   state_.move(trial, [](TrialState& state) { ++state.failures; });
   const bool retries =
@@ -226,21 +229,22 @@ bool Controller::records_retry(TrialId trial, const Failure& failure) {
   return retries;
 }
 
-// The policies are done with the trial, but it may still have owed its last checkpoint.
+// The status of a trial whose worker ends after the closing calls. The trial runs again if its
+// checkpoint_at_end is still missing.
 Status Controller::status_once_closed(TrialId trial, const std::optional<Failure>& failure,
                                       bool is_lost) {
   const TrialState& state = state_.state(trial);
-  const bool owes_checkpoint =
+  const bool needs_final_checkpoint =
       settings_.checkpoint_at_end && settings_.saving == Saving::kOnRequest &&
       (state.reason == EndReason::kCondition || state.reason == EndReason::kScheduler) &&
       !(state.resume && state.resume->position >= state.judged) && state.judged > 0;
   if (is_lost) {
     const bool can_run_again = stage_.kind != StageKind::kEnding;
-    return owes_checkpoint && can_run_again ? Status::kPending : Status::kTerminated;
+    return needs_final_checkpoint && can_run_again ? Status::kPending : Status::kTerminated;
   }
-  const bool is_cut_off = failure && failure->kind == Failure::Kind::kTimedOut &&
-                          stage_.reason == EndReason::kTimeBudget;
-  if (failure && owes_checkpoint && !is_cut_off) {
+  const bool is_out_of_time = failure && failure->kind == Failure::Kind::kTimedOut &&
+                              stage_.reason == EndReason::kTimeBudget;
+  if (failure && needs_final_checkpoint && !is_out_of_time) {
     state_.record(trial, fact::Failed{*failure});
     state_.move(trial, [](TrialState& next) { ++next.failures; });
     return Status::kError;
@@ -248,13 +252,14 @@ Status Controller::status_once_closed(TrialId trial, const std::optional<Failure
   return Status::kTerminated;
 }
 
-void Controller::tell_closed(TrialId trial, EndReason reason) {
+void Controller::notify_closed(TrialId trial, EndReason reason) {
   const Trial& record = trials().at(trial);
-  const fact::PolicyCall told{is_waiting(record.state.status) ? fact::PolicyCall::Call::kRemove
-                                                              : fact::PolicyCall::Call::kClose,
-                              reason};
-  state_.record(trial, told);
-  queue(policies_.close(record, told));
+  const fact::PolicyCall policy_call{is_waiting(record.state.status)
+                                         ? fact::PolicyCall::Call::kRemove
+                                         : fact::PolicyCall::Call::kClose,
+                                     reason};
+  state_.record(trial, policy_call);
+  queue(policies_.close(record, policy_call));
 }
 
 void Controller::check_metrics(const Trial& trial) {
@@ -264,7 +269,7 @@ void Controller::check_metrics(const Trial& trial) {
 }
 
 void Controller::check_silence(const Trial& failed) {
-  const bool is_silent = !has_heard_report_ && trials().count(Status::kTerminated) == 0;
+  const bool is_silent = !has_any_report_ && trials().count(Status::kTerminated) == 0;
   if (is_silent && ++silent_failures_ == settings_.most_silent_failures) {
     const std::string message = fmt::format(
         "{} trials have failed and none has reported. The last, {}: {}\n{}", silent_failures_,

@@ -15,34 +15,35 @@
 
 namespace tunewright {
 
-// The run cannot go on. It can be resumed once the cause is mended.
+// The run cannot continue. It can be resumed once the cause is fixed.
 class RunError : public Error {
  public:
   using Error::Error;
 };
 
-// Where a door may change what the controller is about to record. Never replayed.
+// Callbacks with which a door changes what the controller is about to record. A resume does not
+// replay them.
 struct Hooks {
-  // A new trial has its id, config and tag; this may change its plan.
+  // Called once a new trial has its id, config and tag. May change the trial's plan.
   std::function<void(Trial&)> plan;
-  // The policies have seen the result; this may change what is stored and logged.
+  // Called after the policies have seen a result. May change what is stored and logged.
   std::function<void(const Trial&, Map& result)> amend;
 };
 
 // The state machine of an experiment: events in, facts and commands out. It does no I/O and reads
 // no clock, and its work per event does not grow with the number of finished trials. `now` is
-// experiment time. If a policy or a hook throws, drop the controller and its step.
+// experiment time. If a policy or a hook throws, discard the controller and its uncommitted step.
 class Controller {
  public:
-  // The policies have been prepared. Throws InvalidArgument if no trial could ever start.
+  // The policies must be prepared already. Throws InvalidArgument if no trial could ever start.
   Controller(Settings settings, std::vector<Node> nodes, PolicySet policies, Hooks hooks = {});
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
 
-  // Starts a new run. A Restorer takes up a stored one instead.
+  // Starts a new run. To resume a stored run, use a Restorer instead.
   void begin();
   void handle(double now, Event event);
-  // Time has passed, or the source has woken.
+  // Call when time has passed without an event, or when the source has a proposal ready.
   void tick(double now);
   // Stops the workers and leaves their trials resumable. A second call kills them.
   void interrupt(double now);
@@ -56,9 +57,10 @@ class Controller {
   [[nodiscard]] const ResourcePool& pool() const { return state_.pool(); }
   [[nodiscard]] const fact::Stage& stage() const { return stage_; }
   [[nodiscard]] bool is_over() const;
-  // What the run could use, if there were room. Its cost grows with the unfinished trials.
+  // The resources that the run could use, for sizing an elastic pool. Takes time in proportion to
+  // the number of unfinished trials.
   [[nodiscard]] std::vector<Demand> demands() const;
-  // The request of a trial that cannot start until an elastic pool has grown, if none is running.
+  // If no trial is running, the request of a trial that is waiting for an elastic pool to grow.
   [[nodiscard]] std::optional<Resources> awaited() const;
   // Why the run was interrupted, if it was not at the user's request.
   [[nodiscard]] std::exception_ptr error() const { return error_; }
@@ -69,26 +71,27 @@ class Controller {
  private:
   friend class Restorer;
 
-  // controller.cpp: what workers say.
+  // controller.cpp: events from workers.
   void open(double now);
   void on_report(TrialId trial, event::Reported report);
   void decide(TrialId trial, Policies::Judgement judgement);
   void on_ended(TrialId trial, const std::optional<Failure>& failure);
-  bool records_retry(TrialId trial, const Failure& failure);
+  // Returns whether the trial is retried.
+  bool record_failure(TrialId trial, const Failure& failure);
   void warn_of_absent_stop_keys(const Map& result);
   Status status_once_closed(TrialId trial, const std::optional<Failure>& failure, bool is_lost);
-  void tell_closed(TrialId trial, EndReason reason);
+  void notify_closed(TrialId trial, EndReason reason);
   void check_metrics(const Trial& trial);
   void check_silence(const Trial& failed);
 
-  // effects.cpp: what schedulers ask for.
+  // effects.cpp: requests from schedulers.
   void queue(Effects effects);
   void carry_out_effects();
   void carry_out(Effect effect);
   void pause(TrialId trial);
   void terminate(TrialId trial, EndReason reason);
 
-  // admission.cpp: the run as a whole.
+  // admission.cpp: starting trials, and ending the run.
   void require_possible(const Resources& request) const;
   void settle();
   void check_limits();
@@ -116,7 +119,7 @@ class Controller {
   fact::Stage stage_;
   std::exception_ptr error_;
   std::int64_t silent_failures_ = 0;
-  bool has_heard_report_ = false;
+  bool has_any_report_ = false;
   bool requests_differ_ = false;
   bool is_source_exhausted_ = false;
   bool is_source_working_ = false;

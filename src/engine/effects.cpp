@@ -3,8 +3,8 @@
 #include "base/overloaded.h"
 #include "engine/controller.h"
 
-// The part of the controller that does what schedulers ask for. Effects wait in a queue, so a
-// scheduler is never entered again in the middle of a call.
+// The part of the controller that carries out schedulers' effects. Effects wait in a queue, so a
+// scheduler is never re-entered in the middle of a call.
 namespace tunewright {
 
 void Controller::queue(Effects effects) {
@@ -87,7 +87,7 @@ void Controller::pause(TrialId trial) {
 
 void Controller::terminate(TrialId trial, EndReason reason) {
   if (state_.state(trial).reason == EndReason::kNone) {
-    tell_closed(trial, reason);
+    notify_closed(trial, reason);
   } else {
     reason = state_.state(trial).reason;
   }

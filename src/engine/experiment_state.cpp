@@ -26,13 +26,13 @@ bool is_allowed(const TrialState& from, const TrialState& to) {
 void ExperimentState::record(TrialId trial, decltype(Fact::what) what) {
   const Fact& fact = step_.facts.emplace_back(Fact{trial, now_, std::move(what)});
   const auto* saved = std::get_if<fact::Saved>(&fact.what);
-  const bool changes_holds = saved != nullptr || std::holds_alternative<fact::Moved>(fact.what);
-  if (changes_holds) {
-    let_go(table_.at(trial));
+  const bool changes_usage = saved != nullptr || std::holds_alternative<fact::Moved>(fact.what);
+  if (changes_usage) {
+    release(table_.at(trial));
   }
   table_.apply(fact);
-  if (changes_holds || std::holds_alternative<fact::Created>(fact.what)) {
-    hold(table_.at(trial));
+  if (changes_usage || std::holds_alternative<fact::Created>(fact.what)) {
+    acquire(table_.at(trial));
   }
   if (saved != nullptr) {
     ledger_.add(saved->checkpoint, saved->score);
@@ -60,7 +60,7 @@ void ExperimentState::move_to(TrialId trial, TrialState next) {
   }
 }
 
-void ExperimentState::hold(const Trial& trial) {
+void ExperimentState::acquire(const Trial& trial) {
   if (trial.is_finished()) {
     return;
   }
@@ -74,7 +74,7 @@ void ExperimentState::hold(const Trial& trial) {
   }
 }
 
-void ExperimentState::let_go(const Trial& trial) {
+void ExperimentState::release(const Trial& trial) {
   if (trial.state.phase != Phase::kIdle) {
     pool_.give_back(trial.state.placement);
   }
@@ -85,9 +85,9 @@ void ExperimentState::let_go(const Trial& trial) {
   }
 }
 
-void ExperimentState::resume_holds() {
+void ExperimentState::reacquire_all() {
   for (const TrialId trial : table_.unfinished()) {
-    hold(table_.at(trial));
+    acquire(table_.at(trial));
   }
 }
 

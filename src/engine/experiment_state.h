@@ -12,7 +12,7 @@
 namespace tunewright {
 
 // The controller's state: the trials, and the resources and checkpoints that they hold. Every
-// change is a fact that passes through `record`, which keeps the three in step.
+// change is a fact that passes through `record`, which keeps the three consistent.
 class ExperimentState {
  public:
   ExperimentState(std::vector<Node> nodes, Retention retention)
@@ -29,7 +29,7 @@ class ExperimentState {
   void set_node(std::size_t index, Node node) { pool_.set_node(index, std::move(node)); }
   void record(TrialId trial, decltype(Fact::what) what);
 
-  // The one way in which a trial changes state.
+  // Every change of a trial's state goes through here.
   template <typename Change>
   void move(TrialId trial, const Change& change) {
     TrialState next = state(trial);
@@ -41,21 +41,21 @@ class ExperimentState {
     step_.trial_events.push_back({kind, trial});
   }
   void command(TrialId trial, decltype(Command::what) what);
-  // A run shows the same text once.
+  // Repeats of a message are dropped.
   void warn(const std::string& message);
   // Discards the checkpoints that nothing needs any more.
   void collect_garbage();
   void forget_finished() { table_.forget_finished(); }
 
-  // A resume rebuilds the table and the ledger directly, then calls `resume_holds`.
+  // A resume rebuilds the table and the ledger directly, then calls `reacquire_all`.
   [[nodiscard]] TrialTable& table_for_resume() { return table_; }
   [[nodiscard]] CheckpointLedger& ledger_for_resume() { return ledger_; }
-  void resume_holds();
+  void reacquire_all();
 
  private:
   void move_to(TrialId trial, TrialState next);
-  void hold(const Trial& trial);
-  void let_go(const Trial& trial);
+  void acquire(const Trial& trial);
+  void release(const Trial& trial);
 
   TrialTable table_;
   ResourcePool pool_;

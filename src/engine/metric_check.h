@@ -14,8 +14,8 @@ class MetricCheck {
   explicit MetricCheck(std::vector<std::string> metrics) : unseen_(std::move(metrics)) {}
 
   void see(const Map& result);
-  // For a trial that has ended well: the first metric that no trial has reported, with the keys
-  // that this one did report. Nothing if it reported no metric at all.
+  // Call for a completed trial. The message names the first metric that no trial has reported, and
+  // the keys that this trial did report. Nothing if the trial reported no metric at all.
   [[nodiscard]] std::optional<std::string> complaint(const Trial& trial) const;
 
   [[nodiscard]] Value save() const;

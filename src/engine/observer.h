@@ -7,8 +7,8 @@
 
 namespace tunewright {
 
-// Follows a run without steering it: a progress display, or a door's callbacks. It hears of a thing
-// only once that is committed, on the thread that drives the run.
+// Watches a run without changing it: a progress display, or a door's callbacks. It is called only
+// about committed facts, on the thread that drives the run.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -16,8 +16,8 @@ class Observer {
   // The first two calls, before a resume loads or recalls anything. `directory` is the local one.
   virtual void on_opened(const std::string& /*directory*/) {}
   virtual void on_defined(const Map& /*definition*/) {}
-  // Whether it runs users' code. That must find the log files up to date, and hear each event
-  // before the next is handled.
+  // Whether the observer runs users' code. If so, the log files are flushed before each call, and
+  // each event is delivered before the next is handled.
   [[nodiscard]] virtual bool runs_user_code() const { return false; }
 
   // The controller outlives all later calls.
@@ -35,7 +35,7 @@ class Observer {
   [[nodiscard]] virtual Value save() const { return {}; }
   virtual void load(const Value& /*state*/) {}
   virtual void recall(const Trial& /*trial*/) {}
-  // The key of its state in a snapshot.
+  // The key of the observer's state in a snapshot.
   [[nodiscard]] virtual std::string_view name() const = 0;
 };
 

@@ -93,8 +93,8 @@ Policies::Judgement Policies::judge(const Trial& trial, Map& result) {
   }
   Judgement judgement{ask_scheduler(trial.number, result), EndReason::kScheduler,
                       kStopper | kScheduler};
-  // A result that ends the trial reaches the source in the closing call; but an annotation, such as
-  // BOHB's budget, makes it an observation of its own.
+  // The source gets a trial's final result in the closing call. An annotated one, such as a result
+  // at a BOHB budget, is also an observation, so the source gets it here too.
   const Annotations annotations = annotate(result, judgement.verdict.effects);
   if (judgement.verdict.decision != Decision::kStop || annotations.has_any) {
     set_.source->on_result(trial.number, result, annotations.fidelity);
@@ -103,14 +103,15 @@ Policies::Judgement Policies::judge(const Trial& trial, Map& result) {
   return judgement;
 }
 
-Effects Policies::close(const Trial& trial, const fact::PolicyCall& told, Audience audience) {
-  const Observation::State outcome = observed_as(told.reason);
+Effects Policies::close(const Trial& trial, const fact::PolicyCall& policy_call,
+                        Audience audience) {
+  const Observation::State outcome = observed_as(policy_call.reason);
   Map result = *trial.last_result;
   if (!result.empty() && outcome != Observation::State::kFailed) {
     result.set(keys::kDone, true);
   }
   if (set_.stopper && includes(audience, kStopper)) {
-    if (told.reason == EndReason::kReturned && !result.empty()) {
+    if (policy_call.reason == EndReason::kReturned && !result.empty()) {
       set_.stopper->should_stop(trial.number, result);
     }
     set_.stopper->forget(trial.number);
@@ -119,8 +120,9 @@ Effects Policies::close(const Trial& trial, const fact::PolicyCall& told, Audien
   if (includes(audience, kScheduler)) {
     Scheduler& scheduler = *set_.scheduler;
     effects = outcome == Observation::State::kFailed ? scheduler.on_error(*this, trial.number)
-              : told.call == Call::kRemove ? scheduler.on_remove(*this, trial.number)
-                                           : scheduler.on_complete(*this, trial.number, result);
+              : policy_call.call == Call::kRemove
+                  ? scheduler.on_remove(*this, trial.number)
+                  : scheduler.on_complete(*this, trial.number, result);
   }
   if (includes(audience, kSource)) {
     set_.source->on_end(trial.number, outcome, result);
@@ -154,28 +156,28 @@ Policies::Audience Policies::load(const Map& state) {
 
 void Policies::replay(const Fact& fact, Audience audience) {
   const auto on_report = [&](const fact::Reported& report) {
-    const Audience hearers = audience & report.audience;
-    if (set_.stopper && includes(hearers, kStopper)) {
+    const Audience receivers = audience & report.audience;
+    if (set_.stopper && includes(receivers, kStopper)) {
       set_.stopper->should_stop(fact.trial, *report.result);
     }
-    if (includes(hearers, kScheduler)) {
+    if (includes(receivers, kScheduler)) {
       ask_scheduler(fact.trial, *report.result);
     }
-    if (includes(hearers, kSource)) {
+    if (includes(receivers, kSource)) {
       set_.source->on_result(fact.trial, *report.result, annotated_fidelity(*report.result));
     }
   };
-  const auto on_told = [&](const fact::PolicyCall& told) {
-    if (told.call == Call::kClose || told.call == Call::kRemove) {
-      close(table_.at(fact.trial), told, audience);
-    } else if (told.call == Call::kChoose && includes(audience, kScheduler)) {
+  const auto on_call = [&](const fact::PolicyCall& policy_call) {
+    if (policy_call.call == Call::kClose || policy_call.call == Call::kRemove) {
+      close(table_.at(fact.trial), policy_call, audience);
+    } else if (policy_call.call == Call::kChoose && includes(audience, kScheduler)) {
       set_.slots->replay_resume(*this);
-    } else if (told.call != Call::kChoose && includes(audience, kSource)) {
-      set_.source->on_pause(fact.trial, told.call == Call::kPaused);
+    } else if (policy_call.call != Call::kChoose && includes(audience, kSource)) {
+      set_.source->on_pause(fact.trial, policy_call.call == Call::kPaused);
     }
   };
   std::visit(Overloaded{[&](const fact::Created& created) { add(created.trial, audience); },
-                        on_report, on_told, [](const auto& /*implies_no_call*/) {}},
+                        on_report, on_call, [](const auto& /*implies_no_call*/) {}},
              fact.what);
 }
 

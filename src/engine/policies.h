@@ -19,8 +19,8 @@ struct PolicySet {
   std::shared_ptr<SlotPolicy> slots;  // if null, a SchedulerSlotPolicy
 };
 
-// Puts questions to the stopper, the scheduler and the source, in the order that users' subclasses
-// rely on, and repeats them from the journal after a resume.
+// Calls the stopper, the scheduler and the source in the order that users' subclasses rely on, and
+// repeats those calls from the journal after a resume.
 class Policies final : private TrialView {
  public:
   // A set of fact::Reported::Audience.
@@ -29,7 +29,7 @@ class Policies final : private TrialView {
 
   struct Judgement {
     Verdict verdict;
-    EndReason reason = EndReason::kNone;  // why it stops, if it does
+    EndReason reason = EndReason::kNone;  // why the trial stops, if it does
     Audience audience = 0;
   };
 
@@ -41,15 +41,16 @@ class Policies final : private TrialView {
   Effects add(const Trial& trial, Audience audience = kEveryone);
   // The scheduler's annotations are added to the result.
   Judgement judge(const Trial& trial, Map& result);
-  Effects close(const Trial& trial, const fact::PolicyCall& told, Audience audience = kEveryone);
+  Effects close(const Trial& trial, const fact::PolicyCall& policy_call,
+                Audience audience = kEveryone);
   SlotDecision decide(const FreeSlot& slot) { return set_.slots->decide(*this, slot); }
   [[nodiscard]] bool should_stop_all(double now) const;
 
   [[nodiscard]] Map save() const;
-  // Returns the policies that refused their state, and so need the whole history.
+  // Returns the policies that could not load their state. They need a replay of the whole journal.
   Audience load(const Map& state);
-  // Repeats the calls that the fact implies. It comes after fact::Created is applied to the table,
-  // and before any other is.
+  // Repeats the calls that the fact implies. Call it after applying a fact::Created to the table,
+  // but before applying any other kind of fact.
   void replay(const Fact& fact, Audience audience);
 
  private:
@@ -69,12 +70,13 @@ class Policies final : private TrialView {
   const Settings& settings_;
   const TrialTable& table_;
   const TrialLifecycle& lifecycle_;
-  // The result before the scheduler, which the view shows as stored already.
+  // The result that the scheduler is judging. The view shows it as the trial's last result,
+  // although it is not recorded yet.
   TrialId judged_trial_ = kNoTrial;
   const Map* judged_result_ = nullptr;
 };
 
-// Whether the result itself says that its trial is over: by `done` or by a stop condition.
+// Whether the result ends its trial, through `done` or a stop condition.
 bool meets_stop_condition(const Settings& settings, const Map& config, const Map& result);
 
 }  // namespace tunewright

@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t kUnitsPerWhole = 10'000;
 constexpr double kLargestAmount = 1e14;
 
-// Rounds down, so that three thirds fit in one; but no request counts as nothing.
+// Rounds down, so that three thirds fit in one, but a positive amount is at least one unit.
 std::int64_t units(double amount) {
   const double scaled = std::floor((std::min(amount, kLargestAmount) * kUnitsPerWhole) + 1e-6);
   return std::max<std::int64_t>(static_cast<std::int64_t>(scaled), amount > 0 ? 1 : 0);
@@ -93,7 +93,7 @@ std::optional<std::vector<std::int64_t>> ResourcePool::fit(const Free& free,
       request.gpu > static_cast<double>(free.gpus.size())) {
     return std::nullopt;
   }
-  // The fullest devices that have room come first, which leaves whole ones for larger requests.
+  // Prefer the fullest devices that have room, which leaves whole devices for larger requests.
   const std::int64_t share = std::min(units(request.gpu), kUnitsPerWhole);
   std::vector<std::int64_t> devices;
   for (std::size_t device = 0; share > 0 && device < free.gpus.size(); ++device) {

@@ -17,15 +17,15 @@ class ResourcePool {
  public:
   explicit ResourcePool(std::vector<Node> nodes);
 
-  // Adds a node or changes what it offers. What has been taken from it stays taken.
+  // Adds a node or changes its capacity. Resources in use on the node stay in use.
   void set_node(std::size_t index, Node node);
 
   // Throws InvalidArgument for a request that no pool could meet.
   static void require_valid(const Resources& request);
   // Throws InvalidArgument, showing what exists, if the request would not fit an idle pool.
   void require_possible(const Resources& request) const;
-  // Where the request would go now. A fraction of a GPU never straddles devices. A group gets a
-  // place for every worker, or none.
+  // The placement that the request would get now. A fraction of a GPU never straddles devices. A
+  // group gets a placement for every worker, or none.
   [[nodiscard]] std::optional<Placement> find(const Resources& request) const;
   void take(const Placement& placement);
   void give_back(const Placement& placement);

@@ -81,7 +81,7 @@ void Restorer::restore_checkpoints() {
   for (const auto& [checkpoint, score] : checkpoints_) {
     ledger.add(checkpoint, score);
   }
-  controller_.state_.resume_holds();
+  controller_.state_.reacquire_all();
 }
 
 void Restorer::resume(const Resumption& resumption, double now) {

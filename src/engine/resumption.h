@@ -28,10 +28,10 @@ class Restorer {
 
   Restorer(Controller& controller, const Store& store) : controller_(controller), store_(store) {}
 
-  // Loads the snapshot and repeats the later facts, without deciding anything again. `recall` sees
-  // each trial that finished after the snapshot.
+  // Loads the snapshot and replays the later facts, without deciding anything again. `recall` is
+  // called for each trial that finished after the snapshot.
   void restore(Snapshot snapshot, const Recall& recall = {});
-  // After `restore`: takes the run up again. The workers of the earlier driver count as lost.
+  // Continues the run after `restore`. The workers of the earlier driver count as lost.
   void resume(const Resumption& resumption, double now);
 
  private:

@@ -16,7 +16,7 @@ namespace {
 // Snapshots take at most about this share of a run's time, however large they grow.
 constexpr double kSnapshotShare = 0.02;
 
-// Of several objectives, a scheduler follows the one that it names, or else the first.
+// With several objectives, a scheduler follows the one that it names, or else the first.
 std::optional<Objective> objective_for(const Scheduler& scheduler,
                                        const std::vector<Objective>& objectives) {
   const Map description = scheduler.describe();
@@ -50,7 +50,7 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
   }
   prepare_policies();
   deep_merge(options_.definition, define_experiment(settings, options_.policies));
-  // Where the objectives need not be reported, nothing need be.
+  // If the metric check is off for the objectives, it is off for the constraints too.
   if (!settings.required_metrics.empty()) {
     std::ranges::copy(ResultConstraints(options_.definition).metrics(),
                       std::back_inserter(settings.required_metrics));
@@ -161,7 +161,8 @@ void Run::begin() {
   act();
 }
 
-// All that a resume needs is downloaded before any trial starts, so that no report waits for it.
+// Checkpoints for a resume are downloaded before any trial starts, so that no report waits for
+// them.
 void Run::start_mirror() {
   options_.mirror->start(*store_);
   for (const TrialId trial : controller_->trials().unfinished()) {
@@ -230,7 +231,7 @@ void Run::handle(Event event) {
   }
 }
 
-// The remote copy lags, and may still need a checkpoint whose name is free again here.
+// The remote copy lags behind, and may still need a checkpoint whose name is free again locally.
 void Run::avoid_mirrored_names(Event& event) const {
   const Trial* trial = controller_->trials().find(event.trial);
   std::visit(
@@ -321,7 +322,8 @@ void Run::end() {
   }
 }
 
-// Without the controller, whose state is in doubt. The store still shows these trials as running.
+// Bypasses the controller, whose state is unreliable after an exception. The store still shows
+// these trials as running.
 void Run::stop_workers() noexcept {
   try {
     for (const TrialId trial : started_) {

@@ -25,11 +25,12 @@ struct RunOptions {
   std::vector<std::shared_ptr<Observer>> observers;
 
   std::string directory;  // absolute; empty keeps no files at all
-  // Keeps a remote copy of `directory`, which must be its own. Finish it once the run is over.
+  // Keeps a remote copy of `directory`, which must be the mirror's own directory. The caller
+  // finishes the mirror once the run is over.
   std::shared_ptr<Mirror> mirror;
   LogFiles log_files;
   Map definition;  // the door's own keys, such as "name"
-  // Without this, an experiment that the directory holds already is set aside.
+  // If unset, a run that the directory already holds is archived.
   std::optional<Resumption> resumption;
 
   bool searches_in_background = true;
@@ -37,8 +38,8 @@ struct RunOptions {
   double snapshot_s = 5.0;  // the shortest time between snapshots
 };
 
-// The loop that connects a controller to its store and its executor. It commits what the controller
-// has decided before any worker or observer hears of it.
+// The loop that connects a controller to its store and its executor. It commits the controller's
+// decisions before it passes them to any worker or observer.
 class Run {
  public:
   // Prepares the policies and opens the store. Throws InvalidArgument or StorageError, having
@@ -93,7 +94,7 @@ class Run {
   std::atomic<int> interrupts_ = 0;
   int interrupts_handled_ = 0;
   std::vector<Event> events_;
-  std::set<TrialId> started_;  // whose workers the executor has yet to report as ended
+  std::set<TrialId> started_;  // trials whose workers have not ended yet
 };
 
 }  // namespace tunewright

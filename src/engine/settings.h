@@ -11,8 +11,8 @@ namespace tunewright {
 
 // Which checkpoints are kept, besides those that a live trial needs.
 struct Retention {
-  std::optional<std::int64_t> per_trial;       // the best so many, and the latest
-  std::optional<std::int64_t> per_experiment;  // the best so many, and no others
+  std::optional<std::int64_t> per_trial;       // a trial's n best, plus its latest
+  std::optional<std::int64_t> per_experiment;  // the n best overall, and no others
   std::optional<Objective> ranking;            // without one, newer is better
 };
 
@@ -22,11 +22,11 @@ struct StopCondition {
   double threshold = 0;
 };
 
-// How a trainable keeps its state.
+// How a trainable saves checkpoints.
 enum class Saving : std::uint8_t {
-  kWithReports,  // a function: it attaches checkpoints when it likes
+  kWithReports,  // a function, which attaches checkpoints to reports
   kOnRequest,    // a class with a save hook
-  kNever,        // a class without one
+  kNever,        // a class without a save hook
 };
 
 // What the controller needs to know about an experiment.
@@ -34,7 +34,7 @@ struct Settings {
   std::string trainable = "trial";
   Saving saving = Saving::kWithReports;
   std::vector<Objective> objectives;
-  // The run fails early if a trial ends well and no trial has reported one of these.
+  // The run fails early if a trial completes and no trial has reported one of these metrics.
   std::vector<std::string> required_metrics;
   std::optional<std::int64_t> num_samples = 1;  // nothing means no limit
   std::vector<StopCondition> stop;
@@ -46,7 +46,7 @@ struct Settings {
   std::optional<double> trial_timeout_s;         // running time, over all of a trial's attempts
   std::optional<std::int64_t> max_failures = 0;  // retries per trial; nothing means no limit
   bool fail_fast = false;
-  // The run fails once so many trials have failed, if no trial has ever reported.
+  // The run fails after this many failed trials, if no trial has ever reported.
   std::optional<std::int64_t> most_silent_failures;
 
   Retention retention;
@@ -56,7 +56,7 @@ struct Settings {
   std::uint64_t seed = 0;
   std::uint64_t run_id = 0;             // keeps trial ids apart between runs with one seed
   double epoch = 0;                     // the Unix time that experiment time 0 stands for
-  std::size_t longest_directory = 130;  // before the date is added
+  std::size_t longest_directory = 130;  // of a trial, without the date suffix
 };
 
 }  // namespace tunewright

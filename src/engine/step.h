@@ -9,7 +9,7 @@
 
 namespace tunewright {
 
-// Something that observers want to hear about a trial.
+// A change in a trial, for observers.
 struct TrialEvent {
   enum class Kind : std::uint8_t {
     kCreated,
@@ -17,15 +17,15 @@ struct TrialEvent {
     kReported,
     kSaved,
     kReconfigured,
-    kRetrying,  // it failed, and will start again
-    kFinished,  // its worker is gone and its files are complete
+    kRetrying,  // the trial failed, and will start again
+    kFinished,  // the trial's worker is gone and its files are complete
   };
 
   Kind kind;
   TrialId trial;
 };
 
-// The controller's output. The facts must be committed before any of the rest is acted on.
+// The controller's output. The facts must be committed before the other fields are acted on.
 struct Decisions {
   std::vector<Fact> facts;
   std::vector<TrialEvent> trial_events;

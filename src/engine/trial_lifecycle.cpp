@@ -17,7 +17,7 @@ std::int64_t saved_position(const TrialState& state) {
   return state.resume ? state.resume->position : 0;
 }
 
-void wind_back(TrialState& state) { state.position = saved_position(state); }
+void rewind_to_checkpoint(TrialState& state) { state.position = saved_position(state); }
 
 // Parameters that a scheduler adds or changes are shown beside the searched ones.
 Map varied_after(const TrialPlan& plan, const Map& config) {
@@ -60,7 +60,7 @@ void TrialLifecycle::start(TrialId trial) {
     state.placement = state_.pool().find(record.plan.resources).value();
     state.started_at = state_.now();
     ++state.attempt;
-    wind_back(state);
+    rewind_to_checkpoint(state);
   });
   state_.announce(TrialEvent::Kind::kStarted, trial);
   state_.command(trial, command::Start{.attempt = record.state.attempt,
@@ -73,7 +73,7 @@ void TrialLifecycle::start(TrialId trial) {
                                        .time_limit_s = time_limit(record.state)});
 }
 
-void TrialLifecycle::answer(bool must_save) {
+void TrialLifecycle::answer_report(bool must_save) {
   const TrialId trial = reporter_.value();
   const TrialState& now = state_.state(trial);
   const bool is_promise_due = has_promised(trial) && now.position >= now.judged;
@@ -113,19 +113,19 @@ void TrialLifecycle::settle(TrialId trial) {
 
 void TrialLifecycle::switch_in_place(TrialId trial) {
   const Trial& record = state_.trials().at(trial);
-  // A function cannot be handed a config, so it is started again.
+  // A running function cannot take a new config, so it is restarted.
   const bool takes_config = settings_.saving != Saving::kWithReports;
   if (takes_config && !is_promise(record.state.resume)) {
     state_.move(trial, [](TrialState& state) {
       state.phase = Phase::kTraining;
       state.intent = Intent::kContinue;
-      wind_back(state);
+      rewind_to_checkpoint(state);
     });
     state_.command(trial, command::Switch{record.plan.config, record.state.resume});
   } else if (takes_config && can_save_now(record.state.resume->key.owner)) {
     state_.move(trial, [](TrialState& state) { state.phase = Phase::kBlocked; });
   } else {
-    stop(trial, false);  // a class's donor may need these resources to catch up
+    stop(trial, false);  // the donor may need these resources to reach the promised state
   }
 }
 
@@ -150,7 +150,7 @@ std::string TrialLifecycle::name_for(TrialId trial, const StagedCheckpoint& stag
   if (staged.name.empty()) {
     return fmt::format("checkpoint_{:06}", record.state.checkpoints);
   }
-  // A retry asks for the names of its first attempt again.
+  // A retried trial requests the same names as its first attempt did.
   const bool is_taken = state_.ledger().has_path(trial, record.plan.directory + "/" + staged.name);
   return is_taken ? fmt::format("{}_{}", staged.name, record.state.checkpoints) : staged.name;
 }
@@ -206,7 +206,7 @@ void TrialLifecycle::break_promise(TrialId trial) {
 void TrialLifecycle::postpone_promise(TrialId trial) {
   const TrialState& state = state_.state(trial);
   if (state.reason != EndReason::kNone || saved_position(state) >= state.judged) {
-    break_promise(trial);  // it will not pass through that state again
+    break_promise(trial);  // the trial will not reach the promised state again
     return;
   }
   for (const TrialId user : state_.ledger().users_of(next_checkpoint(trial))) {
@@ -271,13 +271,13 @@ void TrialLifecycle::reconfigure(TrialId trial, Map config, std::string tag,
   std::optional<CheckpointRef> donated;
   if (donor) {
     if (!can_save_now(trial)) {
-      break_promise(trial);  // it leaves the course on which it would have caught up
+      break_promise(trial);  // with the donor's state it will never reach the promised one
     }
-    const Trial* giver = state_.trials().find(*donor);
-    if (giver == nullptr || !giver->state.offer) {
-      return;  // its save failed
+    const Trial* donor_record = state_.trials().find(*donor);
+    if (donor_record == nullptr || !donor_record->state.offer) {
+      return;  // the donor's save failed
     }
-    donated = giver->state.offer;
+    donated = donor_record->state.offer;
   }
   TrialPlan plan = state_.trials().at(trial).plan;
   plan.varied = varied_after(plan, config);
@@ -287,7 +287,7 @@ void TrialLifecycle::reconfigure(TrialId trial, Map config, std::string tag,
   state_.announce(TrialEvent::Kind::kReconfigured, trial);
   state_.move(trial, [&](TrialState& state) {
     if (donated) {
-      // The trial's own history goes on from here, with the donor's counters.
+      // The trial's history continues from its own position, with the donor's counters.
       state.resume = donated;
       state.resume->position = state.judged = state.position;
       state.judged_iteration = donated->counters.iteration;
@@ -297,7 +297,7 @@ void TrialLifecycle::reconfigure(TrialId trial, Map config, std::string tag,
     }
   });
   if (donated) {
-    stop_now(trial);  // what it is working on would be thrown away
+    stop_now(trial);  // the step in progress would be discarded anyway
   }
 }
 

@@ -8,8 +8,8 @@
 
 namespace tunewright {
 
-// Steers each trial's worker to what has been decided for it: starts it, has it save, switches it
-// and stops it. It consults no policy.
+// Sends each trial's worker the commands that carry out the controller's decisions: start, save,
+// switch and stop. It consults no policy.
 //
 // A checkpoint can be offered and copied while it is still being saved. Until it arrives it is a
 // promise, a CheckpointRef without a path, and the trials that are to load it wait. A promise
@@ -19,33 +19,35 @@ class TrialLifecycle {
   TrialLifecycle(ExperimentState& experiment_state, const Settings& settings)
       : state_(experiment_state), settings_(settings) {}
 
-  // The trial whose report is being handled. Its worker waits for `answer`.
+  // The trial whose report is being handled. Its worker waits until `answer_report`.
   [[nodiscard]] std::optional<TrialId> reporter() const { return reporter_; }
-  void hear(TrialId trial) { reporter_ = trial; }
-  void answer(bool must_save);
+  void begin_report(TrialId trial) { reporter_ = trial; }
+  void answer_report(bool must_save);
 
   [[nodiscard]] bool can_start(TrialId trial) const;
   void start(TrialId trial);
-  // Carries out an intent to end or to switch now, unless the worker is about to ask for it.
+  // Stops a busy worker that is to end or to switch. A worker that is reporting or saving is left
+  // alone, since it gets the command as its answer.
   void stop_now(TrialId trial);
   void stop(TrialId trial, bool is_final);
 
-  // The folder that a staged checkpoint will get.
+  // The folder name that a staged checkpoint will get.
   [[nodiscard]] std::string name_for(TrialId trial, const StagedCheckpoint& staged) const;
   void accept(TrialId trial, const StagedCheckpoint& staged);
   void refuse(const std::optional<StagedCheckpoint>& staged);
   void on_saved(TrialId trial, const std::optional<StagedCheckpoint>& staged);
-  // The trials that wait for this one's next checkpoint get its latest instead.
+  // Gives the trials that wait for this trial's next checkpoint its latest one instead.
   void break_promise(TrialId trial);
-  // For a trial whose worker is lost. Those that wait for it give up their workers meanwhile.
+  // Keeps the promise of a trial whose worker is lost. Trials that wait for the checkpoint release
+  // their workers in the meantime.
   void postpone_promise(TrialId trial);
-  // Whether others hold the trial's next checkpoint, as an offer or to load it.
+  // Whether the trial's next checkpoint is offered already, or is awaited by another trial.
   [[nodiscard]] bool has_promised(TrialId trial) const;
 
   // Whether the trial's checkpoint holds the state that gave its last result.
   [[nodiscard]] bool is_saved(TrialId trial) const;
-  // Whether it has no worker, and can be asked for the state that was last judged only after it
-  // has repeated some steps.
+  // Whether the trial has no worker, and must repeat some steps before it can save the state that
+  // was last judged.
   [[nodiscard]] bool must_catch_up(TrialId trial) const;
   void offer(TrialId trial);
   void reconfigure(TrialId trial, Map config, std::string tag, std::optional<TrialId> donor);
@@ -53,7 +55,7 @@ class TrialLifecycle {
  private:
   void settle(TrialId trial);
   void switch_in_place(TrialId trial);
-  // Whether a checkpoint of its present state can be had without training further.
+  // Whether the trial can save its present state without training further.
   [[nodiscard]] bool can_save_now(TrialId trial) const;
   void fulfil(CheckpointKey promise, const std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] CheckpointKey next_checkpoint(TrialId trial) const;

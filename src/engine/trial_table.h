@@ -9,7 +9,8 @@
 
 namespace tunewright {
 
-// The trials in memory. They change only by facts, and a finished one shrinks to its status.
+// The trials in memory. They change only through facts. Of a finished trial, only the status is
+// kept.
 class TrialTable {
  public:
   TrialTable() = default;
@@ -26,7 +27,7 @@ class TrialTable {
   [[nodiscard]] std::size_t unstarted() const { return unstarted_; }
   [[nodiscard]] std::size_t workers() const { return workers_; }
 
-  // Null if the trial has been forgotten. A reference lasts until then.
+  // Null after forget_finished has dropped the trial. References stay valid until then.
   [[nodiscard]] const Trial* find(TrialId trial) const;
   [[nodiscard]] const Trial& at(TrialId trial) const;
   // By rising number.

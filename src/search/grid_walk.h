@@ -9,8 +9,8 @@
 
 namespace tunewright {
 
-// The cells of the grids that a preset leaves open. A cell is a mixed-radix number whose first
-// digit varies fastest, so the product is never built.
+// The cells of the grids that a preset does not fix. A cell is a mixed-radix number whose first
+// digit varies fastest, so the product of the grids is never built.
 class GridWalk {
  public:
   // The layout and the constraints must outlive the walk.
@@ -18,7 +18,7 @@ class GridWalk {
 
   [[nodiscard]] const Preset& preset() const { return preset_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
-  // How many cells it admits. Nothing if there are too many to count.
+  // How many cells pass `admits`. Nothing if there are too many to count.
   [[nodiscard]] std::optional<std::int64_t> admitted() const { return admitted_; }
   // False if the cell breaks a constraint, or differs from an earlier one only in inactive grids.
   [[nodiscard]] bool admits(std::int64_t cell) const;
@@ -26,8 +26,8 @@ class GridWalk {
   // The coordinates that the cell and the preset fix; the others are NaN.
   [[nodiscard]] Point point_of(std::int64_t cell) const;
   [[nodiscard]] List digits_of(std::int64_t cell) const;
-  // The cell with a proposal's grid values. Its `digits`, perhaps those of another space, tell
-  // equal values apart.
+  // The cell with a proposal's grid values. If a grid holds a value twice, `digits` picks between
+  // the two; the digits may come from another space.
   [[nodiscard]] std::optional<std::int64_t> cell_of(const Proposal& proposal,
                                                     const Value* digits) const;
 

@@ -16,8 +16,9 @@ class LimiterSource final : public Source {
       : source_(std::move(source)), limit_(limit) {}
 
   void prepare(const Context& context) override {
-    // Such a scheduler needs more trials than may run; the engine then limits the running ones.
-    is_lifted_ = limit_.counts_paused && context.scheduler.limits_running_only;
+    // HyperBand needs more live trials than may run at once, so the controller applies the limit to
+    // running trials instead.
+    is_disabled_ = limit_.counts_paused && context.scheduler.limits_running_only;
     source_->prepare(context);
   }
 
@@ -26,7 +27,7 @@ class LimiterSource final : public Source {
 
   Answer propose(TrialId trial, const std::string& trial_id) override {
     const auto counted = std::ssize(members_) - (limit_.counts_paused ? 0 : paused_);
-    if (!is_lifted_ && counted >= limit_.max_concurrent) {
+    if (!is_disabled_ && counted >= limit_.max_concurrent) {
       return Wait{};
     }
     return source_->propose(trial, trial_id);
@@ -56,7 +57,7 @@ class LimiterSource final : public Source {
     const auto member = members_.try_emplace(trial).first;
     member->second.state = state;
     member->second.result = result;
-    if (!limit_.batch || is_lifted_) {
+    if (!limit_.batch || is_disabled_) {
       release(member);
     } else if (std::ranges::none_of(members_, [](const auto& entry) {
                  return entry.second.state == State::kRunning;
@@ -125,7 +126,7 @@ class LimiterSource final : public Source {
 
   std::shared_ptr<Source> source_;
   ConcurrencyLimit limit_;
-  bool is_lifted_ = false;
+  bool is_disabled_ = false;
   std::map<TrialId, Member> members_;
   std::int64_t paused_ = 0;
 };

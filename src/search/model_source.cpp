@@ -19,13 +19,13 @@ constexpr std::int64_t kStateVersion = 1;
 
 class SearcherSource final : public ModelSource {
  public:
-  SearcherSource(std::unique_ptr<Searcher> searcher, SearchSpec plan, ModelOptions options)
+  SearcherSource(std::unique_ptr<Searcher> searcher, SearchSpec spec, ModelOptions options)
       : searcher_(std::move(searcher)),
         description_(searcher_->describe()),
-        plan_(std::move(plan)),
+        spec_(std::move(spec)),
         options_(std::move(options)),
-        layout_(config_layout(plan_.space)),
-        constraints_(layout_, plan_.constraints),
+        layout_(config_layout(spec_.space)),
+        constraints_(layout_, spec_.constraints),
         fingerprint_(layout_->fingerprint()) {
     if (!layout_->axes().empty()) {
       throw InvalidArgument(fmt::format(
@@ -33,13 +33,13 @@ class SearcherSource final : public ModelSource {
           "'auto' or 'random'",
           layout_->slot_of(layout_->axes().front()).name));
     }
-    for (const Map& partial : plan_.points_to_evaluate) {
+    for (const Map& partial : spec_.points_to_evaluate) {
       presets_.push_back(layout_->preset(partial));
     }
   }
 
   void prepare(const Context& context) override {
-    require_steady_configs(context);
+    require_fixed_configs(context);
     if (context.objectives.empty()) {
       throw InvalidArgument("a search algorithm needs a metric and a mode");
     }
@@ -48,7 +48,7 @@ class SearcherSource final : public ModelSource {
     }
     num_samples_ = context.num_samples;
     seed_ = context.seed;
-    gauge_ = ObjectiveExtractor(context.objectives, plan_.result_constraints);
+    extractor_ = ObjectiveExtractor(context.objectives, spec_.result_constraints);
     searcher_->prepare(problem_of(context));
     description_ = searcher_->describe();
     // The user's functions run only on the caller's thread.
@@ -61,7 +61,7 @@ class SearcherSource final : public ModelSource {
   }
 
   [[nodiscard]] std::optional<std::int64_t> total() const override {
-    if (is_used_up_) {
+    if (is_exhausted_) {
       return adopted_;
     }
     return num_samples_ ? std::optional(std::max(*num_samples_, adopted_)) : std::nullopt;
@@ -76,8 +76,8 @@ class SearcherSource final : public ModelSource {
     if (presets_used_ < std::ssize(presets_)) {
       return propose_preset(trial);
     }
-    if (is_used_up_) {
-      return used_up();
+    if (is_exhausted_) {
+      return exhausted();
     }
     if (!suggester_->has_started(trial)) {
       observe_running();
@@ -89,8 +89,8 @@ class SearcherSource final : public ModelSource {
     }
     auto suggestion = suggester_->take();
     if (!suggestion) {
-      is_used_up_ = true;
-      return used_up();
+      is_exhausted_ = true;
+      return exhausted();
     }
     if (suggestion->point.size() != layout_->parameters().size()) {
       throw Error("the searcher gave a point with the wrong number of coordinates");
@@ -120,7 +120,7 @@ class SearcherSource final : public ModelSource {
       std::exchange(options_.on_missing_budget, nullptr)();
     }
     if (const auto found = running_.find(trial); found != running_.end()) {
-      found->second.has_news |= gauge_.read(result, fidelity, found->second.reading);
+      found->second.is_unobserved |= extractor_.read(result, fidelity, found->second.reported);
     }
   }
 
@@ -129,12 +129,12 @@ class SearcherSource final : public ModelSource {
     if (ended.empty()) {
       return;
     }
-    auto& [observation, reading, has_news] = ended.mapped();
-    gauge_.read(result, annotated_fidelity(result), reading);
-    gauge_.fill(reading, observation);
+    auto& [observation, reported, is_unobserved] = ended.mapped();
+    extractor_.read(result, annotated_fidelity(result), reported);
+    extractor_.fill(reported, observation);
     observation.state = state == State::kRunning ? State::kAbandoned : state;
-    // Its point may be free again.
-    is_used_up_ &= observation.state != State::kAbandoned;
+    // An abandoned trial's point may be proposed again.
+    is_exhausted_ &= observation.state != State::kAbandoned;
     log_.add_final(observation);
     suggester_->observe(std::move(observation));
   }
@@ -164,18 +164,18 @@ class SearcherSource final : public ModelSource {
     log_.replay([&](const Observation& seen) {
       if (seen.state != State::kRunning && seen.state != State::kAbandoned) {
         trials.push_back({build(seen.point, 0, without_functions).value.as_map(),
-                          gauge_.result_of(seen), seen.state, seen.violations});
+                          extractor_.result_of(seen), seen.state, seen.violations});
       }
     });
     return trials;
   }
 
-  [[nodiscard]] Map describe() const override { return describe_search(description_, plan_); }
+  [[nodiscard]] Map describe() const override { return describe_search(description_, spec_); }
 
   [[nodiscard]] Value save() const override {
     Map readings;
     for (const auto& [trial, running] : running_) {
-      readings.append({std::to_string(trial), running.reading.save()});
+      readings.append({std::to_string(trial), running.reported.save()});
     }
     Map state{{"model", signature()}, {"adopted", adopted_}, {"presets", presets_used_}};
     state.set("readings", std::move(readings));
@@ -194,9 +194,9 @@ class SearcherSource final : public ModelSource {
     log_ = ObservationLog(map["log"]);
     log_.replay([&](const Observation& observation) { repeat(observation); });
     for (auto& [trial, running] : running_) {
-      running.reading = TrialObjectives::load(map["readings"].as_map().at(std::to_string(trial)));
-      running.has_news = std::ranges::any_of(running.reading.latest,
-                                             [](const auto& value) { return value.has_value(); });
+      running.reported = TrialObjectives::load(map["readings"].as_map().at(std::to_string(trial)));
+      running.is_unobserved = std::ranges::any_of(
+          running.reported.latest, [](const auto& value) { return value.has_value(); });
     }
     return true;
   }
@@ -204,14 +204,14 @@ class SearcherSource final : public ModelSource {
  private:
   struct Running {
     Observation observation;
-    TrialObjectives reading;
-    bool has_news = false;  // that the searcher has yet to hear
+    TrialObjectives reported;
+    bool is_unobserved = false;  // the searcher has not seen the latest result
   };
 
   [[nodiscard]] Problem problem_of(const Context& context) const {
     Problem problem{.parameters = layout_->parameters(),
                     .objectives = context.objectives.size(),
-                    .result_constraints = plan_.result_constraints.size(),
+                    .result_constraints = spec_.result_constraints.size(),
                     .budget = context.num_samples,
                     .early_stopping = context.scheduler.stops_early,
                     .allow_repeats = options_.allow_repeats || layout_->space().node().has_function,
@@ -226,11 +226,11 @@ class SearcherSource final : public ModelSource {
     return problem;
   }
 
-  // Saved observations are of use only to a source with the same one.
+  // Saved observations are loaded only by a source with the same signature.
   [[nodiscard]] std::string signature() const {
     std::string text = fmt::format("{} {} {} {}", kStateVersion, fingerprint_, family(),
-                                   fmt::join(plan_.result_constraints, ";"));
-    for (const Objective& objective : gauge_.objectives()) {
+                                   fmt::join(spec_.result_constraints, ";"));
+    for (const Objective& objective : extractor_.objectives()) {
       text += fmt::format(" {} {}", to_string(objective.mode), objective.metric);
     }
     return text;
@@ -270,7 +270,7 @@ class SearcherSource final : public ModelSource {
     return proposal_of(std::move(drawn->sample), std::move(memo));
   }
 
-  [[nodiscard]] Exhausted used_up() const {
+  [[nodiscard]] Exhausted exhausted() const {
     return {fmt::format(
         "The search space is exhausted after {} trials: every config has been tried.", adopted_)};
   }
@@ -301,14 +301,14 @@ class SearcherSource final : public ModelSource {
     if (!point) {
       return std::nullopt;
     }
-    Observation observation{.trial = --last_outsider_,
+    Observation observation{.trial = --last_warm_trial_,
                             .state = trial.state == State::kRunning ? State::kStopped : trial.state,
                             .point = std::move(*point)};
-    TrialObjectives reading;
-    gauge_.read(trial.result, annotated_fidelity(trial.result), reading);
-    gauge_.fill(reading, observation);
+    TrialObjectives reported;
+    extractor_.read(trial.result, annotated_fidelity(trial.result), reported);
+    extractor_.fill(reported, observation);
     if (observation.violations.empty() &&
-        trial.violations.size() == plan_.result_constraints.size()) {
+        trial.violations.size() == spec_.result_constraints.size()) {
       observation.violations = trial.violations;
     }
     return observation;
@@ -316,8 +316,8 @@ class SearcherSource final : public ModelSource {
 
   void observe_running() {
     for (auto& [trial, running] : running_) {
-      if (std::exchange(running.has_news, false)) {
-        gauge_.fill(running.reading, running.observation);
+      if (std::exchange(running.is_unobserved, false)) {
+        extractor_.fill(running.reported, running.observation);
         suggester_->observe(running.observation);
       }
     }
@@ -327,7 +327,7 @@ class SearcherSource final : public ModelSource {
     if (observation.point.size() != layout_->parameters().size()) {
       throw InvalidArgument("the searcher's saved state does not fit the search space");
     }
-    last_outsider_ = std::min(last_outsider_, observation.trial);
+    last_warm_trial_ = std::min(last_warm_trial_, observation.trial);
     if (observation.state != State::kRunning) {
       running_.erase(observation.trial);
     } else if (observation.trial >= 0) {
@@ -340,7 +340,7 @@ class SearcherSource final : public ModelSource {
 
   std::unique_ptr<Searcher> searcher_;  // until prepare hands it to the suggester
   Map description_;
-  SearchSpec plan_;
+  SearchSpec spec_;
   ModelOptions options_;
   std::shared_ptr<const Layout> layout_;
   Constraints constraints_;
@@ -348,27 +348,27 @@ class SearcherSource final : public ModelSource {
   std::vector<Preset> presets_;
   std::optional<std::int64_t> num_samples_;
   std::uint64_t seed_ = 0;
-  ObjectiveExtractor gauge_;
+  ObjectiveExtractor extractor_;
 
   std::int64_t adopted_ = 0;
   std::int64_t presets_used_ = 0;
-  TrialId last_outsider_ = 0;
+  TrialId last_warm_trial_ = 0;
   TrialId proposing_ = 0;
-  bool is_used_up_ = false;
+  bool is_exhausted_ = false;
   std::map<TrialId, Running> running_;
   ObservationLog log_;
-  // Last, so that its thread ends before what the searcher uses is destroyed.
+  // Declared last, so that its thread ends before the members that the searcher uses are destroyed.
   std::optional<Suggester> suggester_;
 };
 
 }  // namespace
 
-std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchSpec plan,
+std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchSpec spec,
                                                ModelOptions options) {
   if (!searcher) {
     throw InvalidArgument("the searcher is null");
   }
-  return std::make_unique<SearcherSource>(std::move(searcher), std::move(plan), std::move(options));
+  return std::make_unique<SearcherSource>(std::move(searcher), std::move(spec), std::move(options));
 }
 
 }  // namespace tunewright

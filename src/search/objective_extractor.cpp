@@ -43,15 +43,15 @@ Value TrialObjectives::save() const {
 
 TrialObjectives TrialObjectives::load(const Value& saved) {
   const Map& map = saved.as_map();
-  TrialObjectives reading{.step = map["step"].as_double()};
+  TrialObjectives reported{.step = map["step"].as_double()};
   for (const Value& value : map["latest"].as_list().items) {
-    reading.latest.push_back(value.number());
+    reported.latest.push_back(value.number());
   }
   for (const Value& pair : map["milestones"].as_list().items) {
     const std::vector<Value>& items = pair.as_list().items;
-    reading.milestones.push_back({items.at(0).as_double(), items.at(1).as_double()});
+    reported.milestones.push_back({items.at(0).as_double(), items.at(1).as_double()});
   }
-  return reading;
+  return reported;
 }
 
 ObjectiveExtractor::ObjectiveExtractor(std::vector<Objective> objectives,
@@ -60,39 +60,39 @@ ObjectiveExtractor::ObjectiveExtractor(std::vector<Objective> objectives,
       constraints_(result_constraints.begin(), result_constraints.end()) {}
 
 bool ObjectiveExtractor::read(const Map& result, const std::optional<Fidelity>& fidelity,
-                              TrialObjectives& reading) const {
-  reading.latest.resize(objectives_.size() + constraints_.size());
-  bool is_news = false;
+                              TrialObjectives& reported) const {
+  reported.latest.resize(objectives_.size() + constraints_.size());
+  bool has_changed = false;
   for (std::size_t index = 0; index < objectives_.size(); ++index) {
     const auto value = result.number(objectives_[index].metric);
     if (!value) {
       continue;
     }
     const double loss = -score_of(*value, objectives_[index].mode);
-    reading.latest[index] = loss;
-    reading.step = result.number(keys::kIteration).value_or(reading.step);
+    reported.latest[index] = loss;
+    reported.step = result.number(keys::kIteration).value_or(reported.step);
     if (fidelity && fidelity->budget && index == 0) {
-      note_milestone(reading.milestones, *fidelity->budget, loss);
+      note_milestone(reported.milestones, *fidelity->budget, loss);
     }
-    is_news = true;
+    has_changed = true;
   }
   for (std::size_t index = 0; index < constraints_.size(); ++index) {
     if (const auto violation = constraints_[index].violation(result)) {
-      reading.latest[objectives_.size() + index] = violation;
-      is_news = true;
+      reported.latest[objectives_.size() + index] = violation;
+      has_changed = true;
     }
   }
-  return is_news;
+  return has_changed;
 }
 
-void ObjectiveExtractor::fill(const TrialObjectives& reading, Observation& observation) const {
-  if (reading.latest.size() == objectives_.size() + constraints_.size()) {
-    const std::span latest(reading.latest);
+void ObjectiveExtractor::fill(const TrialObjectives& reported, Observation& observation) const {
+  if (reported.latest.size() == objectives_.size() + constraints_.size()) {
+    const std::span latest(reported.latest);
     observation.losses = all_or_none(latest.first(objectives_.size()));
     observation.violations = all_or_none(latest.last(constraints_.size()));
   }
-  observation.step = reading.step;
-  observation.milestones = reading.milestones;
+  observation.step = reported.step;
+  observation.milestones = reported.milestones;
 }
 
 Map ObjectiveExtractor::result_of(const Observation& observation) const {

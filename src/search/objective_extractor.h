@@ -10,7 +10,7 @@
 
 namespace tunewright {
 
-// What a trial's results have shown so far.
+// The objectives and constraints that a trial has reported so far.
 struct TrialObjectives {
   // The latest loss of each objective, then the latest violation of each constraint.
   std::vector<std::optional<double>> latest;
@@ -29,11 +29,11 @@ class ObjectiveExtractor {
                      const std::vector<std::string>& result_constraints);
 
   [[nodiscard]] const std::vector<Objective>& objectives() const { return objectives_; }
-  // Returns whether the result held an objective or settled a constraint.
+  // Returns whether the result held an objective, or all the metrics of a constraint.
   bool read(const Map& result, const std::optional<Fidelity>& fidelity,
-            TrialObjectives& reading) const;
+            TrialObjectives& reported) const;
   // Losses are left empty until every objective has been seen, and violations likewise.
-  void fill(const TrialObjectives& reading, Observation& observation) const;
+  void fill(const TrialObjectives& reported, Observation& observation) const;
   // A result that would give the observation's losses.
   [[nodiscard]] Map result_of(const Observation& observation) const;
 

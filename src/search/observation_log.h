@@ -7,8 +7,8 @@
 
 namespace tunewright {
 
-// Each trial's first and final observation, in their order, as flat numbers: all that a searcher
-// needs to be rebuilt. A point is kept once.
+// Each trial's first and final observation, in order, packed as numbers. A searcher can be rebuilt
+// from these alone. Each point is stored once.
 class ObservationLog {
  public:
   ObservationLog() = default;

@@ -5,7 +5,7 @@
 
 namespace tunewright {
 
-// What a trial's end tells a searcher.
+// The state in which a searcher observes a trial that ended for this reason.
 constexpr Observation::State observed_as(EndReason reason) {
   switch (reason) {
     case EndReason::kReturned:

@@ -104,7 +104,7 @@ class RepeaterSource final : public Source {
 
   void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) override {
     if (trial < adopted_) {
-      // It runs again. If its group has closed, the mean stands.
+      // A finished trial runs again. If the source has its group's mean already, that mean is kept.
       if (Run* run = find(trial)) {
         *run = {};
       }
@@ -194,7 +194,7 @@ class RepeaterSource final : public Source {
   bool set_index_;
   std::optional<std::int64_t> num_samples_;
   TrialId adopted_ = 0;
-  std::map<TrialId, Group> groups_;  // those still open
+  std::map<TrialId, Group> groups_;  // the groups that have runs to finish
 };
 
 }  // namespace

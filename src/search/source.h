@@ -17,12 +17,12 @@ struct Proposal {
   Map varied;  // the searched parameters, by flat key
   Value memo;  // stored with the trial and handed back to adopt
 };
-// Nothing now: ask again after the next event, or when woken.
+// No proposal yet. Ask again after the next event, or after `wake` is called.
 struct Wait {
   bool is_working = false;  // another thread is computing the proposal, and will call wake
 };
 struct Exhausted {
-  std::string notice;  // for the user, where the end comes before the number of samples asked for
+  std::string notice;  // a message for the user, if the source ends before num_samples
 };
 using Answer = std::variant<Proposal, Wait, Exhausted>;
 
@@ -43,31 +43,33 @@ class Source {
 
   virtual ~Source() = default;
 
-  // Called once, first. Throws InvalidArgument if it cannot serve this experiment.
+  // Called once, first. Throws InvalidArgument if the source cannot handle this experiment.
   virtual void prepare(const Context& context) = 0;
-  // How many trials it will have given in the end, if that is known.
+  // The final number of trials, if it is known.
   [[nodiscard]] virtual std::optional<std::int64_t> total() const = 0;
-  // Whether it learns from results. Such trials get ids of eight hex digits, tags counted from 1,
-  // and the result on which the scheduler stops them too if the scheduler annotated it.
+  // Whether the source learns from results. Its trials then get ids of eight hex digits, and tags
+  // that count from 1.
   [[nodiscard]] virtual bool is_adaptive() const = 0;
 
-  // Asked again with the same trial until it proposes, and possibly again after Exhausted.
+  // Called repeatedly for the same trial until it returns a proposal. May be called again after
+  // Exhausted.
   virtual Answer propose(TrialId trial, const std::string& trial_id) = 0;
-  // The proposal has become a trial, or a closed trial is to run again. After a failed load the
-  // proposal may come from an earlier, narrower space.
+  // Called when a proposal has become a trial, or when a finished trial runs again. After a failed
+  // `load` the proposal may come from an earlier, narrower space.
   virtual void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) = 0;
   // `fidelity` is set if the scheduler assigns fidelities.
   virtual void on_result(TrialId /*trial*/, const Map& /*result*/,
                          const std::optional<Fidelity>& /*fidelity*/) {}
   virtual void on_pause(TrialId /*trial*/, bool /*paused*/) {}
-  // The closing call. `result` is the trial's last, perhaps seen before, or empty.
+  // Called once when the trial ends. `result` is its last result, which on_result may have seen, or
+  // empty.
   virtual void on_end(TrialId /*trial*/, Observation::State /*state*/, const Map& /*result*/) {}
 
   // {"name": ..., options..., "space": the space's description}, which the experiment stores.
   [[nodiscard]] virtual Map describe() const = 0;
   [[nodiscard]] virtual Value save() const = 0;
-  // Returns false, and changes nothing, if the state is of another version or space; the whole
-  // history is then repeated instead.
+  // Returns false, and changes nothing, if the state is from another version or space. The whole
+  // journal is then replayed instead.
   virtual bool load(const Value& state) = 0;
 };
 

@@ -2,7 +2,7 @@
 
 namespace tunewright {
 
-Map describe_search(Map description, const SearchSpec& plan) {
+Map describe_search(Map description, const SearchSpec& spec) {
   const auto add = [&](std::string_view key, const auto& items, const auto& describe) {
     List list;
     for (const auto& item : items) {
@@ -12,15 +12,15 @@ Map describe_search(Map description, const SearchSpec& plan) {
       description.set(key, std::move(list));
     }
   };
-  add("points_to_evaluate", plan.points_to_evaluate, std::identity());
-  add("constraints", plan.constraints,
+  add("points_to_evaluate", spec.points_to_evaluate, std::identity());
+  add("constraints", spec.constraints,
       [](const Constraint& constraint) { return constraint.text; });
-  add("result_constraints", plan.result_constraints, std::identity());
-  description.set("space", plan.space.describe());
+  add("result_constraints", spec.result_constraints, std::identity());
+  description.set("space", spec.space.describe());
   return description;
 }
 
-void require_steady_configs(const Source::Context& context) {
+void require_fixed_configs(const Source::Context& context) {
   if (context.scheduler.changes_configs) {
     throw InvalidArgument(
         "a search algorithm cannot be combined with a scheduler that changes configs, such as "

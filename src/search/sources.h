@@ -9,10 +9,10 @@
 #include "search/source.h"
 #include "tunewright/space.h"
 
-// The native sources. Each factory throws InvalidArgument for what can never work.
+// The built-in sources. Each factory throws InvalidArgument for arguments that can never work.
 namespace tunewright {
 
-// What is to be searched, whichever way.
+// The parts of a search that do not depend on the algorithm.
 struct SearchSpec {
   Space space;
   std::vector<Map> points_to_evaluate;  // partial configs, which run first
@@ -20,24 +20,24 @@ struct SearchSpec {
   std::vector<std::string> result_constraints;  // each an Expression
 };
 
-// The "space" and, where there are any, the "points_to_evaluate", "constraints" and
-// "result_constraints", added to a source's description.
-Map describe_search(Map description, const SearchSpec& plan);
+// Adds "space" to a source's description, and "points_to_evaluate", "constraints" and
+// "result_constraints" unless they are empty.
+Map describe_search(Map description, const SearchSpec& spec);
 
 // Random and grid search: each sample is one walk through the grids. With `constant_grid_search`,
 // random values stay the same during a walk.
-std::unique_ptr<Source> make_variant_source(SearchSpec plan, bool constant_grid_search = false);
+std::unique_ptr<Source> make_variant_source(SearchSpec spec, bool constant_grid_search = false);
 
 // A trial from outside the experiment.
 struct Evaluated {
   Map config;
   Map result;
   Observation::State state = Observation::State::kCompleted;
-  std::vector<double> violations;  // stand in where the result lacks what the constraints read
+  std::vector<double> violations;  // used if the result lacks the constrained metrics
 };
 
 struct ModelOptions {
-  std::vector<Evaluated> warm_start;  // those that lie outside the space are passed over
+  std::vector<Evaluated> warm_start;  // trials outside the space are skipped
   bool allow_repeats = false;
   // Called on the first result that has no fidelity.
   std::function<void()> on_missing_budget;
@@ -48,28 +48,30 @@ class ModelSource : public Source {
  public:
   // Adds to the warm start, at any time. Returns whether the config lies in the space.
   virtual bool add_evaluated(const Evaluated& trial) = 0;
-  // What it has learnt since prepare, as a warm start for another. Functions' values are null.
+  // The trials seen since prepare, as a warm start for another source. Values that come from
+  // sample_from functions are null.
   [[nodiscard]] virtual std::vector<Evaluated> history() const = 0;
 };
 
-std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchSpec plan,
+std::unique_ptr<ModelSource> make_model_source(std::unique_ptr<Searcher> searcher, SearchSpec spec,
                                                ModelOptions options = {});
 
 struct ConcurrencyLimit {
   std::int64_t max_concurrent = 1;
-  // Waits for all of a batch to end before it tells the source, or starts the next.
+  // Waits for a whole batch to end before the source gets its results or the next batch starts.
   bool batch = false;
   bool counts_paused = true;
 };
 
 std::unique_ptr<Source> limit_concurrency(std::shared_ptr<Source> source, ConcurrencyLimit limit);
 
-// Runs each of the source's configs `repeat` times, and tells it their mean result. With
+// Runs each of the source's configs `repeat` times, and gives the source the mean result. With
 // `set_index`, a config has the repetition's number under "__trial_index__".
 std::unique_ptr<Source> repeat_trials(std::shared_ptr<Source> source, std::int64_t repeat,
                                       bool set_index = true);
 
-// Throws InvalidArgument if the scheduler would mislead a source that learns from results.
-void require_steady_configs(const Source::Context& context);
+// Throws InvalidArgument if the scheduler changes configs, which would mislead a source that learns
+// from results.
+void require_fixed_configs(const Source::Context& context);
 
 }  // namespace tunewright

@@ -7,7 +7,7 @@
 namespace tunewright {
 namespace {
 
-// Most suggestions take less, and then cost no turn of the caller's event loop.
+// Most suggestions finish within this time, and then need no further turn of the event loop.
 constexpr std::chrono::milliseconds kInlineWait{1};
 
 }  // namespace

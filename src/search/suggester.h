@@ -13,8 +13,8 @@
 
 namespace tunewright {
 
-// Runs a prepared searcher, on another thread if there is a `wake` to call when it is done.
-// Observations wait here until the next suggestion, so they never wait for the searcher.
+// Runs a prepared searcher, on another thread if `wake` is given. Observations are queued until the
+// next suggestion, so `observe` never blocks on the searcher.
 class Suggester {
  public:
   Suggester(std::unique_ptr<Searcher> searcher, std::function<void()> wake);
@@ -41,7 +41,7 @@ class Suggester {
   std::vector<Observation> waiting_;
   std::optional<TrialId> started_;
 
-  // These belong to the other thread while it is busy.
+  // The background thread owns these while `busy_` is set.
   TrialId trial_ = 0;
   std::vector<Observation> batch_;
   std::optional<Suggestion> suggestion_;

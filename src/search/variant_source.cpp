@@ -16,23 +16,24 @@ const Value* memo_field(const Proposal& proposal, std::string_view key) {
   return proposal.memo.is_map() ? proposal.memo.as_map().find(key) : nullptr;
 }
 
-// The trials are a sequence of walks: one for each of points_to_evaluate, then plain ones. Adopting
-// a trial credits its cell, and the cursor moves over credited cells. Its own proposals and those
-// of an earlier, narrower space are thus handled alike, and no cell runs more often than it should.
+// The trials form a sequence of walks through the grid: one for each of points_to_evaluate, then
+// plain ones. Each adopted trial earns its cell a credit, and the cursor skips cells with credits.
+// Trials from an earlier, narrower space therefore count like the source's own, and no cell runs
+// too often.
 class VariantSource final : public Source {
  public:
-  VariantSource(SearchSpec plan, bool constant_grid_search)
-      : plan_(std::move(plan)),
+  VariantSource(SearchSpec spec, bool constant_grid_search)
+      : spec_(std::move(spec)),
         constant_grid_search_(constant_grid_search),
-        layout_(config_layout(plan_.space)),
-        constraints_(layout_, plan_.constraints),
+        layout_(config_layout(spec_.space)),
+        constraints_(layout_, spec_.constraints),
         fingerprint_(fmt::format("{} {} {}", layout_->fingerprint(),
-                                 plan_.points_to_evaluate.size(),
+                                 spec_.points_to_evaluate.size(),
                                  fmt::join(constraints_.texts(), ";"))) {
-    for (const std::string& text : plan_.result_constraints) {
+    for (const std::string& text : spec_.result_constraints) {
       const Expression checked(text);
     }
-    for (const Map& partial : plan_.points_to_evaluate) {
+    for (const Map& partial : spec_.points_to_evaluate) {
       add_walk(partial);
     }
     add_walk({});
@@ -65,7 +66,7 @@ class VariantSource final : public Source {
       if (auto proposal = draw(trial)) {
         return std::move(*proposal);
       }
-      // No draw suits this cell, but one may suit another.
+      // No draw meets the constraints in this cell, but one may in the next.
       if (failures >= walk().admitted().value_or(walk().size())) {
         refuse(kind_of_walk());
       }
@@ -110,7 +111,7 @@ class VariantSource final : public Source {
     if (constant_grid_search_) {
       description.set("constant_grid_search", true);
     }
-    return describe_search(std::move(description), plan_);
+    return describe_search(std::move(description), spec_);
   }
 
   [[nodiscard]] Value save() const override {
@@ -154,11 +155,11 @@ class VariantSource final : public Source {
   struct Cursor {
     std::int64_t walk = 0;
     std::int64_t cell = 0;
-    std::int64_t passed = 0;  // how many of this walk's admitted cells lie behind
+    std::int64_t passed = 0;  // how many of this walk's admitted cells precede the cursor
   };
 
-  // A walk's kind is the index of its preset, or this for all that follow.
-  [[nodiscard]] std::int64_t plain() const { return std::ssize(plan_.points_to_evaluate); }
+  // The kind of a walk without a preset. Any other walk's kind is the index of its preset.
+  [[nodiscard]] std::int64_t plain() const { return std::ssize(spec_.points_to_evaluate); }
   [[nodiscard]] std::int64_t kind_of_walk() const { return std::min(cursor_.walk, plain()); }
   [[nodiscard]] const GridWalk& walk_of(std::int64_t kind) const {
     return walks_.at(static_cast<std::size_t>(kind));
@@ -278,7 +279,7 @@ class VariantSource final : public Source {
     return total;
   }
 
-  SearchSpec plan_;
+  SearchSpec spec_;
   bool constant_grid_search_;
   std::shared_ptr<const Layout> layout_;
   Constraints constraints_;
@@ -298,8 +299,8 @@ class VariantSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_variant_source(SearchSpec plan, bool constant_grid_search) {
-  return std::make_unique<VariantSource>(std::move(plan), constant_grid_search);
+std::unique_ptr<Source> make_variant_source(SearchSpec spec, bool constant_grid_search) {
+  return std::make_unique<VariantSource>(std::move(spec), constant_grid_search);
 }
 
 }  // namespace tunewright

@@ -1,4 +1,5 @@
-// Picks searchers from the problem alone. It counts and never times, so that runs repeat.
+// Picks searchers from the problem alone. The switch between them depends on the trial count, never
+// on timings, so that runs are repeatable.
 #include <algorithm>
 #include <string>
 
@@ -8,9 +9,9 @@
 namespace tunewright {
 namespace {
 
-// The Gaussian process finds most per trial, but its cost grows with the cube of the trials.
+// The Gaussian process is the most sample-efficient, but its cost is cubic in the number of trials.
 constexpr TrialId kGpTrials = 300;
-// Its successor needs about as many again to pay off. With a smaller budget it never takes over.
+// The second searcher needs a few hundred trials to pay off, so a smaller budget stays with the GP.
 constexpr std::int64_t kLeastBudgetToSwitch = 500;
 constexpr std::size_t kMostGpParameters = 60;
 constexpr double kMostGpChoices = 50;
@@ -21,7 +22,7 @@ struct Strategy {
   std::string then;  // from trial kGpTrials on, unless empty
 };
 
-Strategy plan_for(const Problem& problem) {
+Strategy strategy_for(const Problem& problem) {
   double choices = 0;
   bool has_conditions = false;
   for (const Parameter& parameter : problem.parameters) {
@@ -46,11 +47,12 @@ Strategy plan_for(const Problem& problem) {
 class Auto final : public Searcher {
  public:
   void prepare(const Problem& problem) override {
-    plan_ = plan_for(problem);
-    first_ = make_searcher(plan_.first);
+    strategy_ = strategy_for(problem);
+    first_ = make_searcher(strategy_.first);
     first_->prepare(problem);
-    if (!plan_.then.empty()) {
-      then_ = plan_.then == "cmaes" ? make_cmaes_from(kGpTrials) : make_searcher(plan_.then);
+    if (!strategy_.then.empty()) {
+      then_ =
+          strategy_.then == "cmaes" ? make_cmaes_from(kGpTrials) : make_searcher(strategy_.then);
       then_->prepare(problem);
     }
   }
@@ -71,15 +73,15 @@ class Auto final : public Searcher {
   [[nodiscard]] Map describe() const override {
     Map description{{"name", "auto"}};
     if (first_) {
-      const std::string sequel =
-          ", then " + plan_.then + " from trial " + std::to_string(kGpTrials);
-      description.set("chosen", plan_.first + (then_ ? sequel : ""));
+      const std::string continuation =
+          ", then " + strategy_.then + " from trial " + std::to_string(kGpTrials);
+      description.set("chosen", strategy_.first + (then_ ? continuation : ""));
     }
     return description;
   }
 
  private:
-  Strategy plan_;
+  Strategy strategy_;
   std::unique_ptr<Searcher> first_;
   std::unique_ptr<Searcher> then_;
 };
@@ -87,7 +89,7 @@ class Auto final : public Searcher {
 }  // namespace
 
 std::unique_ptr<Searcher> make_auto(OptionReader& options) {
-  options.take("chosen");  // a record, not a setting: prepare decides again
+  options.take("chosen");  // written by describe() for information; prepare decides again
   return std::make_unique<Auto>();
 }
 

@@ -13,10 +13,11 @@
 namespace tunewright {
 namespace {
 
-// The paper's bandwidths shrink with the good set, which then collapses short of the optimum. So
-// they stay above this times (parameters / results)^0.75, as in our TPE.
+// The paper's bandwidths shrink with the good set, which then collapses before it reaches the
+// optimum. As in our TPE, they have a floor of kBohbFloor * (parameters / results)^0.75.
 constexpr double kBohbFloor = 0.3;
-// Beside the uniform kernel of a density, which weighs 1: BOHB explores by its random fraction.
+// A trial's weight, against 1 for the uniform prior. The prior can be weak because BOHB explores
+// through random_fraction.
 constexpr double kTrialWeight = 100;
 
 // The names are those of TuneBOHB's `bohb_config`.
@@ -55,20 +56,22 @@ class Bohb final : public HistorySearcher {
   }
 
  private:
-  // BOHB's authors draw from a truncated normal, so scripts divide by a uniform(0, 20) unharmed.
-  void keep_off_bounds(std::vector<double>& places) const {
+  // The reference BOHB draws from a truncated normal and never returns a bound. Scripts rely on
+  // that, for example by dividing by a uniform(0, 20).
+  void keep_off_bounds(std::vector<double>& encoded_points) const {
     constexpr double kMargin = 1e-9;
-    for (std::size_t index = 0; index < places.size(); ++index) {
+    for (std::size_t index = 0; index < encoded_points.size(); ++index) {
       const Domain::Axis& axis = domain()[index % domain().size()];
       if (axis.choices == 0 && !axis.stepped) {
-        places[index] = std::clamp(places[index], kMargin, 1 - kMargin);
+        encoded_points[index] = std::clamp(encoded_points[index], kMargin, 1 - kMargin);
       }
     }
   }
 
   void on_prepared() override {
     require_one_objective("bohb");
-    least_ = std::max<std::size_t>(domain().size() + 1, options_.min_points_in_model.value_or(0));
+    min_set_size_ =
+        std::max<std::size_t>(domain().size() + 1, options_.min_points_in_model.value_or(0));
   }
 
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
@@ -88,7 +91,8 @@ class Bohb final : public HistorySearcher {
     std::vector<double> candidates =
         good.draw(options_.num_samples, bandwidths(good, floor, options_.bandwidth_factor), rng);
     keep_off_bounds(candidates);
-    // With widths of its own the bad density is flat near the good trials, and repels nothing.
+    // Both densities use the good set's bandwidths. With its own, wider ones the bad density would
+    // be flat near the good trials and have no effect.
     const std::vector<Bandwidth> widths = bandwidths(good, floor);
     std::vector<double> scores = good.density().log_densities(widths, candidates);
     std::ranges::transform(scores, bad.density().log_densities(widths, candidates), scores.begin(),
@@ -96,7 +100,8 @@ class Bohb final : public HistorySearcher {
     return admit_best(candidates, std::move(scores));
   }
 
-  // Under a scheduler that names no budgets, the latest losses stand for a single one.
+  // The results at the largest budget that has enough of them. If the scheduler sets no budgets,
+  // the trials' latest losses count as one budget.
   [[nodiscard]] std::vector<Result> results_to_model() const {
     std::map<double, std::vector<Result>, std::greater<>> by_budget;
     for (std::size_t index = 0; index < history().size(); ++index) {
@@ -111,7 +116,7 @@ class Bohb final : public HistorySearcher {
       }
     }
     for (auto& [budget, results] : by_budget) {
-      if (results.size() >= least_ + 2) {
+      if (results.size() >= min_set_size_ + 2) {
         return std::move(results);
       }
     }
@@ -122,35 +127,35 @@ class Bohb final : public HistorySearcher {
   [[nodiscard]] std::pair<KernelSet, KernelSet> split(const std::vector<Result>& sorted) const {
     const auto top =
         static_cast<std::size_t>(options_.top_n_percent * static_cast<double>(sorted.size()) / 100);
-    const std::size_t good_end = std::max(least_, top);
-    const std::size_t bad_start = std::min(good_end, sorted.size() - least_);
+    const std::size_t good_end = std::max(min_set_size_, top);
+    const std::size_t bad_start = std::min(good_end, sorted.size() - min_set_size_);
     KernelSet good(domain());
     KernelSet bad(domain());
     for (std::size_t rank = 0; rank < sorted.size(); ++rank) {
       if (rank < good_end) {
-        good.add(history()[sorted[rank].row].place, kTrialWeight);
+        good.add(history()[sorted[rank].row].encoded, kTrialWeight);
       }
       if (rank >= bad_start) {
-        bad.add(history()[sorted[rank].row].place, kTrialWeight);
+        bad.add(history()[sorted[rank].row].encoded, kTrialWeight);
       }
     }
     for (std::size_t index = 0; index < history().size(); ++index) {
       const Row& row = history()[index];
       if (row.use == Row::Use::kFailed ||
           (row.use == Row::Use::kPending && row.milestones.empty())) {
-        bad.add(row.place, kTrialWeight);
+        bad.add(row.encoded, kTrialWeight);
       }
     }
     return {std::move(good), std::move(bad)};
   }
 
-  // The normal reference rule, with the numbers' widths multiplied by `factor`.
+  // Bandwidths by the normal reference rule. Those of numeric axes are multiplied by `factor`.
   [[nodiscard]] std::vector<Bandwidth> bandwidths(const KernelSet& set, double floor,
                                                   double factor = 1) const {
     const double exponent = -1 / static_cast<double>(domain().size() + 4);
     std::vector<Bandwidth> widths;
     for (std::size_t axis = 0; axis < domain().size(); ++axis) {
-      const KernelSet::Spread spread = set.spread(axis);
+      const KernelSet::Moments spread = set.moments(axis);
       const auto choices = static_cast<double>(domain()[axis].choices);
       const double reference = 1.06 * spread.deviation * std::pow(spread.count + 1, exponent);
       const double least = std::max(floor, domain().cell_width(axis, spread.mean) / 6);
@@ -162,7 +167,7 @@ class Bohb final : public HistorySearcher {
   }
 
   BohbOptions options_;
-  std::size_t least_ = 0;  // trials in each of the two sets
+  std::size_t min_set_size_ = 0;  // the minimum size of the good set and of the bad set
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 // CMA-ES with restarts at twice the population (Auger and Hansen 2005), and a categorical
-// distribution beside the Gaussian. A generation is the next so many trials to end, whenever they
-// were drawn, so no worker waits, and the state follows from the history alone.
+// distribution beside the Gaussian. A generation is the next `population` trials to end, whenever
+// they were drawn. No worker waits for a generation, and the state depends on the history alone.
 #include <algorithm>
 #include <cmath>
 
@@ -14,12 +14,12 @@ namespace tunewright {
 namespace {
 
 constexpr double kFirstDeviation = 0.2;
-// A stepped number keeps a deviation of this many cells, or it would freeze on one value.
+// The minimum deviation of a discrete number, in steps. Without it the number would freeze.
 constexpr double kLeastDeviationInCells = 0.3;
-// The chance that a point has at least one choice drawn evenly, for the same reason.
+// The probability that at least one of a point's choices is drawn uniformly, so that none freezes.
 constexpr double kChoiceMargin = 0.3;
 constexpr double kChoiceLearningRate = 0.4;
-// A warm start takes this share of its trials, if it has enough (Nomura et al. 2021).
+// A warm start uses the best 1/kWarmShare of its trials, if it has enough (Nomura et al. 2021).
 constexpr std::size_t kWarmShare = 10;
 constexpr std::size_t kLeastWarmTrials = 10;
 constexpr double kWarmWidening = 0.02;
@@ -53,22 +53,23 @@ class CmaEs final : public HistorySearcher {
   std::optional<Suggestion> propose(TrialId /*trial*/, Rng& rng) override {
     catch_up();
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      Place place = draw(rng);
-      domain().snap(place, rng);
-      if (auto suggestion = admit(place)) {
+      EncodedPoint encoded = draw(rng);
+      domain().snap(encoded, rng);
+      if (auto suggestion = admit(encoded)) {
         return suggestion;
       }
     }
     return std::nullopt;
   }
 
-  // Few redraws, then clipping: a best value on a bound stays within reach.
-  [[nodiscard]] Place draw(Rng& rng) const {
-    Place place(domain().size());
+  // Redraws an out-of-bounds point only a few times and then clips it, so that an optimum on a
+  // bound can be reached.
+  [[nodiscard]] EncodedPoint draw(Rng& rng) const {
+    EncodedPoint encoded(domain().size());
     for (int attempt = 0; gaussian_ && attempt < kAttemptsWithinBounds; ++attempt) {
       const std::vector<double> numbers = gaussian_->draw(rng);
       for (std::size_t index = 0; index < numbers.size(); ++index) {
-        place[number_axes_[index]] = numbers[index];
+        encoded[number_axes_[index]] = numbers[index];
       }
       if (std::ranges::all_of(numbers, [](double x) { return x >= 0 && x <= 1; })) {
         break;
@@ -77,16 +78,16 @@ class CmaEs final : public HistorySearcher {
     for (std::size_t index = 0; index < choice_axes_.size(); ++index) {
       const std::size_t axis = choice_axes_[index];
       const bool evenly = rng.chance(kChoiceMargin / static_cast<double>(choice_axes_.size()));
-      place[axis] = evenly ? domain().draw(axis, rng) : draw_choice(chances_[index], rng);
+      encoded[axis] = evenly ? domain().draw(axis, rng) : draw_choice(probabilities_[index], rng);
     }
-    return place;
+    return encoded;
   }
 
-  static double draw_choice(const std::vector<double>& chances, Rng& rng) {
+  static double draw_choice(const std::vector<double>& probabilities, Rng& rng) {
     double left = rng.uniform();
     std::size_t choice = 0;
-    for (; choice + 1 < chances.size() && left >= chances[choice]; ++choice) {
-      left -= chances[choice];
+    for (; choice + 1 < probabilities.size() && left >= probabilities[choice]; ++choice) {
+      left -= probabilities[choice];
     }
     return static_cast<double>(choice);
   }
@@ -101,9 +102,9 @@ class CmaEs final : public HistorySearcher {
       begin_history();
     }
     for (; seen_ < finished.size(); ++seen_) {
-      const Place& place = history()[finished[seen_]].place;
+      const EncodedPoint& encoded = history()[finished[seen_]].encoded;
       if (!is_warm(finished[seen_]) &&
-          std::ranges::none_of(place, [](double x) { return std::isnan(x); })) {
+          std::ranges::none_of(encoded, [](double x) { return std::isnan(x); })) {
         generation_.push_back(finished[seen_]);
       }
       if (generation_.size() == population_) {
@@ -123,7 +124,7 @@ class CmaEs final : public HistorySearcher {
     std::vector<double> mean;
     std::vector<double> deviations;
     for (const std::size_t axis : number_axes_) {
-      const KernelSet::Spread spread = warm.spread(axis);
+      const KernelSet::Moments spread = warm.moments(axis);
       mean.push_back(spread.mean);
       deviations.push_back(
           std::max(spread.count > 0 ? std::hypot(spread.deviation, kWarmWidening) : kFirstDeviation,
@@ -143,7 +144,7 @@ class CmaEs final : public HistorySearcher {
     warm_rows_.resize(count < kLeastWarmTrials ? 0 : std::max<std::size_t>(count / kWarmShare, 3));
     KernelSet best(domain());
     for (const std::size_t row : warm_rows_) {
-      best.add(history()[row].place, 1);
+      best.add(history()[row].encoded, 1);
     }
     return best;
   }
@@ -152,10 +153,10 @@ class CmaEs final : public HistorySearcher {
     if (!mean.empty()) {
       gaussian_.emplace(mean, deviations, population_);
     }
-    chances_.clear();
+    probabilities_.clear();
     for (const std::size_t axis : choice_axes_) {
       const std::size_t choices = domain()[axis].choices;
-      chances_.emplace_back(choices, 1 / static_cast<double>(choices));
+      probabilities_.emplace_back(choices, 1 / static_cast<double>(choices));
     }
     run_best_.reset();
     idle_generations_ = 0;
@@ -194,22 +195,24 @@ class CmaEs final : public HistorySearcher {
     for (const std::size_t axis : number_axes_) {
       floors.push_back(kLeastDeviationInCells * domain().cell_width(axis, mean[floors.size()]));
       for (std::size_t rank = 0; rank < generation_.size(); ++rank) {
-        numbers[rank].push_back(history()[generation_[rank]].place[axis]);
+        numbers[rank].push_back(history()[generation_[rank]].encoded[axis]);
       }
     }
     gaussian_->update(std::vector<Cma::Sample>(numbers.begin(), numbers.end()), floors);
   }
 
-  // Moves each choice's chance towards its share among the rows.
+  // Moves each choice's probability towards its frequency among the rows.
   void learn_choices(std::span<const std::size_t> rows, double rate) {
     for (std::size_t index = 0; index < choice_axes_.size(); ++index) {
-      std::vector<double>& chances = chances_[index];
-      const std::vector<double> before = chances;
+      std::vector<double>& probabilities = probabilities_[index];
+      const std::vector<double> before = probabilities;
       const double share = rate / static_cast<double>(std::max<std::size_t>(rows.size(), 1));
       for (const std::size_t row : rows) {
-        const double chosen = history()[row].place[choice_axes_[index]];
-        for (std::size_t choice = 0; choice < chances.size() && !std::isnan(chosen); ++choice) {
-          chances[choice] += share * ((chosen == static_cast<double>(choice)) - before[choice]);
+        const double chosen = history()[row].encoded[choice_axes_[index]];
+        for (std::size_t choice = 0; choice < probabilities.size() && !std::isnan(chosen);
+             ++choice) {
+          probabilities[choice] +=
+              share * ((chosen == static_cast<double>(choice)) - before[choice]);
         }
       }
     }
@@ -220,17 +223,17 @@ class CmaEs final : public HistorySearcher {
   std::vector<std::size_t> number_axes_;
   std::vector<std::size_t> choice_axes_;
 
-  // How much of the history has been learnt.
+  // How much of the history the distributions have been updated with.
   std::uint64_t revision_ = 0;
   std::size_t seen_ = 0;
   std::vector<std::size_t> generation_;
   std::vector<std::size_t> warm_rows_;
 
-  // The run since the last restart.
+  // The state since the last restart.
   std::uint64_t restarts_ = 0;
   std::size_t population_ = 0;
   std::optional<Cma> gaussian_;
-  std::vector<std::vector<double>> chances_;  // by choice axis
+  std::vector<std::vector<double>> probabilities_;  // by choice axis
   std::optional<std::size_t> run_best_;
   std::size_t idle_generations_ = 0;
 };

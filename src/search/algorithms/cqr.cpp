@@ -1,6 +1,6 @@
 // Conformalised quantile regression (Salinas et al. 2023). Boosted trees predict quantiles of the
-// loss; each candidate gets one of its quantiles at random, and the least wins. That is Thompson
-// sampling, which also sends parallel trials apart.
+// loss. Each candidate is scored by a random one of its quantiles, and the lowest score wins. This
+// is Thompson sampling, which also makes parallel trials differ.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -15,18 +15,18 @@ namespace {
 
 constexpr std::size_t kQuantiles = 5;
 constexpr std::size_t kMostTreeRows = 500;
-// Trees score a leader's close neighbours as the leader, so short steps would crowd out long ones.
-// They get a share of the trials to themselves instead.
+// Trees give a leader's close neighbours the leader's own score, so short steps would always beat
+// long ones. Short steps therefore get every fourth trial, and compete with no others.
 constexpr CandidateMix kLongSteps{
-    .even = 1000, .near = 500, .shortest_step = 0.2, .longest_step = 0.6};
+    .uniform = 1000, .local = 500, .shortest_step = 0.2, .longest_step = 0.6};
 constexpr CandidateMix kShortSteps{
-    .even = 0, .near = 500, .shortest_step = 0.02, .longest_step = 0.2};
+    .uniform = 0, .local = 500, .shortest_step = 0.02, .longest_step = 0.2};
 constexpr TrialId kTrialsPerShortStep = 4;
 constexpr std::size_t kLeaders = 5;
 // Above this many rows, one in ten is held out to calibrate the quantiles.
 constexpr std::size_t kLeastToCalibrate = 32;
 constexpr std::size_t kHeldOutShare = 10;
-// More choices than this are split by their index instead of one by one.
+// A parameter with more choices than this is encoded by its index instead of one-hot.
 constexpr std::size_t kMostIndicators = 32;
 
 double level_of(std::size_t index) { return static_cast<double>(index + 1) / (kQuantiles + 1); }
@@ -108,16 +108,16 @@ class Cqr final : public HistorySearcher {
     const CandidateMix& mix = trial % kTrialsPerShortStep == 0 ? kShortSteps : kLongSteps;
     std::vector<double> candidates;
     std::vector<double> scores;
-    for (const Place& place :
+    for (const EncodedPoint& encoded :
          draw_candidates(domain(), history(), leaders, whole_box(domain()), mix, rng)) {
-      candidates.insert(candidates.end(), place.begin(), place.end());
-      scores.push_back(-model.predict(rng.below(kQuantiles), features_of(place)));
+      candidates.insert(candidates.end(), encoded.begin(), encoded.end());
+      scores.push_back(-model.predict(rng.below(kQuantiles), features_of(encoded)));
     }
     return admit_best(candidates, std::move(scores));
   }
 
-  // The targets are ranks. Quantiles do not mind, and failures and infinities need no special care.
-  // A running trial without results counts as middling.
+  // The targets are ranks, which keep the order of quantiles and handle failures and infinities. A
+  // running trial without results gets the middle rank.
   [[nodiscard]] std::vector<Example> examples_from(const std::vector<std::size_t>& ranked) const {
     std::vector<Example> examples;
     double target = 0;
@@ -126,27 +126,27 @@ class Cqr final : public HistorySearcher {
       if (rank > 0 && !row.ties_with(history()[ranked[rank - 1]])) {
         target = static_cast<double>(rank);
       }
-      examples.push_back({features_of(row.place), target});
+      examples.push_back({features_of(row.encoded), target});
     }
     for (const std::size_t row : history().running()) {
       if (history()[row].use == Row::Use::kPending && examples.size() < 2 * ranked.size()) {
-        examples.push_back({features_of(history()[row].place), target / 2});
+        examples.push_back({features_of(history()[row].encoded), target / 2});
       }
     }
     return examples;
   }
 
-  [[nodiscard]] std::vector<double> features_of(const Place& place) const {
+  [[nodiscard]] std::vector<double> features_of(const EncodedPoint& encoded) const {
     std::vector<double> features;
-    features.reserve(place.size());
-    for (std::size_t axis = 0; axis < place.size(); ++axis) {
+    features.reserve(encoded.size());
+    for (std::size_t axis = 0; axis < encoded.size(); ++axis) {
       const std::size_t choices = domain()[axis].choices;
       if (choices == 0 || choices > kMostIndicators) {
-        features.push_back(std::isnan(place[axis]) ? -1 : place[axis]);
+        features.push_back(std::isnan(encoded[axis]) ? -1 : encoded[axis]);
         continue;
       }
       for (std::size_t choice = 0; choice < choices; ++choice) {
-        features.push_back(place[axis] == static_cast<double>(choice) ? 1 : 0);
+        features.push_back(encoded[axis] == static_cast<double>(choice) ? 1 : 0);
       }
     }
     return features;

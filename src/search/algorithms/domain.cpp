@@ -43,28 +43,28 @@ double Domain::value_at(std::size_t axis, double coordinate) const {
   return axes_[axis].choices > 0 ? coordinate : parameters_[axis].from_unit(coordinate);
 }
 
-Place Domain::place_of(const Point& point) const {
-  Place place = point;
+EncodedPoint Domain::encode(const Point& point) const {
+  EncodedPoint encoded = point;
   for (std::size_t axis = 0; axis < size(); ++axis) {
     if (!std::isnan(point[axis])) {
-      place[axis] = axes_[axis].choices > 0 ? std::clamp(point[axis], 0.0, axes_[axis].high)
-                                            : parameters_[axis].to_unit(point[axis]);
+      encoded[axis] = axes_[axis].choices > 0 ? std::clamp(point[axis], 0.0, axes_[axis].high)
+                                              : parameters_[axis].to_unit(point[axis]);
     }
   }
-  return place;
+  return encoded;
 }
 
-Point Domain::point_at(std::span<const double> place) const {
+Point Domain::decode(std::span<const double> encoded) const {
   Point point(size(), kInactive);
   for (std::size_t axis = 0; axis < size(); ++axis) {
     if (parameters_[axis].is_active(point)) {
-      point[axis] = value_at(axis, place[axis]);
+      point[axis] = value_at(axis, encoded[axis]);
     }
   }
   return point;
 }
 
-Place Domain::from_cube(std::vector<double> cube) const {
+EncodedPoint Domain::from_cube(std::vector<double> cube) const {
   for (std::size_t axis = 0; axis < size(); ++axis) {
     if (axes_[axis].choices > 0) {
       cube[axis] = parameters_[axis].from_unit(cube[axis]);
@@ -73,11 +73,11 @@ Place Domain::from_cube(std::vector<double> cube) const {
   return cube;
 }
 
-void Domain::snap(std::span<double> place, Rng& rng) const {
+void Domain::snap(std::span<double> encoded, Rng& rng) const {
   Point point(has_conditions_ ? size() : 0, kInactive);
   for (std::size_t index = 0; index < size(); ++index) {
     const Axis& axis = axes_[index];
-    double& coordinate = place[index];
+    double& coordinate = encoded[index];
     if (axis.optional && !parameters_[index].is_active(point)) {
       coordinate = kInactive;
       continue;
@@ -98,10 +98,10 @@ double Domain::draw(std::size_t axis, Rng& rng) const {
   return choices > 0 ? static_cast<double>(rng.below(choices)) : rng.uniform();
 }
 
-Place Domain::draw(Rng& rng) const {
-  Place place(size(), kInactive);
-  snap(place, rng);
-  return place;
+EncodedPoint Domain::draw(Rng& rng) const {
+  EncodedPoint encoded(size(), kInactive);
+  snap(encoded, rng);
+  return encoded;
 }
 
 double Domain::step_from(std::size_t axis, double coordinate, int steps) const {
@@ -123,7 +123,7 @@ std::uint64_t Domain::fingerprint(const Point& point) const {
     double value = point[axis];
     if (const double step = stride(axis); step > 0) {
       const double origin = std::isfinite(parameters_[axis].low) ? parameters_[axis].low : 0;
-      // In 1024ths of a step, so that a given point between the steps is not taken for one on them.
+      // Rounded to 1/1024 of a step, so that a user's point between two steps stays distinct.
       value = std::round((value - origin) / step * 1024);
     }
     hash = Rng(hash, std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value + 0.0)).state();

@@ -10,9 +10,9 @@
 
 namespace tunewright {
 
-// A point as models see it: a number mapped to [0, 1], the index of a choice, or NaN where the
-// parameter's condition does not hold.
-using Place = std::vector<double>;
+// A point as models see it. Each coordinate is a number mapped to [0, 1], the index of a choice, or
+// NaN if the parameter's condition does not hold.
+using EncodedPoint = std::vector<double>;
 
 // The geometry of a search space.
 class Domain {
@@ -21,7 +21,7 @@ class Domain {
     std::size_t choices = 0;  // 0 for a number
     bool stepped = false;     // a number with gaps between its values
     bool optional = false;
-    // How far a model may go. Short of 0 and 1 only where those stand for the infinities.
+    // The range that a model may propose. Narrower than [0, 1] only if the parameter is unbounded.
     double low = 0;
     double high = 1;
   };
@@ -33,26 +33,26 @@ class Domain {
   [[nodiscard]] const Axis& operator[](std::size_t axis) const { return axes_[axis]; }
   [[nodiscard]] bool has_conditions() const { return has_conditions_; }
 
-  [[nodiscard]] Place place_of(const Point& point) const;
-  // Only the axes that turn out inactive may hold NaN.
-  [[nodiscard]] Point point_at(std::span<const double> place) const;
-  // The place of a point of the unit cube.
-  [[nodiscard]] Place from_cube(std::vector<double> cube) const;
-  // Moves to the nearest real point: into the bounds, onto the steps, with inactive axes NaN. An
+  [[nodiscard]] EncodedPoint encode(const Point& point) const;
+  // The inverse of `encode`. Only inactive axes may hold NaN.
+  [[nodiscard]] Point decode(std::span<const double> encoded) const;
+  // Converts a point of the unit cube, in which choices too lie in [0, 1].
+  [[nodiscard]] EncodedPoint from_cube(std::vector<double> cube) const;
+  // Moves to the nearest valid point: into the bounds, onto the steps, with inactive axes NaN. An
   // active axis that holds NaN is drawn at random.
-  void snap(std::span<double> place, Rng& rng) const;
+  void snap(std::span<double> encoded, Rng& rng) const;
 
   [[nodiscard]] double draw(std::size_t axis, Rng& rng) const;
-  [[nodiscard]] Place draw(Rng& rng) const;
-  // The coordinate so many values further along a stepped axis, or at its end.
+  [[nodiscard]] EncodedPoint draw(Rng& rng) const;
+  // The coordinate `steps` values further along a stepped axis, clamped to its range.
   [[nodiscard]] double step_from(std::size_t axis, double coordinate, int steps) const;
-  // The distance between neighbouring values there. 0 on a continuous axis.
+  // The distance between neighbouring values at the coordinate. 0 on a continuous axis.
   [[nodiscard]] double cell_width(std::size_t axis, double coordinate) const;
 
-  // Equal for points that differ only by the rounding of stepped values.
+  // A hash that is equal for points that differ only by the rounding of stepped values.
   [[nodiscard]] std::uint64_t fingerprint(const Point& point) const;
-  // Visits every point until `visit` returns false. Returns whether it came to the end, which it
-  // cannot if an active parameter has endless values.
+  // Visits every point until `visit` returns false. Returns whether all points were visited, which
+  // is impossible if an active parameter has infinitely many values.
   bool for_each_point(const std::function<bool(const Point&)>& visit) const;
 
  private:

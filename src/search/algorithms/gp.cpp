@@ -1,7 +1,6 @@
-// Bayesian optimisation with Gaussian processes. With one objective, steps that explore alternate
-// with steps that refine, which model only the best trial's neighbourhood, as in TREGO (Diouane et
-// al. 2023). One stationary model cannot both survey a landscape and resolve its best valley's
-// floor.
+// Bayesian optimisation with Gaussian processes. With one objective, global steps alternate with
+// local steps that model only the best trial's neighbourhood, as in TREGO (Diouane et al. 2023). A
+// single stationary model cannot both cover the space and locate a minimum precisely.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,18 +16,18 @@ namespace tunewright {
 namespace {
 
 constexpr std::size_t kMostObjectives = 4;
-// A suggestion costs the cube of this.
+// The most trials in a model. A suggestion's cost is cubic in this number.
 constexpr std::size_t kMostRows = 400;
 // Kernel parameters are fitted again when the outcomes have grown by this factor.
 constexpr double kRefitGrowth = 1.08;
-// A local model has this many rows, and takes over once there are more.
+// The size of a local model. Local steps begin once the history is larger.
 constexpr std::size_t kNeighboursPerAxis = 5;
 constexpr std::size_t kLeastNeighbours = 10;
-// Half its box's width, in root mean square offsets of those rows from the best.
+// Half the trust region's width, in root mean square distances of the neighbours from the best.
 constexpr double kLocalReach = 1;
 constexpr double kLeastReach = 1e-7;
-// An exploring step must beat the best by a margin, or small sure gains would keep it in the known
-// valley. The margin is log-uniform between these, in standard deviations of the losses.
+// A global step must beat the best by a margin. Otherwise small, certain gains would keep it near
+// the known minimum. The margin is log-uniform between these, in standard deviations of the losses.
 constexpr double kLeastMargin = 0.01;
 constexpr double kGreatestMargin = 1;
 
@@ -57,7 +56,7 @@ class Gp final : public HistorySearcher {
     GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
                 whole_box(domain())};
     GpFit fit = GpFit::latest(history(), problem());
-    // After a warm start, the first trial is the best guess.
+    // Trial 0 gets here only after a warm start, and then exploits the model.
     const bool explores = problem().objectives == 1 && trial % 2 == 0 && trial > 0;
     const bool refines = problem().objectives == 1 && !explores;
     if (refines && !fit.parameters.empty() && data.rows.size() > neighbour_count()) {
@@ -81,8 +80,10 @@ class Gp final : public HistorySearcher {
   std::optional<Suggestion> best_point(const GpData& data, GpFit& fit, bool refit, double margin,
                                        Rng& rng) const {
     const Acquisition acquisition(data, build_models(data, fit, refit), margin);
-    const auto is_admissible = [this](const Place& place) { return admit(place).has_value(); };
-    const std::optional<Place> best = maximise(acquisition, data, fit, is_admissible, rng);
+    const auto is_admissible = [this](const EncodedPoint& encoded) {
+      return admit(encoded).has_value();
+    };
+    const std::optional<EncodedPoint> best = maximise(acquisition, data, fit, is_admissible, rng);
     return best ? admit(*best) : std::nullopt;
   }
 
@@ -90,8 +91,8 @@ class Gp final : public HistorySearcher {
     return kLeastNeighbours + (kNeighboursPerAxis * domain().size());
   }
 
-  // The rows nearest to the best by the global model's length scales, and a box that they fill,
-  // in which the choices are those of the best.
+  // The local model's data: the rows nearest to the best, by the global model's length scales, and
+  // a trust region around them. Choices are fixed to those of the best row.
   [[nodiscard]] GpData around_best(GpData data, const GpFit& fit) const {
     const Points inputs = data.inputs();
     std::vector<double> weights(data.input_size());

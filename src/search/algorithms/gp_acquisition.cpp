@@ -12,10 +12,11 @@ namespace {
 using Outcomes = std::vector<std::vector<double>>;
 
 constexpr std::size_t kMostPending = 256;
-// The cells of a region grow with a power of the front's size.
+// The front is truncated, because the number of cells grows with a power of its size.
 constexpr std::size_t kLargestFrontOfTwo = 100;
 constexpr std::size_t kLargestFront = 24;
-// The reference lies this far past the front or the mean, in standard deviations of the losses.
+// The reference point lies this far past the front or the mean, in standard deviations of the
+// losses.
 constexpr double kReferenceMargin = 1;
 
 ImprovementRegion region_beyond(const Outcomes& outcomes) {
@@ -43,7 +44,7 @@ ImprovementRegion region_beyond(const Outcomes& outcomes) {
 
 Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models, double margin)
     : objectives_(data.problem.objectives), models_(std::move(models)) {
-  Outcomes outcomes = believe_trials(data);
+  Outcomes outcomes = predict_outcomes(data);
   for (std::vector<double>& losses : outcomes) {
     for (double& loss : losses) {
       loss -= margin;
@@ -54,10 +55,10 @@ Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models
   }
 }
 
-Outcomes Acquisition::believe_trials(const GpData& data) {
+Outcomes Acquisition::predict_outcomes(const GpData& data) {
   Outcomes outcomes;
   for (std::size_t input = 0; input < data.rows.size(); ++input) {
-    // Without constraints even failures set a level, so that a run of them still explores.
+    // Without constraints, failed trials count too, so that there is a baseline if all have failed.
     if (models_.size() == objectives_ || data.history[data.rows[input]].is_feasible()) {
       outcomes.emplace_back();
       for (const GaussianProcess& model : std::span(models_).first(objectives_)) {
@@ -70,7 +71,7 @@ Outcomes Acquisition::believe_trials(const GpData& data) {
     if (++pending > kMostPending) {
       break;
     }
-    const std::vector<double> input = data.input_at(data.history[row].place);
+    const std::vector<double> input = data.input_at(data.history[row].encoded);
     std::vector<double> means;
     for (GaussianProcess& model : models_) {
       means.push_back(model.predict(input).mean);
@@ -86,7 +87,7 @@ Outcomes Acquisition::believe_trials(const GpData& data) {
 }
 
 double Acquisition::combine(std::span<const Prediction> predictions,
-                            std::span<Sloped> slopes) const {
+                            std::span<ValueAndGradient> slopes) const {
   double value = region_ ? region_->log_expected_gain(predictions.first(objectives_),
                                                       slopes.first(objectives_))
                          : 0;
@@ -105,7 +106,7 @@ std::vector<double> Acquisition::at(const Points& inputs) const {
   }
   std::vector<double> values(inputs.size());
   std::vector<Prediction> predictions(models_.size());
-  std::vector<Sloped> slopes(models_.size());
+  std::vector<ValueAndGradient> slopes(models_.size());
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     for (std::size_t model = 0; model < models_.size(); ++model) {
       predictions[model] = by_model[model][input];
@@ -128,7 +129,7 @@ double Acquisition::at(std::span<const double> input, std::span<double> gradient
   for (std::size_t model = 0; model < models_.size(); ++model) {
     predictions[model] = models_[model].predict(input, of_mean(model), of_variance(model));
   }
-  std::vector<Sloped> slopes(models_.size());
+  std::vector<ValueAndGradient> slopes(models_.size());
   const double value = combine(predictions, slopes);
   std::ranges::fill(gradient, 0.0);
   for (std::size_t model = 0; model < models_.size(); ++model) {

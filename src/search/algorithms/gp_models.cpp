@@ -23,7 +23,7 @@ constexpr double kSoftnessRatio = 5;
 constexpr int kWarpings = 4;
 constexpr double kKnee = 2;
 
-// Steps count by their logarithm: this makes a ratio of 50 as long as a parameter's range.
+// Training steps are modelled on a log scale, on which a ratio of 50 spans a parameter's range.
 constexpr double kStepScale = 0.25;
 
 constexpr std::string_view kParametersKey = "gp_parameters";
@@ -63,7 +63,8 @@ std::vector<double> outputs_of(const GpData& data, std::size_t model) {
   return outputs;
 }
 
-// The warping under which the losses are most likely, at the signal variance that suits each.
+// Returns the losses under the warping with the highest likelihood. The signal variance is
+// optimised for each warping.
 std::vector<double> likeliest_warping(GaussianProcess& process, std::span<const double> losses) {
   std::vector<double> best;
   double best_likelihood = 0;
@@ -71,7 +72,7 @@ std::vector<double> likeliest_warping(GaussianProcess& process, std::span<const 
     Warped warped = warp_losses(losses, kSoftest * std::pow(kSoftnessRatio, step));
     process.set_targets(warped.targets);
     const double likelihood =
-        warped.log_slopes - (static_cast<double>(losses.size()) * std::log(process.misfit()) / 2);
+        warped.log_jacobian - (static_cast<double>(losses.size()) * std::log(process.misfit()) / 2);
     if (best.empty() || likelihood > best_likelihood) {
       best = std::move(warped.targets);
       best_likelihood = likelihood;
@@ -87,7 +88,8 @@ GaussianProcess build_model(const GpData& data, const Points& inputs, std::size_
     std::ranges::transform(priors, std::back_inserter(parameters), &Prior::centre);
   }
   const std::vector<double> outputs = outputs_of(data, model);
-  // Hypervolume depends on the scale, so several objectives are bent only far from the front.
+  // Hypervolume depends on the scale, so with several objectives only losses far from the front are
+  // warped.
   std::vector<double> targets = model < data.problem.objectives
                                     ? warp_losses(outputs, 1, kKnee).targets
                                     : warp_violations(outputs);
@@ -103,7 +105,8 @@ GaussianProcess build_model(const GpData& data, const Points& inputs, std::size_
   return {make_matern, parameters, inputs, targets};
 }
 
-// Nothing unless the memo is of this kind and shape: it may come from another searcher or space.
+// Nothing unless the memo holds a fit of the right size. It may come from another searcher or
+// space.
 std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
   const Value* list = memo.is_map() ? memo.as_map().find(kParametersKey) : nullptr;
   const std::size_t each = input_size_of(problem) + 2;
@@ -121,14 +124,14 @@ std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
 
 }  // namespace
 
-std::vector<double> GpData::input_at(Place place) const {
-  for (std::size_t axis = 0; axis < place.size(); ++axis) {
-    if (std::isnan(place[axis])) {
-      place[axis] = domain[axis].choices > 0 ? -1 : 0.5;
+std::vector<double> GpData::input_at(EncodedPoint encoded) const {
+  for (std::size_t axis = 0; axis < encoded.size(); ++axis) {
+    if (std::isnan(encoded[axis])) {
+      encoded[axis] = domain[axis].choices > 0 ? -1 : 0.5;
     }
   }
-  place.resize(input_size());
-  return place;
+  encoded.resize(input_size());
+  return encoded;
 }
 
 Points GpData::inputs() const {
@@ -139,7 +142,7 @@ Points GpData::inputs() const {
   Points points(input_size());
   for (const std::size_t index : rows) {
     const Row& row = history[index];
-    std::vector<double> input = input_at(row.place);
+    std::vector<double> input = input_at(row.encoded);
     if (problem.early_stopping && row.use == Row::Use::kScored && row.is_partial && row.step > 0) {
       input.back() = kStepScale * std::log(row.step / furthest);
     }

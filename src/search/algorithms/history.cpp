@@ -39,7 +39,8 @@ Row::Use use_of(const Observation& seen, const Problem& problem) {
   if (seen.state == State::kFailed) {
     return Row::Use::kFailed;
   }
-  // Without early stopping all other trials are judged at their ends, so a partial loss misleads.
+  // Without early stopping the other trials have final losses, which a partial loss cannot be
+  // compared with.
   if (seen.state == State::kRunning && (seen.losses.empty() || !problem.early_stopping)) {
     return Row::Use::kPending;
   }
@@ -54,7 +55,7 @@ Row row_from(const Observation& seen, const Problem& problem, const Domain& doma
   Row row{
       .trial = seen.trial,
       .use = use_of(seen, problem),
-      .place = domain.place_of(seen.point),
+      .encoded = domain.encode(seen.point),
       .losses = seen.losses,
       .violations = seen.violations,
       .step = seen.step,
@@ -155,7 +156,7 @@ std::vector<std::size_t> Elite::best(const History& history) {
     members_.clear();
     seen_ = 0;
   }
-  // One at a time, so that the members do not depend on when this was called.
+  // Rows are added one at a time, so that the result does not depend on how often this is called.
   for (; seen_ < history.finished().size(); ++seen_) {
     members_.push_back(history.finished()[seen_]);
     keep_best(members_);

@@ -15,24 +15,24 @@ namespace tunewright {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// One trial as models use it. A trial that was stopped early counts with its latest losses: stopped
-// trials then look bad and survivors good, with no need for whole learning curves (Salinas 2023).
+// One trial as models use it. A trial that was stopped early counts with its latest losses. Stopped
+// trials then look bad and survivors good, without modelling learning curves (Salinas 2023).
 struct Row {
   enum class Use : std::uint8_t {
-    kScored,   // its losses count, and none is NaN
-    kFailed,   // it failed or gave NaN: worse than any other
-    kPending,  // it is running, and has no losses that count
-    kIgnored,  // it ended and says nothing about its point
+    kScored,   // the losses are usable, and none is NaN
+    kFailed,   // failed or reported NaN; ranks below all others
+    kPending,  // running, without usable losses
+    kIgnored,  // ended without information about its point
   };
 
   TrialId trial = 0;
   Use use = Use::kPending;
-  Place place;
+  EncodedPoint encoded;
   std::vector<double> losses;
   std::vector<double> violations;  // one per constraint; infinite where unknown
   double violation = 0;            // the sum of those above 0
-  double step = 0;                 // of the losses
-  bool is_partial = false;         // more steps would have changed them
+  double step = 0;                 // the training step at which the losses were reported
+  bool is_partial = false;         // the trial had not finished training
   std::vector<Observation::Milestone> milestones;
   Value memo;
   std::uint64_t fingerprint = 0;
@@ -43,8 +43,8 @@ struct Row {
   [[nodiscard]] bool ties_with(const Row& other) const;
 };
 
-// The latest observation of every trial. It keeps no trace of the observations between a trial's
-// first and its latest, so whatever is computed from it is the same after a resume.
+// The latest observation of every trial. Observations between a trial's first and its latest leave
+// no trace, so whatever is computed from the history is the same after a resume.
 class History {
  public:
   // Returns the trial's row. Throws InvalidArgument if the observation does not fit the problem.
@@ -59,7 +59,7 @@ class History {
 
   // The rows that have ended with an outcome, in the order of their ending.
   [[nodiscard]] const std::vector<std::size_t>& finished() const { return finished_; }
-  // Changes whenever finished() loses a row. While it stays, finished() only grows.
+  // Changes whenever finished() loses a row. Between changes, finished() only grows.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
   [[nodiscard]] const std::set<std::size_t>& running() const { return running_; }
   // The finished rows, then the running ones that have an outcome so far.

@@ -41,8 +41,8 @@ bool HistorySearcher::is_repeat(const Point& point) const {
   return !problem_.allow_repeats && history_.contains(domain_.fingerprint(point));
 }
 
-std::optional<Suggestion> HistorySearcher::admit(std::span<const double> place) const {
-  Point point = domain_.point_at(place);
+std::optional<Suggestion> HistorySearcher::admit(std::span<const double> encoded) const {
+  Point point = domain_.decode(encoded);
   if (is_repeat(point) || (problem_.allows && !problem_.allows(point))) {
     return std::nullopt;
   }
@@ -80,7 +80,7 @@ std::optional<Suggestion> HistorySearcher::any_point(Rng& rng) const {
     return !found;
   };
   const auto draw = [&](int count) {
-    while (count-- > 0 && keep_looking(domain_.point_at(domain_.draw(rng)))) {
+    while (count-- > 0 && keep_looking(domain_.decode(domain_.draw(rng)))) {
     }
   };
 

@@ -12,8 +12,8 @@
 
 namespace tunewright {
 
-// What the built-in searchers share: the history, the start-up design, and the promises never to
-// repeat a point, to keep the constraints and to notice that a space is used up.
+// The base of the built-in searchers. It keeps the history and the start-up design, avoids repeated
+// points, enforces the constraints and detects that a finite space is exhausted.
 class HistorySearcher : public Searcher {
  public:
   void prepare(const Problem& problem) final;
@@ -31,9 +31,9 @@ class HistorySearcher : public Searcher {
   [[nodiscard]] const Domain& domain() const { return domain_; }
   [[nodiscard]] const History& history() const { return history_; }
 
-  // The point there, if the constraints allow it and it is no repeat.
-  [[nodiscard]] std::optional<Suggestion> admit(std::span<const double> place) const;
-  // The admissible candidate with the highest score. Candidates lie end to end.
+  // The decoded point, if it meets the constraints and is not a repeat.
+  [[nodiscard]] std::optional<Suggestion> admit(std::span<const double> encoded) const;
+  // The admissible candidate with the highest score. `candidates` holds their coordinates in a row.
   [[nodiscard]] std::optional<Suggestion> admit_best(std::span<const double> candidates,
                                                      std::vector<double> scores) const;
   // The trial's point of a scrambled Sobol sequence, if it is admissible.

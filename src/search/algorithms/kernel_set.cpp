@@ -6,14 +6,14 @@
 
 namespace tunewright {
 
-void KernelSet::add(const Place& centre, double weight) {
+void KernelSet::add(const EncodedPoint& centre, double weight) {
   density_.set(centres_.size(), centre, weight);
   centres_.push_back(&centre);
   weights_.push_back(weight);
   running_weights_.push_back(weight + (running_weights_.empty() ? 0 : running_weights_.back()));
 }
 
-KernelSet::Spread KernelSet::spread(std::size_t axis) const {
+KernelSet::Moments KernelSet::moments(std::size_t axis) const {
   double total = 0;
   double sum = 0;
   double squares = 0;
@@ -34,7 +34,7 @@ KernelSet::Spread KernelSet::spread(std::size_t axis) const {
   return {mean, std::sqrt(std::max((squares / total) - (mean * mean), 0.0)), count};
 }
 
-const Place* KernelSet::draw_centre(Rng& rng) const {
+const EncodedPoint* KernelSet::draw_centre(Rng& rng) const {
   const double total = running_weights_.empty() ? 0 : running_weights_.back();
   const auto found = std::ranges::upper_bound(running_weights_, rng.uniform(0, total + 1));
   return found == running_weights_.end() ? nullptr : centres_[found - running_weights_.begin()];
@@ -44,21 +44,21 @@ std::vector<double> KernelSet::draw(std::size_t count, std::span<const Bandwidth
                                     Rng& rng) const {
   const std::size_t size = domain_->size();
   // Snapping draws whatever is still NaN uniformly.
-  std::vector<double> places(count * size, std::numeric_limits<double>::quiet_NaN());
+  std::vector<double> encoded_points(count * size, std::numeric_limits<double>::quiet_NaN());
   for (std::size_t index = 0; index < count; ++index) {
-    const std::span<double> place(&places[index * size], size);
-    const Place* centre = draw_centre(rng);
+    const std::span<double> encoded(&encoded_points[index * size], size);
+    const EncodedPoint* centre = draw_centre(rng);
     for (std::size_t axis = 0; centre != nullptr && axis < size; ++axis) {
       const Bandwidth& bandwidth = bandwidths[axis];
       if (bandwidth.choices == 0) {
-        place[axis] = (*centre)[axis] + (bandwidth.width * rng.normal());
+        encoded[axis] = (*centre)[axis] + (bandwidth.width * rng.normal());
       } else if (!rng.chance(bandwidth.width)) {
-        place[axis] = (*centre)[axis];
+        encoded[axis] = (*centre)[axis];
       }
     }
-    domain_->snap(place, rng);
+    domain_->snap(encoded, rng);
   }
-  return places;
+  return encoded_points;
 }
 
 }  // namespace tunewright

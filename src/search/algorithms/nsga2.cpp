@@ -14,7 +14,8 @@ constexpr double kCrossoverChance = 0.9;
 // The higher these distribution indices, the nearer a child stays to its parents.
 constexpr double kCrossoverIndex = 2;
 constexpr double kMutationIndex = 15;
-// One parameter mutates on average. Among very few, that would undo most of the selection.
+// On average one parameter mutates. With very few parameters that would undo most of the selection,
+// so the probability is capped.
 constexpr double kMostMutationChance = 0.2;
 constexpr int kBreedingAttempts = 100;
 
@@ -49,12 +50,12 @@ class Nsga2 final : public HistorySearcher {
       return space_filling(trial);
     }
     // The parents are sorted, so the lesser of two indices wins a binary tournament.
-    const auto choose = [&]() -> const Place& {
+    const auto choose = [&]() -> const EncodedPoint& {
       const std::uint64_t first = rng.below(parents.size());
-      return history()[parents[std::min(first, rng.below(parents.size()))]].place;
+      return history()[parents[std::min(first, rng.below(parents.size()))]].encoded;
     };
     for (int attempt = 0; attempt < kBreedingAttempts; ++attempt) {
-      Place child = choose();
+      EncodedPoint child = choose();
       if (rng.chance(kCrossoverChance)) {
         recombine(child, choose(), rng);
       }
@@ -67,7 +68,7 @@ class Nsga2 final : public HistorySearcher {
     return std::nullopt;
   }
 
-  void recombine(Place& child, const Place& mate, Rng& rng) const {
+  void recombine(EncodedPoint& child, const EncodedPoint& mate, Rng& rng) const {
     for (std::size_t axis = 0; axis < child.size(); ++axis) {
       if (std::isnan(child[axis])) {
         child[axis] = mate[axis];
@@ -77,7 +78,7 @@ class Nsga2 final : public HistorySearcher {
     }
   }
 
-  void mutate(Place& child, Rng& rng) const {
+  void mutate(EncodedPoint& child, Rng& rng) const {
     const double chance = std::min(1 / static_cast<double>(child.size()), kMostMutationChance);
     for (std::size_t axis = 0; axis < child.size(); ++axis) {
       if (std::isnan(child[axis]) || !rng.chance(chance)) {

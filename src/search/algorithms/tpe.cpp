@@ -1,5 +1,6 @@
-// The tree-structured Parzen estimator (Bergstra et al. 2011), multivariate. It draws candidates
-// from a density of the best trials, and takes the one where that most exceeds the others' density.
+// The multivariate tree-structured Parzen estimator (Bergstra et al. 2011). It draws candidates
+// from a density of the best trials, and takes the one with the highest ratio of that density to
+// the density of the other trials.
 #include <algorithm>
 #include <cmath>
 
@@ -16,8 +17,8 @@ constexpr std::size_t kMostGood = 25;
 constexpr double kRankPower = 1;
 // A bandwidth is this multiple of the good trials' deviation.
 constexpr double kSpreadFactor = 0.6;
-// Its floor is kFloor * (parameters / trials)^kFloorPower, so that the search narrows no faster
-// than the evidence grows.
+// The bandwidth's floor is kFloor * (parameters / trials)^kFloorPower, so that the search does not
+// narrow before there are enough trials.
 constexpr double kFloor = 0.3;
 constexpr double kFloorPower = 0.75;
 constexpr double kWidest = 0.25;
@@ -41,9 +42,9 @@ class Tpe final : public HistorySearcher {
  private:
   void on_prepared() override { all_ = Parzen(domain().size()); }
 
-  // Running trials count among the bad ones, which sends parallel trials apart.
+  // Running trials count as bad, so that parallel trials differ.
   void on_recorded(std::size_t row) override {
-    all_.set(row, history()[row].place, history()[row].use == Row::Use::kIgnored ? 0 : 1);
+    all_.set(row, history()[row].encoded, history()[row].use == Row::Use::kIgnored ? 0 : 1);
   }
 
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
@@ -80,7 +81,7 @@ class Tpe final : public HistorySearcher {
     }
     KernelSet good(domain());
     for (std::size_t rank = 0; rank < rows.size(); ++rank) {
-      good.add(history()[rows[rank]].place,
+      good.add(history()[rows[rank]].encoded,
                weights[rank] * static_cast<double>(rows.size()) / total);
     }
     return good;
@@ -91,7 +92,7 @@ class Tpe final : public HistorySearcher {
     const double floor = std::min(kFloor * std::pow(size / outcomes, kFloorPower), kWidest);
     std::vector<Bandwidth> widths;
     for (std::size_t axis = 0; axis < domain().size(); ++axis) {
-      const KernelSet::Spread spread = good.spread(axis);
+      const KernelSet::Moments spread = good.moments(axis);
       const auto choices = static_cast<double>(domain()[axis].choices);
       const double width = choices > 0
                                ? choices / (choices + spread.count + 1)

@@ -24,7 +24,7 @@ double effective_size(const Vector& weights) {
 
 }  // namespace
 
-// The tutorial's table 1, under its names.
+// The default parameters from table 1 of Hansen 2016, under its names.
 struct CmaRates {
   CmaRates(double n, Eigen::Index lambda) : mu(lambda / 2), weights(lambda) {
     for (Eigen::Index rank = 0; rank < lambda; ++rank) {
@@ -109,7 +109,8 @@ class Cma::State {
     return steps;
   }
 
-  // Returns false while the step size is far too small, when the covariance must not follow.
+  // Returns false while the step size is far too small. The covariance path must then not be
+  // updated.
   bool update_paths(const Vector& shift) {
     const auto gain = [&](double rate) { return std::sqrt(rate * (2 - rate) * rates_.mu_eff); };
     sigma_path_ = ((1 - rates_.c_sigma) * sigma_path_) + (gain(rates_.c_sigma) * whiten(shift));
@@ -127,7 +128,7 @@ class Cma::State {
     add_outer_product(rates_.c_1, covariance_path_);
     for (Eigen::Index rank = 0; rank < steps.cols(); ++rank) {
       const Vector step = steps.col(rank);
-      // Equation 46: scaling the negative weights so keeps the matrix positive definite.
+      // Equation 46: this scaling of the negative weights keeps the matrix positive definite.
       const double scale = rank < rates_.mu ? 1 : n_ / (whiten(step).squaredNorm() + 1e-12);
       add_outer_product(rates_.c_mu * rates_.weights[rank] * scale, step);
     }

@@ -9,13 +9,14 @@
 
 namespace tunewright {
 
-// The Gaussian of CMA-ES with its active update (Hansen 2016, arXiv:1604.00772). It may be told of
-// points that it did not draw: steps that are too long for it are shortened (Hansen 2011).
+// The Gaussian of CMA-ES with the active update (Hansen 2016, arXiv:1604.00772). It accepts points
+// that it did not draw, and shortens steps that are too long for it (Hansen 2011).
 class Cma {
  public:
   using Sample = std::span<const double>;
 
-  // Starts with independent coordinates. There is at least one, and at least four in a population.
+  // Starts with a diagonal covariance. Needs at least one dimension and a population of at least
+  // four.
   Cma(const std::vector<double>& mean, const std::vector<double>& deviations,
       std::size_t population);
   Cma(Cma&& other) noexcept;
@@ -28,7 +29,7 @@ class Cma {
   void update(std::span<const Sample> ranked, std::span<const double> floors);
 
   [[nodiscard]] std::vector<double> mean() const;
-  // Whether it has shrunk, grown or flattened beyond what doubles and the unit cube can use.
+  // Whether the Gaussian has become too small, too large or too ill-conditioned to be useful.
   [[nodiscard]] bool is_degenerate() const;
 
  private:

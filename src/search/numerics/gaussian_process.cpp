@@ -14,7 +14,7 @@ namespace {
 using simd::kPanelWidth;
 using simd::row_start;
 
-// As a share of the kernel's variance: below it, a variance is rounding error.
+// A variance below this fraction of the kernel's variance is rounding error.
 constexpr double kLeastVariance = 1e-14;
 
 }  // namespace
@@ -51,7 +51,8 @@ void GaussianProcess::set_targets(std::span<const double> targets) {
   std::vector<double> ones(targets.size(), 1);
   simd::solve_lower(lower_.data(), weights_);
   simd::solve_lower(lower_.data(), ones);
-  // Generalised least squares: a cluster of good trials does not make unknown regions look good.
+  // The mean is estimated by generalised least squares, so that a cluster of good trials does not
+  // make unexplored regions look good.
   mean_ = targets.empty() ? 0 : simd::dot(ones, weights_) / simd::dot(ones, ones);
   for (std::size_t input = 0; input < targets.size(); ++input) {
     weights_[input] -= mean_ * ones[input];
@@ -183,7 +184,7 @@ std::vector<double> GaussianProcess::log_likelihood_gradient() const {
     for (std::size_t other = 0; other <= input; ++other) {
       factors[other] = (weights_[input] * weights_[other]) - factors[other];
     }
-    factors.back() /= 2;  // every other entry stands for its mirror image too
+    factors.back() /= 2;  // each off-diagonal entry counts twice, by symmetry
     kernel_->add_parameter_gradient(inputs_[input], inputs_.columns(), factors,
                                     std::span(gradient).first(parameter_count_ - 1));
     gradient.back() += noise_ * factors.back();

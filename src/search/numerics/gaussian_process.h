@@ -13,7 +13,7 @@ namespace tunewright {
 // Makes a kernel from its parameters, as make_matern does.
 using KernelFamily = std::function<std::unique_ptr<Kernel>(std::span<const double>)>;
 
-// The belief about the function's value at a point, without the noise.
+// The posterior of the function's value at a point, without the noise.
 struct Prediction {
   double mean = 0;
   double variance = 0;  // above 0
@@ -27,22 +27,22 @@ class GaussianProcess {
   GaussianProcess(const KernelFamily& family, std::span<const double> parameters, Points inputs,
                   std::span<const double> targets);
 
-  // One target per input. O(n^2): the factorisation stays.
+  // Replaces the targets, one per input. O(n^2), since the factorisation is kept.
   void set_targets(std::span<const double> targets);
-  // Takes a point as observed at its predicted mean: the variance falls around it, the mean stays.
-  // Call it last: targets and likelihood have no meaning afterwards. O(n^2).
+  // Conditions on a point at its predicted mean, which lowers the variance around it and leaves the
+  // mean unchanged. Afterwards the targets and the likelihood are invalid. O(n^2).
   void add_pending(std::span<const double> x);
 
   [[nodiscard]] Prediction predict(std::span<const double> x) const;
-  // Also sets the gradients of the mean and the variance by `x`.
+  // Also sets the gradients of the mean and the variance with respect to `x`.
   Prediction predict(std::span<const double> x, std::span<double> mean_gradient,
                      std::span<double> variance_gradient) const;
-  // Several times faster per point than one at a time.
+  // Several times faster per point than predicting them one at a time.
   [[nodiscard]] std::vector<Prediction> predict(const Points& points) const;
   // The predicted mean at one of the inputs.
   [[nodiscard]] double fitted(std::size_t input) const;
 
-  // The log marginal likelihood, and its gradient by the parameters.
+  // The log marginal likelihood, and its gradient with respect to the parameters.
   [[nodiscard]] double log_likelihood() const;
   [[nodiscard]] std::vector<double> log_likelihood_gradient() const;
   // Element i is the log marginal likelihood of the inputs up to i alone. O(n^2).
@@ -76,8 +76,8 @@ struct Prior {
   double high = 0;
 };
 
-// The most probable parameters that a local search finds from `start`, or if that is empty, from
-// the priors' centres. There is one prior per parameter, the noise's last.
+// The maximum a posteriori parameters, by local search from `start` or, if that is empty, from the
+// priors' centres. There is one prior per parameter, with that of the noise last.
 std::vector<double> fit_parameters(const KernelFamily& family, const Points& inputs,
                                    std::span<const double> targets, std::span<const Prior> priors,
                                    std::span<const double> start = {});

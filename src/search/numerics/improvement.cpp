@@ -42,7 +42,7 @@ std::pair<double, double> log_standard_probability(double z) {
 }
 
 // log(exp(upper) - exp(lower))
-Sloped log_difference(const Sloped& upper, const Sloped& lower) {
+ValueAndGradient log_difference(const ValueAndGradient& upper, const ValueAndGradient& lower) {
   const double ratio = std::min(std::exp(lower.value - upper.value), 1 - 1e-12);
   return {upper.value + std::log1p(-ratio), (upper.by_mean - (ratio * lower.by_mean)) / (1 - ratio),
           (upper.by_variance - (ratio * lower.by_variance)) / (1 - ratio)};
@@ -50,7 +50,7 @@ Sloped log_difference(const Sloped& upper, const Sloped& lower) {
 
 }  // namespace
 
-Sloped log_expected_improvement(const Prediction& prediction, double level) {
+ValueAndGradient log_expected_improvement(const Prediction& prediction, double level) {
   const double deviation = std::sqrt(prediction.variance);
   const double z = (level - prediction.mean) / deviation;
   const auto [value, slope] = log_standard_improvement(z);
@@ -58,7 +58,7 @@ Sloped log_expected_improvement(const Prediction& prediction, double level) {
           (1 - (slope * z)) / (2 * prediction.variance)};
 }
 
-Sloped log_probability_below(const Prediction& prediction, double level) {
+ValueAndGradient log_probability_below(const Prediction& prediction, double level) {
   const double deviation = std::sqrt(prediction.variance);
   const double z = (level - prediction.mean) / deviation;
   const auto [value, slope] = log_standard_probability(z);
@@ -100,7 +100,8 @@ void ImprovementRegion::remove_dominated_by(const std::vector<double>& point) {
       remaining.push_back(std::move(cell));
       continue;
     }
-    // Slices off what lies below the corner, one objective after another. The rest is dominated.
+    // Splits off the part of the cell below the corner, one objective at a time. The rest is
+    // dominated.
     for (std::size_t objective = 0; objective < corner.size(); ++objective) {
       if (cell[objective].from < corner[objective]) {
         remaining.push_back(cell);
@@ -114,19 +115,19 @@ void ImprovementRegion::remove_dominated_by(const std::vector<double>& point) {
 // In one cell the gain is a product over the objectives, and the expectation of each factor is the
 // expected improvement on the cell's upper side less that on its lower side.
 double ImprovementRegion::log_expected_gain(std::span<const Prediction> predictions,
-                                            std::span<Sloped> slopes) const {
+                                            std::span<ValueAndGradient> slopes) const {
   const std::size_t objectives = levels_.size();
-  std::vector<std::vector<Sloped>> improvements(objectives, {{kMinusInfinity, 0, 0}});
+  std::vector<std::vector<ValueAndGradient>> improvements(objectives, {{kMinusInfinity, 0, 0}});
   for (std::size_t objective = 0; objective < objectives; ++objective) {
     improvements[objective].reserve(levels_[objective].size());
     for (const double level : std::span(levels_[objective]).subspan(1)) {
       improvements[objective].push_back(log_expected_improvement(predictions[objective], level));
     }
   }
-  std::vector<Sloped> factors(cells_.size() * objectives);
+  std::vector<ValueAndGradient> factors(cells_.size() * objectives);
   std::vector<double> gains(cells_.size());
   for (std::size_t index = 0; index < factors.size(); ++index) {
-    const std::vector<Sloped>& on_levels = improvements[index % objectives];
+    const std::vector<ValueAndGradient>& on_levels = improvements[index % objectives];
     const auto [from, to] = cells_[index / objectives][index % objectives];
     factors[index] = from == 0 ? on_levels[to] : log_difference(on_levels[to], on_levels[from]);
     gains[index / objectives] += factors[index].value;
@@ -136,7 +137,7 @@ double ImprovementRegion::log_expected_gain(std::span<const Prediction> predicti
   for (double& gain : gains) {
     total += gain = std::exp(gain - greatest);
   }
-  std::ranges::fill(slopes, Sloped{});
+  std::ranges::fill(slopes, ValueAndGradient{});
   for (std::size_t index = 0; index < factors.size(); ++index) {
     const double share = gains[index / objectives] / total;
     slopes[index % objectives].by_mean += share * factors[index].by_mean;

@@ -15,10 +15,11 @@ using Vector = Eigen::VectorXd;
 constexpr int kDescents = 2;
 constexpr std::size_t kPatience = 3;
 
-// Shows a function to LBFGS++, and keeps the best point, which the solver loses when it throws.
-class Tracker {
+// Adapts a function for LBFGS++, and keeps the best point, which the solver loses when it throws.
+class SolverAdapter {
  public:
-  Tracker(const Differentiable& function, std::vector<double>& best, double progress_tolerance)
+  SolverAdapter(const Differentiable& function, std::vector<double>& best,
+                double progress_tolerance)
       : function_(&function), best_(&best), progress_tolerance_(progress_tolerance) {}
 
   double operator()(const Vector& x, Vector& gradient) {
@@ -32,7 +33,9 @@ class Tracker {
       records_.push_back(value);
     }
     if (has_settled()) {
-      gradient.setZero();  // the solver's own test of progress is relative, which suits no log
+      // A zero gradient stops the solver. Its own test of progress is relative, which is wrong for
+      // a function on a log scale.
+      gradient.setZero();
     }
     return value;
   }
@@ -70,16 +73,16 @@ double minimise(const Differentiable& function, std::vector<double>& x, const Bo
   settings.epsilon_rel = 0;
   settings.max_linesearch = 8;
   LBFGSpp::LBFGSBSolver<double> solver(settings);
-  Tracker tracker(function, x, options.progress_tolerance);
+  SolverAdapter adapter(function, x, options.progress_tolerance);
   for (int attempt = 0; attempt < kDescents; ++attempt) {
     try {
       Vector position = to_eigen(x);
       double value = 0;
-      solver.minimize(tracker, position, value, to_eigen(box.low), to_eigen(box.high));
+      solver.minimize(adapter, position, value, to_eigen(box.low), to_eigen(box.high));
       break;
     } catch (const std::exception&) {
       // A line search failed. Starting afresh drops the curvature estimate that misled it.
-      if (tracker.improvements() < 2 || tracker.has_settled()) {
+      if (adapter.improvements() < 2 || adapter.has_settled()) {
         break;
       }
     }
@@ -87,7 +90,7 @@ double minimise(const Differentiable& function, std::vector<double>& x, const Bo
   for (std::size_t axis = 0; axis < x.size(); ++axis) {
     x[axis] = std::clamp(x[axis], box.low[axis], box.high[axis]);
   }
-  return tracker.least();
+  return adapter.least();
 }
 
 }  // namespace tunewright

@@ -14,11 +14,11 @@ struct Box {
 // Returns the value at x, and sets the gradient.
 using Differentiable = std::function<double(std::span<const double> x, std::span<double> gradient)>;
 
-// The search ends at the first of these.
+// The search ends when any one of these limits is reached.
 struct MinimiseOptions {
   int iterations = 100;
-  double gradient_tolerance = 1e-6;  // the greatest slope that points into the box
-  double progress_tolerance = 0;     // the gain over the last three improvements
+  double gradient_tolerance = 1e-6;  // on the largest projected gradient
+  double progress_tolerance = 0;     // on the gain over the last three improvements
 };
 
 // Moves x to a local minimum in the box by L-BFGS-B, and returns the value there. Where the search

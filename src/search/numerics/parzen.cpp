@@ -10,9 +10,9 @@
 namespace tunewright {
 namespace {
 
-constexpr float kLeftOut = 1e30F;  // minus the log of a weight of 0, short of overflow
-constexpr float kFarAway = -100;   // stands for an axis that a centre lacks
-constexpr float kOptionalCap = 8;  // such a centre counts as four deviations away
+constexpr float kLeftOut = 1e30F;  // stands for -log(0), without overflow
+constexpr float kFarAway = -100;   // the coordinate of an inactive axis
+constexpr float kOptionalCap = 8;  // an inactive axis counts as four deviations away
 constexpr float kChoiceScale = 16;
 
 struct Shape {

@@ -15,9 +15,9 @@ struct Bandwidth {
   bool optional = false;    // some centres lack this axis
 };
 
-// A density: weighted product kernels of one shape, plus a uniform prior of weight 1. Kernels are
-// not truncated at the bounds, because in a ratio of two such densities the lost mass all but
-// cancels. Nothing is stored per kernel but its centre, so bandwidths can change at no cost.
+// A density of weighted product kernels of one shape, plus a uniform prior of weight 1. Kernels are
+// not truncated at the bounds, because the lost mass nearly cancels in a ratio of two such
+// densities. A kernel stores only its centre, so changing the bandwidths costs nothing.
 class Parzen {
  public:
   explicit Parzen(std::size_t dimensions = 0) : dimensions_(dimensions) {}
@@ -27,7 +27,8 @@ class Parzen {
   // A weight of 0 leaves the kernel out.
   void set_weight(std::size_t kernel, double weight);
 
-  // The log density at each query, over the axes where it is not NaN. Queries lie end to end.
+  // The log density at each query, over the axes where the query is not NaN. `queries` holds their
+  // coordinates in a row.
   [[nodiscard]] std::vector<double> log_densities(std::span<const Bandwidth> bandwidths,
                                                   std::span<const double> queries) const;
 

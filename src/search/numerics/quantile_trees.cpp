@@ -13,7 +13,7 @@ constexpr double kLearningRate = 0.15;
 
 struct Split {
   std::size_t feature = 0;
-  std::size_t last_bin = BinnedPoints::kMostBins;  // of the first child; by default it takes all
+  std::size_t last_bin = BinnedPoints::kMostBins;  // the left child's; by default all go left
   double edge = std::numeric_limits<double>::infinity();
 };
 
@@ -54,7 +54,7 @@ Split best_split(const BinnedPoints& points, std::span<const std::size_t> member
   return best;
 }
 
-// Fits a tree to the residuals, and takes its predictions off them.
+// Fits a tree to the residuals, and subtracts its predictions from them.
 QuantileTrees::Tree grow_tree(const BinnedPoints& points, std::span<double> residuals,
                               double level) {
   constexpr std::size_t kLeaves = QuantileTrees::kLeaves;

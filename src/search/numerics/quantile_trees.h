@@ -44,8 +44,7 @@ class QuantileTrees {
   std::vector<Tree> trees_;
 };
 
-// The value that a share `level` of the values does not exceed. Reorders them; there is at least
-// one.
+// The `level` quantile of the values, of which there must be at least one. Reorders them.
 double quantile(std::span<double> values, double level);
 
 }  // namespace tunewright

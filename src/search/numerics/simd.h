@@ -28,9 +28,9 @@ struct Columns {
   std::size_t stride;
 };
 
-// Gaps are capped at 1 below, which leaves the unit cube alone and puts all choices equally far
-// apart. distances[i] = sum over j of weights[j] * min(gap(i, j)^2, 1), where gap(i, j) = x[j] -
-// point i's.
+// The functions below cap gaps at 1, which changes nothing in the unit cube and puts all choices
+// equally far apart. distances[i] = sum over j of weights[j] * min(gap(i, j)^2, 1), where gap(i, j)
+// is x[j] minus coordinate j of point i.
 void squared_distances(Columns points, std::span<const double> x, std::span<const double> weights,
                        std::span<double> distances);
 // sums[j] = sum over i of factors[i] * min(gap(i, j)^2, 1).
@@ -42,8 +42,8 @@ void sum_gaps(Columns points, std::span<const double> x, std::span<const double>
 
 // Replaces squared distances by `variance` times the Matern 5/2 correlation.
 void matern(double variance, std::span<double> values);
-// Replaces squared distances by the derivative of that with respect to them, times `factors`.
-// Returns the sum of the covariances times `factors`.
+// Replaces each squared distance by its factor times the derivative of the Matern covariance at
+// that distance. Returns the sum of the covariances times `factors`.
 double matern_slopes(double variance, std::span<const double> factors, std::span<double> values);
 
 double dot(std::span<const double> left, std::span<const double> right);
@@ -53,7 +53,8 @@ double dot(std::span<const double> left, std::span<const double> right);
 void solve_lower(const double* lower, std::span<double> b);
 void solve_upper(const double* lower, std::span<double> b);
 
-// The same for a panel: rows of this many right-hand sides. Rows before `first` take no part.
+// The same solves for a panel of this many right-hand sides, stored by row. Rows before `first` are
+// skipped.
 inline constexpr std::size_t kPanelWidth = 32;
 void solve_lower_panel(const double* lower, std::size_t first, std::span<double> panel);
 void solve_upper_panel(const double* lower, std::size_t first, std::span<double> panel);

@@ -29,7 +29,7 @@ HWY_INLINE void each(std::size_t size, Step step) {
   }
 }
 
-// The same, adding up the vectors that term(tag, index) returns.
+// Like `each`, but sums the vectors that term(tag, index) returns.
 template <typename Term>
 HWY_INLINE double total(std::size_t size, Term term) {
   const Doubles d;
@@ -51,7 +51,7 @@ HWY_INLINE auto capped_square(Tag d, double x, const double* column) {
   return hn::Min(hn::Mul(gap, gap), hn::Set(d, 1.0));
 }
 
-// sqrt(5) times the distance, short of where its exponential would be denormal and slow.
+// sqrt(5) times the distance, capped so that its exponential is not denormal, which is slow.
 template <typename Tag>
 HWY_INLINE auto matern_argument(Tag d, const double* squared) {
   return hn::Min(hn::Sqrt(hn::Mul(hn::LoadU(d, squared), hn::Set(d, 5.0))), hn::Set(d, 100.0));
@@ -156,7 +156,7 @@ double dot(std::span<const double> left, std::span<const double> right) {
 void solve_lower(const double* lower, std::span<double> b) {
   for (std::size_t row = 0; row < b.size(); ++row) {
     const double* entries = lower + row_start(row);
-    // The reciprocal does not wait for the rows before, as a division would.
+    // A reciprocal can be computed before the earlier rows are done, unlike a division.
     b[row] = (b[row] - sum_products(entries, b.data(), row)) * (1 / entries[row]);
   }
 }

@@ -21,7 +21,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, kBlockRows / 4>;
 using Vector = hn::Vec<Floats>;
 
-// A kernel this far below the greatest, in logs, does not show in a float's sum.
+// A kernel whose log is this far below the largest does not change a float sum.
 constexpr float kNegligible = 20;
 
 HWY_INLINE Vector add_fall(Vector sum, const float* centres, Vector scale, Vector scaled_query,
@@ -85,8 +85,8 @@ void log_kernel_sums(std::span<const float> blocks, std::span<const Axis> axes,
                      std::span<const float> queries, std::span<double> sums, float* least) {
   alignas(64) std::array<float, kBlockRows> falls{};
   const std::size_t block_size = (axes.size() + 1) * kBlockRows;
-  // Blocks outermost: each is read from memory once, and then from the nearest cache. The newest
-  // come first, because they tend to be nearest and make the others negligible.
+  // The loop over blocks is outermost, so that each is read from memory once and then from cache.
+  // The newest come first, because they tend to be nearest and make the others negligible.
   for (std::size_t end = blocks.size(); end > 0; end -= block_size) {
     for (std::size_t query = 0; query < sums.size(); ++query) {
       const float fall = block_falls(&blocks[end - block_size], axes,

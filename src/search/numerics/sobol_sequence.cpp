@@ -10,7 +10,7 @@ namespace {
 
 constexpr unsigned kBits = 32;
 
-// Flips each digit by a hash of the digits above it, which keeps every stratum's count.
+// Flips each digit by a hash of the digits above it, which preserves the stratification.
 std::uint32_t scramble(std::uint32_t digits, std::uint64_t seed) {
   std::uint32_t flips = 0;
   std::uint64_t node = 1;

@@ -10,7 +10,7 @@ namespace tunewright {
 namespace {
 
 constexpr double kHuge = 1e100;  // ratios and squares of numbers up to this do not overflow
-// How far past the worst loss a failure lands, as a share of the range.
+// A failure's loss exceeds the worst finite loss by this fraction of the range.
 constexpr double kFailureMargin = 0.2;
 
 std::vector<double> sorted_finite(std::span<const double> values) {
@@ -24,7 +24,7 @@ std::vector<double> sorted_finite(std::span<const double> values) {
   return finite;
 }
 
-// The median's distance from `origin`, or if they are equal the next greater value's, or else 1.
+// The distance from `origin` to the median. If that is 0, to the next greater value, or else 1.
 double typical_excess(const std::vector<double>& sorted, double origin) {
   const auto middle = sorted.begin() + static_cast<std::ptrdiff_t>(sorted.size() / 2);
   const auto above = std::upper_bound(middle, sorted.end(), origin);
@@ -63,14 +63,14 @@ Warped warp_losses(std::span<const double> losses, double softness, double knee)
   for (const double loss : losses) {
     const bool failed = std::isnan(loss) || (std::isinf(loss) && loss > 0);
     warped.targets.push_back(failed ? failure : warp(loss));
-    warped.log_slopes -= bend(failed ? greatest : loss);
+    warped.log_jacobian -= bend(failed ? greatest : loss);
   }
   const auto count = static_cast<double>(losses.size());
   const double mean = std::reduce(warped.targets.begin(), warped.targets.end()) / count;
   for (double& target : warped.targets) {
     target -= mean;
   }
-  warped.log_slopes -= count * std::log(normalise(warped.targets));
+  warped.log_jacobian -= count * std::log(normalise(warped.targets));
   return warped;
 }
 
@@ -82,7 +82,8 @@ std::vector<double> warp_violations(std::span<const double> violations) {
   const double limit = std::max(sizes.empty() ? 0 : sizes.back(), unit);
   std::vector<double> warped;
   for (const double violation : violations) {
-    // Exactly 0 is met, as when a constraint reports only yes or no: keep it clear of the limit.
+    // A violation of exactly 0, as from a yes-or-no constraint, is feasible. Move it below the
+    // limit.
     const double value = violation == 0 ? -unit / 2 : std::clamp(violation, -limit, limit);
     warped.push_back(std::asinh(value / unit));
   }

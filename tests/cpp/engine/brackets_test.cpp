@@ -16,7 +16,7 @@ SimulatedStep troubled_curve(TrialId trial, const Map& /*config*/, std::int64_t 
   return {.metrics = {{"time", iteration * (trial == 3 ? 7 : 1)}, {"score", (trial * 7) % 11}}};
 }
 
-// Returns how many brackets it has opened.
+// Returns how many brackets the scheduler has opened.
 std::int64_t run_to_the_end(const char* name, const Map& options, std::int64_t samples,
                             std::int64_t concurrency) {
   const std::shared_ptr<Scheduler> scheduler = make_scheduler(name, options);
@@ -44,7 +44,7 @@ TEST(Brackets, P2_CloseAtEverySizeAndConcurrency) {
         for (const int samples : {1, 5, 28}) {
           SCOPED_TRACE(::testing::Message()
                        << name << " " << max_t << " " << factor << " " << samples);
-          // A seat that a failed trial frees may be filled again, or not, as timing has it.
+          // Whether a failed trial's slot in its bracket is filled again depends on timing.
           EXPECT_NEAR(run_to_the_end(name, options, samples, 1),
                       run_to_the_end(name, options, samples, 3), 1);
         }

@@ -31,7 +31,7 @@ std::vector<std::int64_t> reported_iterations(const Rig& rig, std::uint8_t audie
 }
 
 // Pauses every trial at its first result and never starts one again.
-class Hoarder final : public Scheduler {
+class NeverResumes final : public Scheduler {
   Verdict on_result(const TrialView& /*view*/, TrialId /*trial*/, const Map& /*result*/) override {
     return {Decision::kPause, {}};
   }
@@ -124,7 +124,7 @@ TEST(Controller, AnInterruptionLeavesTrialsPending) {
 TEST(Controller, P2_NamesTheBlockedTrialsRatherThanIdle) {
   const Scenario scenario = scenario_of(2, 1, rising_curve(5));
   PolicySet policies = scenario.policies();
-  policies.scheduler = std::make_shared<Hoarder>();
+  policies.scheduler = std::make_shared<NeverResumes>();
   Rig rig(scenario, policies);
   EXPECT_THAT(rig.finish().error(),
               HasSubstr("trial_00000_00000 (PAUSED), trial_00000_00001 (PAUSED)"));

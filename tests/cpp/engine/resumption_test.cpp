@@ -92,7 +92,8 @@ TEST_P(Resumed, AfterEveryKillTheRunStillEnds) {
     Store store(directory.path());
     Rng rng(seed);
     std::int64_t kills = 0;
-    // Ever longer lives, since a trial without checkpoints has to redo all of its work.
+    // Each driver lives longer than the last, since a trial without checkpoints redoes all its
+    // work.
     while (!drive(scenario, store, kills + static_cast<std::int64_t>(rng.below(20)), rng)) {
       ASSERT_LT(++kills, 500);
     }
@@ -106,7 +107,7 @@ TEST_P(Resumed, AfterEveryKillTheRunStillEnds) {
 INSTANTIATE_TEST_SUITE_P(Simulated, Resumed, ::testing::ValuesIn(every_scheduler()),
                          [](const auto& test) { return test.param; });
 
-// By trial, the iteration and score of each result that the policies heard.
+// By trial, the iteration and score of each result that the policies were given.
 auto judged_results(const Store& store) {
   std::map<TrialId, std::vector<std::pair<std::int64_t, double>>> results;
   store.replay(0, [&](const Fact& fact) {

@@ -11,7 +11,7 @@
 
 namespace tunewright::testing {
 
-// All that defines a simulated experiment. Equal scenarios run alike.
+// Everything that defines a simulated experiment. Equal scenarios give equal runs.
 struct Scenario {
   Settings settings;
   Map scheduler = {{"name", "fifo"}};
@@ -49,7 +49,7 @@ class Rig {
 
   [[nodiscard]] Controller& controller() { return controller_; }
   [[nodiscard]] const std::vector<Turn>& turns() const { return turns_; }
-  // Every trial, as its facts leave it.
+  // Every trial's state after applying all facts.
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
   [[nodiscard]] std::size_t most_workers() const { return most_workers_; }
   [[nodiscard]] const std::set<CheckpointKey>& checkpoints() const { return checkpoints_; }
@@ -66,7 +66,7 @@ class Rig {
   std::vector<Turn> turns_;
   std::vector<Trial> trials_;
   std::set<CheckpointKey> checkpoints_;
-  std::map<TrialId, CheckpointKey> loading_;  // until the worker is next heard from
+  std::map<TrialId, CheckpointKey> loading_;  // until the worker's next event
   std::set<TrialId> workers_;
   std::size_t most_workers_ = 0;
 };

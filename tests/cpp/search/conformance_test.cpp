@@ -52,7 +52,7 @@ TEST_P(Conformance, KeepsToBoundsStepsAndChoices) {
   problem.parameters.push_back(normal);
   for (const double direction : {-1.0, 1.0}) {
     Rig rig = rig_for(problem);
-    // It pushes every coordinate against one of its bounds.
+    // This objective's minimum lies on a bound in every coordinate.
     rig.run(40, loss([&](const Point& point) {
               double sum = 0;
               for (std::size_t axis = 0; axis < point.size(); ++axis) {

@@ -1,4 +1,4 @@
-// What the searchers that learn must learn. Each bar is one that Sobol points do not clear.
+// Checks that the model-based searchers learn. Sobol points fail each of these thresholds.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -181,7 +181,7 @@ TEST(Gp, SendsParallelTrialsApart) {
   }
 }
 
-// At the first step the bowl's floor looks worse than anything at the last.
+// The best loss at the first step is worse than every loss at the last step.
 TEST(Gp, DoesNotTakeAnEarlyLossForAFinalOne) {
   Problem problem = unit_cube(1);
   problem.early_stopping = true;
@@ -257,7 +257,7 @@ TEST(Auto, RecordsItsChoice) {
 TEST(Auto, HandsOverWhatItHasLearntAndStillResumesExactly) {
   const auto run = [](bool resumes) {
     Rig rig("auto", unit_cube(2));
-    // Lost trials take it to the switch without the cost of a large model.
+    // Abandoned trials bring `auto` to its switch without the cost of a large model.
     rig.run(260, [](Observation& trial) { trial.state = State::kAbandoned; });
     rig.run(45, loss(bowl), 3);
     if (resumes) {

@@ -32,8 +32,8 @@ void expect_gradient(const std::function<double(const Numbers&)>& function, cons
   }
 }
 
-// Two numbers and a choice, of which the second number does not matter. The count is past a panel's
-// width and no multiple of it.
+// Two numbers and a choice; the second number has no effect. The number of points exceeds the panel
+// width and is not a multiple of it.
 class ProcessTest : public testing::Test {
  protected:
   ProcessTest() {
@@ -115,7 +115,7 @@ TEST_F(ProcessTest, EqualInputsWithoutNoiseStayFinite) {
 TEST(Improvement, SlopesMatchFiniteDifferencesFarIntoTheTail) {
   for (const auto function : {log_expected_improvement, log_probability_below}) {
     for (const double mean : {-3.0, 0.1, 4.0, 17.0, 18.0, 90.0}) {
-      const Sloped sloped = function({mean, 0.5}, 0);
+      const ValueAndGradient sloped = function({mean, 0.5}, 0);
       expect_gradient([&](const Numbers& at) { return function({at[0], at[1]}, 0).value; },
                       {mean, 0.5}, {sloped.by_mean, sloped.by_variance});
     }
@@ -127,7 +127,7 @@ TEST(Improvement, SlopesMatchFiniteDifferencesFarIntoTheTail) {
 TEST(Improvement, HypervolumeGainMatchesSamplingAndFiniteDifferences) {
   const std::vector<Numbers> front{{0.2, 0.7, 0.5}, {0.6, 0.3, 0.4}, {0.5, 0.5, 0.1}};
   const ImprovementRegion region(front, {1, 1, 1});
-  std::vector<Sloped> slopes(3);
+  std::vector<ValueAndGradient> slopes(3);
   const auto log_gain = [&](const Numbers& at) {
     const std::vector<Prediction> predictions{{at[0], at[1]}, {at[2], at[3]}, {at[4], at[5]}};
     return region.log_expected_gain(predictions, slopes);
@@ -135,7 +135,7 @@ TEST(Improvement, HypervolumeGainMatchesSamplingAndFiniteDifferences) {
   const Numbers at{0.4, 0.01, 0.3, 0.02, 0.35, 0.015};
   const double gain = std::exp(log_gain(at));
   Numbers gradient;
-  for (const Sloped& slope : slopes) {
+  for (const ValueAndGradient& slope : slopes) {
     gradient.insert(gradient.end(), {slope.by_mean, slope.by_variance});
   }
   expect_gradient(log_gain, at, gradient);

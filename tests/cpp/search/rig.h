@@ -34,7 +34,7 @@ class Rig {
   std::optional<Observation> start();
   void report(const Observation& running);
   void finish(Observation trial, const Evaluate& evaluate);
-  // Runs so many more trials, or until the space is used up, with `workers` at a time.
+  // Runs this many more trials, or until the space is exhausted, with `workers` at a time.
   void run(std::size_t trials, const Evaluate& evaluate, std::size_t workers = 1);
   void warm_start(const Point& point, const Evaluate& evaluate);
   // Replaces the searcher by a new one that has been told the history.
@@ -48,7 +48,7 @@ class Rig {
   [[nodiscard]] std::size_t distinct_points() const;
   // The least first loss of the completed trials that meet the constraints.
   [[nodiscard]] double best() const;
-  // How many of the last so many trials pass the test.
+  // How many of the most recent trials pass the test.
   [[nodiscard]] std::size_t count_last(std::size_t trials,
                                        const std::function<bool(const Observation&)>& test) const;
 

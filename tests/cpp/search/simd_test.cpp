@@ -15,7 +15,7 @@ namespace {
 
 using Numbers = std::vector<double>;
 
-// Around every vector width.
+// Sizes just below, at and above every vector width.
 constexpr std::size_t kSizes[] = {0, 1, 3, 7, 8, 9, 17, 33, 70};
 
 class Simd : public testing::TestWithParam<std::int64_t> {
