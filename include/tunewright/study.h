@@ -23,10 +23,10 @@ struct StudyOptions {
   // "random", which also walks grids, or a built-in searcher's name.
   std::string searcher = "auto";
   Map searcher_options;
-  std::optional<std::uint64_t> seed = 0;  // nothing draws one; a reopened study keeps its own
-  // The directory in which it is stored as an experiment, or empty. A study that is there goes on.
+  std::optional<std::uint64_t> seed = 0;  // drawn if unset; a reopened study keeps its own
+  // The local directory in which the study is stored, or empty. A study that is there is continued.
   std::string path;
-  // The most trials, or walks through the grids. It helps "auto" to choose.
+  // The most trials, or walks through the grids. "auto" uses it to choose a searcher.
   std::optional<std::int64_t> num_samples;
   std::vector<Map> points_to_evaluate;          // partial configs, which come first
   std::vector<std::string> warm_start;          // directories of experiments to learn from
@@ -39,7 +39,7 @@ struct StudyTrial {
   Map config;
   Status status = Status::kRunning;  // later kTerminated or kError
   std::vector<double> values;        // one per objective, once it has been told
-  bool is_feasible = true;           // its result meets the constraints
+  bool is_feasible = true;           // whether its result meets the constraints
 };
 
 // Every config of a finite space has been asked for, or num_samples have.
@@ -54,8 +54,8 @@ class SearchExhausted : public Error {
 //   study.optimize([](const Map& config) { return std::pow(config["x"].as_double(), 2); }, 100);
 //   double x = study.best().config["x"].as_double();
 //
-// With a path, what a call has returned from survives the death of the process, and a reopened
-// study suggests what the first would have. Not thread-safe. References to trials last as long as
+// With a path, each call is committed before it returns, and a reopened study makes the suggestions
+// that the first would have made. Not thread-safe. References to trials last as long as
 // the study.
 class Study {
  public:
@@ -77,17 +77,17 @@ class Study {
   void tell(TrialId trial, const Map& result);
   // The config cannot be evaluated: searchers steer away from it.
   void fail(TrialId trial, const std::string& message = "failed");
-  // It will not be evaluated, for a reason that says nothing about its config.
+  // The trial will not be evaluated, for a reason that says nothing about its config.
   void abandon(TrialId trial);
 
   // Asks and tells `trials` times, or until the search is exhausted. The objective returns a number
   // or a result. If it throws, its trial fails and the exception passes on.
   void optimize(const std::function<Value(const Map& config)>& objective, std::int64_t trials);
 
-  // The feasible trial with the best value other than NaN. Throws InvalidArgument if there is none,
-  // or if there are several objectives.
+  // The feasible trial with the best finite value or, if there is none, the best infinite one.
+  // Throws InvalidArgument if there is neither, or if there are several objectives.
   [[nodiscard]] const StudyTrial& best() const;
-  // The numbers of the feasible trials that no other beats.
+  // The numbers of the feasible trials that no other dominates. Infinities count as in `best`.
   [[nodiscard]] std::vector<TrialId> pareto_front() const;
   [[nodiscard]] const std::deque<StudyTrial>& trials() const;
 

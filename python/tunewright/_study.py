@@ -11,6 +11,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._objects import plain_result
+from tunewright._storage.location import local_path
 from tunewright.tune.search._resolve import make_source, searcher_of
 from tunewright.tune.search._task import Constraint, as_tuple
 from tunewright.tune.search.searcher import Searcher
@@ -77,7 +78,7 @@ class Study:
         searcher: A searcher, or its name.
         seed: A seed or a NumPy generator; None draws one. A searcher's own seed overrides it, and
             a reopened study keeps the one it had.
-        path: A directory in which it is stored as an experiment. An existing study is resumed.
+        path: A local directory that stores it as an experiment. An existing study is resumed.
         metric: The objectives' names: by default "value", or "value_0", "value_1" and so on.
         num_samples: The most trials, or walks through the grids. It helps "auto" to choose.
         constraints: Conditions on the config: text such as "a < b", or functions of it.
@@ -98,7 +99,7 @@ class Study:
         result_constraints: str | Sequence[str] | None = None,
     ) -> None:
         searcher = searcher_of(searcher)
-        self._path = None if path is None else os.path.abspath(os.path.expanduser(path))
+        self._path = None if path is None else local_path(path) or os.fspath(path)
         search = make_source(
             searcher,
             space,

@@ -2,22 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
+#include <utility>
+#include <variant>
 
 #include "driver/named_source.h"
-#include "driver/study_journal.h"
+#include "driver/study_ranking.h"
 #include "driver/validation.h"
-#include "engine/definition.h"
-#include "engine/naming.h"
-#include "search/numerics/pareto.h"
-#include "search/outcome.h"
-#include "search/sources.h"
+#include "engine/ask_tell_run.h"
+#include "store/remote/python_store.h"
 
 namespace tunewright {
 namespace {
-
-using State = Observation::State;
 
 Settings settings_of(const StudyOptions& options) {
   if (options.objectives.empty()) {
@@ -26,35 +21,41 @@ Settings settings_of(const StudyOptions& options) {
   Settings settings{
       .trainable = "Study", .objectives = options.objectives, .num_samples = options.num_samples};
   validate({.settings = settings});
-  settings.resources = Resources();  // only now: a run would refuse this without num_samples
-  begin_experiment(settings, options.seed);
   return settings;
+}
+
+std::string directory_of(std::string_view path) {
+  constexpr std::string_view kLocalScheme = "file://";
+  if (is_remote(path)) {
+    // The rest of the URI may hold credentials.
+    throw InvalidArgument(
+        fmt::format("a study's path must be a local directory, not a URI ({}://...), because each "
+                    "ask and tell is "
+                    "committed before it returns: store it locally, and copy it once it is closed",
+                    path.substr(0, path.find("://"))));
+  }
+  return std::string(path.substr(path.starts_with(kLocalScheme) ? kLocalScheme.size() : 0));
+}
+
+RankingRules ranking_rules(const Source& source, const StudyOptions& options) {
+  RankingRules rules = RankingRules::of({{"source", source.describe()}}, options.objectives);
+  rules.constraints = ResultConstraints(options.result_constraints);
+  return rules;
 }
 
 }  // namespace
 
-class Study::Impl {
+// Checks the caller's arguments, and keeps the trials in the form that the caller reads.
+class Study::Impl final : private AskTellRun::Listener {
  public:
   Impl(std::shared_ptr<Source> source, const StudyOptions& options)
-      : settings_(settings_of(options)),
-        constraints_(options.result_constraints.begin(), options.result_constraints.end()),
-        source_(std::move(source)) {
-    if (!options.path.empty() && Store::exists(options.path)) {
-      journal_.emplace(options.path, settings_);
-    }
-    source_->prepare({.objectives = settings_.objectives,
-                      .num_samples = settings_.num_samples,
-                      .seed = settings_.seed});
-    // A new directory is made only once the arguments have been accepted.
-    if (!options.path.empty() && !journal_) {
-      journal_.emplace(options.path, settings_);
-    }
-    if (journal_) {
-      journal_->open(source_, [&](const Trial& trial) { recall(trial); });
-    }
+      : constraints_(options.result_constraints.begin(), options.result_constraints.end()),
+        ranking_(ranking_rules(*source, options)) {
+    run_.emplace(settings_of(options), options.seed, std::move(source), directory_of(options.path),
+                 static_cast<Listener&>(*this));
   }
 
-  ~Impl() {
+  ~Impl() override {
     try {
       close();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): every trial is committed already
@@ -62,119 +63,110 @@ class Study::Impl {
   }
 
   const StudyTrial& ask() {
-    require_open();
-    const TrialId number = std::ssize(trials_);
-    const std::string id = trial_id(settings_, number, source_->is_adaptive());
-    Answer answer = source_->propose(number, id);
+    const std::variant<TrialId, Wait, Exhausted> answer = open_run().ask();
     if (std::holds_alternative<Wait>(answer)) {
       throw Error("the searcher has no config to offer until a running trial is told");
     }
     if (const auto* end = std::get_if<Exhausted>(&answer)) {
-      throw SearchExhausted(end->notice.empty()
-                                ? fmt::format("the search has ended after {} trials", number)
-                                : end->notice);
+      throw SearchExhausted(
+          end->notice.empty() ? fmt::format("the search has ended after {} trials", trials_.size())
+                              : end->notice);
     }
-    if (journal_) {
-      journal_->create(number, source_->is_adaptive(), std::get<Proposal>(answer));
-    }
-    return add(id, std::get<Proposal>(std::move(answer)));
+    return at(std::get<TrialId>(answer));
   }
 
-  void tell(TrialId number, const Map& result) {
-    StudyTrial& trial = running(number);
+  void tell(TrialId number, Map result) {
+    require_running(number);
     check(result);
-    if (journal_) {
-      journal_->complete(number, result);
-    }
-    end(trial, State::kCompleted, result);
+    run_->complete(number, std::move(result));
   }
 
-  void give_up(TrialId number, const std::optional<std::string>& failure) {
-    StudyTrial& trial = running(number);
-    if (journal_) {
-      failure ? journal_->fail(number, *failure) : journal_->abandon(number);
-    }
-    end(trial, failure ? State::kFailed : State::kAbandoned, {});
+  void fail(TrialId number, const std::string& message) {
+    require_running(number);
+    run_->fail(number, {.message = message.substr(0, message.find('\n')), .details = message});
+  }
+
+  void abandon(TrialId number) {
+    require_running(number);
+    run_->abandon(number);
   }
 
   [[nodiscard]] const Objective& only_objective(std::string_view otherwise) const {
-    if (settings_.objectives.size() > 1) {
+    const std::vector<Objective>& objectives = ranking_.rules().objectives;
+    if (objectives.size() > 1) {
       throw InvalidArgument(
-          fmt::format("the study has {} objectives: {}", settings_.objectives.size(), otherwise));
+          fmt::format("the study has {} objectives: {}", objectives.size(), otherwise));
     }
-    return settings_.objectives.front();
+    return objectives.front();
   }
 
-  [[nodiscard]] const StudyTrial& best() const {
+  const StudyTrial& best() {
     const Objective& objective = only_objective("there is no single best, but a Pareto front");
-    if (best_ == nullptr) {
+    const std::optional<Ranked> best = ranking_.best();
+    if (!best) {
       throw InvalidArgument(fmt::format("no trial {}has a number for '{}' yet",
                                         constraints_.empty() ? "" : "that meets the constraints ",
                                         objective.metric));
     }
-    return *best_;
+    return at(best->trial);
   }
 
-  [[nodiscard]] std::vector<TrialId> pareto_front() const {
-    std::vector<TrialId> numbers;
-    std::vector<std::vector<double>> losses;
-    for (const StudyTrial& trial : trials_) {
-      if (competes(trial)) {
-        numbers.push_back(trial.number);
-        std::ranges::transform(trial.values, settings_.objectives,
-                               std::back_inserter(losses.emplace_back()),
-                               [](double value, const Objective& objective) {
-                                 return -score_of(value, objective.mode);
-                               });
-      }
-    }
-    std::vector<TrialId> front;
-    if (!numbers.empty()) {
-      const auto fronts = pareto_fronts(std::vector<Losses>(losses.begin(), losses.end()), 1);
-      for (const std::size_t index : fronts.front()) {
-        front.push_back(numbers[index]);
-      }
-    }
-    std::ranges::sort(front);
-    return front;
-  }
-
+  [[nodiscard]] std::vector<TrialId> pareto_front() const { return ranking_.pareto_front(); }
   [[nodiscard]] const std::deque<StudyTrial>& trials() const { return trials_; }
 
   void close() {
-    if (std::exchange(is_closed_, true) || !journal_) {
+    if (!run_) {
       return;
     }
     try {
-      journal_->close();
-    } catch (const Error&) {
-      journal_.reset();
+      run_->close();
+    } catch (...) {
+      run_.reset();
       throw;
     }
-    journal_.reset();
+    run_.reset();
   }
 
  private:
-  void require_open() const {
-    if (is_closed_) {
-      throw Error("the study is closed");
+  void on_started(TrialId trial, Map config) override {
+    while (std::ssize(trials_) <= trial) {
+      trials_.push_back({.number = std::ssize(trials_)});
     }
+    at(trial).config = std::move(config);
   }
 
-  StudyTrial& running(TrialId number) {
-    require_open();
+  void on_finished(const Trial& trial) override {
+    StudyTrial& shown = at(trial.number);
+    Candidate candidate = candidate_of(ranking_.rules(), trial);
+    shown.status = trial.state.status;
+    if (trial.state.reason == EndReason::kReturned) {
+      shown.values = candidate.values;
+      shown.is_feasible = candidate.is_feasible;
+    }
+    ranking_.add(std::move(candidate));
+  }
+
+  StudyTrial& at(TrialId number) { return trials_[static_cast<std::size_t>(number)]; }
+
+  AskTellRun& open_run() {
+    if (!run_) {
+      throw Error("the study is closed");
+    }
+    return *run_;
+  }
+
+  void require_running(TrialId number) {
+    open_run();
     if (number < 0 || number >= std::ssize(trials_)) {
       throw InvalidArgument(fmt::format("the study has no trial {}", number));
     }
-    StudyTrial& trial = trials_[static_cast<std::size_t>(number)];
-    if (trial.status != Status::kRunning) {
+    if (at(number).status != Status::kRunning) {
       throw InvalidArgument(fmt::format("trial {} has already ended", number));
     }
-    return trial;
   }
 
   void check(const Map& result) const {
-    for (const Objective& objective : settings_.objectives) {
+    for (const Objective& objective : ranking_.rules().objectives) {
       if (!result.number(objective.metric)) {
         throw InvalidArgument(fmt::format("the result has no number for '{}'", objective.metric));
       }
@@ -187,53 +179,10 @@ class Study::Impl {
     }
   }
 
-  StudyTrial& add(const std::string& id, Proposal proposal) {
-    const TrialId number = std::ssize(trials_);
-    source_->adopt(number, id, proposal);
-    return trials_.emplace_back(StudyTrial{.number = number, .config = std::move(proposal.config)});
-  }
-
-  void end(StudyTrial& trial, State state, const Map& result) {
-    trial.status = state == State::kFailed ? Status::kError : Status::kTerminated;
-    if (state == State::kCompleted) {
-      for (const Objective& objective : settings_.objectives) {
-        trial.values.push_back(result.number(objective.metric).value_or(NAN));
-      }
-      trial.is_feasible = meets_all(constraints_, result);
-      if (competes(trial) && (best_ == nullptr || beats(trial, *best_))) {
-        best_ = &trial;
-      }
-    }
-    source_->on_end(trial.number, state, result);
-  }
-
-  void recall(const Trial& stored) {
-    if (stored.is_finished()) {
-      end(running(stored.number), observed_as(stored.state.reason), *stored.last_result);
-    } else {
-      add(stored.plan.id, {stored.plan.config, stored.plan.varied, stored.plan.memo});
-    }
-  }
-
-  static bool competes(const StudyTrial& trial) {
-    return trial.is_feasible && !trial.values.empty() &&
-           std::ranges::none_of(trial.values, [](double value) { return std::isnan(value); });
-  }
-
-  [[nodiscard]] bool beats(const StudyTrial& trial, const StudyTrial& other) const {
-    const Mode mode = settings_.objectives.front().mode;
-    const double score = score_of(trial.values.front(), mode);
-    const double other_score = score_of(other.values.front(), mode);
-    return score > other_score || (score == other_score && trial.number < other.number);
-  }
-
-  Settings settings_;
   std::vector<Expression> constraints_;
-  std::shared_ptr<Source> source_;
-  std::optional<StudyJournal> journal_;
+  StudyRanking ranking_;
   std::deque<StudyTrial> trials_;
-  const StudyTrial* best_ = nullptr;
-  bool is_closed_ = false;
+  std::optional<AskTellRun> run_;  // empty once the study is closed
 };
 
 Study::Study(const Space& space, const StudyOptions& options)
@@ -254,14 +203,14 @@ const StudyTrial& Study::ask() { return impl_->ask(); }
 void Study::tell(TrialId trial, double value) {
   Map result;
   result.set(impl_->only_objective("tell it a value for each").metric, value);
-  impl_->tell(trial, result);
+  impl_->tell(trial, std::move(result));
 }
 
 void Study::tell(TrialId trial, const Map& result) { impl_->tell(trial, result); }
 
-void Study::fail(TrialId trial, const std::string& message) { impl_->give_up(trial, message); }
+void Study::fail(TrialId trial, const std::string& message) { impl_->fail(trial, message); }
 
-void Study::abandon(TrialId trial) { impl_->give_up(trial, std::nullopt); }
+void Study::abandon(TrialId trial) { impl_->abandon(trial); }
 
 void Study::optimize(const std::function<Value(const Map& config)>& objective,
                      std::int64_t trials) {

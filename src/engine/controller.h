@@ -48,6 +48,17 @@ class Controller {
   // Stops the workers and leaves their trials resumable. A second call kills them.
   void interrupt(double now);
 
+  // The next four are for trials that the caller runs itself, and that outlive the controller.
+
+  // In place of `begin` or Restorer::resume. Trials that were running are not treated as lost.
+  void attach(double now);
+  // A running trial's last result and its normal end, as one event.
+  void handle_return(double now, TrialId trial, Map result);
+  // Stops a running trial for a reason that says nothing about its config.
+  void cancel(double now, TrialId trial);
+  // Ends the run without stopping its trials.
+  void detach(double now);
+
   // What has been decided since the caller last cleared it.
   [[nodiscard]] Decisions& step() { return state_.step(); }
   void forget_finished() { state_.forget_finished(); }

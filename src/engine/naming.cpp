@@ -58,17 +58,22 @@ std::string trial_id(const Settings& settings, TrialId number, bool is_adaptive)
 TrialPlan plan_trial(const Settings& settings, TrialId number, bool is_adaptive, Proposal proposal,
                      double now) {
   TrialPlan plan{.id = trial_id(settings, number, is_adaptive),
-                 .tag = is_adaptive ? tag_of(number + 1, flatten(proposal.config))
-                                    : tag_of(number, proposal.varied),
                  .config = std::move(proposal.config),
                  .varied = std::move(proposal.varied),
                  .resources = settings.resources.value_or(Resources{.cpu = 1}),
                  .memo = std::move(proposal.memo)};
+  if (settings.naming == TrialNaming::kId) {
+    return plan;
+  }
+  plan.tag = is_adaptive ? tag_of(number + 1, flatten(plan.config)) : tag_of(number, plan.varied);
   std::string prefix = settings.trainable;
   if (const Value* env = plan.config.find("env")) {
     prefix += "_" + to_text(*env);
   }
   plan.name = fmt::format("{}_{}", prefix, plan.id);
+  if (settings.naming == TrialNaming::kTag) {
+    return plan;
+  }
 
   const std::string stem = fmt::format("{}_{}", prefix.substr(0, kLongestPrefix), plan.id);
   const std::size_t length = std::clamp(settings.longest_directory, stem.size(), kLongestDirectory);

@@ -57,7 +57,11 @@ void Restorer::replay(Sequence after, Sequence snapshot, Policies::Audience unlo
     if (is_created) {
       table.apply(fact);
     }
-    controller_.policies_.replay(fact, is_new ? Policies::kEveryone : unloaded);
+    const Policies::Audience audience = is_new ? Policies::kEveryone : unloaded;
+    if (const std::optional<Fact> call = omitted_closing_call(fact)) {
+      controller_.policies_.replay(*call, audience);
+    }
+    controller_.policies_.replay(fact, audience);
     if (!is_created) {
       table.apply(fact);
     }
@@ -72,6 +76,22 @@ void Restorer::replay(Sequence after, Sequence snapshot, Policies::Audience unlo
       table.forget_finished();
     }
   });
+}
+
+// A study's journal has no closing calls, since the end of a trial implies one.
+std::optional<Fact> Restorer::omitted_closing_call(const Fact& fact) {
+  using Call = fact::PolicyCall::Call;
+  const auto* call = std::get_if<fact::PolicyCall>(&fact.what);
+  if (call != nullptr && (call->call == Call::kClose || call->call == Call::kRemove)) {
+    closed_.insert(fact.trial);
+  }
+  const auto* moved = std::get_if<fact::Moved>(&fact.what);
+  const bool sets_reason = moved != nullptr && moved->state.reason != EndReason::kNone &&
+                           controller_.state_.state(fact.trial).reason == EndReason::kNone;
+  if (!sets_reason || closed_.erase(fact.trial) > 0) {
+    return std::nullopt;
+  }
+  return Fact{fact.trial, fact.time, fact::PolicyCall{Call::kClose, moved->state.reason}};
 }
 
 void Restorer::restore_checkpoints() {

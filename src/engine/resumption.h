@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "engine/controller.h"
@@ -36,12 +38,14 @@ class Restorer {
 
  private:
   void replay(Sequence after, Sequence snapshot, Policies::Audience unloaded, const Recall& recall);
+  std::optional<Fact> omitted_closing_call(const Fact& fact);
   void restore_checkpoints();
   void reopen(EndReason reason, Resumption::Action action, std::vector<Trial>& again) const;
 
   Controller& controller_;
   const Store& store_;
   std::vector<StoredCheckpoint> checkpoints_;  // by key
+  std::set<TrialId> closed_;  // trials between their closing call and the move that it leads to
 };
 
 }  // namespace tunewright

@@ -29,6 +29,13 @@ enum class Saving : std::uint8_t {
   kNever,        // a class without a save hook
 };
 
+// Which of its names a trial gets. Each level includes those before it.
+enum class TrialNaming : std::uint8_t {
+  kId,   // for a trial that is never stored or shown
+  kTag,  // its name and its tag
+  kDirectory,
+};
+
 // What the controller needs to know about an experiment.
 struct Settings {
   std::string trainable = "trial";
@@ -54,8 +61,9 @@ struct Settings {
   std::optional<CheckpointRef> initial_checkpoint;
 
   std::uint64_t seed = 0;
-  std::uint64_t run_id = 0;             // keeps trial ids apart between runs with one seed
-  double epoch = 0;                     // the Unix time that experiment time 0 stands for
+  std::uint64_t run_id = 0;  // keeps trial ids apart between runs with one seed
+  double epoch = 0;          // the Unix time that experiment time 0 stands for
+  TrialNaming naming = TrialNaming::kDirectory;
   std::size_t longest_directory = 130;  // of a trial, without the date suffix
 };
 

@@ -73,6 +73,14 @@ def _unpickle(filesystem: bytes, path: str, uri: str | None) -> Location:
     return Location(pickle.loads(filesystem), path, uri)
 
 
+def local_path(path: str | os.PathLike[str]) -> str | None:
+    """The absolute path on this machine, or None for a URI of remote storage."""
+    text = os.fspath(path)
+    for scheme in _LOCAL_SCHEMES:
+        text = text.removeprefix(scheme)
+    return None if "://" in text else os.path.abspath(os.path.expanduser(text))
+
+
 def locate(path: str | os.PathLike[str], filesystem: Any = None) -> str | Location:
     """An absolute path on this machine, or else a `Location`.
 
@@ -82,10 +90,8 @@ def locate(path: str | os.PathLike[str], filesystem: Any = None) -> str | Locati
     """
     text = os.fspath(path)
     if filesystem is None or type(filesystem).__name__ == "LocalFileSystem":
-        for scheme in _LOCAL_SCHEMES:
-            text = text.removeprefix(scheme)
-        if "://" not in text:
-            return os.path.abspath(os.path.expanduser(text))
+        if (local := local_path(text)) is not None:
+            return local
         if filesystem is not None:
             raise ValueError("a URI cannot be on the local file system: leave the file system out")
         return _from_uri(text)

@@ -2,13 +2,15 @@
 
 import concurrent.futures
 import math
+import shutil
 
 import numpy as np
 import pytest
 
 import tunewright
+from scripting import ROOT
 from tunewright import Study, tune
-from tunewright.tune.search import ConcurrencyLimiter, TPESearch
+from tunewright.tune.search import ConcurrencyLimiter, Repeater, Searcher, TPESearch
 
 PLANE = {"x": tune.uniform(-5, 5), "y": tune.uniform(-5, 5)}
 
@@ -161,4 +163,102 @@ def test_p36_nan_is_never_the_best_and_survives_storage(mode, tmp_path):
         study.abandon(study.ask())
     with Study(PLANE, mode, "random", path=tmp_path) as study:
         assert str([trial.value for trial in study.trials]) == "[nan, 0.3, inf, 0.2, None]"
-        assert study.best.value == (0.2 if mode == "min" else math.inf)
+        assert study.best.value == (0.2 if mode == "min" else 0.3)
+    assert tune.ExperimentAnalysis(tmp_path).best_config == study.best.config
+
+
+def test_an_infinity_is_the_best_only_without_a_finite_value():
+    study = Study(PLANE, "max", "random")
+    for value in (-math.inf, math.inf):
+        study.tell(study.ask(), value)
+    assert study.pareto_front == [study.best] == [study.trials[1]]
+    study.tell(study.ask(), -7.0)
+    assert study.pareto_front == [study.best] == [study.trials[2]]
+
+
+def test_repeats_rank_by_their_mean():
+    study = Study(PLANE, searcher=Repeater(TPESearch(), 2))
+    for value in (0.0, 9.0, 3.0, 2.0):
+        study.tell(study.ask(), value)
+    assert study.best.number == 3
+
+
+def test_a_study_of_the_first_release_continues_as_if_it_had_not_stopped(tmp_path):
+    shutil.copytree(ROOT / "tests/data/stores/version-1-study", tmp_path / "study")
+    with Study(PLANE, searcher="tpe", path=tmp_path / "study") as study:
+        stored = study.trials
+        assert [trial.status for trial in stored[11:]] == [
+            "TERMINATED",
+            "ERROR",
+            "TERMINATED",
+            "RUNNING",
+        ]
+        assert [trial.value for trial in stored] == [*map(bowl, configs(study)[:12]), *[None] * 3]
+        study.tell(14, 1.0)
+        resumed = study.ask().config
+
+    straight = Study(PLANE, searcher=TPESearch(points_to_evaluate=configs(study)[:15]))
+    straight.optimize(bowl, 12)
+    straight.fail(straight.ask())
+    straight.abandon(straight.ask())
+    straight.tell(straight.ask(), 1.0)
+    assert resumed == pytest.approx(straight.ask().config)
+
+
+def test_a_study_survives_its_searchers_exceptions(tmp_path):
+    class Faulty(Searcher):
+        raises = False
+
+        def suggest(self, trial_id):
+            if self.raises:
+                raise KeyError("suggest")
+            return {"x": 1}
+
+        def on_trial_complete(self, trial_id, result=None, error=False):
+            if self.raises:
+                raise KeyError("complete")
+
+    searcher = Faulty()
+    with Study({}, searcher=searcher, path=tmp_path) as study:
+        trial = study.ask()
+        searcher.raises = True
+        with pytest.raises(KeyError, match="suggest"):
+            study.ask()
+        with pytest.raises(KeyError, match="complete"):
+            study.tell(trial, 2.0)
+        searcher.raises = False
+        study.tell(study.ask(), 3.0)
+    assert [trial.value for trial in study.trials] == [2, 3]
+    assert list(tune.ExperimentAnalysis(tmp_path).dataframe()["value"]) == [2, 3]
+
+
+def test_a_call_that_could_not_be_stored_can_be_repeated(script):
+    script(
+        """
+        import resource, signal, pytest, tunewright
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+        def on_second_try(call, *arguments):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1, unlimited[1]))
+            with pytest.raises(OSError):
+                call(*arguments)
+            resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
+            return call(*arguments)
+
+        with tunewright.Study({"x": tunewright.tune.uniform(0, 1)}, path="study") as study:
+            on_second_try(study.tell, on_second_try(study.ask), 5.0)
+            study.tell(study.ask(), 6.0)
+        """
+    )
+    with Study({"x": tune.uniform(0, 1)}, path=script.folder / "study") as study:
+        assert [trial.value for trial in study.trials] == [5, 6]
+
+
+def test_a_remote_path_is_refused_and_a_file_uri_is_local(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=r"local directory, not a URI \(s3://") as refusal:
+        Study(PLANE, path="s3://user:hunter2@bucket/study")
+    assert "hunter2" not in str(refusal.value)
+    Study(PLANE, path=f"file://{tmp_path}/study").close()
+    assert [path.name for path in tmp_path.iterdir()] == ["study"]

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "model/ranking.h"
+
+namespace tunewright {
+
+// Ranks a study's ended trials when asked, so that `tell` does not pay for it. Infinite values are
+// ranked only where there are no finite ones.
+class StudyRanking {
+ public:
+  explicit StudyRanking(RankingRules rules) : leaders_(std::move(rules)) {}
+
+  [[nodiscard]] const RankingRules& rules() const { return leaders_.rules(); }
+  void add(Candidate candidate) { candidates_.push_back(std::move(candidate)); }
+
+  std::optional<Ranked> best();
+  [[nodiscard]] std::vector<TrialId> pareto_front() const;
+
+ private:
+  [[nodiscard]] RankingRules with_infinities() const;
+
+  std::vector<Candidate> candidates_;
+  Leaders leaders_;
+  std::size_t ranked_ = 0;  // how many of the candidates `leaders_` has seen
+};
+
+}  // namespace tunewright

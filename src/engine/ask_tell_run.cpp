@@ -1,0 +1,179 @@
+#include "engine/ask_tell_run.h"
+
+#include <utility>
+#include <vector>
+
+#include "engine/definition.h"
+#include "engine/resumption.h"
+#include "model/keys.h"
+
+namespace tunewright {
+namespace {
+
+// Leaves out what the other facts imply, because commits are most of a stored study's cost. A trial
+// starts as it is created, and its closing call comes with its end.
+void compact(std::vector<Fact>& facts) {
+  std::erase_if(
+      facts, [](const Fact& fact) { return std::holds_alternative<fact::PolicyCall>(fact.what); });
+  for (auto fact = facts.begin(); fact != facts.end() && fact + 1 != facts.end(); ++fact) {
+    auto* created = std::get_if<fact::Created>(&fact->what);
+    auto* started = std::get_if<fact::Moved>(&fact[1].what);
+    if (created != nullptr && started != nullptr && created->trial.state.attempt == 0) {
+      created->trial.state = std::move(started->state);
+      facts.erase(fact + 1);
+    }
+  }
+}
+
+}  // namespace
+
+AskTellRun::AskTellRun(Settings settings, std::optional<std::uint64_t> seed,
+                       std::shared_ptr<Source> source, const std::string& directory,
+                       Listener& listener)
+    : listener_(listener), source_(std::make_shared<OnDemandSource>(std::move(source))) {
+  settings.resources = Resources();
+  settings.saving = Saving::kNever;
+  settings.naming = directory.empty() ? TrialNaming::kId : TrialNaming::kTag;
+  begin_experiment(settings, seed);
+
+  Map stored;
+  if (!directory.empty() && Store::exists(directory)) {
+    stored = store_.emplace(directory).definition();
+  }
+  if (!stored.empty()) {
+    inherit(settings, stored);
+    elapsed_before_ = store_->elapsed_s();
+    settings.epoch -= elapsed_before_;
+  }
+  source_->prepare({.objectives = settings.objectives,
+                    .num_samples = settings.num_samples,
+                    .seed = settings.seed});
+  const PolicySet policies{
+      .source = source_, .scheduler = std::make_shared<Scheduler>(), .slots = source_};
+  controller_.emplace(settings, std::vector{Node{.name = "the caller"}}, policies);
+
+  if (!directory.empty()) {
+    Map definition = define_experiment(settings, policies);
+    if (!stored.empty()) {
+      require_compatible(stored, definition);
+      require_same_space_keys(stored, definition);
+      definition.set("created", stored["created"]);
+      restore();
+    }
+    // A new directory is made only once the arguments have been accepted.
+    (store_ ? *store_ : store_.emplace(directory)).set_definition(definition);
+  }
+  controller_->attach(now());
+  act();
+}
+
+// The listener needs every trial, so the whole journal is replayed and no snapshot is used.
+void AskTellRun::restore() {
+  Restorer(*controller_, *store_).restore({}, [&](const Trial& trial) {
+    listener_.on_started(trial.number, trial.plan.config);
+    listener_.on_finished(trial);
+  });
+  source_->rethrow_deferred();
+  const TrialTable& trials = controller_->trials();
+  for (const TrialId trial : trials.unfinished()) {
+    listener_.on_started(trial, trials.at(trial).plan.config);
+  }
+  asked_ = trials.size();
+}
+
+std::variant<TrialId, Wait, Exhausted> AskTellRun::ask() {
+  // After a failed commit there is a trial that the caller has not been given yet.
+  if (asked_ == controller_->trials().size()) {
+    source_->demand();
+    controller_->tick(now());
+  }
+  act();
+  if (asked_ < controller_->trials().size()) {
+    return asked_++;
+  }
+  if (const std::optional<Exhausted>& end = source_->exhaustion()) {
+    return *end;
+  }
+  return Wait{};
+}
+
+void AskTellRun::complete(TrialId trial, Map result) {
+  if (const Trial* running = find_running(trial)) {
+    if (store_) {
+      stamp(*running, result);
+    }
+    controller_->handle_return(now(), trial, std::move(result));
+  }
+  act();
+}
+
+void AskTellRun::fail(TrialId trial, Failure failure) {
+  if (const Trial* running = find_running(trial)) {
+    controller_->handle(now(), {trial, running->state.attempt, event::Ended{std::move(failure)}});
+  }
+  act();
+}
+
+void AskTellRun::abandon(TrialId trial) {
+  if (const Trial* running = find_running(trial)) {
+    controller_->cancel(now(), trial);
+    controller_->handle(now(), {trial, running->state.attempt, event::Ended{}});
+  }
+  act();
+}
+
+void AskTellRun::close() {
+  controller_->detach(now());
+  act();
+  if (store_) {
+    store_->save_snapshot({});
+  }
+}
+
+// Adds the automatic keys that readers of an experiment expect.
+void AskTellRun::stamp(const Trial& trial, Map& result) const {
+  const double time = now();
+  const auto add = [&](std::string_view key, Value value) {
+    if (!result.contains(key)) {
+      result.append({std::string(key), std::move(value)});
+    }
+  };
+  add(keys::kDone, true);
+  add(keys::kIteration, trial.state.position + 1);
+  add("trial_id", trial.plan.id);
+  add("timestamp", static_cast<std::int64_t>(controller_->settings().epoch + time));
+  add(keys::kTimeTotal, time - trial.state.started_at);
+}
+
+const Trial* AskTellRun::find_running(TrialId trial) const {
+  const Trial* found = controller_->trials().find(trial);
+  return found != nullptr && !found->is_finished() ? found : nullptr;
+}
+
+void AskTellRun::act() {
+  Decisions& step = controller_->step();
+  if (store_) {
+    compact(step.facts);
+    store_->commit(step.facts);
+  }
+  for (Command& command : step.commands) {
+    if (auto* start = std::get_if<command::Start>(&command.what)) {
+      listener_.on_started(command.trial, std::move(start->config));
+    }
+  }
+  for (const TrialEvent& event : step.trial_events) {
+    if (event.kind == TrialEvent::Kind::kFinished) {
+      listener_.on_finished(controller_->trials().at(event.trial));
+    }
+  }
+  step.clear();
+  controller_->forget_finished();
+  source_->rethrow_deferred();
+}
+
+double AskTellRun::now() const {
+  return elapsed_before_ +
+         std::chrono::duration<double>(std::chrono::steady_clock::now() - opened_).count();
+}
+
+}  // namespace tunewright

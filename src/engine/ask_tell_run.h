@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "engine/controller.h"
+#include "engine/on_demand_source.h"
+#include "store/store.h"
+
+namespace tunewright {
+
+// Connects a controller to its store, as Run does, but with the caller as the executor: `ask` hands
+// over a start command, and the other calls are the worker's events. Each call commits before it
+// returns. If a commit fails, the next call commits those facts too.
+class AskTellRun {
+ public:
+  // Hears of trials once they are committed. A reopened run first shows the stored ones, in any
+  // order.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void on_started(TrialId trial, Map config) = 0;
+    virtual void on_finished(const Trial& trial) = 0;
+  };
+
+  // Prepares the source and opens the experiment in `directory`, if it holds one. An empty
+  // directory name keeps no files. Throws InvalidArgument if the stored experiment is another.
+  AskTellRun(Settings settings, std::optional<std::uint64_t> seed, std::shared_ptr<Source> source,
+             const std::string& directory, Listener& listener);
+
+  // Starts a trial and returns its number, or returns the source's reason for giving none.
+  std::variant<TrialId, Wait, Exhausted> ask();
+  // Each ends a running trial.
+  void complete(TrialId trial, Map result);
+  void fail(TrialId trial, Failure failure);
+  void abandon(TrialId trial);
+  // Records that the caller has left. Running trials stay running, to be told after a reopening.
+  void close();
+
+ private:
+  void restore();
+  void stamp(const Trial& trial, Map& result) const;
+  // Null if the trial has ended already, in a call whose commit failed.
+  [[nodiscard]] const Trial* find_running(TrialId trial) const;
+  void act();
+  [[nodiscard]] double now() const;
+
+  Listener& listener_;
+  std::shared_ptr<OnDemandSource> source_;
+  std::optional<Store> store_;
+  std::optional<Controller> controller_;
+  TrialId asked_ = 0;  // how many trials the caller has been given
+  double elapsed_before_ = 0;
+  std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace tunewright
