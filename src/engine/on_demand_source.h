@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "schedule/slot_policy.h"
+#include "engine/slot_policy.h"
 #include "search/source.h"
 
 namespace tunewright {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "engine/experiment_state.h"
+#include "engine/slot_policy.h"
 #include "engine/trial_lifecycle.h"
-#include "schedule/slot_policy.h"
 #include "search/source.h"
 #include "tunewright/scheduler.h"
 

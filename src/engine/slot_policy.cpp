@@ -1,4 +1,4 @@
-#include "schedule/slot_policy.h"
+#include "engine/slot_policy.h"
 
 namespace tunewright {
 
