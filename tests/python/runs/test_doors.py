@@ -8,6 +8,7 @@ import pytest
 from doors import DOORS, spelling, start
 from scripting import DEADLINE_S, wait_until
 from tunewright import _engine
+from tunewright._stored import StoredRun
 
 # The doors' defaults differ in these, and one trial at a time makes a run repeatable.
 COMMON = {"x": [3, 8, 5, 1], "searcher": "auto", "num_samples": 1, "max_concurrent": 1}
@@ -74,7 +75,7 @@ def run(script, door, experiment):
 
 
 def stored(cli, directory):
-    reader = _engine.ExperimentReader(str(cli.folder / directory))
+    reader = StoredRun.open(str(cli.folder / directory)).reader
     options = reader.setting("options")
     del options["checkpoint_at_end"]  # only Python has class trainables, which it is for
     trials = cli.json("trials", directory)
