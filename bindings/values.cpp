@@ -5,6 +5,7 @@
 
 #include "base/codec.h"
 #include "base/values.h"
+#include "model/space/match.h"
 #include "tunewright/error.h"
 
 namespace tunewright::bindings {
@@ -22,7 +23,7 @@ class Converter {
     if (std::optional<Value> value = convert_builtin(object)) {
       return std::move(*value);
     }
-    const nb::object plain = helper(is_result_ ? "plain_result" : "plain_scalar")(object);
+    const nb::object plain = helper(is_result_ ? "plain_result" : "plain_setting")(object);
     if (std::optional<Value> value = convert_builtin(plain)) {
       return std::move(*value);
     }
@@ -143,6 +144,12 @@ nb::object from_list(const List& list, Unloadable unloadable) {
   return list.is_tuple ? nb::object(nb::tuple(items)) : nb::object(items);
 }
 
+nb::object from_map(const Map& map, Unloadable unloadable) {
+  nb::dict dict = to_python(map, unloadable);
+  return has_object_key(map) ? nb::module_::import_("tunewright._mappings").attr("from_group")(dict)
+                             : nb::object(std::move(dict));
+}
+
 }  // namespace
 
 Value to_value(nb::handle object) { return Converter(false).convert(object); }
@@ -164,7 +171,7 @@ nb::object to_python(const Value& value, Unloadable unloadable) {
     case Value::Type::kList:
       return from_list(value.as_list(), unloadable);
     case Value::Type::kMap:
-      return to_python(value.as_map(), unloadable);
+      return from_map(value.as_map(), unloadable);
     case Value::Type::kOpaque:
       return from_opaque(*value.as_opaque(), unloadable);
   }

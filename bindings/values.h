@@ -12,8 +12,9 @@ namespace tunewright::bindings {
 namespace nb = nanobind;
 
 // For configs, options and state: None, bool, int, float, str, list, tuple and dict, of exactly
-// those types, and NumPy's scalars convert; anything else is pickled into an opaque value that
-// remembers the object. Raises TypeError, naming the key, if that fails.
+// those types, and NumPy's scalars convert, and so do other mappings, which keep their type in an
+// opaque key. Anything else is pickled into an opaque value that remembers the object. Raises
+// TypeError, naming the key, if that fails.
 Value to_value(nb::handle object);
 // Takes any dict.
 Map to_map(nb::handle dict);

@@ -1,5 +1,6 @@
 #include "exec/worker/worker.h"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
@@ -10,10 +11,12 @@
 #include <ctime>
 
 #include "areas.h"
+#include "base/mersenne_twister.h"
 #include "base/overloaded.h"
 #include "exec/local/assignment.h"
 #include "exec/local/in_process_executor.h"
 #include "exec/worker/worker_program.h"
+#include "model/space/match.h"
 #include "os/host.h"
 #include "os/memory_file.h"
 #include "os/process.h"
@@ -71,23 +74,34 @@ std::optional<Failure> to_failure(nb::handle failure) {
                  .exception = to_value(failure[3])};
 }
 
-// Replaces each opaque value by refer(payload, file). False if there is none.
-bool replace_objects(Value& value, const nb::callable& refer) {
-  bool has_objects = value.is_opaque();
-  if (has_objects) {
+Value live_object(nb::object object) {
+  return std::make_shared<const Opaque>(Opaque{.live = share(std::move(object))});
+}
+
+// Replaces each opaque value by refer(payload, file), and each map that may have a type of its own
+// by regroup(dict).
+void replace_objects(Value& value, const nb::callable& refer, const nb::callable& regroup) {
+  if (value.is_opaque()) {
     const Opaque& object = *value.as_opaque();
-    const nb::bytes payload(object.payload.data(), object.payload.size());
-    value = std::make_shared<const Opaque>(Opaque{.live = share(refer(payload, object.file))});
+    value =
+        live_object(refer(nb::bytes(object.payload.data(), object.payload.size()), object.file));
   } else if (value.is_list()) {
     for (Value& item : value.as_list().items) {
-      has_objects |= replace_objects(item, refer);
+      replace_objects(item, refer, regroup);
     }
   } else if (value.is_map()) {
     for (Entry& entry : value.as_map()) {
-      has_objects |= replace_objects(entry.value, refer);
+      replace_objects(entry.value, refer, regroup);
+      if (entry.typed_key) {
+        Value key = *entry.typed_key;
+        replace_objects(key, refer, regroup);
+        entry.typed_key = std::make_shared<const Value>(std::move(key));
+      }
+    }
+    if (has_object_key(value.as_map())) {
+      value = live_object(regroup(to_python(value.as_map())));
     }
   }
-  return has_objects;
 }
 
 // This machine's names, looked up once. A worker program is told them instead.
@@ -198,12 +212,14 @@ void bind_trial_facts(nb::class_<Worker>& worker) {
       .def("load_config", [](Worker& self) { return to_python(self.trial().config); })
       .def(
           "config_by_reference",
-          [](Worker& self, const nb::callable& refer) {
+          [](Worker& self, const nb::callable& refer, const nb::callable& regroup) {
             Value config = self.trial().config;
-            replace_objects(config, refer);
-            return to_python(config.as_map());
+            replace_objects(config, refer, regroup);
+            return to_python(config);
           },
-          "refer"_a, "The config, with refer(payload, file) in place of each pickled object.");
+          "refer"_a, "regroup"_a,
+          "The config, with refer(payload, file) in place of each pickled object, and "
+          "regroup(dict) in place of each dict that has such a key.");
 }
 
 }  // namespace
@@ -213,6 +229,9 @@ void bind_worker(nb::module_& module) {
   bind_program(module);
   module.def("stamp", &stamp, "given"_a, "seconds"_a, "trial_id"_a, "totals"_a, "since_restore"_a,
              "The automatic keys for one result, and both sets of counters after it.");
+
+  module.def("is_seeded_twister", &is_seeded_twister, "state"_a,
+             "Whether these 624 words of a random.Random come from a seed that was given.");
 
   nb::enum_<Order>(module, "Order")
       .value("CONTINUE", Order::kContinue)
@@ -251,6 +270,7 @@ void bind_worker(nb::module_& module) {
           "resume_from",
           [](Worker& self, const nb::tuple& totals) { self.resume_from(to_counters(totals)); },
           "totals"_a)
+      .def("send_notice", &Worker::send_notice, "text"_a)
       .def("open_staging", &Worker::open_staging)
       .def("find_latest_checkpoint", &Worker::find_latest_checkpoint)
       .def("report", &report, "metrics"_a, "copy_from"_a.none(), "name"_a = "")

@@ -8,11 +8,10 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
-import pickle
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from tunewright import _engine, _storage
+from tunewright import _engine, _pickling, _storage
 
 if TYPE_CHECKING:
     from tunewright._storage import LocalCopy, Location
@@ -301,7 +300,7 @@ def find_entry(directory: str) -> str:
 
 def read_pickled_dict(path: str) -> dict[Any, Any]:
     with open(path, "rb") as file:
-        data: dict[Any, Any] = pickle.load(file)
+        data: dict[Any, Any] = _pickling.load(file)
     return data
 
 

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-import pickle
+import numbers
 import sys
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from tunewright import _mappings, _pickling
+
 _MAX_TEXT_LENGTH = 1000
+
+
+def plain_setting(value: Any) -> Any:
+    """A value of a config or an option, in the engine's types as far as that loses nothing."""
+    return _mappings.to_group(value) if isinstance(value, Mapping) else plain_scalar(value)
 
 
 def plain_scalar(value: Any) -> Any:
@@ -32,18 +39,27 @@ def plain_result(value: Any) -> Any:
             return builtin(value)
     if hasattr(value, "shape") and not isinstance(value, type):
         if hasattr(value, "tolist"):
-            return value.tolist()
-        if hasattr(value, "numpy"):
+            value = value.tolist()  # a long double stays one
+        elif hasattr(value, "numpy"):
             return plain_result(value.numpy())
-    return value
+    if type(value) in (bool, int) or not is_real(value):
+        return value
+    try:
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    except (OverflowError, ValueError):  # too large for a float, or a signalling NaN
+        return value
+
+
+def is_real(value: Any) -> bool:
+    """`Decimal` is a real number too, though it is not registered as one."""
+    decimal = sys.modules.get("decimal")
+    return isinstance(value, (numbers.Real, decimal.Decimal) if decimal else numbers.Real)
 
 
 def dump(value: Any, key: str) -> tuple[str, bytes]:
     """The text that tables show for an object, and its pickle."""
-    import cloudpickle
-
     try:
-        payload: bytes = cloudpickle.dumps(value)
+        payload = _pickling.dumps(value, is_shared=True)
     except Exception as error:
         where = f"the value of '{key}'" if key else "a value"
         raise TypeError(f"{where}, a {type(value).__name__}, cannot be pickled: {error}") from error
@@ -53,9 +69,9 @@ def dump(value: Any, key: str) -> tuple[str, bytes]:
 def load(payload: bytes, file: str) -> Any:
     """The object that `dump` pickled, from its file if it has one."""
     if not file:
-        return pickle.loads(payload)
+        return _pickling.loads(payload)
     with open(file, "rb") as stream:
-        return pickle.load(stream)
+        return _pickling.load(stream)
 
 
 def load_or_text(payload: bytes, file: str, text: str) -> Any:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import pickle
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tunewright import _engine
+from tunewright import _engine, _pickling
 from tunewright._checkpoint import Checkpoint, locate
 from tunewright._stored import StoredRun, StoredTrial
 from tunewright._trial_files import has_trial_files, read_config, read_error, read_rows
@@ -116,13 +115,11 @@ class Result:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle
-
         parts = {name: getattr(self, name) for name in Result.__annotations__}
         # Columns rather than a frame, so that loading needs no pandas.
         parts["_frame"] = self._frame if self._history is None else None
         # A config may hold a lambda, and an error's class may be local to a function.
-        return _load_result, (cloudpickle.dumps(parts),)
+        return _load_result, (_pickling.dumps(parts),)
 
     def __repr__(self) -> str:
         own = {key: value for key, value in self.metrics.items() if not _is_bookkeeping(key)}
@@ -188,7 +185,7 @@ def _read_trial_files(path: str) -> Result:
 
 def _load_result(pickled: bytes) -> Result:
     result = Result.__new__(Result)
-    vars(result).update(pickle.loads(pickled))
+    vars(result).update(_pickling.loads(pickled))
     return result
 
 

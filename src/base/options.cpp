@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/real_number.h"
 #include "base/values.h"
 #include "tunewright/error.h"
 
@@ -30,21 +31,24 @@ void OptionReader::read(std::string_view name, bool& option) {
 
 void OptionReader::read(std::string_view name, std::int64_t& option) {
   if (const Value* value = take(name)) {
-    const bool is_whole = value->is_float() && std::abs(value->as_double()) < 0x1p63 &&
-                          std::trunc(value->as_double()) == value->as_double();
-    if (!value->is_int() && !is_whole) {
+    const std::optional<double> number = real_number(*value);
+    if (value->is_int()) {
+      option = value->as_int();
+    } else if (number && std::abs(*number) < 0x1p63 && std::trunc(*number) == *number) {
+      option = static_cast<std::int64_t>(*number);
+    } else {
       refuse(name, "an integer");
     }
-    option = is_whole ? static_cast<std::int64_t>(value->as_double()) : value->as_int();
   }
 }
 
 void OptionReader::read(std::string_view name, double& option) {
   if (const Value* value = take(name)) {
-    if (!value->is_int() && !value->is_float()) {
+    const std::optional<double> number = real_number(*value);
+    if (!number) {
       refuse(name, "a number");
     }
-    option = value->as_double();
+    option = *number;
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/spec/experiment.h"
 #include "cli/terminal.h"
+#include "cli/trial/code_edits.h"
 #include "cli/trial/program_trial.h"
 #include "driver/driver.h"
 #include "driver/signal_forwarder.h"
@@ -62,6 +63,7 @@ int drive(const Item& description, std::optional<IfExists> if_exists, Resumption
   spec.supervisor = std::filesystem::path(own_program()).replace_filename("tunewright-supervisor");
   spec.worker.arguments = {own_program(), kWorkerWord};
   spec.worker.language_options = program.describe();
+  spec.worker.language_options.set("code", snapshot_code(program.command));
   try {
     validate(spec);
     check_program(program, spec);

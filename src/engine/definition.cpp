@@ -136,6 +136,19 @@ void require_compatible(const Map& stored, const Map& wanted) {
   }
 }
 
+ObjectReplacements replace_objects(const Map& stored, Map& wanted) {
+  const Value* before = stored.find_flat("source/space");
+  const Value* after = wanted.find_flat("source/space");
+  if (before == nullptr || after == nullptr) {
+    return {};
+  }
+  ObjectReplacements replacements(*before, *after, stored.find("replaced_objects"));
+  if (!replacements.empty()) {
+    wanted.set("replaced_objects", replacements.save());
+  }
+  return replacements;
+}
+
 void require_same_space_keys(const Map& stored, const Map& wanted) {
   const std::set<std::string> before = space_keys(stored);
   const std::set<std::string> after = space_keys(wanted);

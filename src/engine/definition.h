@@ -2,6 +2,7 @@
 
 #include "engine/policies.h"
 #include "engine/settings.h"
+#include "model/space/replacements.h"
 
 // An experiment's definition, which the store keeps. docs/store-format.md lists the keys.
 namespace tunewright {
@@ -21,6 +22,10 @@ void require_compatible(const Map& stored, const Map& wanted);
 // Throws InvalidArgument if the search spaces differ in their keys, since a searcher could not
 // learn from the stored trials.
 void require_same_space_keys(const Map& stored, const Map& wanted);
+
+// Pairs the objects of the stored space with those of the wanted one, and notes that in `wanted`
+// for later resumes.
+ObjectReplacements replace_objects(const Map& stored, Map& wanted);
 
 // How `tunewright resume` can start this program again, from the present directory. Null if the
 // arguments seem to hold a secret, which must not be stored.

@@ -61,7 +61,13 @@ void Restorer::replay(Sequence after, Sequence snapshot, Policies::Audience unlo
     if (const std::optional<Fact> call = omitted_closing_call(fact)) {
       controller_.policies_.replay(*call, audience);
     }
-    controller_.policies_.replay(fact, audience);
+    if (is_created && !replacements_.empty()) {
+      Fact renewed = fact;
+      replace_objects_in(std::get<fact::Created>(renewed.what).trial.plan);
+      controller_.policies_.replay(renewed, audience);
+    } else {
+      controller_.policies_.replay(fact, audience);
+    }
     if (!is_created) {
       table.apply(fact);
     }
@@ -94,6 +100,12 @@ std::optional<Fact> Restorer::omitted_closing_call(const Fact& fact) {
   return Fact{fact.trial, fact.time, fact::PolicyCall{Call::kClose, moved->state.reason}};
 }
 
+// Returns whether the plan has changed.
+bool Restorer::replace_objects_in(TrialPlan& plan) const {
+  replacements_.apply(plan.varied);
+  return replacements_.apply(plan.config);
+}
+
 void Restorer::restore_checkpoints() {
   checkpoints_ = store_.checkpoints();
   std::ranges::sort(checkpoints_, {}, key_of);
@@ -118,6 +130,10 @@ void Restorer::resume(const Resumption& resumption, double now) {
   controller_.open(now);
   for (const TrialId trial : controller_.trials().unfinished()) {
     const EndReason reason = controller_.state_.state(trial).reason;
+    if (TrialPlan plan = controller_.trials().at(trial).plan;
+        resumption.unfinished != Action::kSkip && replace_objects_in(plan)) {
+      controller_.state_.record(trial, fact::Reconfigured{std::move(plan), std::nullopt});
+    }
     if (resumption.unfinished == Action::kSkip) {
       controller_.terminate(trial, EndReason::kExperimentStopped);
     } else if (resumption.unfinished == Action::kRestart && reason == EndReason::kNone) {
@@ -147,6 +163,7 @@ void Restorer::reopen(EndReason reason, Action action, std::vector<Trial>& again
                           ? own.back().checkpoint
                           : controller_.settings_.initial_checkpoint);
     trial.state = std::move(state);
+    replace_objects_in(trial.plan);
     again.push_back(std::move(trial));
   }
 }

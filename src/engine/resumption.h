@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/controller.h"
+#include "model/space/replacements.h"
 #include "store/store.h"
 
 namespace tunewright {
@@ -28,7 +29,9 @@ class Restorer {
  public:
   using Recall = std::function<void(const Trial&)>;
 
-  Restorer(Controller& controller, const Store& store) : controller_(controller), store_(store) {}
+  // The policies, and the trials that run again, get the `replacements` of the stored objects.
+  Restorer(Controller& controller, const Store& store, ObjectReplacements replacements = {})
+      : controller_(controller), store_(store), replacements_(std::move(replacements)) {}
 
   // Loads the snapshot and replays the later facts, without deciding anything again. `recall` is
   // called for each trial that finished after the snapshot.
@@ -39,11 +42,13 @@ class Restorer {
  private:
   void replay(Sequence after, Sequence snapshot, Policies::Audience unloaded, const Recall& recall);
   std::optional<Fact> omitted_closing_call(const Fact& fact);
+  bool replace_objects_in(TrialPlan& plan) const;
   void restore_checkpoints();
   void reopen(EndReason reason, Resumption::Action action, std::vector<Trial>& again) const;
 
   Controller& controller_;
   const Store& store_;
+  ObjectReplacements replacements_;
   std::vector<StoredCheckpoint> checkpoints_;  // by key
   std::set<TrialId> closed_;  // trials between their closing call and the move that it leads to
 };

@@ -60,6 +60,7 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
   if (is_resumed_) {
     require_compatible(stored, options_.definition);
     options_.definition.set("created", stored["created"]);
+    replacements_ = replace_objects(stored, options_.definition);
   }
   if (!store_ && !options_.directory.empty()) {
     if (Store::exists(options_.directory)) {
@@ -135,7 +136,8 @@ void Run::begin() {
         observer->load(*state);
       }
     }
-    restorer.emplace(*controller_, *store_).restore(std::move(snapshot), [&](const Trial& trial) {
+    restorer.emplace(*controller_, *store_, std::move(replacements_));
+    restorer->restore(std::move(snapshot), [&](const Trial& trial) {
       for (const auto& observer : observers) {
         observer->recall(trial);
       }

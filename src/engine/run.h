@@ -82,6 +82,7 @@ class Run {
   std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Controller> controller_;
   bool is_resumed_ = false;
+  ObjectReplacements replacements_;  // until the run begins
   bool runs_user_code_ = false;
   bool has_begun_ = false;
   bool is_over_ = false;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/real_number.h"
 #include "base/values.h"
 #include "model/space/match.h"
 #include "tunewright/error.h"
@@ -72,13 +73,19 @@ class Expression::Evaluator {
     return both ? std::max(*left, *right) : std::min(*left, *right);
   }
 
+  static std::optional<double> operand_of(const Value& value) {
+    return value.is_opaque() ? real_number(value) : value.number();
+  }
+
   static std::optional<double> difference(const std::optional<Value>& left,
                                           const std::optional<Value>& right) {
     if (!left || !right) {
       return std::nullopt;
     }
-    if (left->number() && right->number()) {
-      return std::abs(excess(*left->number(), *right->number()));
+    const std::optional<double> first = operand_of(*left);
+    const std::optional<double> second = operand_of(*right);
+    if (first && second) {
+      return std::abs(excess(*first, *second));
     }
     return *left == *right ? 0 : 1;
   }
@@ -104,11 +111,11 @@ class Expression::Evaluator {
     if (!found || found->is_null()) {
       return std::nullopt;
     }
-    if (!found->number()) {
+    if (!operand_of(*found)) {
       throw InvalidArgument(fmt::format("constraint \"{}\": {} is {}, not a number",
                                         expression_.text_, to_text(*found), type_name(*found)));
     }
-    return found->number();
+    return operand_of(*found);
   }
 
   static double compute(Op op, double left, double right) {

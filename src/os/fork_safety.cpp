@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "os/descriptor.h"
 #include "os/open_file.h"
@@ -65,6 +66,19 @@ bool is_tcp_socket(int descriptor) {
          socket_option(descriptor, SO_TYPE) == SOCK_STREAM;
 }
 
+// The memory of multiprocessing's Value and Array, of PyTorch's shared tensors, or of an anonymous
+// shared mapping. Every fork would see the others' writes to it.
+bool has_shared_memory() {
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
+    if (has(" rw-s ") && (has("/pym-") || has("/dev/shm/torch_") || has("/dev/zero"))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_gpu_device(std::string_view path) {
@@ -81,6 +95,9 @@ std::string find_fork_hazard() {
     if (is_tcp_socket(descriptor)) {
       return "opens a network connection";
     }
+  }
+  if (has_shared_memory()) {
+    return "makes shared memory";
   }
   const int threads = count_threads_that_survive_a_fork();
   if (threads == 0) {

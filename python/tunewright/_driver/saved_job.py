@@ -13,8 +13,7 @@ import pickle
 import warnings
 from typing import Any
 
-import cloudpickle
-
+from tunewright import _pickling
 from tunewright._driver.job import Job
 from tunewright.tune._configs import RunConfig, TuneConfig
 
@@ -79,7 +78,7 @@ def read(path: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
 
 def _dump(value: Any) -> bytes | str:
     try:
-        pickled: bytes = cloudpickle.dumps(value)
+        pickled = _pickling.dumps(value)
     except Exception as error:
         return f"it cannot be pickled ({error})"
     return pickled
@@ -89,7 +88,7 @@ def _load(name: str, data: bytes | str, path: str) -> Any:
     reason = data
     if isinstance(data, bytes):
         try:
-            return pickle.loads(data)
+            return _pickling.loads(data)
         except Exception as error:
             reason = f"it cannot be loaded ({error!r})"
     message = f"the {name} setting of {path} is not restored: {reason!s}"

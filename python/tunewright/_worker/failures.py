@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import errno
 import os
-import pickle
 import re
 import sys
 import traceback
 from typing import NamedTuple
 
-from tunewright import _engine
+from tunewright import _engine, _pickling
 from tunewright._worker.session import Options, Session
 
 DEBUG_HINT = (
@@ -85,10 +84,8 @@ def _truncate(text: str, length: int) -> str:
 
 
 def _if_picklable(error: BaseException) -> BaseException | None:
-    import cloudpickle
-
     try:
-        pickle.loads(cloudpickle.dumps(error))
+        _pickling.loads(_pickling.dumps(error))
     except Exception:
         return None
     return error

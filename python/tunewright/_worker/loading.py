@@ -6,7 +6,10 @@ import os
 import pickle
 import sys
 from importlib.machinery import ModuleSpec
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
+
+from tunewright._pickling import script
+from tunewright._worker import code_edits
 
 # Tells the processes that a trial spawns where that file is.
 FILE_VARIABLE = "TUNEWRIGHT_TRAINABLE_FILE"
@@ -32,27 +35,37 @@ class _DriverModuleFinder:
         return None
 
 
-def load_trainable(path: str) -> Any:
-    """Unpickles the trainable, and puts the script's definitions that it uses into `__main__`.
+class Shipment(NamedTuple):
+    trainable: Any
+    own_modules: list[str]
+    unseeded_generators: list[Any]  # the script's, which came as copies
 
-    `pickle` can then find those definitions by name, as it would in the script.
+
+def load_trainable(path: str) -> Shipment:
+    """Unpickles the trainable. What it uses of the script goes into `__main__`.
+
+    `pickle` can then find the script's definitions by name, as it would in the script.
     """
     os.environ[FILE_VARIABLE] = path
     with open(path, "rb") as file:
-        _install_finder(file)
-        trainable, definitions = pickle.load(file)
-    main = sys.modules["__main__"]
-    vars(main).update(definitions)
-    main.__spec__ = ModuleSpec(_SPAWNED_MAIN, None)
-    return trainable
+        own_modules = _prepare_imports(file)
+        trainable, _, unseeded_generators = pickle.load(file)
+    sys.modules["__main__"].__spec__ = ModuleSpec(_SPAWNED_MAIN, None)
+    return Shipment(trainable, own_modules, unseeded_generators)
 
 
 def find_drivers_modules(path: str) -> None:
     with open(path, "rb") as file:
-        _install_finder(file)
+        _prepare_imports(file)
 
 
-def _install_finder(file: IO[bytes]) -> None:
-    sys.meta_path.append(_DriverModuleFinder(pickle.load(file)))
+def _prepare_imports(file: IO[bytes]) -> list[str]:
+    """Reads the start of the file, and returns the names of the user's own modules."""
+    files, snapshot = pickle.load(file)
+    if not script.is_stand_in:
+        script.is_stand_in = True
+        sys.meta_path.append(_DriverModuleFinder(files))
+        code_edits.watch(snapshot)
     if (before_load := pickle.load(file)) is not None:
         before_load()
+    return list(files)

@@ -1,40 +1,94 @@
-"""Gives each forked trial the global random generators that a fresh interpreter would have.
+"""Gives each forked trial the random generators that a fresh interpreter would have.
 
-That is a new seed, unless a module set one while it was imported.
+Generators that were seeded on import repeat in every trial, and the others get a new seed.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import gc
 import importlib
-import os
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-_FRESH_POSITION = 624  # the position of a Mersenne Twister that has just been seeded
+from tunewright._worker import generators
 
 
 class Seeds:
-    """Detects seeds that are set on import. Create it before the trainable is loaded."""
-
     def __init__(self) -> None:
-        self._initial_state = random.getstate()
+        self._system_seeds: set[int] = set()
 
-    def plan(self) -> list[Callable[[], object]]:
-        """The reseeding steps for each fork. Call this after the trainable is loaded."""
-        steps: list[Callable[[], object]] = []
-        # The random module reseeds itself in every fork.
-        state = random.getstate()
-        if state != self._initial_state and state[1][-1] == _FRESH_POSITION:
-            steps.append(functools.partial(random.setstate, state))
-        if "numpy" in sys.modules:
-            # Import this lazy submodule now, or every trial would pay for importing it.
-            numpy_random = importlib.import_module("numpy.random")
-            if numpy_random.mtrand._rand._bit_generator._seed_seq is not None:
-                steps.append(lambda: numpy_random.seed(list(memoryview(os.urandom(16)).cast("I"))))
-        generator = getattr(sys.modules.get("torch"), "default_generator", None)
-        # PyTorch's default seeds have 53 bits, so a shorter seed was set by the user.
-        if generator is not None and generator.initial_seed() >= 2**32:
-            steps.append(generator.seed)
+    @contextlib.contextmanager
+    def watching_imports(self) -> Iterator[None]:
+        """Records the seeds that NumPy takes from the system, which it does through `random`."""
+        module: Any = random
+        urandom = module._urandom
+
+        def record(size: int) -> bytes:
+            drawn: bytes = urandom(size)
+            self._system_seeds.add(int.from_bytes(drawn, "big"))
+            return drawn
+
+        module._urandom = record
+        try:
+            yield
+            if "numpy" in sys.modules:
+                # Import this lazy submodule now, or every trial would pay for importing it.
+                importlib.import_module("numpy.random")
+        finally:
+            module._urandom = urandom
+
+    def plan(self, own_modules: Iterable[str], unseeded: list[Any]) -> list[Callable[[], object]]:
+        """The steps for each fork. The heap is searched here, once, and not in the forks.
+
+        Args:
+            own_modules: The names of the user's modules.
+            unseeded: The script's generators that are known to have no seed.
+        """
+        modules = [sys.modules[name] for name in own_modules if name in sys.modules]
+
+        # NumPy may have been imported before the watch began. Seeding drops this sequence.
+        if numpy := sys.modules.get("numpy.random"):
+            sequence = numpy.mtrand._rand._bit_generator._seed_seq
+            if type(entropy := getattr(sequence, "entropy", None)) is int:
+                self._system_seeds.add(entropy)
+
+        def is_from_system(seed: int) -> bool:
+            if seed.bit_length() > 64:
+                return seed in self._system_seeds
+            # PyTorch's seeds cannot be watched.
+            return not any(seed in _list_written_integers(module) for module in modules)
+
+        found = [
+            generator
+            for generator in _find_generators(modules)
+            if generators.is_unseeded(generator, is_from_system)
+        ]
+        # The random module reseeds its global generator in every fork, even a seeded one.
+        others = [generator for generator in found if generator is not random._inst]
+        steps = generators.plan_reseeding(others + unseeded)
+        if len(others) == len(found):
+            steps.append(functools.partial(random.setstate, random.getstate()))
         return steps
+
+
+def _find_generators(own_modules: list[Any]) -> list[Any]:
+    kinds: set[type] = set()
+    pending = list(generators.list_types())
+    while pending:
+        kinds.add(pending[-1])
+        pending += pending.pop().__subclasses__()
+    # The garbage collector does not know PyTorch's generators.
+    variables = [getattr(sys.modules.get("torch"), "default_generator", None)]
+    variables += [value for module in own_modules for value in vars(module).values()]
+    ids = set(map(id, kinds))
+    found = {id(each): each for each in gc.get_objects() + variables if id(type(each)) in ids}
+    return list(found.values())
+
+
+def _list_written_integers(module: Any) -> Iterator[int]:
+    with contextlib.suppress(Exception):  # its file may be gone, or half edited
+        yield from generators.list_integers(module.__spec__.loader.get_code(module.__name__))

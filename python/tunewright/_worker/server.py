@@ -8,11 +8,12 @@ import os
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import tunewright.tune
 from tunewright import _engine
-from tunewright._worker import failures, loading, session, termination, trial_loop
+from tunewright._worker import failures, generators, loading, session, termination, trial_loop
 from tunewright._worker.seeds import Seeds
 
 # Looked up before any fork, so that no trial pays for importing them.
@@ -38,12 +39,11 @@ def _serve() -> None:
     options = session.Options(**program.options)
     worker = _engine.Worker(program)
     _prepare_interpreter(options)
-    seeds = Seeds()
-    runner = _load(worker, options)
-    if runner is None:
+    loaded = _load(worker, options, program.is_server)
+    if loaded is None:
         return
+    runner, reseeding = loaded
     if program.is_server:
-        reseeding = seeds.plan()
         trial_loop.flush_streams()
         # Garbage collection in a trial then does not copy the pages shared with the server.
         gc.freeze()
@@ -51,8 +51,8 @@ def _serve() -> None:
             return
         termination.forget_exit_handlers()
         program.supervise()
-        for reseed in reseeding:
-            reseed()
+    for reseed in reseeding:
+        reseed()
     trial_loop.run_trials(worker, runner, options)
 
 
@@ -72,11 +72,20 @@ def _refuse_breakpoint(*arguments: object, **keywords: object) -> NoReturn:
     raise RuntimeError(f"breakpoint() was called. {failures.DEBUG_HINT}")
 
 
-def _load(worker: _engine.Worker, options: session.Options) -> trial_loop.Runner | None:
+def _load(
+    worker: _engine.Worker, options: session.Options, will_fork: bool
+) -> tuple[trial_loop.Runner, list[Callable[[], object]]] | None:
+    """The runner, and the calls that reseed a trial's generators. None if loading failed."""
     loading.is_loading = True
     try:
         path = f"/proc/{os.getpid()}/fd/{_engine.TRAINABLE_DESCRIPTOR}"
-        return trial_loop.make_runner(loading.load_trainable(path), options)
+        seeds = Seeds()
+        with seeds.watching_imports():
+            trainable, own_modules, unseeded = loading.load_trainable(path)
+        runner = trial_loop.make_runner(trainable, options)
+        if will_fork:
+            return runner, seeds.plan(own_modules, unseeded)
+        return runner, generators.plan_reseeding(unseeded)
     except (Exception, SystemExit) as error:
         if not termination.signal_number:
             worker.finish(failures.describe_load_error(error), False)

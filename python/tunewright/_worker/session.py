@@ -5,12 +5,16 @@ from __future__ import annotations
 import _thread
 import os
 import pickle
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from tunewright import _engine, _objects
+from tunewright import _engine, _mappings, _objects, _pickling
 from tunewright._checkpoint import Checkpoint, Layout
 from tunewright.tune.execution._identity import Identity
+
+# Tells the processes that a trial spawns where its params.pkl is, if that holds objects.
+CONFIG_VARIABLE = "TUNEWRIGHT_CONFIG_FILE"
 
 _CONTINUE = _engine.Order.CONTINUE
 
@@ -52,6 +56,7 @@ class Session:
         self.worker = worker
         self.options = options
         self.pid = os.getpid()
+        self.thread = _thread.get_ident()
         self.group = worker.group
         self.keeps_checkpoints = self.group is None or self.group.rank == 0
         # Called with whether the attempt failed, once the trainable has ended in any way.
@@ -67,8 +72,19 @@ class Session:
 
     def load_config(self) -> dict[str, Any]:
         """A new copy of the config, which is also written to params.pkl."""
-        pickled = pickle.dumps(self.worker.config_by_reference(_Reference))
-        with open(self.worker.directory + "/params.pkl", "wb", buffering=0) as file:
+        path = self.worker.directory + "/params.pkl"
+
+        # params.pkl refers to the objects' pickles, so writing it loads none of them.
+        def refer(payload: bytes, file: str) -> _pickling.Call:
+            if not self.options.in_process:
+                os.environ[CONFIG_VARIABLE] = path
+            return _pickling.Call(_objects.load, payload, file)
+
+        def regroup(group: dict[Any, Any]) -> _pickling.Call:
+            return _pickling.Call(_mappings.from_group, group)
+
+        pickled = pickle.dumps(self.worker.config_by_reference(refer, regroup))
+        with open(path, "wb", buffering=0) as file:
             while pickled:
                 pickled = pickled[file.write(pickled) :]
         config: dict[str, Any] = self.worker.load_config()
@@ -92,6 +108,11 @@ class Session:
             self.is_stopping = True
         raise SystemExit(0)
 
+    def send_notices(self) -> None:
+        with self._lock:
+            while _notices:
+                self.worker.send_notice(_notices.pop(0))
+
     def close(self) -> None:
         """Waits for any report in progress on another thread, and refuses later ones."""
         with self._lock:
@@ -103,14 +124,17 @@ class Session:
         return Checkpoint(path) if path else None
 
 
-class _Reference:
-    """Stands for a config's object in params.pkl, so writing that file need not load it."""
-
-    def __init__(self, payload: bytes, file: str) -> None:
-        self._reduced = (_objects.load, (b"", file)) if file else (pickle.loads, (payload,))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._reduced
+def notify(text: str) -> None:
+    """Has the driver show a warning, once for the run. Any thread or process may call this."""
+    if is_spawned_child or (current is not None and current.pid != os.getpid()):
+        print(text, file=sys.stderr)  # a trial's child has no channel to the driver
+        return
+    _notices.append(text)
+    # Only the trial's own thread may use the channel at any time.
+    if current is not None and current.thread == _thread.get_ident():
+        current.send_notices()
 
 
 current: Session | None = None
+is_spawned_child = False
+_notices: list[str] = []

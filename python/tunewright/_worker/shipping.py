@@ -3,57 +3,122 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import dis
 import marshal
 import os
 import pickle
 import sys
+import traceback
 from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import IO, Any
 
 import cloudpickle
 
-from tunewright import _engine
+from tunewright import _engine, _pickling
+from tunewright._pickling import script
+from tunewright._worker import code_edits, generators, unpicklable
 
-_MAX_SEARCH_DEPTH = 12
+_LOOK_UP_FUNCTIONS = frozenset({"globals", "eval"})
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Records the script's own functions and classes, which are pickled by value."""
+class _TrainablePickler(_pickling.Pickler):
+    """Also notes the random generators that it copies, and look-ups of globals by name."""
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
-        self.definitions: dict[str, Any] = {}
+        self.generators: list[Any] = []
+        self.looks_up_globals = False
+        self._generator_types = generators.list_types()
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
             # cloudpickle would drop the file's name, which tracebacks and `inspect` need.
             return marshal.loads, (marshal.dumps(value),)
-        if isinstance(value, (type, FunctionType)) and value.__module__ == "__main__":
-            name = value.__qualname__
-            if vars(sys.modules["__main__"]).get(name) is value:
-                self.definitions[name] = value
-        return super().reducer_override(value)
+        reduction = super().reducer_override(value)
+        if isinstance(value, self._generator_types) and reduction is NotImplemented:
+            self.generators.append(value)
+        elif isinstance(value, FunctionType) and value.__globals__ is script.namespace():
+            self.looks_up_globals |= _looks_up_globals(value.__code__)
+        return reduction
+
+
+class _Later:
+    """Is pickled as the list that a function gives at the time when the pickler gets to it."""
+
+    def __init__(self, make: Callable[[], list[Any]]) -> None:
+        self._make = make
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._make(),)
 
 
 def ship(trainable: Any, name: str, before_load: Callable[[], None] | None) -> IO[bytes]:
     """The file that `loading` reads. Raises TypeError, naming what cannot be pickled."""
     modules = list_own_modules()
+    files = {name: path for name, (_, path) in modules.items()}
     with contextlib.ExitStack() as on_error, _by_value_if_importing(modules):
         file = on_error.enter_context(open(_engine.make_memory_file(), "wb"))
-        pickle.dump({name: path for name, (_, path) in modules.items()}, file)
+        pickle.dump((files, code_edits.take_snapshot(files.values())), file)
         pickle.dump(before_load, file)
-        pickler = _Pickler(file)
+        pickler = _TrainablePickler(file)
+        definitions = _Later(lambda: _list_definitions() if pickler.looks_up_globals else [])
+        unseeded = _Later(lambda: _list_unseeded(pickler.generators))
         try:
-            # Pickling the trainable fills `definitions` before the pickler reaches that dict.
-            pickler.dump((trainable, pickler.definitions))
+            pickler.dump((trainable, definitions, unseeded))
         except Exception as error:
-            raise TypeError(_explain(trainable, name, error)) from error
+            raise TypeError(unpicklable.explain(trainable, name, error)) from error
         file.flush()
         on_error.pop_all()
     return file
+
+
+def _looks_up_globals(code: CodeType) -> bool:
+    """As `globals()[name]`, `eval(name)` and `getattr(sys.modules[__name__], name)` do."""
+    names = set(code.co_names)
+    if names >= {"modules", "__name__"} or (
+        names & _LOOK_UP_FUNCTIONS
+        and any(
+            step.opname == "LOAD_GLOBAL" and step.argval in _LOOK_UP_FUNCTIONS
+            for step in dis.get_instructions(code)
+        )
+    ):
+        return True
+    return any(_looks_up_globals(each) for each in code.co_consts if isinstance(each, CodeType))
+
+
+def _list_definitions() -> list[Any]:
+    """What unpickles as the script's modules, functions and classes, put into `__main__`."""
+    return [
+        _pickling.Call(script.adopt, name, value)
+        for name, value in list(script.namespace().items())
+        if not name.startswith("__")
+        and (
+            isinstance(value, (type, FunctionType, ModuleType))
+            or hasattr(type(value), "cache_info")
+        )
+        and unpicklable.can_pickle(value, ignoring=[])
+    ]
+
+
+def _list_unseeded(copied: list[Any]) -> list[Any]:
+    return [each for each in copied if generators.is_unseeded(each, _is_unknown_to_script)]
+
+
+def _is_unknown_to_script(seed: int) -> bool:
+    """A long seed is taken for the system's, unless the script holds, spells or was given it."""
+    variables = script.namespace()
+    known = {value for value in variables.values() if type(value) is int}
+    for frame, _ in traceback.walk_stack(None):
+        known.update(generators.list_integers(frame.f_code))
+        if frame.f_globals is variables and frame.f_code.co_name != "<module>":
+            known.update(value for value in frame.f_locals.values() if type(value) is int)
+    cells = variables.get("In")  # a notebook's sources
+    texts = [*sys.argv, *(cells if isinstance(cells, list) else ())]
+    return seed not in known and not any(
+        spelling in str(text).lower() for text in texts for spelling in (f"{seed}", f"{seed:x}")
+    )
 
 
 def list_own_modules() -> dict[str, tuple[ModuleType, str]]:
@@ -81,87 +146,3 @@ def _by_value_if_importing(modules: dict[str, tuple[ModuleType, str]]) -> Iterat
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
         yield
-
-
-def _explain(trainable: Any, name: str, error: Exception) -> str:
-    names, culprit = _find_culprit(trainable)
-    kind = type(culprit)
-    kind_name = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
-    what = f"it uses {' -> '.join(names)}, a {kind_name}" if names else f"it is a {kind_name}"
-    return (
-        f"The trainable {name} cannot be pickled: {what} ({error}). "
-        "Create that object inside the trainable instead."
-    )
-
-
-def _find_culprit(value: Any) -> tuple[list[str], Any]:
-    """The innermost part that cannot be pickled, and the names that lead to it."""
-    names: list[str] = []
-    path = [value]
-    while len(names) < _MAX_SEARCH_DEPTH:
-        for name, part in _list_parts(path[-1]):
-            if not _can_pickle(part, ignoring=path):
-                names.append(name)
-                path.append(part)
-                break
-        else:
-            break
-    return [name for name in names if name], path[-1]
-
-
-def _list_parts(value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, FunctionType):
-        yield from ((repr(name), part) for name, part in _list_variables(value))
-    elif isinstance(value, (MethodType, classmethod, staticmethod)):
-        yield from (("", value.__func__), ("'self'", getattr(value, "__self__", None)))
-    elif isinstance(value, functools.partial):
-        yield from (("", value.func), ("", value.keywords), ("its arguments", value.args))
-    elif isinstance(value, dict):
-        yield from ((repr(key), part) for key, part in value.items())
-    elif isinstance(value, (list, tuple, set, frozenset)):
-        yield from ((f"item {index}", part) for index, part in enumerate(value))
-    else:
-        for name, part in getattr(value, "__dict__", {}).items():
-            if name not in ("__dict__", "__weakref__", "_abc_impl"):
-                yield ("" if name == "__wrapped__" else repr(name)), part
-        classes = value.__bases__ if isinstance(value, type) else (type(value),)
-        yield from (("", cls) for cls in classes)
-
-
-def _list_variables(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    code = function.__code__
-    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # not assigned yet
-            yield name, cell.cell_contents
-    yield from zip(
-        reversed(code.co_varnames[: code.co_argcount]),
-        reversed(function.__defaults__ or ()),
-        strict=False,
-    )
-    yield from (function.__kwdefaults__ or {}).items()
-    for name in _list_names(code):
-        if name in function.__globals__:
-            yield name, function.__globals__[name]
-
-
-def _list_names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _list_names(constant)
-
-
-def _can_pickle(value: Any, ignoring: list[Any]) -> bool:
-    """`ignoring` lists the value's parents, so that references back to them are skipped."""
-    ignored = set(map(id, ignoring))
-
-    class Prober(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, part: Any) -> str | None:
-            return "" if id(part) in ignored else None
-
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            Prober(nowhere).dump(value)
-    except Exception:
-        return False
-    return True

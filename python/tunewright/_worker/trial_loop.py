@@ -42,6 +42,7 @@ def _run_trial(trial: session.Session, runner: Runner) -> failures.Failure | Non
     outer, session.current = session.current, trial
     try:
         _enter(trial)
+        trial.send_notices()
         runner.run(trial)
     except KeyboardInterrupt:
         raise
@@ -54,6 +55,7 @@ def _run_trial(trial: session.Session, runner: Runner) -> failures.Failure | Non
         flush_streams()
         os._exit(0 if failure is None else 1)
     trial.close()
+    trial.send_notices()
     for close in reversed(trial.closers):
         try:
             close(failure is not None)

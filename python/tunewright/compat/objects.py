@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import pickle
 from typing import Any
 
-import cloudpickle
+from tunewright import _pickling
 
 
 class ObjectRef:
@@ -19,6 +18,10 @@ class ObjectRef:
     def hex(self) -> str:
         """The reference's unique id."""
         return self._id
+
+    def _fingerprint_parts(self) -> list[bytes]:
+        """References to equal objects have one fingerprint, whatever their ids."""
+        return [self._pickled]
 
     def __deepcopy__(self, memo: object) -> ObjectRef:
         return self
@@ -36,7 +39,7 @@ class ObjectRef:
 def put(value: Any) -> ObjectRef:
     """Captures an object. The reference may sit in a config or a closure, for `get` in a trial."""
     try:
-        return ObjectRef(cloudpickle.dumps(value))
+        return ObjectRef(_pickling.dumps(value))
     except Exception as error:
         raise TypeError(f"put() cannot pickle this {type(value).__name__}: {error}") from error
 
@@ -49,4 +52,4 @@ def get(object_refs: ObjectRef | list[ObjectRef], *, timeout: float | None = Non
         raise ValueError(
             f"get() takes what put() gave, or a list of that, not a {type(object_refs).__name__}"
         )
-    return pickle.loads(object_refs._pickled)
+    return _pickling.loads(object_refs._pickled)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import io
-import pickle
 import warnings
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from tunewright import _pickling
 from tunewright.tune.experiment.trial import Trial
 
 
@@ -71,7 +71,7 @@ class PolicyState:
 
     def load(self, saved: bytes) -> bool:
         """False if the state is of another class or can no longer be read."""
-        unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": self._referent})
+        unpickler = type("Unpickler", (_pickling.Unpickler,), {"persistent_load": self._referent})
         try:
             kind, state = unpickler(io.BytesIO(saved)).load()
         except Exception:

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/values.h"
+#include "cli/trial/code_edits.h"
 #include "cli/trial/report_reader.h"
 #include "exec/local/assignment.h"
 #include "exec/local/attempt.h"
@@ -28,7 +29,9 @@ constexpr double kExitWaitSeconds = 0.025;
 // What lasts from trial to trial.
 struct Runner {
   explicit Runner(const Map& description)
-      : program(Program::from_description(description)), reader(program) {
+      : program(Program::from_description(description)),
+        code(description["code"]),
+        reader(program) {
     std::erase_if(environment, [](const auto& variable) {
       return variable.first.starts_with("TUNEWRIGHT_PARAM_") ||
              variable.first == "TUNEWRIGHT_CHECKPOINT";
@@ -37,6 +40,7 @@ struct Runner {
   }
 
   Program program;
+  Value code;  // as snapshot_code gave it
   ReportReader reader;
   ProgramOwner owner;
   fs::path launch_directory = fs::current_path();
@@ -118,6 +122,9 @@ class ProgramTrial {
 
  private:
   std::optional<Failure> start() {
+    for (std::string& warning : describe_code_edits(runner_.code)) {
+      worker_.send_notice(std::move(warning));
+    }
     std::vector<std::string> arguments = runner_.program.arguments_for(worker_.trial().config);
     const bool is_fixed = arguments.front() == runner_.program.command.front();
     if (runner_.program.runs_in_trial_directory) {

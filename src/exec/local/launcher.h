@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct LaunchContext {
   ObjectFiles objects;
   SupervisorPrograms programs;
   Poller poller;
+  std::set<std::string> shown_notices;  // from workers
 };
 
 // Starts supervisors and workers for all trials with the same WorkerResources. It owns their fork

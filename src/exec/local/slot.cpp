@@ -128,6 +128,11 @@ void Slot::handle(wire::Message message) {
     forward(*saved);
   } else if (auto* done = std::get_if<wire::Done>(&message); done != nullptr && is_running) {
     handle_done(std::move(*done));
+  } else if (auto* notice = std::get_if<event::Notice>(&message); notice != nullptr && is_running) {
+    if (context_.shown_notices.insert(notice->text).second) {
+      events_.push_back({attempt_->trial, attempt_->number,
+                         event::Notice{fmt::format("Trial {}: {}", attempt_->name, notice->text)}});
+    }
   } else {
     throw InvalidArgument(fmt::format("an unexpected '{}'", wire::kind_of(message)));
   }

@@ -95,7 +95,7 @@ struct Exited {
 
 using Message = std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save,
                              command::Switch, command::Stop, event::Reported, event::Saved, Done,
-                             Launch, Limit, Expire, Release, command::Kill, Exited>;
+                             Launch, Limit, Expire, Release, command::Kill, Exited, event::Notice>;
 
 std::string_view kind_of(const Message& message);
 // The event for a report, a checkpoint or a Done from a worker in the driver's own process.

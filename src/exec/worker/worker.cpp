@@ -6,6 +6,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "base/real_number.h"
 #include "base/values.h"
 #include "exec/worker/staging.h"
 #include "os/clock.h"
@@ -145,8 +146,13 @@ std::string Worker::find_latest_checkpoint() const {
   return {};
 }
 
-void Worker::check_objectives(const Map& result) const {
+void Worker::check_objectives(Map& result) const {
   for (const std::string& metric : link_.setup().objectives) {
+    // An integer of over 64 bits stays exact, as an object, unless it has to be ranked.
+    if (Value* own = result.find(metric); own != nullptr && own->is_opaque()) {
+      const std::optional<double> number = real_number(*own);
+      *own = number ? Value(*number) : *own;
+    }
     const Value* value = result.find_flat(metric);
     if (value != nullptr && !value->is_null() && !value->number()) {
       throw InvalidArgument(fmt::format("the objective '{}' must be a single number, not {}",
@@ -178,6 +184,8 @@ Worker::Order Worker::saved(std::optional<StagedCheckpoint> checkpoint) {
 void Worker::send_final_checkpoint(StagedCheckpoint checkpoint) {
   link_.send(event::Saved{std::move(checkpoint)});
 }
+
+void Worker::send_notice(std::string text) { link_.send(event::Notice{std::move(text)}); }
 
 Worker::Order Worker::exchange(wire::Message message, bool carries_staging) {
   link_.send(std::move(message));

@@ -62,10 +62,12 @@ class Worker {
   Order saved(std::optional<StagedCheckpoint> checkpoint);
   // Hands over a checkpoint that a function saved after its last report. Only finish may follow.
   void send_final_checkpoint(StagedCheckpoint checkpoint);
+  // Has the driver show a warning, unless another worker has sent the same one.
+  void send_notice(std::string text);
   void finish(std::optional<Failure> failure, bool is_reusable);
 
  private:
-  void check_objectives(const Map& result) const;
+  void check_objectives(Map& result) const;
   [[nodiscard]] std::string staging() const;
   std::optional<wire::Message> receive();
   Order exchange(wire::Message message, bool carries_staging);

@@ -94,7 +94,7 @@ class ConfigBuilder final : public PartialConfig {
     } else if (kind == NodeKind::kConstant) {
       out = slot.space.node().value;
     } else if (kind == NodeKind::kRange) {
-      out = slot.space.node().range.value(point_[slot.parameter]);
+      out = slot.space.node().range.value(point_[slot.parameter], rng_);
     } else if (kind == NodeKind::kFunction) {
       calls_.push_back({&slot, &out, in_grid});
     } else if (kind == NodeKind::kMap) {

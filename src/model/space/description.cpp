@@ -43,14 +43,17 @@ Map tagged(std::string_view name, std::string_view key, Value value) {
 }
 
 Map describe_range(const Range& range) {
-  const auto number = [&](double value) {
+  const auto number = [&](double value, std::optional<std::int64_t> exact = std::nullopt) {
+    if (range.is_integer() && exact) {
+      return Value(*exact);
+    }
     const bool whole = range.is_integer() && value == std::floor(value) && value < 0x1.0p63;
     return whole ? Value(static_cast<std::int64_t>(value)) : Value(value);
   };
-  const auto& [shape, first, second, q] = range.declaration();
+  const auto& [shape, first, second, q, whole_first, whole_second] = range.declaration();
   const bool normal = shape == Range::Shape::kNormal;
-  Map map = tagged(range.name(), normal ? "mean" : "lower", number(first));
-  map.set(normal ? "sd" : "upper", number(second));
+  Map map = tagged(range.name(), normal ? "mean" : "lower", number(first, whole_first));
+  map.set(normal ? "sd" : "upper", number(second, whole_second));
   if (q) {
     map.set("q", number(*q));
   }
@@ -63,6 +66,14 @@ List describe_all(const std::vector<Space>& spaces, bool is_tuple = false) {
     list.items.push_back(space.describe());
   }
   return list;
+}
+
+Map describe_options(std::string_view name, const Space::Node& node) {
+  Map description = tagged(name, "values", describe_all(node.children));
+  if (!node.value.is_null()) {
+    description.set("fingerprints", node.value);
+  }
+  return description;
 }
 
 Map describe_map(const Space::Node& node) {
@@ -120,10 +131,26 @@ class DomainReader {
 
   Space read_range(Range::Shape shape) {
     const bool normal = shape == Range::Shape::kNormal;
-    return make_range(
-        {shape, need(normal ? "mean" : "lower").as_double(),
-         need(normal ? "sd" : "upper").as_double(),
-         name_.starts_with('q') ? std::optional(need("q").as_double()) : std::nullopt});
+    const Value& first = need(normal ? "mean" : "lower");
+    const Value& second = need(normal ? "sd" : "upper");
+    const auto whole = [](const Value& bound) {
+      return bound.is_int() ? std::optional(bound.as_int()) : std::nullopt;
+    };
+    return make_range({shape, first.as_double(), second.as_double(),
+                       name_.starts_with('q') ? std::optional(need("q").as_double()) : std::nullopt,
+                       whole(first), whole(second)});
+  }
+
+  Space with_fingerprints(const Space& options) {
+    const Value* fingerprints = fields_.take("fingerprints");
+    // Grids inside a grid are multiplied out into more options.
+    if (fingerprints == nullptr ||
+        fingerprints->as_list().items.size() != options.node().children.size()) {
+      return options;
+    }
+    Space::Node node = options.node();
+    node.value = *fingerprints;
+    return make_space(std::move(node));
   }
 
   Space dispatch() {
@@ -131,10 +158,10 @@ class DomainReader {
       return read_range(*shape);
     }
     if (name_ == "choice") {
-      return choice(read_all(need("values"), functions_));
+      return with_fingerprints(choice(read_all(need("values"), functions_)));
     }
     if (name_ == "grid") {
-      return grid(read_all(need("values"), functions_));
+      return with_fingerprints(grid(read_all(need("values"), functions_)));
     }
     if (name_ == "when") {
       return read_space(need("space"), functions_)
@@ -170,9 +197,9 @@ Value Space::describe() const {
     case NodeKind::kRange:
       return describe_range(node.range);
     case NodeKind::kChoice:
-      return tagged("choice", "values", describe_all(node.children));
+      return describe_options("choice", node);
     case NodeKind::kGrid:
-      return tagged("grid", "values", describe_all(node.children));
+      return describe_options("grid", node);
     case NodeKind::kFunction:
       return tagged("function");
     case NodeKind::kMap:

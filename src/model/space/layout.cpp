@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/real_number.h"
 #include "base/values.h"
 
 namespace tunewright {
@@ -31,7 +32,10 @@ Space with_fields(const Space& space) {
 void append_stable(std::string& out, const Value& value) {
   if (value.is_map()) {
     for (const Entry& entry : value.as_map()) {
-      append_stable(out.append(entry.key).append("="), entry.value);
+      // Some objects have no fingerprint that is the same in every process.
+      if (entry.key != "fingerprints" || !value.as_map().contains("$")) {
+        append_stable(out.append(entry.key).append("="), entry.value);
+      }
     }
   } else if (value.is_list()) {
     for (const Value& item : value.as_list().items) {
@@ -180,13 +184,15 @@ class Layout::Compiler {
     for (const Value& value : values) {
       const std::size_t before = coordinates.size();
       if (stepped && node.range.contains(value)) {
-        const double nearest = node.range.nearest(value.as_double());
-        if (node.range.value(nearest).as_double() == value.as_double()) {
+        const double nearest = node.range.coordinate_of(value);
+        if (node.range.value(nearest).number() == real_number(value)) {
           coordinates.push_back(nearest);
         }
       }
+      // Objects that look alike, as all lambdas do, are told apart if the value is one of them.
+      const bool is_exact = value.is_opaque() && find_option(governor.space, value, Fit::kExact);
       for (std::size_t option = 0; option < node.children.size(); ++option) {
-        if (fits(node.children[option], value, Fit::kPartial)) {
+        if (fits(node.children[option], value, is_exact ? Fit::kExact : Fit::kPartial)) {
           coordinates.push_back(static_cast<double>(option));
         }
       }

@@ -65,7 +65,7 @@ class Locator {
     const Range& range = slot.space.node().range;
     const bool inside = range.contains(value);
     preset_.point[slot.parameter] =
-        inside ? range.nearest(value.as_double()) : value.number().value_or(kUnknown);
+        inside ? range.coordinate_of(value) : value.number().value_or(kUnknown);
     preset_.inside &= inside;
     keep(slot, value);
   }

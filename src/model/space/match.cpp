@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/real_number.h"
 #include "model/space/node.h"
 
 namespace tunewright {
@@ -23,14 +24,12 @@ const Value* find_item(const List& list, std::string_view path) {
   return find_path(list.items[index], rest_after(path, digits.size()));
 }
 
-bool is_number(const Value& value) { return value.is_int() || value.is_float(); }
-
 bool constant_fits(const Value& constant, const Value& value, Fit fit) {
   if (fit == Fit::kExact) {
     return constant == value;
   }
   if (constant.type() != value.type()) {
-    return is_number(constant) && is_number(value) && constant.as_double() == value.as_double();
+    return real_number(constant) && real_number(constant) == real_number(value);
   }
   if (constant.is_opaque()) {
     return constant == value ||
@@ -66,6 +65,17 @@ bool map_fits(const Space::Node& node, const Map& map, Fit fit) {
     ++child;
   }
   return matched == map.size();
+}
+
+// Different objects can have one text, as all lambdas do. A value of that text may be any of them.
+bool is_ambiguous(const std::vector<Space>& options, std::size_t first, const Value& value,
+                  Fit fit) {
+  const Value& found = options[first].node().value;
+  return fit != Fit::kExact && found.is_opaque() &&
+         std::ranges::any_of(options, [&](const Space& option) {
+           const Value& other = option.node().value;
+           return other.is_opaque() && other != found && fits(option, value, fit);
+         });
 }
 
 }  // namespace
@@ -139,11 +149,16 @@ std::optional<std::size_t> find_option(const Space& space, const Value& value, F
   for (const Fit fit : {Fit::kExact, Fit::kLoose, Fit::kPartial}) {
     for (std::size_t index = 0; fit <= worst && index < options.size(); ++index) {
       if (fits(options[index], value, fit)) {
-        return index;
+        return is_ambiguous(options, index, value, fit) ? std::nullopt : std::optional(index);
       }
     }
   }
   return std::nullopt;
+}
+
+bool has_object_key(const Map& map) {
+  return std::ranges::any_of(
+      map, [](const Entry& entry) { return entry.typed_key && entry.typed_key->is_opaque(); });
 }
 
 std::string stable_text(const Opaque& object) {

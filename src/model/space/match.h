@@ -33,5 +33,7 @@ std::optional<std::size_t> find_option(const Space& space, const Value& value, F
 
 // An opaque value's text without memory addresses.
 std::string stable_text(const Opaque& object);
+// Whether a key is an opaque value, which is how Python's mappings keep their type.
+bool has_object_key(const Map& map);
 
 }  // namespace tunewright

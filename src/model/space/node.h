@@ -21,6 +21,7 @@ struct Space::Node {
 
   Kind kind = Kind::kConstant;
   // A constant's value; a map's keys or a list's places, holding nulls; a condition's values.
+  // For options that hold objects, it may list a hash of each; see ObjectReplacements.
   Value value;
   // Fields, items or options, or the one space that a condition guards.
   std::vector<Space> children;

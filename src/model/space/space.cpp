@@ -41,7 +41,8 @@ Space make_sequence(std::vector<Space> items, bool is_tuple) {
 
 Space make_integers(Shape shape, std::int64_t lower, std::int64_t upper,
                     std::optional<double> q = std::nullopt) {
-  return make_range({shape, static_cast<double>(lower), static_cast<double>(upper), q});
+  return make_range(
+      {shape, static_cast<double>(lower), static_cast<double>(upper), q, lower, upper});
 }
 
 Space with_child(const Space& space, std::size_t index, const Space& child) {
@@ -136,7 +137,7 @@ Space Space::when(std::string parent, std::vector<Value> values) const {
 Value Space::draw(std::uint64_t seed) const {
   Rng rng(seed, 0);
   if (is_range()) {
-    return node_->range.value(node_->range.draw(rng));
+    return node_->range.value(node_->range.draw(rng), rng);
   }
   const Layout layout(*this);
   return layout.build(layout.draw(rng), rng).value;
@@ -152,7 +153,7 @@ Value Space::clamp(double number) const {
   if (!is_range() || std::isnan(number)) {
     throw InvalidArgument("only a number can be clamped, and only to a range of numbers");
   }
-  return node_->range.value(node_->range.nearest(number));
+  return node_->range.value(node_->range.coordinate_of(number));
 }
 
 Space uniform(double lower, double upper) { return make_range({Shape::kUniform, lower, upper}); }

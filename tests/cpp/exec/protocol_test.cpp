@@ -55,7 +55,8 @@ std::vector<Message> one_of_each() {
           Expire{true},
           Release{},
           command::Kill{},
-          Exited{3, 9, 1.25, true, "error"}};
+          Exited{3, 9, 1.25, true, "error"},
+          event::Notice{"edited"}};
 }
 
 Value nested(std::size_t depth) {

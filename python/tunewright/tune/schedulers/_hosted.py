@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tunewright._engine import TrialView
+from tunewright._mappings import items_of
 from tunewright.tune._policy_state import PolicyState, RunView
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._builtin import DECISIONS, BuiltinScheduler
@@ -22,8 +23,8 @@ def layers_of(scheduler: Any) -> list[Any]:
 
 def _add_flat(result: dict[str, Any], prefix: str, config: Mapping[Any, Any]) -> None:
     for key, value in config.items():
-        if isinstance(value, dict):
-            _add_flat(result, f"{prefix}/{key}", value)
+        if (items := items_of(value)) is not None:
+            _add_flat(result, f"{prefix}/{key}", items)
         else:
             result[f"{prefix}/{key}"] = value
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import pickle
 from typing import Any
 
 from tunewright import _engine
+from tunewright import _pickling
 from tunewright.tune._policy_state import adopt_state, state_of
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import Roster, port_for
@@ -77,7 +77,7 @@ class TrialScheduler:
     def restore(self, checkpoint_path: str) -> None:
         """Loads the state that `save` wrote. The file is a pickle, so trust its source."""
         with open(checkpoint_path, "rb") as stream:
-            adopt_state(self, pickle.load(stream))
+            adopt_state(self, _pickling.load(stream))
 
 
 class FIFOScheduler(TrialScheduler):

@@ -6,10 +6,12 @@ functions are computed on first access.
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tunewright import _engine
+from tunewright._mappings import plain_key
 from tunewright._objects import accepts
 
 
@@ -25,6 +27,11 @@ class _Attributes:
 
 class SettledMap(_Attributes, dict[Any, Any]):
     """A part of the config in which every value is known."""
+
+
+class _SettledOrderedMap(_Attributes, OrderedDict[Any, Any]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OrderedDict, (list(self.items()),)
 
 
 class _SettledRoot(SettledMap):
@@ -82,12 +89,14 @@ def _read(config: _engine.PartialConfig, path: str) -> Any:
         return _settled(config.at(path))
     if isinstance(outline, int):
         return _LazyList(config, prefix, outline)
-    return _LazyMap(config, prefix, outline)
+    return _LazyMap(config, prefix, [plain_key(key) for key in outline])
 
 
 def _settled(value: Any) -> Any:
     if type(value) is dict:
         return SettledMap({key: _settled(item) for key, item in value.items()})
+    if type(value) is OrderedDict:
+        return _SettledOrderedMap({key: _settled(item) for key, item in value.items()})
     if type(value) in (list, tuple):
         return type(value)(map(_settled, value))
     return value

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+from collections.abc import Mapping
 from typing import Any
 
 from tunewright import _engine
+from tunewright._mappings import items_of
 from tunewright.tune.search._native import NativeSearcher
-from tunewright.tune.search._space import as_domain, has_domains, leaves, to_space
+from tunewright.tune.search._space import as_domain, has_domains, leaves, to_space, typed_like
 from tunewright.tune.search._task import Objectives, Task
 from tunewright.tune.search.sample import Domain
 from tunewright.tune.search.searcher import Searcher
@@ -79,7 +81,7 @@ class SearcherAdapter:
             return None
         if isinstance(answer, str) and answer == Searcher.FINISHED:
             return ""
-        if not isinstance(answer, dict):
+        if not isinstance(answer, Mapping):
             raise TypeError(
                 f"{name}.suggest() must return a dict, None or Searcher.FINISHED, not {answer!r}"
             )
@@ -87,7 +89,7 @@ class SearcherAdapter:
             if not _reaches(answer, path):
                 key = "/".join(map(str, path))
                 raise ValueError(f"{name}.suggest() gave no value for '{key}' of the search space")
-        return _changes(answer, self._task.param_space)
+        return _changes(dict(answer), self._task.param_space)
 
     def on_result(self, trial_id: str, result: dict[str, Any]) -> None:
         self._searcher.on_trial_result(trial_id, result)
@@ -154,8 +156,13 @@ def _constants_of(space: dict[Any, Any]) -> dict[Any, Any]:
     for key, value in space.items():
         if not has_domains(value):
             constants[key] = value
-        elif isinstance(value, dict) and as_domain(value) is None:
-            constants[key] = _constants_of(value)
+        elif (items := items_of(value)) is not None and as_domain(value) is None:
+            group = _constants_of(items)
+            if type(value) is not dict:
+                # Every suggestion fills these keys in, so one of them can carry the type.
+                always = {k: None for k, v in items.items() if not getattr(v, "_condition", None)}
+                group = typed_like(value, always | group)
+            constants[key] = group
     return constants
 
 

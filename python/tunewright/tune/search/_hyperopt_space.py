@@ -29,7 +29,7 @@ def to_graph(part: Any, label: str) -> Any:
         if span.low == span.high:
             return pyll.Literal(span.snap(span.low))
         return pyll.scope.call(span.snap, [_unrounded(span, label)])
-    if isinstance(part, dict) and (type(part) is dict or _is_searched(part)):
+    if isinstance(part, Mapping) and (type(part) is dict or _is_searched(part)):
         prefix = f"{label}/" if label else ""
         pairs = [(key, to_graph(item, f"{prefix}{key}")) for key, item in part.items()]
         return pyll.scope.call(dict, [[(pyll.Literal(key), item) for key, item in pairs]])

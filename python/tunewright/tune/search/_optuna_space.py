@@ -93,8 +93,8 @@ def _is_optuna_distribution(part: Any) -> bool:
 
 def _parts_of(container: Any) -> dict[Any, Any] | None:
     """The items of a container that may hold something to search."""
-    if isinstance(container, dict):
-        return container if type(container) is dict or has_domains(container) else None
+    if isinstance(container, Mapping):
+        return dict(container) if type(container) is dict or has_domains(container) else None
     is_searched = isinstance(container, (list, tuple)) and has_domains(container)
     return dict(enumerate(container)) if is_searched else None
 
@@ -113,7 +113,7 @@ def _draw(part: Any, name: str, trial: Any) -> Any:
     if (parts := _parts_of(part)) is None:
         return part
     items = {key: _draw(item, f"{name}/{key}", trial) for key, item in parts.items()}
-    if isinstance(part, dict):
+    if isinstance(part, Mapping):
         return items
     return tuple(items.values()) if isinstance(part, tuple) else list(items.values())
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tunewright import _engine
@@ -86,7 +86,7 @@ def flat_keys(param_space: Any) -> list[str]:
 def _flat_key(space: Any, path: tuple[Any, ...]) -> str:
     keys = []
     for key in path:
-        if not isinstance(space, dict):
+        if not isinstance(space, Mapping):
             break
         keys.append(str(key))
         space = space[key]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import random
 import types
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from tunewright import _engine
-from tunewright._objects import accepts
+from tunewright import _engine, _pickling
+from tunewright._mappings import from_group, items_of, with_type
+from tunewright._objects import accepts, plain_scalar
 from tunewright.tune.search import sample
 from tunewright.tune.search._config_view import SettledMap, view_of
 
@@ -33,11 +35,11 @@ def as_domain(value: Any) -> sample.Domain | None:
     """The domain that a value stands for, or None for a constant or a container."""
     if isinstance(value, sample.Domain):
         return value
-    if isinstance(value, dict) and len(value) == 1:
-        if "grid_search" in value:
-            return _grid_of(value["grid_search"])
-        if isinstance(value.get("eval"), str):
-            return sample.Function(_evaluator_of(value["eval"]))
+    if isinstance(value, Mapping) and len(items := items_of(value) or {}) == 1:
+        if "grid_search" in items:
+            return _grid_of(items["grid_search"])
+        if isinstance(items.get("eval"), str):
+            return sample.Function(_evaluator_of(items["eval"]))
     if isinstance(value, types.FunctionType):
         code = value.__code__
         if code.co_argcount == 1 and code.co_varnames[0] == "spec":
@@ -50,9 +52,9 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     domain = as_domain(value) if path else None
     if domain is not None:
         yield path, domain
-    elif isinstance(value, dict) and (value or not path):
+    elif (items := items_of(value)) is not None and (items or not path):
         _check_depth(len(path))
-        for key, item in value.items():
+        for key, item in items.items():
             yield from leaves(item, (*path, key))
     elif isinstance(value, (list, tuple)) and has_domains(value):
         for index, item in enumerate(value):
@@ -68,10 +70,20 @@ def has_domains(value: Any, depth: int = 0) -> bool:
     if as_domain(value) is not None:
         return True
     _check_depth(depth)
-    items = value.values() if isinstance(value, dict) else value
-    return isinstance(value, (dict, list, tuple)) and any(
-        has_domains(item, depth + 1) for item in items
-    )
+    items = value if isinstance(value, (list, tuple)) else (items_of(value) or {}).values()
+    return any(has_domains(item, depth + 1) for item in items)
+
+
+def typed_like(mapping: Any, items: dict[Any, Any]) -> dict[Any, Any]:
+    """Items for the engine, which come back in the type of `mapping`. That may hold domains."""
+    if type(mapping) in (dict, SettledMap):
+        return items
+    # A conditional key may be absent from a config, so it cannot carry the type.
+    conditions = {key: getattr(part, "_condition", None) for key, part in mapping.items()}
+    carriers = [key for key in items if not conditions.get(key)]
+    if not carriers:
+        return items
+    return with_type(items, carriers[0], mapping, omit=lambda part: isinstance(part, sample.Domain))
 
 
 def copy_containers(value: Any, depth: int = 0) -> Any:
@@ -89,8 +101,13 @@ def merge(base: dict[Any, Any], changes: Mapping[Any, Any]) -> dict[Any, Any]:
     merged = dict(base)
     for key, value in changes.items():
         old = merged.get(key)
-        nested = all(type(each) is dict and as_domain(each) is None for each in (old, value))
-        merged[key] = merge(base[key], value) if nested else value
+        own, new = items_of(old), items_of(value)
+        if own is None or new is None or (as_domain(old), as_domain(value)) != (None, None):
+            merged[key] = value
+        elif type(old) is dict:
+            merged[key] = merge(own, new)
+        else:
+            merged[key] = from_group(typed_like(old, merge(own, new)))
     return merged
 
 
@@ -126,6 +143,21 @@ def _evaluator_of(expression: str) -> Callable[[Any], Any]:
     return evaluate
 
 
+def _fingerprints_of(choice: sample.Categorical) -> list[str | None] | None:
+    """By these a resume recognises the options that hold objects. None if no option does."""
+    fingerprints = [
+        _pickling.fingerprint(option, max_bytes=math.inf) if _holds_objects(option) else None
+        for option in choice.categories
+    ]
+    return fingerprints if any(fingerprints) else None
+
+
+def _holds_objects(value: Any) -> bool:
+    if type(value) in (dict, list, tuple):
+        return any(map(_holds_objects, value.values() if type(value) is dict else value))
+    return type(plain_scalar(value)) not in _SCALARS and as_domain(value) is None
+
+
 def _is_native(domain: sample.Domain) -> bool:
     """Whether the engine can draw from the domain, as no subclass overrides `sample`."""
     sampler = domain.get_sampler()
@@ -154,10 +186,10 @@ class _SpaceEncoder:
             return {"$": "when", "parent": parent, "values": list(values), "space": plain}
         # An instance of a container subclass is kept as it is, unless it holds domains.
         if type(value) not in (dict, SettledMap, list, tuple) and not has_domains(value):
-            return value
-        if isinstance(value, dict):
-            fields = {key: self.describe(item, depth + 1) for key, item in value.items()}
-            return {"$": "map", "fields": fields} if "$" in fields else fields
+            return {"$": "constant", "value": value} if isinstance(value, Mapping) else value
+        if (parts := items_of(value)) is not None:
+            fields = typed_like(value, {k: self.describe(v, depth + 1) for k, v in parts.items()})
+            return {"$": "map", "fields": fields} if "$" in parts else fields
         items = [self.describe(item, depth + 1) for item in value]
         return tuple(items) if isinstance(value, tuple) else items
 
@@ -167,7 +199,8 @@ class _SpaceEncoder:
                 return domain._describe(domain.get_sampler())
             if isinstance(domain, sample.Categorical):
                 options = [self.describe(option, depth + 1) for option in domain.categories]
-                return {"$": "grid" if domain.is_grid() else "choice", "values": options}
+                kind = "grid" if domain.is_grid() else "choice"
+                return {"$": kind, "values": options, "fingerprints": _fingerprints_of(domain)}
             if isinstance(domain, sample.Function):
                 return self._describe_function(domain.func)
         return self._describe_function(domain.sample)

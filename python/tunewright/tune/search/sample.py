@@ -164,7 +164,10 @@ class _Range(Domain):
         if isinstance(sampler, Normal):
             return {"$": "randn", "mean": float(sampler.mean), "sd": float(sampler.sd)}
         name = self._names[isinstance(sampler, LogUniform)]
-        return {"$": name, "lower": float(self.lower), "upper": float(self.upper)}
+        return {"$": name, "lower": self._bound(self.lower), "upper": self._bound(self.upper)}
+
+    def _bound(self, number: Any) -> float:
+        return float(number)
 
     def _check(self) -> None:
         _engine.Space(self._describe(self.get_sampler()))
@@ -201,6 +204,11 @@ class Integer(_Range):
 
     def cast(self, value: Any) -> int:
         return int(value)
+
+    def _bound(self, number: Any) -> float:
+        # A float would round a bound beyond 2**53.
+        is_whole = abs(float(number)) <= 2**63 and number == int(number)
+        return int(number) if is_whole and -(2**63) <= int(number) < 2**63 else float(number)
 
 
 class Categorical(Domain):

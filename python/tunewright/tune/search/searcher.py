@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import glob
 import os
-import pickle
 from collections.abc import Sequence
 from typing import Any
+
+from tunewright import _pickling
 
 _NO_VALUE = object()
 
@@ -119,7 +120,7 @@ class Searcher:
     def restore(self, checkpoint_path: str) -> None:
         """The inverse of `save`."""
         with open(checkpoint_path, "rb") as file:
-            self.set_state(pickle.load(file))
+            self.set_state(_pickling.load(file))
 
     def save_to_dir(self, checkpoint_dir: str, session_str: str = "default") -> None:
         """Saves into a folder, replacing the earlier file only once the new one is whole."""
