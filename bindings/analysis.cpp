@@ -196,6 +196,19 @@ void bind_analysis(nb::module_& module) {
         return columns_of([&] { return std::move(table); });
       },
       "rows"_a);
+  module.def(
+      "write_settings",
+      [](const Path& directory, const nb::bytes& pickled) {
+        write_python_settings(directory, {pickled.c_str(), pickled.size()});
+      },
+      "directory"_a, "pickled"_a);
+  module.def(
+      "read_settings",
+      [](const Path& path) {
+        const std::optional<std::string> pickled = read_python_settings(path);
+        return pickled ? std::optional(nb::bytes(pickled->data(), pickled->size())) : std::nullopt;
+      },
+      "path"_a);
   module.def("has_store", &is_experiment, "directory"_a);
   nb::class_<Experiment> experiment(module, "ExperimentReader");
   bind_contents(experiment);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nanobind/stl/map.h>
 
+#include "analysis/integrity.h"
 #include "base/codec.h"
 #include "base/values.h"
 #include "model/space/match.h"
@@ -129,6 +130,7 @@ nb::object from_opaque(const Opaque& object, Unloadable unloadable) {
   if (object.live) {
     return *static_cast<const nb::object*>(object.live.get());
   }
+  require_intact(object);
   const nb::bytes payload(object.payload.data(), object.payload.size());
   const nb::object file = nb::steal(PyUnicode_DecodeFSDefault(object.file.c_str()));
   return unloadable == Unloadable::kRaise

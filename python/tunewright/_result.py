@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +58,8 @@ class Result:
     def from_path(cls, path: str | os.PathLike[str], storage_filesystem: Any = None) -> Result:
         """The result of the trial whose directory this is.
 
-        Outside its experiment's directory, it is read from the trial's log files.
+        Outside its experiment's directory, or if the store is damaged, it is read
+        from the trial's log files.
         """
         directory = locate(path, storage_filesystem)
         if not isinstance(directory, str):
@@ -65,7 +67,14 @@ class Result:
             if (number := run.reader.find(os.path.basename(directory.path))) is None:
                 raise RuntimeError(f"{directory.name} is not a trial's directory.")
             return StoredResult(run, number)
-        if found := _engine.ExperimentReader.of_trial(directory):
+        try:
+            found = _engine.ExperimentReader.of_trial(directory)
+        except OSError as error:
+            if not has_trial_files(directory):
+                raise
+            warnings.warn(f"The result is read from the trial's log files: {error}", stacklevel=2)
+            found = None
+        if found:
             return StoredResult(StoredRun(found[0]), found[1])
         if has_trial_files(directory):
             return _read_trial_files(directory)

@@ -97,6 +97,7 @@ class Experiment::Impl {
  public:
   explicit Impl(JournalReader source)
       : directory(layout::experiment_of(source.file())), reader(std::move(source)) {
+    reader.require_complete();
     refresh();
   }
 
@@ -187,14 +188,7 @@ Experiment& Experiment::operator=(Experiment&&) noexcept = default;
 
 std::optional<std::pair<Experiment, TrialId>> Experiment::of_trial(const Path& trial_directory) {
   const Path folder = layout::normalise(trial_directory);
-  const Path directory = folder.parent_path();
-  std::vector<Path> stores;
-  for (const std::int64_t run : layout::archived_runs(directory)) {
-    stores.push_back(layout::archive_file(directory, run));
-  }
-  if (Store::exists(directory)) {
-    stores.push_back(layout::store_file(directory));
-  }
+  std::vector<Path> stores = layout::stores_in(folder.parent_path());
   for (; !stores.empty(); stores.pop_back()) {
     Experiment experiment(stores.back());
     if (const std::optional<TrialId> number = experiment.find(folder.filename().native())) {

@@ -7,6 +7,7 @@
 #include "store/layout.h"
 #include "store/remote/manifest.h"
 #include "store/remote/python_store.h"
+#include "store/side_files.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -27,6 +28,17 @@ OpenedPlace open_place(const std::string& place) {
   }
   return {store,
           {new Experiment(folder->path()), [folder](const Experiment* copy) { delete copy; }}};
+}
+
+void write_python_settings(const std::filesystem::path& directory, std::string bytes) {
+  write_side_file(layout::store_file(directory), layout::kPythonSettingsName, std::move(bytes));
+}
+
+std::optional<std::string> read_python_settings(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const bool is_file = std::filesystem::is_regular_file(path, ignored);
+  return read_side_file(is_file ? layout::find_store(path) : layout::store_file(path),
+                        layout::kPythonSettingsName);
 }
 
 bool is_experiment(const std::filesystem::path& directory) { return Store::exists(directory); }

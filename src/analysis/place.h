@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "analysis/experiment.h"
@@ -20,6 +21,11 @@ struct OpenedPlace {
 
 // Throws StorageError if there is no experiment.
 OpenedPlace open_place(const std::string& place);
+
+// The pickled settings that Python keeps with a run. `path` is as for Experiment, but the store
+// need not exist yet. Reading gives nothing if there are none, and throws StorageError for damage.
+void write_python_settings(const std::filesystem::path& directory, std::string bytes);
+std::optional<std::string> read_python_settings(const std::filesystem::path& path);
 
 // Whether the directory holds an experiment's store. Never throws.
 bool is_experiment(const std::filesystem::path& directory);

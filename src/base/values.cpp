@@ -2,7 +2,6 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/checksum.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -102,12 +102,10 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
 
 std::shared_ptr<const Opaque> make_opaque(std::string text, std::string payload,
                                           std::shared_ptr<void> live) {
-  const XXH128_hash_t hash = XXH3_128bits(payload.data(), payload.size());
-  return std::make_shared<const Opaque>(
-      Opaque{.text = std::move(text),
-             .digest = fmt::format("{:016x}{:016x}", hash.high64, hash.low64),
-             .payload = std::move(payload),
-             .live = std::move(live)});
+  return std::make_shared<const Opaque>(Opaque{.text = std::move(text),
+                                               .digest = digest_of(payload),
+                                               .payload = std::move(payload),
+                                               .live = std::move(live)});
 }
 
 Entry make_entry(Value key, Value value) {

@@ -16,6 +16,7 @@ Subcommand trials_subcommand();
 Subcommand best_subcommand();
 Subcommand logs_subcommand();
 Subcommand export_subcommand();
+Subcommand check_subcommand();
 Subcommand ui_subcommand();
 Subcommand report_subcommand();
 Subcommand completion_subcommand();

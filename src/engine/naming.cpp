@@ -7,6 +7,7 @@
 
 #include "base/values.h"
 #include "model/tags.h"
+#include "model/trial_id.h"
 
 namespace tunewright {
 namespace {
@@ -46,13 +47,7 @@ std::string tag_of(TrialId index, const Map& shown) {
 }  // namespace
 
 std::string trial_id(const Settings& settings, TrialId number, bool is_adaptive) {
-  if (!is_adaptive) {
-    return fmt::format("{:05x}_{:05}", settings.run_id & 0xFFFFFU, number);
-  }
-  // Multiplying by an odd number permutes the 32-bit words, so no two trials share an id.
-  constexpr std::uint64_t kOdd = 0x9E3779B1U;
-  return fmt::format("{:08x}", static_cast<std::uint32_t>(
-                                   settings.run_id + (static_cast<std::uint64_t>(number) * kOdd)));
+  return make_trial_id(settings.run_id, number, is_adaptive);
 }
 
 TrialPlan plan_trial(const Settings& settings, TrialId number, bool is_adaptive, Proposal proposal,

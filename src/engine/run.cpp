@@ -147,6 +147,7 @@ void Run::begin() {
     observer->on_begin(*controller_);
   }
   if (store_) {
+    std::ranges::copy(store_->warnings(), std::back_inserter(controller_->step().warnings));
     store_->set_definition(options_.definition);
     storage_ = local_checkpoint_storage(options_.directory);
     recorder_ = std::make_unique<Recorder>(

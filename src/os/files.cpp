@@ -75,9 +75,9 @@ void Folder::write(const std::string& name, std::string_view bytes) const {
   put(name, bytes, O_TRUNC, Sync::kNo);
 }
 
-void Folder::replace(const std::string& name, std::string_view bytes, Sync sync) const {
-  // One hidden name per directory: a kill leaves at most one, which the next call takes over.
-  const std::string draft = name.substr(0, name.rfind('/') + 1) + ".tunewright-draft";
+void Folder::replace(const std::string& name, std::string_view bytes, Sync sync,
+                     const std::string& draft_name) const {
+  const std::string draft = name.substr(0, name.rfind('/') + 1) + draft_name;
   const int folder = descriptor_.get();
   try {
     put(draft, bytes, O_TRUNC, sync);
@@ -119,6 +119,19 @@ std::filesystem::path make_unique_directory(const std::filesystem::path& parent,
     fail("create a folder in", parent, errno);
   }
   return name;
+}
+
+void set_aside(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path aside;
+  for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside, error)); ++number) {
+    aside = path.parent_path() / fmt::format("replaced-{}-{}", number, path.filename().native());
+  }
+  fs::rename(path, aside, error);
+  if (error) {
+    fail("set aside", path, error.value());
+  }
 }
 
 void sync_directory(const std::filesystem::path& path) {

@@ -32,8 +32,10 @@ class Folder {
   // Each creates the file if it is missing.
   void append(const std::string& name, std::string_view bytes) const;
   void write(const std::string& name, std::string_view bytes) const;
-  // Like write, but readers see the old content or the new, never a part.
-  void replace(const std::string& name, std::string_view bytes, Sync sync = Sync::kNo) const;
+  // Like write, but readers see the old content or the new, never a part. A kill may leave the
+  // draft beside the file, and the next call with that draft's name takes it over.
+  void replace(const std::string& name, std::string_view bytes, Sync sync = Sync::kNo,
+               const std::string& draft_name = ".tunewright-draft") const;
 
  private:
   void put(const std::string& name, std::string_view bytes, int flags, Sync sync) const;
@@ -46,6 +48,8 @@ void make_directories(const std::filesystem::path& path);
 // A new directory in `parent`, whose name starts with `prefix`.
 std::filesystem::path make_unique_directory(const std::filesystem::path& parent,
                                             std::string_view prefix);
+// Renames a file or folder to replaced-<n>-<its name>, with the lowest number that is free.
+void set_aside(const std::filesystem::path& path);
 void sync_directory(const std::filesystem::path& path);
 // At most `limit` bytes from the start. Nothing if the file is missing.
 std::optional<std::string> read(const std::filesystem::path& path,

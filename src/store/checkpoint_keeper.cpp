@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/checksum.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
 
@@ -87,7 +88,7 @@ void CheckpointKeeper::write_intent_file() {
   }
   std::string packed;
   pack(packed, Value(std::move(folders)));
-  private_folder_.write(layout::kUnsettledName, packed);
+  private_folder_.write(layout::kUnsettledName, with_checksum(std::move(packed)));
 }
 
 void CheckpointKeeper::read_intent_file() {
@@ -96,13 +97,13 @@ void CheckpointKeeper::read_intent_file() {
     return;
   }
   try {
-    const Value folders = unpack(*packed);
+    const Value folders = unpack(without_checksum(*packed).value_or(""));
     for (const Value& folder : folders.as_list().items) {
       unsettled_.push_back(
           {folder.as_map()["owner"].as_int(), folder.as_map()["path"].as_string(), true});
     }
   } catch (const InvalidArgument&) {
-    // The writer died while writing the intent file, before it touched any folder.
+    // The file is damaged or of format 1, or its writer died within it. No folder is removed.
     unsettled_.clear();
   }
 }

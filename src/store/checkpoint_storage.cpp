@@ -24,19 +24,6 @@ void make_removable(const fs::path& folder) {
   }
 }
 
-// Whatever is in a checkpoint's way may be the user's own, so it is kept under another name.
-void set_aside(const fs::path& path) {
-  std::error_code error;
-  fs::path aside;
-  for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside, error)); ++number) {
-    aside = path.parent_path() / fmt::format("replaced-{}-{}", number, path.filename().native());
-  }
-  fs::rename(path, aside, error);
-  if (error) {
-    files::fail("make room for the checkpoint", path, error.value());
-  }
-}
-
 class LocalCheckpointStorage final : public CheckpointStorage {
  public:
   explicit LocalCheckpointStorage(fs::path experiment) : experiment_(std::move(experiment)) {}
@@ -48,7 +35,7 @@ class LocalCheckpointStorage final : public CheckpointStorage {
     fs::rename(source, target, error);
     if (error == std::errc::directory_not_empty || error == std::errc::file_exists ||
         error == std::errc::not_a_directory) {
-      set_aside(target);
+      files::set_aside(target);  // it may be the user's own
       fs::rename(source, target, error);
     }
     if (error) {

@@ -6,6 +6,7 @@
 
 #include "base/codec.h"
 #include "model/record_codec.h"
+#include "store/damage.h"
 #include "store/layout.h"
 #include "store/outline.h"
 #include "tunewright/error.h"
@@ -13,28 +14,9 @@
 namespace tunewright {
 namespace {
 
-constexpr std::int64_t kApplicationId = 0x54577274;  // "TWrt"
-
-// No table has a secondary index, so a report dirties one page. One trial's facts are found
-// through the `previous` links instead.
-constexpr const char* kSchema = R"(
-CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-CREATE TABLE journal (
-  sequence INTEGER PRIMARY KEY, trial INTEGER NOT NULL, previous INTEGER NOT NULL,
-  kind INTEGER NOT NULL, time REAL, body BLOB NOT NULL, result BLOB);
-CREATE TABLE trials (
-  number INTEGER PRIMARY KEY, last INTEGER NOT NULL, status INTEGER NOT NULL,
-  reason INTEGER NOT NULL, result BLOB NOT NULL, record BLOB NOT NULL);
-CREATE TABLE checkpoints (
-  owner INTEGER, number INTEGER, sequence INTEGER NOT NULL, PRIMARY KEY (owner, number))
-  WITHOUT ROWID;
-)";
-
-#define FACT_COLUMNS "journal.sequence, trial, kind, time, body, result"
-enum FactColumn : std::uint8_t { kSequence, kTrial, kKind, kTime, kBody, kResult };
-
-#define TRIAL_COLUMNS "number, last, status, reason, result, record"
-enum TrialColumn : std::uint8_t { kNumber, kLast, kStatus, kReason, kLastResult, kRecord };
+// The leading columns of the tables `journal` and `trials`.
+enum FactColumn : std::uint8_t { kSequence, kTrial };
+enum TrialColumn : std::uint8_t { kNumber, kLast, kStatus, kReason };
 
 template <typename Kind>
 std::int64_t kind_of() {
@@ -44,29 +26,48 @@ std::int64_t kind_of() {
 }  // namespace
 
 std::string Journal::blank_image(const Origin& origin) {
-  const sqlite::Database database(layout::kStoreName, std::string_view());
-  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
-                               kApplicationId, kStoreFormatVersion, kSchema));
+  const sqlite::Database database = empty_store();
   std::string packed;
   pack(packed, Map{{"run", origin.run}, {"time", origin.unix_time}, {"host", origin.host}});
-  database.run("INSERT INTO meta VALUES (?, ?)", meta::kOrigin, sqlite::Blob{packed});
+  MetaRow{meta::kOrigin, packed}.insert_into(database);
   return database.image();
 }
 
 Journal::Journal(sqlite::Database database)
     : database_(std::move(database)),
       object_path_(layout::object_folder(layout::experiment_of(database_.file()))) {
-  const std::string& file = database_.file().native();
   if (database_.integer("PRAGMA application_id") != kApplicationId) {
-    throw StorageError(fmt::format(
-        "{} is not a Tunewright store: it is the SQLite database of another program", file));
+    throw StorageError(
+        fmt::format("{} is not a Tunewright store: it is the SQLite database of another program",
+                    database_.file().native()));
   }
-  if (const auto version = database_.integer("PRAGMA user_version");
-      version > kStoreFormatVersion) {
+  format_version_ = database_.integer("PRAGMA user_version");
+  if (format_version_ > kStoreFormatVersion) {
     throw StorageError(fmt::format(
-        "{} has format version {}, and this Tunewright reads up to version {}: upgrade it", file,
-        version, kStoreFormatVersion));
+        "{} has format version {}, and this Tunewright reads up to version {}: upgrade it",
+        database_.file().native(), format_version_, kStoreFormatVersion));
   }
+  if (format_version_ < 1 ||
+      (format_version_ > 1 && !database_.is_in_memory() && !database_.has_page_checksums())) {
+    fail_damaged("its header is invalid");
+  }
+}
+
+void Journal::verify() const {
+  database_.verify();
+  if (database_.integer("SELECT count(*) FROM journal") != last_sequence()) {
+    fail_damaged("facts are missing from its journal");
+  }
+}
+
+// Page checksums do not cover a row while it is in the write-ahead log.
+template <typename Row>
+Row Journal::verified(const sqlite::Query& columns) const {
+  const Row row = Row::from(columns);
+  if (format_version_ > 1 && row.checksum() != columns.integer(Row::kColumns)) {
+    fail_damaged("a row fails its checksum");
+  }
+  return row;
 }
 
 template <typename Decode>
@@ -79,19 +80,17 @@ auto Journal::decoded(const Decode& decode) const {
 }
 
 void Journal::fail_damaged(std::string_view cause) const {
-  throw StorageError(fmt::format("{} is damaged: {}", database_.file().native(), cause));
+  throw DamageError(database_.file(), fmt::format("is damaged: {}", cause));
 }
 
 Value Journal::meta(std::string_view key) const {
-  auto row = database_.query("SELECT value FROM meta WHERE key = ?", key);
-  return row.next() ? decoded([&] { return unpack(row.blob(0), object_path_); }) : Value();
+  auto row = database_.query("SELECT * FROM meta WHERE key = ?", key);
+  return row.next() ? decoded([&] { return unpack(verified<MetaRow>(row).value, object_path_); })
+                    : Value();
 }
 
 Origin Journal::origin() const {
-  return decoded([&] {
-    const Map map = meta(meta::kOrigin).as_map();
-    return Origin{map["run"].as_int(), map["time"].as_int(), map["host"].as_string()};
-  });
+  return decoded([&] { return origin_in(meta(meta::kOrigin)); });
 }
 
 Map Journal::definition() const {
@@ -104,8 +103,9 @@ Sequence Journal::last_sequence() const {
 }
 
 double Journal::elapsed_s() const {
-  auto row = database_.query("SELECT time FROM journal ORDER BY sequence DESC LIMIT 1");
-  return std::max(row.next() ? row.real(0) : 0, meta(meta::kElapsed).number().value_or(0));
+  auto row = database_.query("SELECT * FROM journal ORDER BY sequence DESC LIMIT 1");
+  return std::max(row.next() ? verified<FactRow>(row).time : 0,
+                  meta(meta::kElapsed).number().value_or(0));
 }
 
 std::optional<fact::Stage> Journal::stage() const {
@@ -211,8 +211,7 @@ void Journal::update(TrialIndex& index) const {
   if (index.sequence == 0) {
     start_from_snapshot(index);
   }
-  auto rows =
-      database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence > ?", index.sequence);
+  auto rows = database_.query("SELECT * FROM journal WHERE sequence > ?", index.sequence);
   while (rows.next()) {
     const Sequence sequence = index.sequence = rows.integer(kSequence);
     const TrialId number = rows.integer(kTrial);
@@ -238,17 +237,7 @@ void Journal::update(TrialIndex& index) const {
 }
 
 Fact Journal::fact_in(const sqlite::Query& row) const {
-  return decoded([&] {
-    Fact fact = fact_from(static_cast<std::size_t>(row.integer(kKind)),
-                          unpack(row.blob(kBody), object_path_).as_map());
-    fact.trial = row.integer(kTrial);
-    fact.time = row.real(kTime);
-    if (auto* reported = std::get_if<fact::Reported>(&fact.what)) {
-      reported->result =
-          std::make_shared<const Map>(std::move(unpack(row.blob(kResult), object_path_).as_map()));
-    }
-    return fact;
-  });
+  return decoded([&] { return verified<FactRow>(row).decode(object_path_); });
 }
 
 void Journal::visit_rows(sqlite::Query&& rows, const FactVisitor& visit) const {
@@ -259,8 +248,7 @@ void Journal::visit_rows(sqlite::Query&& rows, const FactVisitor& visit) const {
 
 void Journal::visit_range(Sequence after, Sequence last, const FactVisitor& visit) const {
   visit_rows(
-      database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence > ? AND sequence <= ?",
-                      after, last),
+      database_.query("SELECT * FROM journal WHERE sequence > ? AND sequence <= ?", after, last),
       visit);
 }
 
@@ -268,7 +256,7 @@ void Journal::visit_trial(Sequence last, const FactVisitor& visit) const {
   visit_rows(database_.query("WITH RECURSIVE chain (link) AS (VALUES (?) UNION ALL"
                              "  SELECT previous FROM chain JOIN journal ON sequence = link"
                              "  WHERE previous < link) "
-                             "SELECT " FACT_COLUMNS " FROM journal WHERE sequence IN chain "
+                             "SELECT * FROM journal WHERE sequence IN chain "
                              "ORDER BY sequence",
                              last),
              visit);
@@ -280,36 +268,34 @@ void Journal::skim_trial(Sequence after, Sequence last, std::span<const std::str
       "WITH RECURSIVE chain (link) AS (VALUES (?2) UNION ALL"
       "  SELECT previous FROM chain JOIN journal ON sequence = link"
       "  WHERE previous < link AND previous > ?1) "
-      "SELECT " FACT_COLUMNS
-      " FROM journal WHERE sequence IN chain AND sequence > ?1 "
+      "SELECT * FROM journal WHERE sequence IN chain AND sequence > ?1 "
       "ORDER BY sequence",
       after, last);
   const std::int64_t reported = kind_of<fact::Reported>();
   while (rows.next()) {
-    if (rows.integer(kKind) != reported) {
-      visit(rows.integer(kSequence), fact_in(rows));
+    const auto row = verified<FactRow>(rows);
+    if (row.kind != reported) {
+      visit(row.sequence, decoded([&] { return row.decode(object_path_); }));
       continue;
     }
     auto result = std::make_shared<Map>();
     const double position = decoded([&] {
       for (const std::string& key : keys) {
-        if (const std::optional<double> number = peek_number(rows.blob(kResult), key)) {
+        if (const std::optional<double> number = peek_number(row.result, key)) {
           result->set(key, *number);
         }
       }
-      return peek_number(rows.blob(kBody), "position").value_or(0);
+      return peek_number(row.body, "position").value_or(0);
     });
-    visit(rows.integer(kSequence),
-          {rows.integer(kTrial), rows.real(kTime),
-           fact::Reported{.result = std::move(result),
-                          .position = static_cast<std::int64_t>(position)}});
+    visit(row.sequence, {row.trial, row.time,
+                         fact::Reported{.result = std::move(result),
+                                        .position = static_cast<std::int64_t>(position)}});
   }
 }
 
 void Journal::visit_logged(const FactVisitor& visit) const {
   if (!meta(meta::kHasLogs).is_null()) {
-    visit_rows(database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE kind = ?",
-                               kind_of<fact::Logged>()),
+    visit_rows(database_.query("SELECT * FROM journal WHERE kind = ?", kind_of<fact::Logged>()),
                visit);
   }
 }
@@ -317,24 +303,24 @@ void Journal::visit_logged(const FactVisitor& visit) const {
 void Journal::visit_reports(
     Sequence last,
     const std::function<void(TrialId, std::int64_t, std::string_view)>& visit) const {
-  auto rows = database_.query(
-      "SELECT trial, body, result FROM journal "
-      "WHERE sequence <= ? AND kind = ?",
-      last, kind_of<fact::Reported>());
+  auto rows = database_.query("SELECT * FROM journal WHERE sequence <= ? AND kind = ?", last,
+                              kind_of<fact::Reported>());
   decoded([&] {
     while (rows.next()) {
-      const auto position = peek_number(rows.blob(1), "position").value_or(0);
-      visit(rows.integer(0), static_cast<std::int64_t>(position), rows.blob(2));
+      const auto row = verified<FactRow>(rows);
+      const auto position = peek_number(row.body, "position").value_or(0);
+      visit(row.trial, static_cast<std::int64_t>(position), row.result);
     }
   });
 }
 
 void Journal::visit_last_results(
     const std::function<void(TrialId, Sequence, std::string_view)>& visit) const {
-  auto rows = database_.query("SELECT number, last, result FROM trials");
+  auto rows = database_.query("SELECT * FROM trials");
   decoded([&] {
     while (rows.next()) {
-      visit(rows.integer(0), rows.integer(1), rows.blob(2));
+      const auto row = verified<TrialRow>(rows);
+      visit(row.number, row.last, row.result);
     }
   });
 }
@@ -349,17 +335,11 @@ Outcome Journal::outcome_in(const sqlite::Query& row) const {
 }
 
 Trial Journal::trial_in(const sqlite::Query& row) const {
-  return decoded([&] {
-    Trial trial;
-    from_map(unpack(row.blob(kRecord), object_path_).as_map(), trial);
-    trial.last_result = std::make_shared<const Map>(
-        std::move(unpack(row.blob(kLastResult), object_path_).as_map()));
-    return trial;
-  });
+  return decoded([&] { return verified<TrialRow>(row).decode(object_path_); });
 }
 
 std::optional<TrackedTrial> Journal::finished(TrialId trial) const {
-  auto row = database_.query("SELECT " TRIAL_COLUMNS " FROM trials WHERE number = ?", trial);
+  auto row = database_.query("SELECT * FROM trials WHERE number = ?", trial);
   if (!row.next()) {
     return std::nullopt;
   }
@@ -368,8 +348,8 @@ std::optional<TrackedTrial> Journal::finished(TrialId trial) const {
 
 std::vector<Trial> Journal::finished(EndReason reason) const {
   std::vector<Trial> trials;
-  auto rows = database_.query("SELECT " TRIAL_COLUMNS " FROM trials WHERE reason = ?",
-                              static_cast<std::int64_t>(reason));
+  auto rows =
+      database_.query("SELECT * FROM trials WHERE reason = ?", static_cast<std::int64_t>(reason));
   while (rows.next()) {
     trials.push_back(trial_in(rows));
   }
@@ -386,16 +366,17 @@ Trial Journal::trial_at(TrialId trial, Sequence last) const {
 }
 
 Trial Journal::outline_at(TrialId trial, Sequence last) const {
-  if (auto row = database_.query("SELECT " TRIAL_COLUMNS " FROM trials WHERE number = ?", trial);
+  if (auto row = database_.query("SELECT * FROM trials WHERE number = ?", trial);
       row.next() && row.integer(kLast) == last) {
-    return decoded([&] { return outline_of(row.blob(kRecord), row.blob(kLastResult)); });
+    const auto packed = verified<TrialRow>(row);
+    return decoded([&] { return outline_of(packed.record, packed.result); });
   }
   return trial_at(trial, last);
 }
 
 std::vector<StoredCheckpoint> Journal::checkpoints(std::optional<TrialId> owner) const {
   std::vector<StoredCheckpoint> kept;
-  visit_rows(database_.query("SELECT " FACT_COLUMNS " FROM journal WHERE sequence IN"
+  visit_rows(database_.query("SELECT * FROM journal WHERE sequence IN"
                              "  (SELECT sequence FROM checkpoints WHERE owner BETWEEN ? AND ?) "
                              "ORDER BY sequence",
                              owner.value_or(kNoTrial), owner.value_or(INT64_MAX)),
@@ -405,6 +386,14 @@ std::vector<StoredCheckpoint> Journal::checkpoints(std::optional<TrialId> owner)
                }
              });
   return kept;
+}
+
+std::string Journal::checkpoint_listing(CheckpointKey key) const {
+  auto row = database_.query(
+      "SELECT * FROM journal WHERE sequence ="
+      "  (SELECT sequence FROM checkpoints WHERE owner = ? AND number = ?)",
+      key.owner, key.index);
+  return row.next() ? decoded([&] { return verified<FactRow>(row).listing(); }) : std::string();
 }
 
 }  // namespace tunewright

@@ -10,23 +10,11 @@
 #include <vector>
 
 #include "model/fact.h"
+#include "store/schema.h"
 #include "store/sqlite.h"
 #include "store/store.h"
 
 namespace tunewright {
-
-inline constexpr std::int64_t kStoreFormatVersion = 1;
-
-// The keys of the table `meta`.
-namespace meta {
-inline constexpr std::string_view kOrigin = "origin";
-inline constexpr std::string_view kDefinition = "definition";
-inline constexpr std::string_view kSnapshot = "snapshot";
-inline constexpr std::string_view kPolicies = "policies";
-inline constexpr std::string_view kElapsed = "elapsed";
-inline constexpr std::string_view kStage = "stage";
-inline constexpr std::string_view kHasLogs = "has_logs";
-}  // namespace meta
 
 // A trial and the sequence of its latest fact, where the chain of its `previous` links starts.
 struct TrackedTrial {
@@ -51,8 +39,8 @@ struct TrialIndex {
 
 using FactVisitor = std::function<void(Sequence, const Fact&)>;
 
-// The schema of a store and every query on it, for the writer and for readers. A reader makes the
-// calls that must agree within one transaction. A record that cannot be decoded is a StorageError.
+// Every query on a store, for the writer and for readers. A reader makes the calls that must agree
+// within one transaction. A row that fails its checksum or cannot be decoded is a DamageError.
 class Journal {
  public:
   // The bytes of a new store file.
@@ -63,6 +51,9 @@ class Journal {
 
   [[nodiscard]] const sqlite::Database& database() const { return database_; }
   [[nodiscard]] const std::string& object_path() const { return object_path_; }
+  [[nodiscard]] std::int64_t format_version() const { return format_version_; }
+  // Reads the whole file, and throws DamageError if a page is damaged or a fact is missing.
+  void verify() const;
 
   // Null if the key is absent.
   [[nodiscard]] Value meta(std::string_view key) const;
@@ -104,6 +95,8 @@ class Journal {
 
   // Oldest first: all that are kept, or those of one owner.
   [[nodiscard]] std::vector<StoredCheckpoint> checkpoints(std::optional<TrialId> owner) const;
+  // What list_checkpoint gave when a checkpoint that is still kept was saved, or empty.
+  [[nodiscard]] std::string checkpoint_listing(CheckpointKey key) const;
 
  private:
   struct SavedSnapshot {
@@ -114,6 +107,8 @@ class Journal {
 
   template <typename Decode>
   auto decoded(const Decode& decode) const;
+  template <typename Row>
+  Row verified(const sqlite::Query& columns) const;
   [[noreturn]] void fail_damaged(std::string_view cause) const;
   [[nodiscard]] SavedSnapshot saved_snapshot() const;
   [[nodiscard]] Fact fact_in(const sqlite::Query& row) const;
@@ -125,6 +120,7 @@ class Journal {
 
   sqlite::Database database_;
   std::string object_path_;
+  std::int64_t format_version_ = 0;
 };
 
 }  // namespace tunewright

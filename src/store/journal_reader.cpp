@@ -5,8 +5,10 @@
 #include <chrono>
 
 #include "os/files.h"
+#include "store/damage.h"
 #include "store/layout.h"
 #include "store/lock.h"
+#include "store/lost_facts.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -53,6 +55,26 @@ void JournalReader::read(const std::function<void(const Journal&)>& action) {
       fmt::format("cannot read {}: it changes faster than it can be read", file_.native()));
 }
 
+void JournalReader::require_complete() {
+  std::optional<LostFacts> lost;
+  // A loss must show twice, since a driver may have started or ended during the first comparison.
+  for (int comparison = 0; comparison < 2; ++comparison) {
+    if (!is_latest() || has_writer()) {
+      return;
+    }
+    if (lost) {
+      catch_up();
+    }
+    read([&](const Journal& journal) {
+      lost = find_lost_facts(journal, ComparedTrials::kUnfinished);
+    });
+    if (!lost || lost->is_expected) {
+      return;
+    }
+  }
+  throw DamageError(lost->error);
+}
+
 void JournalReader::catch_up() {
   if (isolation_ == Isolation::kChecked && validate() && version_.log_header &&
       isolation_ == Isolation::kChecked) {
@@ -81,14 +103,16 @@ void JournalReader::connect() {
   version_ = version_of(file_);
   // SQLite would take an empty file for a new database, and overlooks a cut in the last page.
   if (version_.file.inode != 0 && version_.file.size == 0) {
-    throw StorageError(fmt::format("{} is truncated: it is empty", file_.native()));
+    throw DamageError(file_, "is truncated: it is empty");
   }
-  const bool shares_memory =
-      version_.log_header && !is_on_network_ && files::is_readable(layout::shared_memory_of(file_));
+  // Without a driver, SQLite would rebuild the shared memory's file, and a reader changes nothing.
+  const bool shares_memory = version_.log_header && !is_on_network_ &&
+                             files::is_readable(layout::shared_memory_of(file_)) &&
+                             WriterLock::is_held(layout::experiment_of(file_));
   const Access unlocked = version_.log_header ? Access::kReadUnlocked : Access::kReadImmutable;
   Journal journal(sqlite::Database(file_, shares_memory ? Access::kRead : unlocked));
   if (!version_.log_header && version_.file.size < journal.database().size()) {
-    throw StorageError(fmt::format("{} is truncated: it ends within a page", file_.native()));
+    throw DamageError(file_, "is truncated: it ends within a page");
   }
   journal_.emplace(std::move(journal));
   if (shares_memory) {

@@ -26,6 +26,8 @@ class JournalReader {
   // Calls `action` on one consistent state of the store. It may be called several times, and only
   // the last call counts.
   void read(const std::function<void(const Journal&)>& action);
+  // Throws DamageError if the journal lacks facts that were committed: see lost_facts.h.
+  void require_complete();
   // Makes the next read see all that has been committed.
   void catch_up();
   // Whether a living driver has this store open.

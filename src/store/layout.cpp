@@ -55,6 +55,29 @@ std::vector<std::int64_t> archived_runs(const Path& experiment) {
   return runs;
 }
 
+std::vector<Path> stores_in(const Path& experiment) {
+  std::vector<Path> stores;
+  for (const std::int64_t run : archived_runs(experiment)) {
+    stores.push_back(archive_file(experiment, run));
+  }
+  if (is_file(store_file(experiment))) {
+    stores.push_back(store_file(experiment));
+  }
+  return stores;
+}
+
+std::int64_t run_of(const Path& store) {
+  const Path experiment = experiment_of(store);
+  std::int64_t next = 1;
+  for (const std::int64_t run : archived_runs(experiment)) {
+    if (store == archive_file(experiment, run)) {
+      return run;
+    }
+    next = run + 1;
+  }
+  return next;
+}
+
 Path normalise(const Path& path) {
   // ".." stays, since it means something else after a symbolic link.
   Path plain;
@@ -97,6 +120,10 @@ Path find_store(const Path& path) {
                                    experiment.native(), kPrivateFolder, kStoreName));
   }
   return store;
+}
+
+Path find_experiment(const Path& path) {
+  return stores_in(path).empty() ? experiment_of(find_store(path)) : normalise(path);
 }
 
 }  // namespace tunewright::layout

@@ -4,7 +4,8 @@
 
 #include <cerrno>
 
-#include "tunewright/error.h"
+#include "base/checksum.h"
+#include "store/damage.h"
 
 namespace tunewright {
 
@@ -17,7 +18,9 @@ void StoredObjects::keep(const Opaque& object) {
     files::make_directories(path_);
     folder_.emplace(path_);
   }
-  if (folder_->contains(object.digest)) {
+  // An object whose own file is missing cannot be copied from anywhere, and stays missing.
+  if (folder_->contains(object.digest) ||
+      (object.payload.empty() && path_ / object.digest == object.file)) {
     return;
   }
   // Synced, because an existing object file is never written again.
@@ -28,10 +31,22 @@ void StoredObjects::keep(const Opaque& object) {
   }
 }
 
+bool is_intact_object(const std::filesystem::path& file) {
+  const std::string name = file.filename();
+  return name.size() != digest_of({}).size() || digest_of_file(file).value_or(name) == name;
+}
+
+void verify_object(const std::filesystem::path& file) {
+  if (!is_intact_object(file)) {
+    throw DamageError(file, "is damaged: its content does not match its digest");
+  }
+}
+
 std::string payload_of(const Opaque& object) {
   if (!object.payload.empty() || object.file.empty()) {
     return object.payload;
   }
+  verify_object(object.file);
   std::optional<std::string> payload = files::read(object.file);
   if (!payload) {
     files::fail("read", object.file, ENOENT);

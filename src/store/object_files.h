@@ -21,7 +21,13 @@ class StoredObjects final : public ObjectFolder {
   std::optional<files::Folder> folder_;
 };
 
-// The serialised form, wherever it is. Throws StorageError if its file is gone.
+// Whether a file in the object folder has the content that its name promises. One that cannot be
+// opened, or is not named by a digest, counts as intact.
+bool is_intact_object(const std::filesystem::path& file);
+// Throws DamageError unless it is.
+void verify_object(const std::filesystem::path& file);
+
+// The serialised form, wherever it is. Throws StorageError if its file is gone or damaged.
 std::string payload_of(const Opaque& object);
 
 }  // namespace tunewright

@@ -8,7 +8,8 @@
 #include <new>
 #include <system_error>
 
-#include "tunewright/error.h"
+#include "store/damage.h"
+#include "store/page_checksums.h"
 
 namespace tunewright::sqlite {
 namespace {
@@ -38,15 +39,12 @@ std::string uri_of(const std::filesystem::path& file) {
   return uri;
 }
 
-std::string describe(int code, int error_number, const std::string& file, const char* message) {
+std::string describe(int code, int error_number, const std::string& file,
+                     const std::string& message) {
   const auto cause = [](int number) { return std::generic_category().message(number); };
   switch (code & 0xFF) {
     case SQLITE_FULL:
       return fmt::format("cannot write {}: {}", file, cause(ENOSPC));
-    case SQLITE_NOTADB:
-      return fmt::format("{} is not a Tunewright store: {}", file, message);
-    case SQLITE_CORRUPT:
-      return fmt::format("{} is truncated or damaged: {}", file, message);
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
       if (error_number != 0) {
@@ -122,16 +120,20 @@ Database::Database(std::filesystem::path file, Access access) : file_(std::move(
   const bool unlocked = access == Access::kWriteUnlocked || access == Access::kReadUnlocked;
   open(uri_of(file_) + (access == Access::kReadImmutable ? "?immutable=1" : ""),
        SQLITE_OPEN_URI | (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY),
-       unlocked ? "unix-none" : nullptr);
+       checksum_vfs(!unlocked));
   if (unlocked) {
     // In this mode SQLite keeps the log's index on the heap.
     execute("PRAGMA locking_mode = EXCLUSIVE");
   }
 }
 
-Database::Database(std::filesystem::path name, std::string_view image) : file_(std::move(name)) {
+Database::Database(std::filesystem::path name, std::string_view image)
+    : file_(std::move(name)), is_in_memory_(true) {
   open(":memory:", SQLITE_OPEN_READWRITE, nullptr);
   if (image.empty()) {
+    execute(fmt::format("PRAGMA page_size = {}", kPageSize));
+    int reserved = kPageChecksumSize;
+    check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved));
     return;
   }
   auto* copy = static_cast<char*>(sqlite3_malloc64(image.size()));
@@ -174,17 +176,23 @@ std::string Database::image() const {
   sqlite3_int64 size = 0;
   const std::unique_ptr<unsigned char, void (*)(void*)> bytes(
       sqlite3_serialize(handle_.get(), "main", &size, 0), sqlite3_free);
+  // SQLite gives zeros for a page that it cannot read, and no error.
+  check_pages();
   if (!bytes) {
     throw StorageError(fmt::format("cannot copy {} into memory", file_.native()));
   }
   std::string image(reinterpret_cast<const char*>(bytes.get()), static_cast<std::size_t>(size));
   set_journal_mode(image.data(), image.size(), 2);
+  write_page_checksums(image);
   return image;
 }
 
 void Database::copy_to(const std::filesystem::path& target) const {
   sqlite3* opened = nullptr;
-  int code = sqlite3_open(target.c_str(), &opened);
+  const std::string uri = uri_of(target) + (has_page_checksums() ? "?checksums=1" : "");
+  int code = sqlite3_open_v2(uri.c_str(), &opened,
+                             SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                             checksum_vfs(true));
   const std::unique_ptr<sqlite3, Close> copy(opened);
   if (code == SQLITE_OK) {
     code = sqlite3_exec(opened, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", nullptr,
@@ -195,11 +203,24 @@ void Database::copy_to(const std::filesystem::path& target) const {
     code = backup == nullptr ? sqlite3_errcode(opened) : sqlite3_backup_step(backup, -1);
     sqlite3_backup_finish(backup);
   }
+  check_pages();
   if (code != SQLITE_DONE) {
     throw StorageError(fmt::format("cannot copy {} to {}: {}", file_.native(), target.native(),
                                    sqlite3_errstr(code)));
   }
 }
+
+void Database::verify() const {
+  Query row = query("PRAGMA quick_check(1)");
+  const std::string_view verdict = row.next() ? row.blob(0) : "";
+  check_pages();
+  if (verdict != "ok") {
+    throw DamageError(file_,
+                      fmt::format("is damaged: {}", verdict.substr(verdict.rfind('\n') + 1)));
+  }
+}
+
+bool Database::has_page_checksums() const { return sqlite::has_page_checksums(handle_.get()); }
 
 void Database::checkpoint_on_close() const {
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
@@ -212,8 +233,22 @@ void Database::check(int code) const {
   // SQLite does not keep the cause of a failed commit; errno still has it then.
   const int latest = errno;
   const int kept = sqlite3_system_errno(handle_.get());
-  throw StorageError(
-      describe(code, kept != 0 ? kept : latest, file_.native(), sqlite3_errmsg(handle_.get())));
+  const std::string message = sqlite3_errmsg(handle_.get());
+  check_pages();
+  if ((code & 0xFF) == SQLITE_NOTADB) {
+    throw DamageError(file_, "is damaged, or is not a Tunewright store: " + message);
+  }
+  if ((code & 0xFF) == SQLITE_CORRUPT) {
+    throw DamageError(file_, "is truncated or damaged: " + message);
+  }
+  throw StorageError(describe(code, kept != 0 ? kept : latest, file_.native(), message));
+}
+
+void Database::check_pages() const {
+  if (const std::int64_t page = take_damaged_page(handle_.get()); page != 0) {
+    throw DamageError(file_,
+                      fmt::format("is truncated or damaged: page {} fails its checksum", page));
+  }
 }
 
 Transaction::Transaction(const Database& database) : database_(database) { database.run("BEGIN"); }

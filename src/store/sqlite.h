@@ -10,7 +10,8 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-// SQLite with owned handles and cached statements. Failures are StorageError. Not thread-safe.
+// SQLite with owned handles, cached statements and page checksums. Failures are StorageError. Not
+// thread-safe.
 namespace tunewright::sqlite {
 
 class Database;
@@ -93,6 +94,11 @@ class Database {
   [[nodiscard]] std::string image() const;
   // Writes a file with the same content, within the current transaction if there is one.
   void copy_to(const std::filesystem::path& target) const;
+  // Reads every page in use, and throws DamageError if one is damaged or the b-trees are.
+  void verify() const;
+  // Whether reads are verified. They never are in memory.
+  [[nodiscard]] bool has_page_checksums() const;
+  [[nodiscard]] bool is_in_memory() const { return is_in_memory_; }
   // Lets the last connection move the log into the file when it closes.
   void checkpoint_on_close() const;
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
@@ -106,8 +112,10 @@ class Database {
 
   void open(const std::string& uri, int flags, const char* vfs);
   void check(int code) const;
+  void check_pages() const;
 
   std::filesystem::path file_;
+  bool is_in_memory_ = false;
   std::unique_ptr<sqlite3, Close> handle_;
   mutable std::unordered_map<const char*, Statement> statements_;
 };

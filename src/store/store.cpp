@@ -9,10 +9,16 @@
 #include "model/record_codec.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "store/checkpoint_checksums.h"
+#include "store/commit_mark.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 #include "store/lock.h"
+#include "store/lost_facts.h"
 #include "store/object_files.h"
+#include "store/result_file.h"
+#include "store/side_files.h"
+#include "store/upgrade.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -20,7 +26,6 @@ namespace {
 
 using Access = sqlite::Database::Access;
 using Path = std::filesystem::path;
-using sqlite::Blob;
 
 // Pages in the log before it is moved into the file, which costs two syncs and makes an unlocked
 // reader start again.
@@ -32,18 +37,19 @@ Path prepared(const Path& directory) {
   return experiment;
 }
 
-void remove_side_files(const Path& experiment) {
+void remove_working_files(const Path& experiment) {
   const files::Folder folder(layout::private_folder(experiment));
   folder.remove(layout::log_of(layout::kStoreName));
   folder.remove(layout::shared_memory_of(layout::kStoreName));
   folder.remove(layout::kUnsettledName);
+  folder.remove(layout::kCommitMarkName);
 }
 
 // The file is created atomically, so a store without a schema is damaged rather than new.
 void create_store(const Path& experiment) {
-  const std::vector<std::int64_t> earlier = layout::archived_runs(experiment);
-  const Origin origin{earlier.empty() ? 1 : earlier.back() + 1, std::time(nullptr), host_name()};
-  remove_side_files(experiment);
+  const Origin origin{layout::run_of(layout::store_file(experiment)), std::time(nullptr),
+                      host_name()};
+  remove_working_files(experiment);
   layout::write_state_file(experiment, origin.run, origin.unix_time);
   files::Folder(layout::private_folder(experiment))
       .replace(layout::kStoreName, Journal::blank_image(origin), files::Sync::kYes);
@@ -57,15 +63,40 @@ Journal connect(const Path& file, Access access) {
   return journal;
 }
 
+// Throws unless a driver may go on with the existing store. Gives warnings for the user.
+std::vector<std::string> verify_for_writing(const Path& experiment) {
+  const Path file = layout::store_file(experiment);
+  std::vector<std::string> warnings;
+  std::optional<LostFacts> lost;
+  // Through a reader, so that a foreign or damaged file is refused unchanged.
+  JournalReader(file).read([&](const Journal& journal) {
+    journal.verify();
+    lost = find_lost_facts(journal, ComparedTrials::kResumable);
+  });
+  if (lost && !lost->is_expected) {
+    throw DamageError(lost->error);
+  }
+  std::error_code ignored;
+  for (const auto& object :
+       std::filesystem::directory_iterator(layout::object_folder(experiment), ignored)) {
+    verify_object(object.path());
+  }
+  files::require_writable(file);
+  if (lost) {
+    for (const std::string& trial_directory : lost->directories) {
+      set_logs_aside(experiment / trial_directory);
+    }
+    warnings.push_back(fmt::format(
+        "{} lacks its last moments, as after a power cut or a copy while it ran. They are run "
+        "again.{}",
+        experiment.native(),
+        lost->directories.empty() ? "" : " Log files that have them are kept as replaced-*."));
+  }
+  return warnings;
+}
+
 Journal open_for_writing(const Path& experiment, const WriterLock& lock) {
   const Path file = layout::store_file(experiment);
-  if (Store::exists(experiment)) {
-    // A reader opens the file first, so that a foreign or damaged one is refused unchanged.
-    const JournalReader check(file);
-    files::require_writable(file);
-  } else {
-    create_store(experiment);
-  }
   if (lock.is_local()) {
     try {
       return connect(file, Access::kWrite);
@@ -77,6 +108,61 @@ Journal open_for_writing(const Path& experiment, const WriterLock& lock) {
   std::error_code ignored;
   std::filesystem::remove(layout::shared_memory_of(file), ignored);
   return connect(file, Access::kWriteUnlocked);
+}
+
+// A log cannot follow its file through a rename, so its pages must be in the file first.
+void empty_log(const Journal& journal, std::string_view action) {
+  if (journal.database().integer("PRAGMA wal_checkpoint(TRUNCATE)") != 0) {
+    throw StorageError(fmt::format("cannot {} {}: another process keeps reading it", action,
+                                   journal.database().file().native()));
+  }
+}
+
+void move_store(const Path& from, const Path& to) {
+  std::error_code error;
+  std::filesystem::rename(from, to, error);
+  if (error) {
+    files::fail("move", from, error.value());
+  }
+  for (const char* name : kSideFileNames) {
+    std::filesystem::rename(side_file(from, name), side_file(to, name), error);
+    if (error && error != std::errc::no_such_file_or_directory) {
+      files::fail("move", side_file(from, name), error.value());
+    }
+  }
+}
+
+// After a crash at any step, the store is complete in either the old format or the new.
+void upgrade_store(const Path& experiment, const WriterLock& lock) {
+  const Path file = layout::store_file(experiment);
+  const Path draft = file.native() + "-upgrade";
+  {
+    const Journal older = open_for_writing(experiment, lock);
+    write_upgraded_copy(older, draft);
+    empty_log(older, "upgrade");
+  }
+  const files::Folder folder(layout::private_folder(experiment));
+  folder.remove(layout::log_of(layout::kStoreName));
+  folder.remove(layout::shared_memory_of(layout::kStoreName));
+  std::error_code error;
+  std::filesystem::permissions(draft, std::filesystem::status(file, error).permissions(), error);
+  std::filesystem::rename(draft, file, error);
+  if (error) {
+    files::fail("upgrade", file, error.value());
+  }
+  files::sync_directory(folder.path());
+}
+
+Journal open_in_present_format(const Path& experiment, const WriterLock& lock) {
+  if (!Store::exists(experiment)) {
+    create_store(experiment);
+  }
+  if (Journal journal = open_for_writing(experiment, lock);
+      journal.format_version() == kStoreFormatVersion) {
+    return journal;
+  }
+  upgrade_store(experiment, lock);
+  return open_for_writing(experiment, lock);
 }
 
 // Makes the commits within its lifetime survive a power cut.
@@ -105,9 +191,11 @@ class Store::Impl {
   explicit Impl(const Path& path)
       : directory(prepared(path)),
         lock(directory),
-        journal(open_for_writing(directory, lock)),
-        objects(journal.object_path()) {
-    state();
+        warnings(exists(directory) ? verify_for_writing(directory) : std::vector<std::string>()),
+        journal(open_in_present_format(directory, lock)),
+        objects(journal.object_path()),
+        mark_(directory, journal.origin(), journal.last_sequence(), lock.is_local()) {
+    warn_of_damaged_checkpoints();
     database().checkpoint_on_close();
   }
 
@@ -158,19 +246,21 @@ class Store::Impl {
       state_.reset();
       throw;
     }
+    mark_.advance(now.sequence);
   }
 
   template <typename Packable>
   void set_meta(std::string_view key, const Packable& value) {
     std::string packed;
     pack(packed, value, &objects);
-    database().run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, Blob{packed});
+    MetaRow{key, packed}.insert_into(database());
   }
 
   [[nodiscard]] const sqlite::Database& database() const { return journal.database(); }
 
   const Path directory;
   const WriterLock lock;
+  std::vector<std::string> warnings;
   const Journal journal;
   StoredObjects objects;
 
@@ -184,10 +274,49 @@ class Store::Impl {
       apply(tracked.trial, fact);
     }
     const auto* reported = std::get_if<fact::Reported>(&fact.what);
-    database().run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)", sequence, fact.trial,
-                   previous, static_cast<std::int64_t>(fact.what.index()), fact.time,
-                   packed(body_, body_of(fact)),
-                   reported != nullptr ? packed(result_, *reported->result) : Blob());
+    Map body = body_of(fact);
+    if (const auto* saved = std::get_if<fact::Saved>(&fact.what); saved != nullptr) {
+      add_listing(body, saved->checkpoint);
+    }
+    FactRow{sequence,
+            fact.trial,
+            previous,
+            static_cast<std::int64_t>(fact.what.index()),
+            fact.time,
+            packed(body_, body),
+            reported != nullptr ? packed(result_, *reported->result) : std::string_view()}
+        .insert_into(database());
+  }
+
+  // A checkpoint at a path of the trainable's own choice may be overwritten, so it gets no listing.
+  void add_listing(Map& body, const CheckpointRef& checkpoint) const {
+    if (!checkpoint.foreign && files::is_inner_path(checkpoint.path)) {
+      body.set(kCheckpointListingKey, list_checkpoint(directory / checkpoint.path));
+    }
+  }
+
+  // A changed checkpoint may be the user's own doing, so it is no reason to refuse a resume.
+  void warn_of_damaged_checkpoints() {
+    std::vector<Trial> trials = journal.finished(EndReason::kFailed);
+    for (const auto& [number, tracked] : state().unfinished) {
+      trials.push_back(tracked.trial);
+    }
+    for (const Trial& trial : trials) {
+      const std::optional<CheckpointRef>& checkpoint = trial.state.resume;
+      if (std::error_code ignored;
+          !checkpoint || !std::filesystem::exists(directory / checkpoint->path, ignored)) {
+        continue;
+      }
+      const Path folder = directory / checkpoint->path;
+      const std::string damage = find_checkpoint_damage(
+          directory, *checkpoint, journal.checkpoint_listing(checkpoint->key));
+      if (!damage.empty()) {
+        warnings.push_back(fmt::format(
+            "The checkpoint {} is damaged or was edited: {}. `tunewright check DIR --salvage NEW` "
+            "gives an experiment that goes on from an earlier one.",
+            folder.native(), damage));
+      }
+    }
   }
 
   // These rows spare readers a scan of the journal.
@@ -229,20 +358,24 @@ class Store::Impl {
       return;
     }
     auto& [trial, last] = entry->second;
-    const Blob result = packed(result_, *std::exchange(trial.last_result, no_result));
-    database().run("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?)", number, last,
-                   static_cast<std::int64_t>(trial.state.status),
-                   static_cast<std::int64_t>(trial.state.reason), result,
-                   packed(body_, to_map(trial)));
+    const std::string_view result = packed(result_, *std::exchange(trial.last_result, no_result));
+    TrialRow{number,
+             last,
+             static_cast<std::int64_t>(trial.state.status),
+             static_cast<std::int64_t>(trial.state.reason),
+             result,
+             packed(body_, to_map(trial))}
+        .insert_into(database());
     now.unfinished.erase(entry);
   }
 
-  Blob packed(std::string& buffer, const Map& map) {
+  std::string_view packed(std::string& buffer, const Map& map) {
     buffer.clear();
     pack(buffer, map, &objects);
-    return {buffer};
+    return buffer;
   }
 
+  CommitMarkWriter mark_;
   std::optional<State> state_;  // dropped when a commit fails, and read again
   std::string body_;
   std::string result_;
@@ -264,26 +397,22 @@ void Store::archive(const Path& directory) {
   const Path experiment = layout::normalise(directory);
   const Path file = layout::store_file(experiment);
   const WriterLock lock(experiment);
+  verify_for_writing(experiment);
   std::int64_t run = 0;
   {
     const Journal journal = open_for_writing(experiment, lock);
     run = journal.origin().run;
-    // The log is not renamed with the file, so its pages must be in the file first.
-    if (journal.database().integer("PRAGMA wal_checkpoint(TRUNCATE)") != 0) {
-      throw StorageError(
-          fmt::format("cannot archive {}: another process keeps reading it", file.native()));
-    }
+    empty_log(journal, "archive");
   }
   std::error_code error;
   while (std::filesystem::exists(layout::archive_file(experiment, run), error)) {
     ++run;
   }
-  std::filesystem::rename(file, layout::archive_file(experiment, run), error);
-  if (error) {
-    files::fail("archive", file, error.value());
-  }
-  remove_side_files(experiment);
+  move_store(file, layout::archive_file(experiment, run));
+  remove_working_files(experiment);
 }
+
+const std::vector<std::string>& Store::warnings() const { return impl_->warnings; }
 
 Origin Store::origin() const { return impl_->journal.origin(); }
 
@@ -291,6 +420,10 @@ Map Store::definition() const { return impl_->journal.definition(); }
 
 void Store::set_definition(const Map& definition) {
   impl_->set_meta(meta::kDefinition, definition);
+  // Nothing else can stand in for the definition if the store is damaged, so it is kept twice.
+  std::string packed;
+  pack(packed, definition, &impl_->objects);
+  write_side_file(layout::store_file(directory()), layout::kDefinitionCopyName, std::move(packed));
 }
 
 void Store::commit(std::span<const Fact> facts) {
@@ -307,7 +440,7 @@ void Store::save_snapshot(const Value& policies) {
   // Objects stay inline here: policies change all the time, and object files are never removed.
   std::string packed;
   pack(packed, policies);
-  impl_->database().run("INSERT OR REPLACE INTO meta VALUES (?, ?)", meta::kPolicies, Blob{packed});
+  MetaRow{meta::kPolicies, packed}.insert_into(impl_->database());
   transaction.commit();
 }
 

@@ -42,7 +42,8 @@ struct Origin {
 class Store {
  public:
   // Takes the experiment's lock, creating the directory and the file if they are missing. A second
-  // writer is refused and told who the first is.
+  // writer is refused and told who the first is. An existing store is verified, and one of an older
+  // format is upgraded; damage is a DamageError, and nothing is changed then.
   explicit Store(const std::filesystem::path& directory);
   ~Store();
   Store(const Store&) = delete;
@@ -54,6 +55,8 @@ class Store {
   // one stays readable through its experiment_state file, and by the readers that have it open.
   static void archive(const std::filesystem::path& directory);
 
+  // For the user, about what the store was like when it was opened.
+  [[nodiscard]] const std::vector<std::string>& warnings() const;
   [[nodiscard]] Origin origin() const;
   // What the experiment is: see docs/store-format.md for the keys. Empty in a new store.
   [[nodiscard]] Map definition() const;

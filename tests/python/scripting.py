@@ -26,6 +26,11 @@ def wait_until(condition, deadline_s=DEADLINE_S):
     return value
 
 
+def files_in(folder):
+    """The content of every file below a folder, by its path."""
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 class Scripts:
     """Calling it runs source to its end, in `folder`, which also holds default results."""
 

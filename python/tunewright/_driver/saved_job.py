@@ -6,14 +6,13 @@ be pickled or loaded costs only that setting.
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
 import pickle
 import warnings
 from typing import Any
 
-from tunewright import _pickling
+from tunewright import _engine, _pickling
 from tunewright._driver.job import Job
 from tunewright.tune._configs import RunConfig, TuneConfig
 
@@ -39,29 +38,17 @@ def capture(job: Job) -> Saved:
 
 
 def write(path: str, saved: Saved) -> None:
-    file = os.path.join(path, _FILE)
-    os.makedirs(os.path.dirname(file), exist_ok=True)
-    draft = f"{file}.{os.getpid()}"
-    try:
-        with open(draft, "wb") as stream:
-            pickle.dump(saved, stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, file)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            os.unlink(draft)
-        raise OSError(error.errno, error.strerror, file) from None
+    _engine.write_settings(path, pickle.dumps(saved))
 
 
 def read(path: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The stored settings, overridden by `given`, and the arguments of `Job` that they make."""
-    file = os.path.join(path, _FILE)
+    if (pickled := _engine.read_settings(path)) is None:
+        raise ValueError(f"{path} holds no settings of a Python experiment")
     try:
-        with open(file, "rb") as stream:
-            saved: Saved = pickle.load(stream)
+        saved: Saved = pickle.loads(pickled)
     except (pickle.UnpicklingError, EOFError) as error:
-        raise OSError(f"{file} is damaged: {error}") from error
+        raise OSError(f"{os.path.join(path, _FILE)} is damaged: {error}") from error
     settings = {name: _load(name, data, path) for name, data in saved.items() if name not in given}
     settings |= given
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/checksum.h"
 #include "base/json.h"
 #include "os/files.h"
 #include "store/layout.h"
@@ -13,7 +14,7 @@
 namespace tunewright::remote {
 namespace {
 
-constexpr std::int64_t kFormat = 1;
+constexpr std::int64_t kFormat = 2;
 
 std::optional<Version> version_in(const std::string& key) {
   const std::string name = Path(key).stem();
@@ -28,17 +29,32 @@ std::optional<Version> version_in(const std::string& key) {
   return version.key() == key ? std::optional(version) : std::nullopt;
 }
 
+// The last field of a manifest, which closes the JSON object and covers all the text before it.
+std::string checksum_field(std::string_view text) {
+  return fmt::format(R"(, "checksum": "{:016x}"}})", checksum_of(text));
+}
+
+bool has_valid_checksum(std::string_view text) {
+  const std::size_t size = text.size() - std::min(text.size(), checksum_field({}).size());
+  return text.substr(size) == checksum_field(text.substr(0, size));
+}
+
 // Nothing if the manifest is incomplete: some file systems show an interrupted upload.
 std::optional<Manifest> read_manifest(ObjectStore& store, const Version& version) {
+  const std::string text = get(store, version.key());
   Value json;
   try {
-    json = parse_json(get(store, version.key()));
+    json = parse_json(text);
   } catch (const InvalidArgument&) {
     return std::nullopt;
   }
   try {
     const Map& fields = json.as_map();
-    if (fields["format"].as_int() > kFormat) {
+    const std::int64_t format = fields["format"].as_int();
+    if (format != 1 && !has_valid_checksum(text)) {
+      throw InvalidArgument("it is damaged: it fails its checksum");
+    }
+    if (format > kFormat) {
       throw InvalidArgument("it was written by a newer Tunewright");
     }
     const auto inner = [](const std::string& path) {
@@ -82,6 +98,13 @@ std::optional<Manifest> latest_complete(ObjectStore& store, const std::vector<Ve
       return manifest;
     }
   }
+  // A manifest is deleted only once a later one is complete, so a copy of the store always has one.
+  // To answer that there is no experiment would let a new driver delete that copy.
+  if (std::ranges::any_of(versions, [](const Version& each) { return each.serial > 0; }) &&
+      !store.list(kStateFolder).empty()) {
+    throw StorageError(fmt::format("the manifest in {} is damaged; the store is still in {}",
+                                   key_in(store.name(), kManifestFolder), kStateFolder));
+  }
   return std::nullopt;
 }
 
@@ -114,7 +137,9 @@ void write_manifest(ObjectStore& store, const Manifest& manifest) {
                    {"time", manifest.unix_time},
                    {"files", std::move(files)},
                    {"unsettled", List{{manifest.unsettled.begin(), manifest.unsettled.end()}}}};
-  put(store, manifest.version.key(), to_json(fields));
+  std::string text = to_json(fields);
+  text.pop_back();
+  put(store, manifest.version.key(), text + checksum_field(text));
 }
 
 std::optional<Manifest> latest_manifest(ObjectStore& store) {

@@ -14,6 +14,7 @@
 #include "store/layout.h"
 #include "store/lock.h"
 #include "store/remote/publisher.h"
+#include "store/result_file.h"
 #include "store/store.h"
 #include "tunewright/error.h"
 
@@ -179,6 +180,7 @@ class Mirror::Impl {
                            [&] { remote::download_state(*lease, inherited, state.path()); });
       published_ = remote::StoreContents::of(layout::store_file(state.path()), {});
       if (!is_ahead) {
+        files::Folder(layout::private_folder(directory)).remove(layout::kCommitMarkName);
         // The store comes last, since its presence marks the download as complete.
         const Path last = mirror_folder(directory) / layout::kStoreName;
         remote::merge_into(layout::store_file(state.path()), last);
@@ -263,7 +265,8 @@ class Mirror::Impl {
     warnings_.push_back(std::move(text));
   }
 
-  // Each file appears atomically, and no existing file is replaced.
+  // Each file appears atomically, and no existing file is replaced. The remote result.json may be
+  // ahead of the published store, so the recorder writes that file from the journal instead.
   void fetch_files(const std::string& folder) {
     if (!files::is_plain_name(folder)) {
       return;
@@ -272,7 +275,8 @@ class Mirror::Impl {
       std::vector<ObjectStore::Object> objects = lease->list(folder);
       std::erase_if(objects, [&](const ObjectStore::Object& object) {
         const std::string top = object.key.substr(0, object.key.find('/', folder.size() + 1));
-        return outbox->is_reserved(top) || fs::exists(directory / object.key);
+        return outbox->is_reserved(top) || fs::exists(directory / object.key) ||
+               object.key == remote::key_in(folder, kResultFileName);
       });
       download(objects, folder);
     });

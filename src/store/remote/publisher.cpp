@@ -30,7 +30,7 @@ std::vector<std::string> metadata_files_in(const Path& experiment) {
   add(layout::object_folder(""), [](const std::string&) { return true; });
   add(layout::kPrivateFolder, [](const std::string& name) {
     return !name.starts_with(layout::kStoreName) && name != layout::kUnsettledName &&
-           name != layout::lock_file("").filename();
+           name != layout::kCommitMarkName && name != layout::lock_file("").filename();
   });
   return paths;
 }

@@ -99,8 +99,8 @@ TEST_F(StorageErrorTest, AForeignFileIsRefused) {
 
 TEST_F(StorageErrorTest, ANewerFormatIsRefused) {
   make_store();
-  run_sql("PRAGMA user_version = 2");
-  expect_refusal("format version 2");
+  run_sql("PRAGMA user_version = 3");
+  expect_refusal("format version 3");
 }
 
 TEST_F(StorageErrorTest, ADamagedRecordIsNamedAsSuch) {

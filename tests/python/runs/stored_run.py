@@ -1,8 +1,10 @@
 """The trainable of the experiments in tests/data/stores, and how one is written.
 
-Each format version has one, written once by the release that introduced it and never changed:
+Each is written once, by the release that introduced its format version, and never changed:
 
-    python - tests/data/stores < tests/python/runs/stored_run.py
+    python - tests/data/stores version-2 < tests/python/runs/stored_run.py
+
+A name may end in -finished, -killed, -remote or -study. Otherwise the run is interrupted.
 """
 
 import os
@@ -22,13 +24,31 @@ def train(config):
         tune.report(result, checkpoint=tune.Checkpoint.from_dict({"step": step}))
         if "DRIVER" in os.environ and config["x"] == 0.25:
             sys.exit(3)
-        if "DRIVER" in os.environ and (config["x"], step) == (0.75, 2):
-            os.kill(int(os.environ["DRIVER"]), signal.SIGINT)
+        if os.environ.get("SIGNAL") and (config["x"], step) == (0.75, 2):
+            os.kill(int(os.environ["DRIVER"]), signal.Signals[os.environ["SIGNAL"]])
             signal.pause()
 
 
-if __name__ == "__main__":
-    tunewright.init(num_cpus=1, runtime_env={"env_vars": {"DRIVER": str(os.getpid())}})
+def bucket(folder):
+    """A file system that counts as remote, and keeps its objects in this folder."""
+    import fsspec
+
+    local = fsspec.filesystem("file", auto_mkdir=True)
+    return fsspec.filesystem("dir", path=os.path.abspath(folder), fs=local)
+
+
+def write_study(path):
+    with tunewright.Study({"x": tune.uniform(0, 1)}, path=path) as study:
+        for value in (3, 1, 2):
+            study.tell(study.ask(), value)
+        study.ask()
+
+
+def write_run(folder, name):
+    kind = name.rpartition("-")[2]
+    ending = {"finished": "", "killed": "SIGKILL"}.get(kind, "SIGINT")
+    variables = {"DRIVER": str(os.getpid()), "SIGNAL": ending}
+    tunewright.init(num_cpus=1, runtime_env={"env_vars": variables})
     tune.Tuner(
         train,
         param_space={"x": tune.uniform(0, 1), "shape": (2, 3), "größe": tune.choice([int, float])},
@@ -44,6 +64,16 @@ if __name__ == "__main__":
             ),
         ),
         run_config=tune.RunConfig(
-            name="version-1", storage_path=sys.argv[1], checkpoint_config=tune.CheckpointConfig(1)
+            name="run" if kind == "remote" else name,
+            storage_path=name if kind == "remote" else folder,
+            storage_filesystem=bucket(folder) if kind == "remote" else None,
+            checkpoint_config=tune.CheckpointConfig(1),
         ),
     ).fit()
+
+
+if __name__ == "__main__":
+    if sys.argv[2].endswith("-study"):
+        write_study(os.path.join(*sys.argv[1:]))
+    else:
+        write_run(*sys.argv[1:])

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/check.h"
+
+namespace tunewright {
+
+struct IntegrityReport {
+  Findings findings;
+  std::vector<std::string> salvage_notes;
+};
+
+// Throws StorageError if the object is in a file of its own, and that file is damaged.
+void require_intact(const Opaque& object);
+
+// Checks the experiment at a path or URI, and salvages it if a target is given. Of a remote one,
+// only a salvage downloads the trials' files.
+IntegrityReport check_place(const std::string& place,
+                            const std::optional<std::filesystem::path>& salvage_to);
+
+}  // namespace tunewright
