@@ -121,8 +121,11 @@ class HostedScheduler final : public Scheduler {
 
 class HostedStopper final : public Stopper {
  public:
-  HostedStopper(nb::object hooks, bool is_polled)
-      : hooks_(std::move(hooks)), is_polled_(is_polled) {}
+  HostedStopper(nb::object hooks, bool is_polled, std::shared_ptr<Stopper> base)
+      : hooks_(std::move(hooks)), is_polled_(is_polled), base_(std::move(base)) {}
+
+  void prepare(const std::vector<Objective>& objectives) override { base_->prepare(objectives); }
+  [[nodiscard]] Map describe() const override { return base_->describe(); }
 
   bool should_stop(TrialId trial, const Map& result) override {
     const nb::gil_scoped_acquire gil;
@@ -143,6 +146,7 @@ class HostedStopper final : public Stopper {
  private:
   PolicyHooks hooks_;
   bool is_polled_;
+  std::shared_ptr<Stopper> base_;  // the built-in stoppers that the hooks may call
 };
 
 void bind_lent_view(nb::module_& module) {
@@ -154,6 +158,7 @@ void bind_lent_view(nb::module_& module) {
            [](const LentView& v, std::string_view status) {
              return v->first_startable(to_status(status));
            })
+      .def("expects_trials", [](const LentView& v) { return v->expects_trials(); })
       .def("can_start", [](const LentView& v, TrialId trial) { return v->can_start(trial); })
       .def("checkpoint_iteration",
            [](const LentView& v, TrialId trial) { return v->checkpoint_iteration(trial); });
@@ -177,10 +182,10 @@ void bind_hosted_schedulers(nb::module_& module) {
       "hooks"_a, "like"_a, "class_name"_a);
   module.def(
       "host_stopper",
-      [](nb::object hooks, bool is_polled) -> std::shared_ptr<Stopper> {
-        return std::make_shared<HostedStopper>(std::move(hooks), is_polled);
+      [](nb::object hooks, bool is_polled, std::shared_ptr<Stopper> base) -> std::shared_ptr<Stopper> {
+        return std::make_shared<HostedStopper>(std::move(hooks), is_polled, std::move(base));
       },
-      "hooks"_a, "is_polled"_a);
+      "hooks"_a, "is_polled"_a, "base"_a);
 }
 
 }  // namespace tunewright::bindings

@@ -133,6 +133,8 @@ std::optional<TrialId> PythonView::first_startable(Status status) const {
   return nb::cast<std::optional<TrialId>>(view_.attr("first_startable")(to_string(status)));
 }
 
+bool PythonView::expects_trials() const { return nb::cast<bool>(view_.attr("expects_trials")()); }
+
 bool PythonView::can_start(TrialId trial) const {
   return nb::cast<bool>(view_.attr("can_start")(trial));
 }

@@ -22,6 +22,7 @@ class PythonView final : public TrialView {
   [[nodiscard]] Status status(TrialId trial) const override;
   [[nodiscard]] std::size_t count(Status status) const override;
   [[nodiscard]] std::optional<TrialId> first_startable(Status status) const override;
+  [[nodiscard]] bool expects_trials() const override;
   [[nodiscard]] bool can_start(TrialId trial) const override;
   [[nodiscard]] const std::string& name(TrialId trial) const override;
   [[nodiscard]] const std::string& tag(TrialId trial) const override;

@@ -20,6 +20,8 @@ class TrialView {
   [[nodiscard]] virtual std::size_t count(Status status) const = 0;
   // The earliest added trial with this waiting status for which can_start holds.
   [[nodiscard]] virtual std::optional<TrialId> first_startable(Status status) const = 0;
+  // Whether the search has trials left that it has not added yet.
+  [[nodiscard]] virtual bool expects_trials() const { return false; }
 
   // The methods below take a live trial, or the trial that the current call is about.
 
@@ -185,12 +187,17 @@ class Stopper {
  public:
   virtual ~Stopper() = default;
 
+  // Called before the first trial.
+  virtual void prepare(const std::vector<Objective>& /*objectives*/) {}
   // Whether this result ends its trial.
   virtual bool should_stop(TrialId trial, const Map& result) = 0;
   // Polled, also while no results arrive. `elapsed_s` is running time, over all resumes.
   virtual bool should_stop_all(double elapsed_s);
   // Called when a trial has ended, so that its state can be dropped.
   virtual void forget(TrialId trial);
+
+  // The stopper's "name" and options, which the run checks against its other settings.
+  [[nodiscard]] virtual Map describe() const { return {}; }
 
   [[nodiscard]] virtual Value save() const { return {}; }
   virtual bool load(const Value& state);

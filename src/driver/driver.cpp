@@ -9,6 +9,8 @@
 
 #include "analysis/place.h"
 #include "base/text.h"
+#include "driver/checks/search_checks.h"
+#include "driver/checks/settings_monitor.h"
 #include "driver/console.h"
 #include "driver/execution.h"
 #include "driver/options.h"
@@ -63,6 +65,9 @@ Settings settings_for_run(const ExperimentSpec& spec, bool resumes) {
 
 PolicySet policies_for_run(const ExperimentSpec& spec) {
   const std::shared_ptr<Source> source = spec.source ? spec.source : make_source(spec.search);
+  if (spec.stopper) {
+    spec.stopper->prepare(spec.settings.objectives);
+  }
   return {spec.repeat == 1 ? source : repeat_trials(source, spec.repeat, false),
           spec.scheduler ? spec.scheduler : std::make_shared<Scheduler>(), spec.stopper};
 }
@@ -75,6 +80,9 @@ Map definition_for_run(const ExperimentSpec& spec) {
                                                     : "command");
   definition.set("restart", spec.restart.empty() ? Value() : describe_restart(spec.restart));
   definition.set("options", describe_options(spec));
+  if (spec.settings.objectives.empty() && spec.settings.required_metrics.size() == 1) {
+    definition.set("metric", spec.settings.required_metrics.front());  // given without a mode
+  }
   return definition;
 }
 
@@ -91,6 +99,27 @@ std::shared_ptr<Observer> progress_for_run(const ExperimentSpec& spec, const std
                                  spec.settings.trainable, describe_capacity(spec), place),
           .resume_hint = "Saved. To go on: " + hint,
           .directory = spec.directory});
+}
+
+// Its warnings go to the observers that the run has so far.
+std::shared_ptr<Observer> monitor_for_run(const ExperimentSpec& spec, const RunOptions& run) {
+  SettingsMonitor::Options options{.objectives = spec.settings.objectives,
+                                   .stopper = spec.stopper,
+                                   .reads_printed_reports = spec.door == Door::kCommand};
+  options.warn = [observers = run.observers](const std::string& text) {
+    for (const auto& observer : observers) {
+      observer->on_warning(text);
+    }
+  };
+  for (const std::string& metric : spec.settings.required_metrics) {
+    options.findings.keys.push_back({metric, "the metric"});
+  }
+  if (const Retention& retention = run.settings.retention;
+      retention.ranking && (retention.per_trial || retention.per_experiment)) {
+    options.findings.keys.push_back({retention.ranking->metric, "the checkpoints' metric"});
+  }
+  check_warm_start(spec.search, options.objectives, options.findings);
+  return std::make_shared<SettingsMonitor>(std::move(options));
 }
 
 }  // namespace
@@ -117,6 +146,7 @@ Driver::Driver(ExperimentSpec spec) {
                      .definition = definition_for_run(spec),
                      .resumption = is_resumed ? std::optional(spec.resumption) : std::nullopt};
   options.observers.push_back(progress_for_run(spec, place_, is_resumed));
+  options.observers.push_back(monitor_for_run(spec, options));
   options.executor = executor_ = make_executor(spec);
   run_ = std::make_unique<Run>(std::move(options));
 }

@@ -1,5 +1,7 @@
 #include "driver/spec.h"
 
+#include <algorithm>
+
 #include "model/space/node.h"
 
 namespace tunewright {
@@ -26,11 +28,13 @@ ExperimentSpec default_spec(Door door) {
 
 std::optional<std::int64_t> default_num_samples(const ExperimentSpec& spec) {
   constexpr std::int64_t kCommandSamples = 20;
+  const std::int64_t repeat = std::max<std::int64_t>(spec.repeat, 1);  // not validated yet
   const Space::Node& root = spec.search.space.node();
   if (spec.door != Door::kCommand || root.has_grid || root.kind == NodeKind::kConstant) {
-    return 1;
+    return repeat;
   }
-  return spec.settings.time_budget_s ? std::nullopt : std::optional(kCommandSamples);
+  const std::int64_t whole_repeats = (((kCommandSamples - 1) / repeat) + 1) * repeat;
+  return spec.settings.time_budget_s ? std::nullopt : std::optional(whole_repeats);
 }
 
 std::string backend_name(const ExperimentSpec& spec) {

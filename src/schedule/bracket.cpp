@@ -30,6 +30,19 @@ double BandShape::first_milestone(std::int64_t type) const {
   return floor_of(max_t / std::pow(eta, type));
 }
 
+std::vector<std::int64_t> BandShape::types(bool largest_first) const {
+  std::vector<std::int64_t> all;
+  for (std::int64_t type = 0; type < static_cast<std::int64_t>(type_count()); ++type) {
+    if (first_milestone(type) > 0) {
+      all.push_back(type);
+    }
+  }
+  if (largest_first) {
+    std::ranges::reverse(all);
+  }
+  return all;
+}
+
 Bracket::Bracket(const BandShape& shape, std::int64_t type)
     : shape_(shape),
       type_(type),

@@ -19,6 +19,8 @@ struct BandShape {
   [[nodiscard]] double type_count() const;
   // 0 if the milestone would lie below 1; such a type is skipped.
   [[nodiscard]] double first_milestone(std::int64_t type) const;
+  // The types of a band's brackets, in opening order.
+  [[nodiscard]] std::vector<std::int64_t> types(bool largest_first) const;
 };
 
 // One round of successive halving: its members run to a milestone, and the best go on to the next.

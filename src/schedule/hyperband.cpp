@@ -17,16 +17,7 @@ std::vector<std::int64_t> types_of(const BandShape& shape, bool for_bohb) {
   check(shape.eta > 1 && std::isfinite(shape.eta), "reduction_factor", "greater than 1", shape.eta);
   check(shape.type_count() <= kMaxTypes, "reduction_factor",
         "large enough to give at most 1000 brackets a band", shape.eta);
-  std::vector<std::int64_t> types;
-  for (std::int64_t type = 0; type < static_cast<std::int64_t>(shape.type_count()); ++type) {
-    if (shape.first_milestone(type) > 0) {
-      types.push_back(type);
-    }
-  }
-  if (for_bohb) {
-    std::reverse(types.begin(), types.end());
-  }
-  return types;
+  return shape.types(for_bohb);
 }
 
 std::optional<TrialId> first_startable_member(const TrialView& view, const Bracket& bracket) {
@@ -64,6 +55,7 @@ void HyperBand::reset(std::uint64_t /*seed*/) {
   bracket_of_.clear();
   num_opened_ = 0;
   num_stopped_ = 0;
+  free_seats_ = 0;
 }
 
 std::int64_t HyperBand::band_of(std::int64_t bracket) const { return bracket / std::ssize(types_); }
@@ -72,19 +64,24 @@ Effects HyperBand::on_add(const TrialView& view, TrialId trial) {
   require_objective();
   Effects effects = remove_trial(view, trial);
   auto newest = brackets_.find(num_opened_ - 1);
-  if (newest == brackets_.end() || newest->second.is_full()) {
+  if (newest == brackets_.end() || free_seats_ == 0) {
     const std::int64_t type = types_[static_cast<std::size_t>(num_opened_) % types_.size()];
     newest = brackets_.try_emplace(num_opened_++, shape_, type).first;
+    free_seats_ = newest->second.capacity();
   }
+  --free_seats_;
   newest->second.add(trial);
   bracket_of_[trial] = newest->first;
   return effects;
 }
 
 void HyperBand::advance_bracket(const TrialView& view, std::int64_t number,
-                                std::optional<TrialId> reporter, Effects& effects) {
+                                std::optional<TrialId> reporter, Effects& effects, bool may_wait) {
   Bracket& bracket = brackets_.at(number);
-  while (bracket.is_ready()) {
+  const bool is_newest = number == num_opened_ - 1;
+  // A slow searcher must not make a bracket cut before its other members have joined.
+  const bool waits = may_wait && is_newest && free_seats_ > 0 && view.expects_trials();
+  while (!waits && bracket.is_ready()) {
     const bool is_cut = bracket.cuts_left() > 0;
     for (const TrialId dropped : bracket.advance()) {
       bracket_of_.erase(dropped);
@@ -92,6 +89,9 @@ void HyperBand::advance_bracket(const TrialView& view, std::int64_t number,
       if (dropped != reporter) {
         effects.emplace_back(effect::Stop{dropped});
       }
+    }
+    if (is_newest) {
+      free_seats_ = std::min(free_seats_, bracket.capacity() - std::ssize(bracket.members()));
     }
   }
   for (const Bracket::Member& member : bracket.members()) {
@@ -103,7 +103,7 @@ void HyperBand::advance_bracket(const TrialView& view, std::int64_t number,
       }
     }
   }
-  if (bracket.members().empty()) {
+  if (!waits && bracket.members().empty()) {
     brackets_.erase(number);
   }
 }
@@ -190,14 +190,14 @@ TrialId HyperBand::least_advanced(const TrialView& view, TrialId earliest) const
   return chosen;
 }
 
-// Ends the deadlock in which every live trial is paused: advances BOHB's part-filled brackets, and
+// Ends the deadlock in which every live trial is paused: advances part-filled brackets, and
 // releases members that a wrapping scheduler has paused.
 Choice HyperBand::release_paused(const TrialView& view) {
   Choice choice;
   bool has_released = false;
   for (auto next = brackets_.begin(); next != brackets_.end() && !has_released;) {
     const std::size_t first_new = choice.effects.size();
-    advance_bracket(view, (next++)->first, std::nullopt, choice.effects);
+    advance_bracket(view, (next++)->first, std::nullopt, choice.effects, false);
     for (std::size_t i = first_new; i < choice.effects.size(); ++i) {
       if (const auto* release = std::get_if<effect::Release>(&choice.effects[i])) {
         has_released = true;
@@ -228,7 +228,7 @@ Map HyperBand::save_state() const {
     writer.write(number);
     bracket.save(writer);
   }
-  return {{"numbers", writer.packed()}};
+  return {{"numbers", writer.packed()}, {"free_seats", free_seats_}};
 }
 
 void HyperBand::load_state(const Map& state) {
@@ -241,6 +241,11 @@ void HyperBand::load_state(const Map& state) {
     for (const Bracket::Member& member : bracket.members()) {
       bracket_of_[member.trial] = number;
     }
+    free_seats_ = bracket.capacity() - std::ssize(bracket.members());
+  }
+  // Version 0.1 did not save this, and the newest bracket's empty places then stand in.
+  if (const Value* saved = state.find("free_seats")) {
+    free_seats_ = saved->as_int();
   }
 }
 

@@ -16,9 +16,9 @@ constexpr OptionCheck kPbtCheck("PopulationBasedTraining");
 
 bool is_number(const Value& value) { return value.is_int() || value.is_float(); }
 
-// Rounds toward zero. A number outside the range of int64 stays a float.
-Value truncated(double number) {
-  return std::abs(number) < 0x1p63 ? Value(static_cast<std::int64_t>(number)) : Value(number);
+// Halves round to even, as in Python. A number outside the range of int64 stays a float.
+Value rounded(double number) {
+  return std::abs(number) < 0x1p63 ? Value(static_cast<std::int64_t>(std::nearbyint(number))) : Value(number);
 }
 
 const Value& pick(const List& list, Rng& rng) { return list.items[rng.below(list.items.size())]; }
@@ -188,16 +188,16 @@ Value Explorer::perturb(const Value& old, const Space& domain, Rng& rng) const {
   }
   const bool is_whole = domain.is_range() ? domain.is_integer() : old.is_int();
   if (!options_.clamp) {
-    return is_whole ? truncated(*scaled) : Value(*scaled);
+    return is_whole ? rounded(*scaled) : Value(*scaled);
   }
-  return domain.is_range() ? domain.clamp(is_whole ? std::trunc(*scaled) : *scaled)
+  return domain.is_range() ? domain.clamp(is_whole ? std::nearbyint(*scaled) : *scaled)
                            : nearest_option(domain, *scaled, old);
 }
 
 Value Explorer::perturb(const Value& old, const Mutation::Function& function, Rng& rng) const {
   const std::optional<double> scaled = scale(old, rng);
   Value value = scaled ? Value(*scaled) : function();
-  return old.is_int() && value.is_float() ? truncated(value.as_double()) : value;
+  return old.is_int() && value.is_float() ? rounded(value.as_double()) : value;
 }
 
 }  // namespace tunewright

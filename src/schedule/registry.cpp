@@ -69,6 +69,10 @@ std::unique_ptr<Stopper> make_combined(OptionReader& reader) {
   return std::make_unique<CombinedStopper>(std::move(parts));
 }
 
+std::unique_ptr<Stopper> make_noop(OptionReader& /*reader*/) {
+  return std::make_unique<FunctionStopper>([](TrialId, const Map&) { return false; });
+}
+
 constexpr auto kSchedulers = std::to_array<Factory<Scheduler>>({
     {"fifo", make_fifo},
     {"asha", from_options<Scheduler, Asha>},
@@ -89,7 +93,7 @@ constexpr auto kStoppers = std::to_array<Factory<Stopper>>({
     {"trial_plateau", from_options<Stopper, TrialPlateauStopper>},
     {"experiment_plateau", from_options<Stopper, ExperimentPlateauStopper>},
     {"combined", make_combined},
-    {"noop", make_combined},
+    {"noop", make_noop},
 });
 
 template <typename Base, std::size_t Count>

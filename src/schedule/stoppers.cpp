@@ -110,6 +110,16 @@ bool TrialPlateauStopper::should_stop(TrialId trial, const Map& result) {
   return deviation(window) < options_.std;
 }
 
+Map TrialPlateauStopper::describe() const {
+  return {{"name", "trial_plateau"},
+          {"metric", options_.metric},
+          {"std", options_.std},
+          {"num_results", options_.num_results},
+          {"grace_period", options_.grace_period},
+          {"metric_threshold", or_null(options_.metric_threshold)},
+          {"mode", options_.mode ? Value(to_string(*options_.mode)) : Value()}};
+}
+
 Map TrialPlateauStopper::settings() const {
   return {{"name", "trial_plateau"}, {"metric", options_.metric}, {"window", options_.num_results}};
 }
@@ -140,11 +150,11 @@ void ExperimentPlateauStopper::Options::read(OptionReader& reader) {
   reader.read("metric", metric);
   reader.read("std", std);
   reader.read("top", top);
-  mode = read_mode(reader).value_or(mode);
+  mode = read_mode(reader);
   reader.read("patience", patience);
 }
 
-ExperimentPlateauStopper::ExperimentPlateauStopper(Options options) : options_(std::move(options)) {
+ExperimentPlateauStopper::ExperimentPlateauStopper(Options options) : options_(std::move(options)), mode_(options_.mode) {
   constexpr OptionCheck kCheck("ExperimentPlateauStopper");
   kCheck(!options_.metric.empty(), "metric", "a result key", Value());
   kCheck(options_.std >= 0, "std", "at least 0", options_.std);
@@ -152,10 +162,15 @@ ExperimentPlateauStopper::ExperimentPlateauStopper(Options options) : options_(s
   kCheck(options_.patience >= 0, "patience", "at least 0", options_.patience);
 }
 
+void ExperimentPlateauStopper::prepare(const std::vector<Objective>& objectives) {
+  const auto own = std::ranges::find(objectives, options_.metric, &Objective::metric);
+  mode_ = options_.mode.value_or(own == objectives.end() ? Mode::kMin : own->mode);
+}
+
 bool ExperimentPlateauStopper::should_stop(TrialId /*trial*/, const Map& result) {
   const std::optional<double> value = result.number(options_.metric);
   if (value && !std::isnan(*value)) {
-    const double score = score_of(*value, options_.mode);
+    const double score = score_of(*value, mode_.value_or(Mode::kMin));
     best_.insert(std::upper_bound(best_.begin(), best_.end(), score, std::greater()), score);
     if (std::ssize(best_) > options_.top) {
       best_.pop_back();
@@ -170,29 +185,48 @@ bool ExperimentPlateauStopper::should_stop_all(double /*elapsed_s*/) {
   return has_plateaued() && streak_ >= options_.patience;
 }
 
-Map ExperimentPlateauStopper::settings() const {
+Map ExperimentPlateauStopper::describe() const { return settings(mode_.value_or(Mode::kMin)); }
+
+Map ExperimentPlateauStopper::settings(Mode mode) const {
   return {{"name", "experiment_plateau"},
           {"metric", options_.metric},
           {"std", options_.std},
           {"top", options_.top},
-          {"mode", to_string(options_.mode)}};
+          {"mode", to_string(mode)}};
 }
 
 Value ExperimentPlateauStopper::save() const {
   NumberWriter writer;
   writer.write(streak_);
   writer.write_all(best_);
-  return wrap_numbers(settings(), writer);
+  return wrap_numbers(describe(), writer);
 }
 
 bool ExperimentPlateauStopper::load(const Value& state) {
-  std::optional<NumberReader> reader = unwrap_numbers(state, settings());
-  if (!reader) {
-    return false;
+  for (const Mode mode : {Mode::kMin, Mode::kMax}) {
+    std::optional<NumberReader> reader = unwrap_numbers(state, settings(mode));
+    if (reader && mode_.value_or(mode) == mode) {
+      mode_ = mode;
+      streak_ = reader->integer();
+      best_ = reader->all();
+      return true;
+    }
   }
-  streak_ = reader->integer();
-  best_ = reader->all();
-  return true;
+  return false;
+}
+
+void CombinedStopper::prepare(const std::vector<Objective>& objectives) {
+  for (const auto& part : parts_) {
+    part->prepare(objectives);
+  }
+}
+
+Map CombinedStopper::describe() const {
+  List descriptions;
+  for (const auto& part : parts_) {
+    descriptions.items.emplace_back(part->describe());
+  }
+  return {{"name", "combined"}, {"stoppers", std::move(descriptions)}};
 }
 
 bool CombinedStopper::should_stop(TrialId trial, const Map& result) {

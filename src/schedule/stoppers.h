@@ -56,6 +56,7 @@ class TrialPlateauStopper final : public Stopper {
 
   bool should_stop(TrialId trial, const Map& result) override;
   void forget(TrialId trial) override { histories_.erase(trial); }
+  [[nodiscard]] Map describe() const override;
   [[nodiscard]] Value save() const override;
   bool load(const Value& state) override;
 
@@ -79,7 +80,7 @@ class ExperimentPlateauStopper final : public Stopper {
     std::string metric;
     double std = 0.001;
     std::int64_t top = 10;
-    Mode mode = Mode::kMin;
+    std::optional<Mode> mode;  // by default the run's if the metric is an objective, or else min
     std::int64_t patience = 0;  // results in a row that must find the plateau
 
     void read(OptionReader& reader);
@@ -87,17 +88,20 @@ class ExperimentPlateauStopper final : public Stopper {
 
   explicit ExperimentPlateauStopper(Options options);
 
-  bool should_stop(TrialId trial, const Map& result) override;
+  void prepare(const std::vector<Objective>& objectives) override;
+  bool should_stop(TrialId trial, const Map& result)  override;
   bool should_stop_all(double elapsed_s) override;
+  [[nodiscard]] Map describe() const override;
   [[nodiscard]] Value save() const override;
   bool load(const Value& state) override;
 
   [[nodiscard]] bool has_plateaued() const { return streak_ > 0; }
 
  private:
-  [[nodiscard]] Map settings() const;
+  [[nodiscard]] Map settings(Mode mode) const;
 
   Options options_;
+  std::optional<Mode> mode_;  // unset until it is given, prepared or loaded
   std::vector<double> best_;  // scores, falling
   std::int64_t streak_ = 0;
 };
@@ -121,8 +125,10 @@ class CombinedStopper final : public Stopper {
   explicit CombinedStopper(std::vector<std::shared_ptr<Stopper>> parts)
       : parts_(std::move(parts)) {}
 
-  bool should_stop(TrialId trial, const Map& result) override;
+  void prepare(const std::vector<Objective>& objectives) override;
+  bool should_stop(TrialId trial, const Map& result)  override;
   bool should_stop_all(double elapsed_s) override;
+  [[nodiscard]] Map describe() const override;
   void forget(TrialId trial) override;
   [[nodiscard]] Value save() const override;
   bool load(const Value& state) override;

@@ -9,7 +9,7 @@ params:
   block: choice(16, 64, 256, 1024)
 # The program times itself, which leaves the compiler's time out.
 parse:
-  seconds: 'took ([0-9.]+) s'
+  seconds: 'took (\S+) s'
 metric: seconds
 mode: min
 samples: 25

@@ -6,6 +6,7 @@ import datetime
 import inspect
 import numbers
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -23,6 +24,13 @@ __all__ = [
     "TimeoutStopper",
     "TrialPlateauStopper",
 ]
+
+
+class _Default(str):
+    """A default that can be told from the same text given on purpose."""
+
+
+_MIN_UNLESS_OBJECTIVE = _Default("min")
 
 
 class Stopper:
@@ -134,15 +142,21 @@ class ExperimentPlateauStopper(_BuiltinStopper):
         metric: The result key to watch. Results that lack it, or have NaN, do not count.
         std: The best values are a plateau if their deviation is at most this.
         top: How many of the best values, over all results, are compared.
-        mode: "min" or "max".
+        mode: "min" or "max". By default the run's if `metric` is an objective, or else "min".
         patience: How many results in a row must find the plateau.
     """
 
     def __init__(
-        self, metric: str, std: float = 0.001, top: int = 10, mode: str = "min", patience: int = 0
+        self,
+        metric: str,
+        std: float = 0.001,
+        top: int = 10,
+        mode: str = _MIN_UNLESS_OBJECTIVE,
+        patience: int = 0,
     ) -> None:
+        given = None if isinstance(mode, _Default) else mode
         super().__init__(
-            "experiment_plateau", metric=metric, std=std, top=top, mode=mode, patience=patience
+            "experiment_plateau", metric=metric, std=std, top=top, mode=given, patience=patience
         )
 
     def has_plateaued(self) -> bool:
@@ -263,9 +277,26 @@ def _to_native(stopper: Any, host: RunView) -> tuple[_engine.Stopper, bool]:
 
     if acts_as(_BuiltinStopper):
         return stopper._native.stopper, False
-    if acts_as(CombinedStopper) or acts_as(Stopper):
-        parts = [_to_native(part, host) for part in getattr(stopper, "_stoppers", ())]
+    if acts_as(CombinedStopper) and getattr(stopper, "_stoppers", ()):
+        parts = [_to_native(part, host) for part in stopper._stoppers]
         combined = _engine.combine_stoppers([native for native, _ in parts])
         return combined, any(is_hosted for _, is_hosted in parts)
+    if acts_as(Stopper) and type(stopper) not in (Stopper, NoopStopper):
+        warnings.warn(
+            f"{type(stopper).__name__} has no effect: it overrides neither __call__ nor stop_all",
+            stacklevel=2,
+        )
+    if acts_as(Stopper) or acts_as(CombinedStopper):
+        return _engine.make_stopper({"name": "noop"}), False
     is_polled = not _inherits(stopper, "stop_all", Stopper)
-    return _engine.host_stopper(_HostedStopper(stopper, host), is_polled), True
+    return _engine.host_stopper(_HostedStopper(stopper, host), is_polled, _base_of(stopper)), True
+
+
+def _base_of(stopper: Any) -> _engine.Stopper:
+    """The engine's stoppers behind a subclass of a built-in one."""
+    if isinstance(stopper, _BuiltinStopper) and hasattr(stopper, "_native"):
+        native: _engine.Stopper = stopper._native.stopper
+        return native
+    if isinstance(stopper, CombinedStopper) and getattr(stopper, "_stoppers", ()):
+        return _engine.combine_stoppers([_base_of(part) for part in stopper._stoppers])
+    return _engine.make_stopper({"name": "noop"})

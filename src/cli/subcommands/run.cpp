@@ -17,7 +17,7 @@ constexpr const char* kRunEpilogue = R"help(Example:
 
 The program reports by printing a line such as
   tunewright: {"loss": 0.3}
-or through --parse 'loss=loss is ([0-9.]+)'. wall_time_s and peak_rss_mb are always measured.
+or through --parse 'loss=loss is (\S+)'. wall_time_s and peak_rss_mb are always measured.
 
 Domains: uniform(a,b) loguniform(a,b) randint(a,b) lograndint(a,b) randn(mean,sd), each also
 with a step, as quniform(a,b,q); choice(x,y,...) and grid(x,y,...). One that exists only

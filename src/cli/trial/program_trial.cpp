@@ -37,6 +37,8 @@ struct Runner {
              variable.first == "TUNEWRIGHT_CHECKPOINT";
     });
     environment["TUNE_ORIG_WORKING_DIR"] = launch_directory;
+    // Python holds its output back in a pipe, so reports would come too late to stop a trial.
+    environment.try_emplace("PYTHONUNBUFFERED", "1");
   }
 
   Program program;

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 
 #include "base/json.h"
@@ -45,6 +46,20 @@ std::string with_stray_bytes_escaped(std::string_view json) {
     }
   }
   return text;
+}
+
+// An expression such as [0-9.]+ stops at the "e" of 3e-06, and would read it as 3.
+std::string with_exponent(std::string_view match, std::string_view line) {
+  static const RE2 exponent("[eE][+-]?[0-9]+");
+  std::string number(match);
+  if (!match.empty() && std::isdigit(static_cast<unsigned char>(match.back())) != 0) {
+    const auto end = static_cast<std::size_t>(match.data() - line.data()) + match.size();
+    if (re2::StringPiece found; exponent.Match({line.data(), line.size()}, end, line.size(),
+                                               RE2::ANCHOR_START, &found, 1)) {
+      number.append(found.data(), found.size());
+    }
+  }
+  return number;
 }
 
 ProgramReport parse_report(std::string_view json) {
@@ -143,7 +158,8 @@ void ReportReader::match(std::string_view line, const Sink& sink) {
     if (matched_.contains(metric)) {
       sink({std::exchange(matched_, {})});
     }
-    matched_.set(metric, number_in(std::string(groups.at(count - 1)), metric));
+    const re2::StringPiece group = groups.at(count - 1);
+    matched_.set(metric, number_in(with_exponent({group.data(), group.size()}, line), metric));
   }
   if (!matched_.empty() && matched_.size() == patterns_.size()) {
     sink({std::exchange(matched_, {})});

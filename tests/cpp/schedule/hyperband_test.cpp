@@ -224,6 +224,13 @@ TEST(HyperBand, AnEmptiedBracketIsNotRefilled) {
   EXPECT_THAT(members(bench, 1), ElementsAre(1));
 }
 
+TEST(HyperBand, AMemberThatFinishesFreesNoSeat) {
+  Bench bench = running(5);
+  bench.complete(0, 81, 0);
+  bench.add();
+  EXPECT_THAT(members(bench, 1), ElementsAre(5));
+}
+
 TEST(HyperBand, ChoosesARetriedMemberAndSkipsOneThatCannotStart) {
   Bench bench = running(5);
   bench.add();

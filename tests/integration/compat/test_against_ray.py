@@ -86,3 +86,16 @@ def test_trials_do_what_they_do_on_ray_tune(observed, scenario, kind):
     for ray, own in zip(on_ray, on_tunewright, strict=True):
         remove_documented_differences(scenario, ray, own)
         assert own == ray
+
+
+def test_hyperband_runs_as_many_steps_as_on_ray_tune(script):
+    del script.environment["TUNE_RESULT_DIR"]
+    lengths = []
+    for flags in (("-m", "tunewright"), ()):
+        process = script.start(SCRIPT.with_name("many_trials.py"), script.folder, flags=flags)
+        output, errors = process.communicate()
+        assert process.returncode == 0, errors
+        lengths.append(next(json.loads(line) for line in output.splitlines() if line[:2] == "[{"))
+    own, ray = lengths
+    assert own == ray
+    assert [sum(run.values()) for run in own] == [123, 123]

@@ -78,6 +78,8 @@ class ExperimentAnalysis:
         self._objectives = dict(self._run.reader.objectives)
         if default_metric is None and len(self._objectives) == 1:
             (default_metric,) = self._objectives
+        if default_metric is None and isinstance(named := self._run.reader.setting("metric"), str):
+            default_metric = named  # the run had a metric but no mode
         if default_metric is None and default_mode is not None and not self._objectives:
             default_metric = _BARE_METRIC
         self.default_metric = default_metric
@@ -295,7 +297,9 @@ class ExperimentAnalysis:
                 "or use ResultGrid.get_pareto_front()."
             )
         if metric is None:
-            raise ValueError("No metric is known: pass `metric`, or set it for the whole run.")
+            raise ValueError(
+                "No metric is known: pass `metric` and `mode`, or set them for the run."
+            )
         if mode is None and metric != self.default_metric:
             mode = self._mode_of(metric)
         mode = mode or self.default_mode

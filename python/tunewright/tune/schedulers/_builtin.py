@@ -61,6 +61,8 @@ class BuiltinScheduler(FIFOScheduler):
                 DeprecationWarning,
                 stacklevel=3,
             )
+            if options["metric"] not in (None, reward_attr) or options["mode"] == "min":
+                warnings.warn("metric and mode are ignored beside reward_attr", stacklevel=3)
             options.update(metric=reward_attr, mode="max")
         self._native = NativeScheduler(build, options, module)
         self._metric = options.get("metric")

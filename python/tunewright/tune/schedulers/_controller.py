@@ -157,6 +157,9 @@ class RunPort(Port):
         numbers = (trial._number for trial in self.host.live_trials())
         return next((n for n in numbers if self.status(n) == status and self.can_start(n)), None)
 
+    def expects_trials(self) -> bool:
+        return self.view.expects_trials()
+
     def can_start(self, number: int) -> bool:
         return self.view.can_start(number)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
+from tunewright.tune._keywords import known_keywords
 from tunewright.tune.schedulers.async_hyperband import AsyncHyperBandScheduler
 from tunewright.tune.schedulers.hb_bohb import HyperBandForBOHB
 from tunewright.tune.schedulers.hyperband import HyperBandScheduler
@@ -31,7 +32,7 @@ _CLASSES: dict[str, type[TrialScheduler]] = {
 
 
 def create_scheduler(scheduler: str, **kwargs: Any) -> TrialScheduler:
-    """Builds a scheduler by name, in any case. Keywords that its class lacks are dropped."""
+    """Builds a scheduler by name, in any case. It warns of keywords that its class lacks."""
     if not isinstance(scheduler, str) or scheduler.lower() not in _CLASSES:
         raise ValueError(
             f"there is no scheduler named {scheduler!r}; the names are {', '.join(_CLASSES)}"
@@ -41,4 +42,4 @@ def create_scheduler(scheduler: str, **kwargs: Any) -> TrialScheduler:
     for parameter in taken.values():
         if parameter.default is parameter.empty and parameter.name not in kwargs:
             raise ValueError(f"the scheduler {scheduler!r} needs {parameter.name}")
-    return kind(**{key: value for key, value in kwargs.items() if key in taken})
+    return kind(**known_keywords(f"the scheduler {scheduler!r}", kwargs, taken))

@@ -35,6 +35,9 @@ class Port:
     def apply(self, effects: Iterable[Effect], logger: logging.Logger) -> None:
         raise NotImplementedError
 
+    def expects_trials(self) -> bool:
+        return False
+
     def status(self, number: int) -> str:
         return str(getattr(self.trial(number), "status", "RUNNING"))
 

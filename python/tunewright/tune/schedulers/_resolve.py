@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,6 +60,11 @@ def make_scheduler(
         native = _engine.host_scheduler(hooks, native, type(resolved).__name__)
     elif builtin:
         builtin.is_prepared = True  # the engine prepares it when the run starts
+    elif _has_misnamed_hooks(resolved):
+        warnings.warn(
+            f"{type(resolved).__name__} has no effect: it overrides none of {', '.join(_HOOKS)}",
+            stacklevel=2,
+        )
     return ResolvedScheduler(resolved, native, _objective_of(resolved), is_hosted)
 
 
@@ -77,6 +83,11 @@ def _as_object(scheduler: Any) -> Any:
 def _has_own_hooks(scheduler: Any) -> bool:
     hooks = [getattr(getattr(scheduler, hook), "__func__", None) for hook in _HOOKS]
     return hooks not in _OWN_HOOKS.values()
+
+
+def _has_misnamed_hooks(scheduler: Any) -> bool:
+    """Whether a subclass that overrides no hook defines public methods of its own."""
+    return any(not hasattr(FIFOScheduler, name) for name in dir(type(scheduler)) if name[0] != "_")
 
 
 def _properties(scheduler: Any) -> tuple[Any, Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import logging
 import os
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -80,11 +79,6 @@ class PopulationBasedTraining(BuiltinScheduler):
             synch=synch,
             clamp=clamp,
         )
-        if not hyperparam_mutations and custom_explore_fn is None:
-            logging.getLogger(__name__).warning(
-                "PopulationBasedTraining has neither hyperparam_mutations nor custom_explore_fn, "
-                "so it will copy configs without varying them."
-            )
 
     @property
     def num_checkpoints(self) -> int:

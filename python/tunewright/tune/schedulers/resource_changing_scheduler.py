@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -57,6 +58,10 @@ class DistributeResources:
         self.increase_by = _amounts("increase_by", increase_by)
         self.increase_by_times = increase_by_times
         self.reserve_resources = _amounts("reserve_resources", reserve_resources)
+        if increase_by_times >= 1 and not self.increase_by:
+            warnings.warn("increase_by_times has no effect without increase_by", stacklevel=2)
+        if self.increase_by and not any(_pair(self.increase_by)):
+            warnings.warn("increase_by has no effect without CPUs or GPUs in it", stacklevel=2)
 
     def __call__(
         self,

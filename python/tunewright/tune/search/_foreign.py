@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import math
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tunewright.tune.search import sample
@@ -51,6 +52,14 @@ class ForeignSearcher(Searcher):
     def _take_space(self, space: Any) -> None:
         self._space = space
 
+    def _warn_of_unused_points(self, points: Sequence[Any], num_samples: int) -> None:
+        if 0 <= num_samples < len(points):
+            warnings.warn(
+                f"only {num_samples} of the {len(points)} points_to_evaluate run, because each "
+                "uses one sample",
+                stacklevel=2,
+            )
+
     def _objectives(self) -> Objectives:
         objectives = objectives_of(self._metric, self._mode)
         if not objectives:
@@ -63,6 +72,17 @@ class ForeignSearcher(Searcher):
         """None if an objective is missing or NaN."""
         scores = [(result or {}).get(metric) for metric, _ in self._objectives()]
         return as_scores(scores)
+
+
+def warn_of_unknown_keys(point: Mapping[Any, Any], known: Collection[Any]) -> None:
+    # A flat key may name a nested parameter.
+    if unknown := [
+        key for key in point if key not in known and str(key).split("/")[0] not in known
+    ]:
+        warnings.warn(
+            f"points_to_evaluate: {unknown} are ignored, because the search space lacks them",
+            stacklevel=2,
+        )
 
 
 def as_scores(values: Any) -> list[float] | None:

@@ -6,6 +6,7 @@ import inspect
 from typing import Any
 
 from tunewright import _engine
+from tunewright.tune._keywords import known_keywords
 from tunewright.tune.search import _builtin, bohb
 from tunewright.tune.search._model import ModelSearcher
 from tunewright.tune.search._refused import RefusedSearcher
@@ -14,46 +15,40 @@ from tunewright.tune.search.hyperopt import HyperOptSearch
 from tunewright.tune.search.optuna import OptunaSearch
 from tunewright.tune.search.searcher import Searcher
 
-_RANDOM = ("random", "variant_generator")
-_WRAPPED = ("hyperopt", "optuna")
-_RANDOM_ARGUMENTS = ("points_to_evaluate", "max_concurrent", "constant_grid_search", "random_state")
-
-
-def create_searcher(search_alg: str, **kwargs: Any) -> Searcher:
-    """The searcher with this name, in any case. Keywords that it does not take are dropped."""
-    name = search_alg.lower()
-    if name in _RANDOM:
-        kwargs.setdefault("random_state", kwargs.get("seed"))
-        return BasicVariantGenerator(
-            **{key: value for key, value in kwargs.items() if key in _RANDOM_ARGUMENTS}
-        )
-    if name in _WRAPPED:
-        return _create_wrapper(name, kwargs)
-    for refused in RefusedSearcher.__subclasses__():
-        if refused._name == name:
-            return refused()
-    return _create_model(name, kwargs)
-
-
-def _create_wrapper(name: str, kwargs: dict[str, Any]) -> Searcher:
-    wrapper = OptunaSearch if name == "optuna" else HyperOptSearch
-    kwargs.setdefault("random_state_seed", kwargs.get("seed"))
-    known = inspect.signature(wrapper).parameters
-    return wrapper(**{key: value for key, value in kwargs.items() if key in known})
-
-
-def _create_model(name: str, kwargs: dict[str, Any]) -> Searcher:
-    classes = {
+_SEED_NAMES = ("seed", "random_state", "random_state_seed")
+_CLASSES: dict[str, type[Searcher]] = {
+    "random": BasicVariantGenerator,
+    "variant_generator": BasicVariantGenerator,
+    "hyperopt": HyperOptSearch,
+    "optuna": OptunaSearch,
+    **{
         each._name: each
         for each in (*vars(_builtin).values(), bohb.TuneBOHB)
         if isinstance(each, type) and issubclass(each, ModelSearcher) and each is not ModelSearcher
-    }
-    if name not in classes:
-        names = ", ".join(sorted([*_RANDOM, *_WRAPPED, *classes]))
+    },
+}
+
+
+def create_searcher(search_alg: str, **kwargs: Any) -> Searcher:
+    """The searcher with this name, in any case. It warns of keywords that the searcher lacks."""
+    name = search_alg.lower()
+    for refused in RefusedSearcher.__subclasses__():
+        if refused._name == name:
+            return refused()
+    if name not in _CLASSES:
+        names = ", ".join(sorted(_CLASSES))
         raise ValueError(f"there is no searcher '{name}'; the names are {names}")
-    known = {
-        *inspect.signature(ModelSearcher).parameters,
-        *inspect.signature(classes[name]).parameters,
-        *_engine.describe_searcher(name, {}).keys() - {"name"},
-    }
-    return classes[name](**{key: value for key, value in kwargs.items() if key in known})
+    kind = _CLASSES[name]
+    known = set(inspect.signature(kind).parameters)
+    if issubclass(kind, ModelSearcher):
+        known |= {
+            *inspect.signature(ModelSearcher).parameters,
+            *_engine.describe_searcher(name, {}),
+        }
+        known -= {"name", "options"}
+    # Each name for a seed works for every searcher.
+    own_seed = next(each for each in _SEED_NAMES if each in known)
+    for alias in (each for each in _SEED_NAMES if each in kwargs and each not in known):
+        seed = kwargs.pop(alias)
+        kwargs.setdefault(own_seed, seed)
+    return kind(**known_keywords(f"the searcher {name!r}", kwargs, known))

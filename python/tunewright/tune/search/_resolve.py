@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tunewright import _engine
+from tunewright._hidden_domains import warn_of_foreign_domain, warn_of_hidden_domain
+from tunewright.tune.search._builtin import AutoSearch
+from tunewright.tune.search._foreign import ForeignSearcher
 from tunewright.tune.search._hosted import is_hosted, source_of
 from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._registry import create_searcher
@@ -16,7 +20,11 @@ from tunewright.tune.search._task import Objectives, Task, as_tuple, objectives_
 from tunewright.tune.search._wrapper import Wrapper, offer_properties
 from tunewright.tune.search.basic_variant import BasicVariantGenerator
 from tunewright.tune.search.concurrency_limiter import ConcurrencyLimiter
+from tunewright.tune.search.repeater import Repeater
+from tunewright.tune.search.sample import Categorical, Domain
 from tunewright.tune.search.searcher import Searcher
+
+_OPTIONS_CHECKED = 100  # the options of a larger choice are alike
 
 
 class ResolvedSearch(NamedTuple):
@@ -61,6 +69,11 @@ def make_source(
     objectives = objectives_of(metric, mode)
     if objectives and not metric:
         metric = objectives[0][0]
+    if not objectives and metric and isinstance(layers[-1], AutoSearch):
+        warnings.warn(f"the metric {metric!r} has no mode, so 'auto' draws at random", stacklevel=2)
+    for space in (task.param_space, getattr(layers[-1], "_space", None)):
+        if type(space) is dict:
+            _warn_of_unsearched(space, layers[-1])
     max_concurrent = _limit_of(searcher, max_concurrent_trials)
     _configure_searcher(searcher, task, metric, mode, num_samples)
     if max_concurrent is not None:
@@ -134,10 +147,31 @@ def _limit_of(searcher: Searcher, max_concurrent_trials: int | None) -> int | No
                 f"max_concurrent_trials={max_concurrent_trials} contradicts the "
                 f"ConcurrencyLimiter's max_concurrent={searcher.max_concurrent}; give only one"
             )
-        limits.append(searcher.max_concurrent)
-    elif isinstance(searcher, BasicVariantGenerator):
-        limits.append(searcher.max_concurrent)
+    runs_per_config = 1
+    for layer in _layers_of(searcher):
+        if isinstance(layer, Repeater):
+            runs_per_config *= layer.repeat
+        elif isinstance(layer, ConcurrencyLimiter):
+            limits.append(layer.max_concurrent * runs_per_config)
+        elif isinstance(layer, BasicVariantGenerator):
+            limits.append(layer.max_concurrent)
     return min(filter(None, limits), default=None)
+
+
+def _warn_of_unsearched(space: dict[Any, Any], searcher: Searcher) -> None:
+    for path, value in leaves(space):
+        key = "/".join(map(str, path))
+        if isinstance(value, Categorical):
+            for option in value.categories[:_OPTIONS_CHECKED]:
+                for _, part in leaves({"": option}):
+                    if not isinstance(part, Domain):
+                        warn_of_hidden_domain(part, f"an option of '{key}'")
+        elif not isinstance(value, Domain):
+            warn_of_hidden_domain(value, f"'{key}' in the search space")
+            # A user's own searcher may read any library's domains.
+            if isinstance(searcher, (NativeSearcher, ForeignSearcher)):
+                understood = getattr(searcher, "_libraries", ())
+                warn_of_foreign_domain(value, f"'{key}' in the search space", understood)
 
 
 def _configure_searcher(

@@ -7,11 +7,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from tunewright.tune.search import _hyperopt_space as graphs
-from tunewright.tune.search._foreign import ForeignSearcher, as_scores, check_domains
+from tunewright.tune.search._foreign import (
+    ForeignSearcher,
+    as_scores,
+    check_domains,
+    warn_of_unknown_keys,
+)
 from tunewright.tune.search._space import has_domains
 from tunewright.tune.search._task import Objectives
 
 __all__ = ["HyperOptSearch"]
+
+_INITIAL_POINTS = 20
 
 
 class HyperOptSearch(ForeignSearcher):
@@ -29,13 +36,15 @@ class HyperOptSearch(ForeignSearcher):
         reward_attr: A metric to maximise, in place of `metric` and `mode`.
     """
 
+    _libraries = ("Hyperopt",)
+
     def __init__(
         self,
         space: Any = None,
         metric: str | None = None,
         mode: str | None = None,
         points_to_evaluate: Sequence[dict[Any, Any]] | None = None,
-        n_initial_points: int = 20,
+        n_initial_points: int = _INITIAL_POINTS,
         random_state_seed: int | None = None,
         gamma: float = 0.25,
         max_concurrent: int | None = None,
@@ -76,6 +85,16 @@ class HyperOptSearch(ForeignSearcher):
         is_taken = super().set_search_properties(metric, mode, config)
         for point in self._points:
             graphs.locate_config(self._space, point)
+            known = {*(graphs._parts_of(self._space) or point), *self._domain.params}
+            warn_of_unknown_keys(point, {*known, *(config or ())})
+        num_samples, initial = spec.get("num_samples", -1), self._options["n_startup_jobs"]
+        self._warn_of_unused_points(self._points, num_samples)
+        if initial != _INITIAL_POINTS and 0 < num_samples <= initial - len(self._hpopt_trials):
+            warnings.warn(
+                f"HyperOptSearch only draws at random: n_initial_points={initial} covers all "
+                f"{num_samples} samples",
+                stacklevel=2,
+            )
         return is_taken
 
     def suggest(self, trial_id: str) -> dict[Any, Any] | None:

@@ -11,7 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tunewright.tune.search import sample
-from tunewright.tune.search._foreign import ForeignSearcher, as_scores, check_domains
+from tunewright.tune.search._foreign import (
+    ForeignSearcher,
+    as_scores,
+    check_domains,
+    warn_of_unknown_keys,
+)
 from tunewright.tune.search._optuna_space import Declared, DefinedByRun, distribution_of
 from tunewright.tune.search._space import leaves
 
@@ -36,6 +41,8 @@ class OptunaSearch(ForeignSearcher):
         seed: For the default sampler.
         evaluated_rewards: The results of `points_to_evaluate`, which then do not run.
     """
+
+    _libraries = ("Optuna",)
 
     def __init__(
         self,
@@ -102,7 +109,10 @@ class OptunaSearch(ForeignSearcher):
     ) -> bool:
         is_taken = super().set_search_properties(metric, mode, config)
         for point in self._points:
-            self._space.params_of(point)
+            params = self._space.params_of(point)
+            if isinstance(self._space, Declared):
+                warn_of_unknown_keys(point, {*params, *self._space._space, *(config or ())})
+        self._warn_of_unused_points(self._points[len(self._rewards) :], spec.get("num_samples", -1))
         return is_taken
 
     def suggest(self, trial_id: str) -> dict[Any, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, overload
 
+from tunewright._hidden_domains import warn_of_hidden_domain
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
 
 __all__ = ["with_parameters", "with_resources", "with_workers"]
@@ -52,6 +53,8 @@ def with_parameters(trainable: Any, **kwargs: Any) -> Any:
     class's `setup`.
     """
     _require_callable("with_parameters", trainable)
+    for name, value in kwargs.items():
+        warn_of_hidden_domain(value, f"the argument {name!r} of with_parameters")
     if not isinstance(trainable, type):
         return _BoundFunction(trainable, kwargs)
     base: Any = trainable
