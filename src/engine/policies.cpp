@@ -197,6 +197,11 @@ std::optional<TrialId> Policies::first_startable(Status status) const {
   return std::nullopt;
 }
 
+bool Policies::expects_trials() const {
+  const std::optional<std::int64_t> total = set_.source->total();
+  return !total || table_.size() < *total;
+}
+
 const Map& Policies::last_result(TrialId trial) const {
   return trial == judged_trial_ ? *judged_result_ : *table_.at(trial).last_result;
 }

@@ -59,6 +59,7 @@ class Policies final : private TrialView {
   [[nodiscard]] Status status(TrialId trial) const override;
   [[nodiscard]] std::size_t count(Status status) const override;
   [[nodiscard]] std::optional<TrialId> first_startable(Status status) const override;
+  [[nodiscard]] bool expects_trials() const override;
   [[nodiscard]] bool can_start(TrialId trial) const override;
   [[nodiscard]] const std::string& name(TrialId trial) const override;
   [[nodiscard]] const std::string& tag(TrialId trial) const override;

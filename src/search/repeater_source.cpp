@@ -78,6 +78,10 @@ class RepeaterSource final : public Source {
       inner.num_samples = (*num_samples_ / repeat_) + (*num_samples_ % repeat_ > 0 ? 1 : 0);
     }
     source_->prepare(inner);
+    // With grids a sample is a whole walk, so the inner source knows where the search ends.
+    if (!source_->is_adaptive() && source_->total() != inner.num_samples) {
+      num_samples_.reset();
+    }
   }
 
   [[nodiscard]] std::optional<std::int64_t> total() const override {
