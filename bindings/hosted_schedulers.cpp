@@ -182,7 +182,8 @@ void bind_hosted_schedulers(nb::module_& module) {
       "hooks"_a, "like"_a, "class_name"_a);
   module.def(
       "host_stopper",
-      [](nb::object hooks, bool is_polled, std::shared_ptr<Stopper> base) -> std::shared_ptr<Stopper> {
+      [](nb::object hooks, bool is_polled,
+         std::shared_ptr<Stopper> base) -> std::shared_ptr<Stopper> {
         return std::make_shared<HostedStopper>(std::move(hooks), is_polled, std::move(base));
       },
       "hooks"_a, "is_polled"_a, "base"_a);

@@ -225,7 +225,10 @@ class Study:
         values = value if isinstance(value, (list, tuple)) else [value]
         if len(values) != len(self._metrics):
             raise ValueError(f"{value!r} is not one value for each of {self._metrics}")
-        return dict(zip(self._metrics, values, strict=True))
+        numbers = [
+            float(each) if type(each) is int and abs(each) >= 2**63 else each for each in values
+        ]
+        return dict(zip(self._metrics, numbers, strict=True))
 
     def _end_with_error(self, trial: StudyTrial, error: BaseException) -> None:
         if isinstance(error, Exception):

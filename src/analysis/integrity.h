@@ -10,7 +10,7 @@
 namespace tunewright {
 
 struct IntegrityReport {
-  Findings findings;
+  IntegrityFindings findings;
   std::vector<std::string> salvage_notes;
 };
 

@@ -56,6 +56,7 @@ void HyperBand::reset(std::uint64_t /*seed*/) {
   num_opened_ = 0;
   num_stopped_ = 0;
   free_seats_ = 0;
+  is_filled_lazily_ = false;
 }
 
 std::int64_t HyperBand::band_of(std::int64_t bracket) const { return bracket / std::ssize(types_); }
@@ -64,7 +65,11 @@ Effects HyperBand::on_add(const TrialView& view, TrialId trial) {
   require_objective();
   Effects effects = remove_trial(view, trial);
   auto newest = brackets_.find(num_opened_ - 1);
-  if (newest == brackets_.end() || free_seats_ == 0) {
+  is_filled_lazily_ |= view.expects_trials();
+  if (newest != brackets_.end() && !is_filled_lazily_) {
+    free_seats_ = newest->second.capacity() - std::ssize(newest->second.members());
+  }
+  if (newest == brackets_.end() || free_seats_ <= 0) {
     const std::int64_t type = types_[static_cast<std::size_t>(num_opened_) % types_.size()];
     newest = brackets_.try_emplace(num_opened_++, shape_, type).first;
     free_seats_ = newest->second.capacity();
@@ -228,7 +233,7 @@ Map HyperBand::save_state() const {
     writer.write(number);
     bracket.save(writer);
   }
-  return {{"numbers", writer.packed()}, {"free_seats", free_seats_}};
+  return {{"numbers", writer.packed()}, {"free_seats", free_seats_}, {"lazy", is_filled_lazily_}};
 }
 
 void HyperBand::load_state(const Map& state) {
@@ -246,6 +251,7 @@ void HyperBand::load_state(const Map& state) {
   // Version 0.1 did not save this, and the newest bracket's empty places then stand in.
   if (const Value* saved = state.find("free_seats")) {
     free_seats_ = saved->as_int();
+    is_filled_lazily_ = state["lazy"].as_bool();
   }
 }
 

@@ -53,8 +53,8 @@ class HyperBand final : public ScoringScheduler {
 
   // Cuts the bracket for as long as all members are at its milestone, then releases the paused
   // members that are short of it. Adds no effect for `reporter`, whose decision the caller returns.
-  // Erases the bracket once it is empty. With `may_wait`, a bracket that further trials will join is
-  // neither cut nor erased.
+  // Erases the bracket once it is empty. With `may_wait`, a bracket that further trials will join
+  // is neither cut nor erased.
   void advance_bracket(const TrialView& view, std::int64_t number, std::optional<TrialId> reporter,
                        Effects& effects, bool may_wait = true);
   Decision decide(const TrialView& view, TrialId trial, const TimedScore& scored, Effects& effects);
@@ -69,9 +69,12 @@ class HyperBand final : public ScoringScheduler {
   std::unordered_map<TrialId, std::int64_t> bracket_of_;
   std::int64_t num_opened_ = 0;
   std::int64_t num_stopped_ = 0;
-  // How many more trials may join the newest bracket. A member that leaves frees no seat, or trials
-  // that finish in a bracket without cuts would keep it open for ever.
+  // How many more trials may join the newest bracket.
   std::int64_t free_seats_ = 0;
+  // The engine adds a trial only when a slot is free, where Ray Tune adds them in advance. A member
+  // that leaves then frees no seat, or trials that finish in a bracket without cuts would keep it
+  // open for ever.
+  bool is_filled_lazily_ = false;
 };
 
 }  // namespace tunewright

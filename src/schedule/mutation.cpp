@@ -18,7 +18,8 @@ bool is_number(const Value& value) { return value.is_int() || value.is_float(); 
 
 // Halves round to even, as in Python. A number outside the range of int64 stays a float.
 Value rounded(double number) {
-  return std::abs(number) < 0x1p63 ? Value(static_cast<std::int64_t>(std::nearbyint(number))) : Value(number);
+  return std::abs(number) < 0x1p63 ? Value(static_cast<std::int64_t>(std::nearbyint(number)))
+                                   : Value(number);
 }
 
 const Value& pick(const List& list, Rng& rng) { return list.items[rng.below(list.items.size())]; }

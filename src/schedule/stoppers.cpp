@@ -154,7 +154,8 @@ void ExperimentPlateauStopper::Options::read(OptionReader& reader) {
   reader.read("patience", patience);
 }
 
-ExperimentPlateauStopper::ExperimentPlateauStopper(Options options) : options_(std::move(options)), mode_(options_.mode) {
+ExperimentPlateauStopper::ExperimentPlateauStopper(Options options)
+    : options_(std::move(options)), mode_(options_.mode) {
   constexpr OptionCheck kCheck("ExperimentPlateauStopper");
   kCheck(!options_.metric.empty(), "metric", "a result key", Value());
   kCheck(options_.std >= 0, "std", "at least 0", options_.std);

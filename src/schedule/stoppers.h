@@ -80,7 +80,7 @@ class ExperimentPlateauStopper final : public Stopper {
     std::string metric;
     double std = 0.001;
     std::int64_t top = 10;
-    std::optional<Mode> mode;  // by default the run's if the metric is an objective, or else min
+    std::optional<Mode> mode;   // by default the run's if the metric is an objective, or else min
     std::int64_t patience = 0;  // results in a row that must find the plateau
 
     void read(OptionReader& reader);
@@ -89,7 +89,7 @@ class ExperimentPlateauStopper final : public Stopper {
   explicit ExperimentPlateauStopper(Options options);
 
   void prepare(const std::vector<Objective>& objectives) override;
-  bool should_stop(TrialId trial, const Map& result)  override;
+  bool should_stop(TrialId trial, const Map& result) override;
   bool should_stop_all(double elapsed_s) override;
   [[nodiscard]] Map describe() const override;
   [[nodiscard]] Value save() const override;
@@ -126,7 +126,7 @@ class CombinedStopper final : public Stopper {
       : parts_(std::move(parts)) {}
 
   void prepare(const std::vector<Objective>& objectives) override;
-  bool should_stop(TrialId trial, const Map& result)  override;
+  bool should_stop(TrialId trial, const Map& result) override;
   bool should_stop_all(double elapsed_s) override;
   [[nodiscard]] Map describe() const override;
   void forget(TrialId trial) override;

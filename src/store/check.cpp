@@ -79,8 +79,9 @@ void check_result_files(const Journal& journal, Problems& problems) {
   });
 }
 
-Findings check_run(const std::filesystem::path& store, CheckScope scope, bool compares_results) {
-  Findings findings;
+IntegrityFindings check_run(const std::filesystem::path& store, CheckScope scope,
+                            bool compares_results) {
+  IntegrityFindings findings;
   try {
     JournalReader reader(store);
     const bool is_running = reader.has_writer();
@@ -182,11 +183,11 @@ bool is_intact_run(const std::filesystem::path& store) {
   return check_run(store, CheckScope::kWithTrialFiles, false).problems.empty();
 }
 
-Findings check_experiment(const std::filesystem::path& directory, CheckScope scope) {
+IntegrityFindings check_experiment(const std::filesystem::path& directory, CheckScope scope) {
   const std::filesystem::path experiment = layout::find_experiment(directory);
-  Findings all;
+  IntegrityFindings all;
   for (const std::filesystem::path& store : layout::stores_in(experiment)) {
-    const Findings run = check_run(store, scope, true);
+    const IntegrityFindings run = check_run(store, scope, true);
     all.problems.insert(all.problems.end(), run.problems.begin(), run.problems.end());
     all.notes.insert(all.notes.end(), run.notes.begin(), run.notes.end());
     all.trials += run.trials;

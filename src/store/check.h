@@ -9,7 +9,7 @@
 
 namespace tunewright {
 
-struct Findings {
+struct IntegrityFindings {
   std::vector<std::string> problems;  // each names a file and what is wrong with it
   std::vector<std::string> notes;     // what could not be checked
   std::int64_t trials = 0;            // in the stores that could be read
@@ -19,7 +19,7 @@ enum class CheckScope : bool { kStoreOnly, kWithTrialFiles };
 
 // Reads all that an experiment stores, in all its runs, and changes nothing. Throws StorageError if
 // there is no experiment, or one of a newer format.
-Findings check_experiment(const std::filesystem::path& directory, CheckScope scope);
+IntegrityFindings check_experiment(const std::filesystem::path& directory, CheckScope scope);
 
 // The part of that check which concerns one run's store and its checkpoints.
 bool is_intact_run(const std::filesystem::path& store);

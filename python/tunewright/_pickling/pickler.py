@@ -71,7 +71,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return reduction
         if type(value) is object or getattr(value, "__dict__", None) == {}:
             return self._reduce_if_sentinel(value)
-        if hasattr(type(value), "cache_parameters") or type(value).__module__ == "typing":
+        if hasattr(type(value), "cache_info") or type(value).__module__ == "typing":
             return self._reduce_named_instance(value)
         return NotImplemented
 
@@ -154,6 +154,9 @@ def _is_importable(value: Any) -> bool:
 
 def _is_stateless(value: Any) -> bool:
     kind = type(value)
+    # A custom reduction may be costly, so only the script's are tried.
+    if kind.__reduce__ is not object.__reduce__ and kind.__module__ not in _SCRIPT_MODULES:
+        return False
     reduction = value.__reduce_ex__(2) if kind.__reduce_ex__ is object.__reduce_ex__ else None
     if isinstance(reduction, str):  # the usual way to make a singleton picklable
         return kind.__module__ in _SCRIPT_MODULES

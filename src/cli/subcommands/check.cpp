@@ -14,7 +14,7 @@ void print_report(const IntegrityReport& report, const Arguments& arguments) {
       print(fmt::format("{}{}\n", label, printable(line)));
     }
   };
-  const Findings& findings = report.findings;
+  const IntegrityFindings& findings = report.findings;
   print_lines("Damage: ", findings.problems);
   print_lines("Note: ", findings.notes);
   if (findings.problems.empty()) {

@@ -73,9 +73,10 @@ class SchedulerCheck {
     const double last_first_rung =
         grace * std::pow(option("reduction_factor"), option("brackets") - 1);
     if (last_first_rung > max_t * (1 + 1e-9)) {
-      warn(fmt::format("never compares the trials of its last bracket: with brackets={}, that "
-                       "bracket's first rung is at {}, beyond max_t={}",
-                       option("brackets"), last_first_rung, max_t));
+      warn(
+          fmt::format("never compares the trials of its last bracket: with brackets={}, that "
+                      "bracket's first rung is at {}, beyond max_t={}",
+                      option("brackets"), last_first_rung, max_t));
     }
     require_trials(2);
     require_progress(grace, "grace_period");
@@ -117,24 +118,27 @@ class SchedulerCheck {
     const std::string rules_key = name_ == "pbt" ? "hyperparam_mutations" : "hyperparam_bounds";
     const Map& rules = options_[rules_key].as_map();
     if (rules.empty() && option("custom_explore_fn") == 0) {
-      warn("has neither hyperparam_mutations nor custom_explore_fn, so it copies configs without "
-           "varying them");
+      warn(
+          "has neither hyperparam_mutations nor custom_explore_fn, so it copies configs without "
+          "varying them");
     }
     const Value* space = definition_.find_flat("source/space");
     for (const Entry& rule : rules) {
       if (space != nullptr && space->is_map() && !space->as_map().contains(rule.key) &&
           space->as_map().find_flat(rule.key) != nullptr) {
-        warn(fmt::format("adds a new key '{}' and leaves the nested one alone: nest {} as the "
-                         "search space is nested",
-                         rule.key, rules_key));
+        warn(
+            fmt::format("adds a new key '{}' and leaves the nested one alone: nest {} as the "
+                        "search space is nested",
+                        rule.key, rules_key));
       }
     }
     if (option("quantile_fraction") == 0) {
       warn("replaces no trial, because quantile_fraction is 0");
     }
     if (trials_ > 1 && definition_.number("max_concurrent") == 1) {
-      warn("has no effect while one trial is live at a time, since there is none to copy; limit "
-           "the run by its resources instead");
+      warn(
+          "has no effect while one trial is live at a time, since there is none to copy; limit "
+          "the run by its resources instead");
     }
     require_trials(2);
     const bool waits_for_burn_in = option("burn_in_period") > option("perturbation_interval");

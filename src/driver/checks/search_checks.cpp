@@ -28,12 +28,11 @@ bool is_foreign_domain(const Map& map) {
   constexpr auto kOtherKeys = std::to_array<std::string_view>(
       {"distribution", "type", "_type", "name", "q", "step", "log", "scale", "log_scale",
        "probabilities", "value_type", "default"});
-  const auto list_count = std::ranges::count_if(kListKeys, [&](std::string_view key) {
-    return map.contains(key) && map[key].is_list();
-  });
+  const auto list_count = std::ranges::count_if(
+      kListKeys, [&](std::string_view key) { return map.contains(key) && map[key].is_list(); });
   const auto bound_count = 2 * std::ranges::count_if(kBounds, [&](const Pair& bounds) {
-    return map.contains(bounds.first) && map.contains(bounds.second);
-  });
+                             return map.contains(bounds.first) && map.contains(bounds.second);
+                           });
   const auto other_count =
       std::ranges::count_if(kOtherKeys, [&](std::string_view key) { return map.contains(key); });
   const auto defining_count = list_count + bound_count;
@@ -149,7 +148,8 @@ void check_search(const Map& definition, Findings& findings) {
         samples, repeat));
   }
   if (const Value* points = source.find("points_to_evaluate");
-      points != nullptr && is_model && configs < static_cast<double>(points->as_list().items.size())) {
+      points != nullptr && is_model &&
+      configs < static_cast<double>(points->as_list().items.size())) {
     findings.warnings.push_back(
         fmt::format("only {} of the {} points_to_evaluate run, because each uses one sample",
                     configs, points->as_list().items.size()));
@@ -172,7 +172,7 @@ void check_warm_start(const SearchOptions& search, const std::vector<Objective>&
         return trial.result.number(objective.metric).has_value();
       };
       return layout->locate(trial.config) && (trial.state == Observation::State::kFailed ||
-                                             std::ranges::all_of(objectives, is_reported));
+                                              std::ranges::all_of(objectives, is_reported));
     };
     if (std::ranges::none_of(read_evaluated(path), is_usable)) {
       findings.warnings.push_back(

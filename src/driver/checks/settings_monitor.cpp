@@ -69,9 +69,9 @@ void SettingsMonitor::on_defined(const Map& definition) {
   if (options_.stopper) {
     check_stopper(options_.stopper->describe(), options_.objectives, open_);
   }
-  watches_buffering_ = options_.reads_printed_reports &&
-                       (!open_.progress.empty() || options_.stopper ||
-                        !definition["stop"].as_map().empty());
+  watches_buffering_ =
+      options_.reads_printed_reports &&
+      (!open_.progress.empty() || options_.stopper || !definition["stop"].as_map().empty());
 }
 
 void SettingsMonitor::on_begin(const Controller& controller) {

@@ -53,7 +53,8 @@ std::vector<std::string> warnings_of(std::string_view json, Curve curve = nullpt
                : SimulatedStep{.metrics = {{"loss", ((trial * 7) % 11) + iteration}}};
   };
   std::vector<std::string> warnings;
-  RunOptions options = simulation(settings, policies, {.workers = 2, .curve = curve ? curve : steady});
+  RunOptions options =
+      simulation(settings, policies, {.workers = 2, .curve = curve ? curve : steady});
   options.observers = {std::make_shared<SettingsMonitor>(
       SettingsMonitor::Options{.warn = [&](const std::string& text) { warnings.push_back(text); },
                                .objectives = settings.objectives,
@@ -63,20 +64,21 @@ std::vector<std::string> warnings_of(std::string_view json, Curve curve = nullpt
 }
 
 TEST(SettingsMonitor, SettingsThatWorkDrawNoWarning) {
-  for (const char* json : {
-           "{}",
-           R"({"scheduler": {"name": "asha", "brackets": 3, "max_t": 16}})",
-           R"({"scheduler": {"name": "hyperband", "max_t": 9}, "trials": 6})",
-           R"({"scheduler": {"name": "hb_bohb", "max_t": 9}, "searcher": {"name": "bohb"}})",
-           R"({"scheduler": {"name": "median_stopping_rule", "grace_period": 3}})",
-           R"({"scheduler": {"name": "pbt", "perturbation_interval": 3,
+  for (
+      const char* json : {
+          "{}",
+          R"({"scheduler": {"name": "asha", "brackets": 3, "max_t": 16}})",
+          R"({"scheduler": {"name": "hyperband", "max_t": 9}, "trials": 6})",
+          R"({"scheduler": {"name": "hb_bohb", "max_t": 9}, "searcher": {"name": "bohb"}})",
+          R"({"scheduler": {"name": "median_stopping_rule", "grace_period": 3}})",
+          R"({"scheduler": {"name": "pbt", "perturbation_interval": 3,
                "hyperparam_mutations": {"x": [0, 1], "new": [1, 2]}}})",
-           R"({"stopper": {"name": "experiment_plateau", "metric": "loss"}})",
-           R"({"stopper": {"name": "trial_plateau", "metric": "loss"}})",
-           R"({"searcher": {"name": "tpe"}, "trials": 3})",
-           R"({"space": {"k": {"$": "grid", "values": [1, 2]}}, "repeat": 3, "trials": 1})",
-           R"j({"space": {"layers": [64, 64], "clip": {"min": 0, "max": 1, "norm": 2}, "a": "f(x)"}})j",
-       }) {
+          R"({"stopper": {"name": "experiment_plateau", "metric": "loss"}})",
+          R"({"stopper": {"name": "trial_plateau", "metric": "loss"}})",
+          R"({"searcher": {"name": "tpe"}, "trials": 3})",
+          R"({"space": {"k": {"$": "grid", "values": [1, 2]}}, "repeat": 3, "trials": 1})",
+          R"j({"space": {"layers": [64, 64], "clip": {"min": 0, "max": 1, "norm": 2}, "a": "f(x)"}})j",
+      }) {
     EXPECT_THAT(warnings_of(json), IsEmpty()) << json;
   }
 }
@@ -145,8 +147,8 @@ TEST(SettingsMonitor, EachIneffectiveSettingDrawsOneWarning) {
 TEST(SettingsMonitor, AMetricMayComeLateButNotNever) {
   const auto reporting_loss_at = [](std::int64_t last) {
     return [last](TrialId /*trial*/, const Map& /*config*/, std::int64_t iteration) {
-      return SimulatedStep{.metrics = {{iteration == last ? "loss" : "cost", 1},
-                                       {"done", iteration == last}}};
+      return SimulatedStep{
+          .metrics = {{iteration == last ? "loss" : "cost", 1}, {"done", iteration == last}}};
     };
   };
   EXPECT_THAT(warnings_of(R"({"trials": 2})", reporting_loss_at(40)), IsEmpty());

@@ -85,6 +85,7 @@ class Bench : public TrialView {
   [[nodiscard]] Status status(TrialId trial) const override { return at(trial).status; }
   [[nodiscard]] std::size_t count(Status status) const override;
   [[nodiscard]] std::optional<TrialId> first_startable(Status status) const override;
+  [[nodiscard]] bool expects_trials() const override { return has_more_trials; }
   [[nodiscard]] bool can_start(TrialId trial) const override { return at(trial).can_start; }
   [[nodiscard]] const std::string& name(TrialId trial) const override { return at(trial).name; }
   [[nodiscard]] const std::string& tag(TrialId trial) const override { return at(trial).tag; }
@@ -99,6 +100,7 @@ class Bench : public TrialView {
   Effects effects;
   bool carries_out_answers = true;  // PAUSE and STOP change the status
   bool stores_results = true;
+  bool has_more_trials = false;
   bool sends_closing_calls = false;  // after a stop by the scheduler
 
  private:

@@ -226,6 +226,7 @@ TEST(HyperBand, AnEmptiedBracketIsNotRefilled) {
 
 TEST(HyperBand, AMemberThatFinishesFreesNoSeat) {
   Bench bench = running(5);
+  bench.has_more_trials = true;
   bench.complete(0, 81, 0);
   bench.add();
   EXPECT_THAT(members(bench, 1), ElementsAre(5));

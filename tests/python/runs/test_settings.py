@@ -98,12 +98,12 @@ class WatchedPlateau(stopper.ExperimentPlateauStopper):
 
 @pytest.mark.parametrize("kind", [stopper.ExperimentPlateauStopper, WatchedPlateau])
 def test_a_plateau_has_the_runs_mode_by_default(fit, kind):
-    space = {"x": tune.grid_search([0, 0, 1, 2, 2, 3, 4])}
+    space = {"x": tune.grid_search([0, 1, 0, 2, 3, 4, 5])}
     options = {"metric": "x", "mode": "max", "max_concurrent_trials": 1}
     results = fit(lambda config: config, space, stop=[kind("x", top=3)], **options)
     assert results.num_terminated == 7
-    results = fit(lambda config: config, space, stop=kind("x", top=2, mode="min"), **options)
-    assert len(results) == 2
+    results = fit(lambda config: config, space, stop=kind("x", top=3, mode="min"), **options)
+    assert len(results) == 3
 
 
 def test_misnamed_hooks(fit):

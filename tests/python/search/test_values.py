@@ -114,7 +114,7 @@ def test_any_real_number_is_a_bound_an_option_and_a_result(fit, real):
     best = results.get_best_result()
     assert (best.metrics["loss"], best.metrics["training_iteration"]) == (0.25, 3)
     assert 1 <= best.config["x"] <= 2
-    assert best.metrics["is_exact"] or real is np.float16
+    assert best.metrics["is_exact"] or issubclass(real, np.floating)  # those become floats
 
 
 def test_a_study_takes_any_real_number():

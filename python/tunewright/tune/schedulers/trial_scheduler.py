@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tunewright import _engine
-from tunewright import _pickling
+from tunewright import _engine, _pickling
 from tunewright.tune._policy_state import adopt_state, state_of
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import Roster, port_for
