@@ -17,6 +17,7 @@ void bind_sources(nanobind::module_& module);
 void bind_spaces(nanobind::module_& module);
 void bind_storage(nanobind::module_& module);
 void bind_observers(nanobind::module_& module);
+void bind_runs(nanobind::module_& module);
 void bind_spec(nanobind::module_& module);
 void bind_driver(nanobind::module_& module);
 void bind_schedulers(nanobind::module_& module);

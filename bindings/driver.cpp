@@ -76,6 +76,7 @@ void bind_trial_access(nb::class_<PythonDriver>& driver_class) {
 void bind_driver(nb::module_& module) {
   module.attr("STOP_SIGNALS") = std::vector<int>(kStopSignals);
   nb::class_<RunSummary>(module, "RunSummary")
+      .def_ro("run_id", &RunSummary::run_id)
       .def_ro("is_interrupted", &RunSummary::is_interrupted)
       .def_prop_ro("is_complete",
                    [](const RunSummary& summary) { return summary.terminated == summary.trials; });

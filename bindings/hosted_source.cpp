@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/values.h"
 #include "search/sources.h"
@@ -79,16 +80,25 @@ class HostedSource final : public Source {
     Live live{trial_id, proposal.config, std::exchange(proposed_, -1) == trial};
     if (!live.is_known && trial >= adopted_) {
       live.is_known = suggests_again(trial_id, proposal);
+      if (!live.is_known) {
+        withdrawn_.insert(trial);
+      }
     }
+    live.is_revived = !live.is_known && !withdrawn_.contains(trial);
     adopted_ = std::max(adopted_, trial + 1);
     live_.insert_or_assign(trial, std::move(live));
   }
 
   void on_result(TrialId trial, const Map& result,
                  const std::optional<Fidelity>& /*fidelity*/) override {
-    if (const Live* live = known(trial); live != nullptr && wants_results_) {
+    const auto found = live_.find(trial);
+    if (!wants_results_ || found == live_.end()) {
+      return;
+    }
+    if (const Live& live = found->second; live.is_known || live.is_revived) {
       const nb::gil_scoped_acquire gil;
-      host_->attr("on_result")(live->id, result_for(*live, result));
+      host_->attr(live.is_known ? "on_result" : "on_revived_result")(live.id,
+                                                                     result_for(live, result));
     }
   }
 
@@ -104,8 +114,10 @@ class HostedSource final : public Source {
     if (!ended.empty()) {
       const Live& live = ended.mapped();
       const nb::gil_scoped_acquire gil;
-      host_->attr(live.is_known ? "on_end" : "on_stranger")(live.id, outcome_name(state),
-                                                            result_for(live, result));
+      const char* hook = live.is_known     ? "on_end"
+                         : live.is_revived ? "on_revived_end"
+                                           : "on_stranger";
+      host_->attr(hook)(live.id, outcome_name(state), result_for(live, result));
     }
   }
 
@@ -114,7 +126,8 @@ class HostedSource final : public Source {
   [[nodiscard]] Value save() const override {
     List trials;
     for (const auto& [trial, live] : live_) {
-      trials.items.emplace_back(List{{trial, live.id, live.config, live.is_known}});
+      trials.items.emplace_back(
+          List{{trial, live.id, live.config, live.is_known, live.is_revived}});
     }
     const nb::gil_scoped_acquire gil;
     const nb::object saved = host_->attr("save")();
@@ -141,7 +154,8 @@ class HostedSource final : public Source {
     for (const Value& saved : map["live"].as_list().items) {
       const std::vector<Value>& fields = saved.as_list().items;
       live_[fields.at(0).as_int()] = {fields.at(1).as_string(), fields.at(2).as_map(),
-                                      fields.at(3).as_bool()};
+                                      fields.at(3).as_bool(),
+                                      fields.size() > 4 && fields[4].as_bool()};
     }
     return true;
   }
@@ -152,6 +166,8 @@ class HostedSource final : public Source {
     Map config;
     // The searcher suggested this config under this id, and has not heard of its end.
     bool is_known = false;
+    // It suggested the config and has heard of an end, but a resume runs the trial again.
+    bool is_revived = false;
   };
 
   [[nodiscard]] const Live* known(TrialId trial) const {
@@ -197,6 +213,7 @@ class HostedSource final : public Source {
   TrialId proposed_ = -1;
   bool is_finished_ = false;
   std::map<TrialId, Live> live_;
+  std::set<TrialId> withdrawn_;  // in a replay, the searcher suggested another config for these
 };
 
 }  // namespace

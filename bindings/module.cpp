@@ -16,6 +16,7 @@ NB_MODULE(_engine, module) {
   bind_schedulers(module);
   bind_hosted_schedulers(module);
   bind_observers(module);
+  bind_runs(module);
   bind_spec(module);
   bind_driver(module);
   bind_study(module);

@@ -218,6 +218,8 @@ void bind_place(SpecClass& spec_class) {
             spec.resume_hint = resume_hint;
           },
           "labels"_a, "restart"_a, "resume_hint"_a)
+      .def_rw("resumed_run", &Spec::resumed_run, nb::for_setter("value"_a.none()))
+      .def_rw("call", &Spec::call)
       .def_rw("remote", &Spec::remote)
       .def_rw("console", &Spec::console);
 }

@@ -36,6 +36,8 @@ class Results {
  public:
   // Takes a path or a URI. The experiment may still be running.
   explicit Results(const std::string& directory);
+  // One of the directory's runs, which count from 1. The directory alone stands for the latest.
+  Results(const std::string& directory, std::int64_t run);
   // For the library's own use. With a URI, the experiment is a copy of the one there.
   explicit Results(std::shared_ptr<const Experiment> experiment, std::string uri = {});
 
@@ -59,6 +61,8 @@ class Results {
   [[nodiscard]] std::vector<TrialResult> pareto_front() const;
 
  private:
+  void open(const std::string& directory, std::optional<std::int64_t> run);
+
   std::shared_ptr<const Experiment> experiment_;
   std::string uri_;
   std::shared_ptr<const std::vector<TrialOutcome>> outcomes_;

@@ -114,8 +114,8 @@ struct TuneOptions {
   std::optional<Objective> checkpoint_ranking;                 // what makes a checkpoint best
   std::string restore;                                         // a checkpoint to start trials from
 
-  // Continues the experiment in the directory, if there is one. Without it, a separate run starts
-  // and the earlier one is kept.
+  // Continues the experiment in the directory, if there is one; options that keep their defaults
+  // then take the stored values. Without it, a separate run starts and the earlier one is kept.
   bool resume = false;
   bool retry_failed = false;  // with `resume`: failed trials go on from their checkpoints
   int verbosity = 2;          // 0 prints only warnings

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine, _storage
@@ -31,14 +32,25 @@ class StoredRun:
         self.origin = _Origin(self.path, str(name or ""), stop if isinstance(stop, dict) else {})
 
     @classmethod
-    def open(cls, where: str | Location) -> StoredRun:
+    def open(
+        cls, where: str | Location, number: int | None = None, run_id: int | None = None
+    ) -> StoredRun:
+        """The run with this number or id, or else the one that the path stands for."""
+
+        def read(path: str) -> _engine.ExperimentReader:
+            if run_id is not None:
+                return _engine.ExperimentReader.open(_engine.run_with_id(path, run_id).store)
+            if number is not None:
+                return _engine.ExperimentReader.open(_engine.select_run(path, number).store)
+            return _engine.ExperimentReader.open(path)
+
         if isinstance(where, str):
             if os.path.isfile(where) or _engine.ExperimentReader.exists(where):
-                return cls(_engine.ExperimentReader.open(where))
+                return cls(read(where))
             raise ValueError(f"{where} is not the directory of a Tunewright experiment.")
         if (copy := _storage.download_state(where)) is None:
             raise ValueError(f"{where.name} is not the directory of a Tunewright experiment.")
-        run = cls(_engine.ExperimentReader.open(copy.path), where)
+        run = cls(read(copy.path), where)
         run._copy = copy
         return run
 
@@ -72,6 +84,12 @@ class StoredRun:
     def latest_checkpoint(self, number: int) -> str | None:
         kept = self.reader.history(number).checkpoints
         return self.path_of(kept[-1].checkpoint) if kept else None
+
+
+def warn_of_other_runs(path: str | os.PathLike[str]) -> None:
+    """For a public call that was given this path and no `run`."""
+    if others := _engine.describe_other_runs(path, "run=N"):
+        warnings.warn(others, stacklevel=3)
 
 
 def _run_from_image(path: str, image: bytes, location: Location | None) -> StoredRun:

@@ -6,6 +6,7 @@ import operator
 import os
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,13 @@ from tunewright.tune.search._task import Constraint, as_tuple
 from tunewright.tune.search.searcher import Searcher
 
 SearchExhaustedError = _engine.SearchExhaustedError
+
+
+class _DefaultText(str):
+    """A default that can be told from an equal argument."""
+
+
+_DEFAULT_MODE = _DefaultText("min")
 
 
 class StudyTrial:
@@ -78,7 +86,8 @@ class Study:
         searcher: A searcher, or its name.
         seed: A seed or a NumPy generator; None draws one. A searcher's own seed overrides it, and
             a reopened study keeps the one it had.
-        path: A local directory that stores it as an experiment. An existing study is resumed.
+        path: A local directory that stores it as an experiment. An existing study is resumed,
+            and keeps the objectives, `num_samples` and constraints that this call leaves out.
         metric: The objectives' names: by default "value", or "value_0", "value_1" and so on.
         num_samples: The most trials, or walks through the grids. It helps "auto" to choose.
         constraints: Conditions on the config: text such as "a < b", or functions of it.
@@ -88,7 +97,7 @@ class Study:
     def __init__(
         self,
         space: Mapping[Any, Any],
-        mode: str | Sequence[str] = "min",
+        mode: str | Sequence[str] = _DEFAULT_MODE,
         searcher: Searcher | str | None = "auto",
         seed: Any = 0,
         path: str | os.PathLike[str] | None = None,
@@ -100,6 +109,22 @@ class Study:
     ) -> None:
         searcher = searcher_of(searcher)
         self._path = None if path is None else local_path(path) or os.fspath(path)
+        stored = _StoredSettings(self._path)
+        if stored.objectives and metric is None and not searcher.metric:
+            metrics, modes = map(list, zip(*stored.objectives, strict=True))
+            if mode is _DEFAULT_MODE:
+                mode = modes if len(modes) > 1 else modes[0]
+            if len(as_tuple(mode)) == len(metrics):
+                metric = metrics if len(metrics) > 1 else metrics[0]
+        elif mode is _DEFAULT_MODE:
+            modes = [dict(stored.objectives).get(name, "min") for name in as_tuple(metric)]
+            mode = modes if len(modes) > 1 else modes[0] if modes else "min"
+        if num_samples is None:
+            num_samples = stored.num_samples
+        if constraints is None:
+            constraints = stored.constraints()
+        if result_constraints is None:
+            result_constraints = stored.source.get("result_constraints")
         search = make_source(
             searcher,
             space,
@@ -235,6 +260,26 @@ class Study:
             self.fail(trial, f"{type(error).__name__}: {error}\n{traceback.format_exc()}")
         else:
             self.abandon(trial)
+
+
+class _StoredSettings:
+    """Those of the study at a path. They are empty if there is none."""
+
+    def __init__(self, path: str | None) -> None:
+        reader = _engine.ExperimentReader.open(path) if path and _engine.has_store(path) else None
+        self.objectives = [] if reader is None else reader.objectives
+        self.num_samples = None if reader is None else reader.setting("num_samples")
+        self.source = (None if reader is None else reader.setting("source")) or {}
+
+    def constraints(self) -> list[str]:
+        """Those given as text. Of a function, only the name is stored."""
+        texts = self.source.get("constraints", [])
+        if lost := [text for text in texts if text.strip("<>").isidentifier()]:
+            warnings.warn(
+                f"The study had the constraints {lost}, which are functions: give them again",
+                stacklevel=3,
+            )
+        return [text for text in texts if text not in lost]
 
 
 def _default_metric(mode: str | Sequence[str]) -> str | list[str]:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -20,6 +21,7 @@ void require_intact(const Opaque& object);
 // Checks the experiment at a path or URI, and salvages it if a target is given. Of a remote one,
 // only a salvage downloads the trials' files.
 IntegrityReport check_place(const std::string& place,
-                            const std::optional<std::filesystem::path>& salvage_to);
+                            const std::optional<std::filesystem::path>& salvage_to,
+                            std::optional<std::int64_t> only_run = {});
 
 }  // namespace tunewright

@@ -19,8 +19,8 @@ struct OpenedPlace {
   std::shared_ptr<Experiment> experiment;  // of a remote one, a copy of the latest published state
 };
 
-// Throws StorageError if there is no experiment.
-OpenedPlace open_place(const std::string& place);
+// Opens the run that select_run gives, and throws as that does.
+OpenedPlace open_place(const std::string& place, std::optional<std::int64_t> run = {});
 
 // The pickled settings that Python keeps with a run. `path` is as for Experiment, but the store
 // need not exist yet. Reading gives nothing if there are none, and throws StorageError for damage.
@@ -31,7 +31,7 @@ std::optional<std::string> read_python_settings(const std::filesystem::path& pat
 bool is_experiment(const std::filesystem::path& directory);
 // Likewise, and the path of that store passes no symbolic link.
 bool is_experiment_without_links(const std::filesystem::path& directory);
-// A text that changes whenever the store is written. The store is not opened.
-std::string store_version(const std::filesystem::path& directory);
+// A text that changes whenever this store, or this directory's, is written. It is not opened.
+std::string store_version(const std::filesystem::path& path);
 
 }  // namespace tunewright

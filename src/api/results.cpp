@@ -8,8 +8,12 @@
 
 namespace tunewright {
 
-Results::Results(const std::string& directory) {
-  OpenedPlace opened = open_place(directory);
+Results::Results(const std::string& directory) { open(directory, std::nullopt); }
+
+Results::Results(const std::string& directory, std::int64_t run) { open(directory, run); }
+
+void Results::open(const std::string& directory, std::optional<std::int64_t> run) {
+  OpenedPlace opened = open_place(directory, run);
   experiment_ = std::move(opened.experiment);
   uri_ = opened.remote ? opened.remote->name() : "";
   outcomes_ = std::make_shared<std::vector<TrialOutcome>>(outcomes_of(*experiment_));

@@ -117,8 +117,7 @@ ExperimentSpec translate(const Space& space, TuneOptions& options) {
   return spec;
 }
 
-// Returns the experiment's path or URI.
-std::string run_experiment(ExperimentSpec spec, const TuneOptions& options) {
+Results run_experiment(ExperimentSpec spec, const TuneOptions& options) {
   std::optional<SavedSignalMask> mask;
   std::optional<SignalForwarder> signals;
   if (options.stops_on_signals) {
@@ -127,13 +126,21 @@ std::string run_experiment(ExperimentSpec spec, const TuneOptions& options) {
   }
   Driver driver(std::move(spec));
   const std::stop_callback on_stop(options.interrupt, [&driver] { driver.interrupt(); });
-  driver.finish(signals ? signals->to(driver) : SignalSource());
-  return driver.place();
+  const RunSummary summary = driver.finish(signals ? signals->to(driver) : SignalSource());
+  // The URI as it was given may hold credentials, which the place leaves out.
+  return Results(driver.place().starts_with('/')
+                     ? run_with_id(driver.place(), summary.run_id).store.native()
+                     : options.directory);
 }
 
 }  // namespace
 
 Results tune(const Trainable& trainable, const Space& space, TuneOptions options) {
+  const std::string name = std::filesystem::path(own_program()).filename();
+  const ProgramCall call = next_call(options.directory, name);
+  if (!call.moved_to.empty()) {
+    options.directory = call.moved_to;
+  }
   const List earlier_calls = note_call(options.directory);
   if (const char* drivers_calls = std::getenv(kEarlierCallsVariable)) {
     return act_as_worker(trainable, parse_json(drivers_calls).as_list(),
@@ -142,12 +149,11 @@ Results tune(const Trainable& trainable, const Space& space, TuneOptions options
   ExperimentSpec spec = translate(space, options);
   spec.restart = own_arguments();
   spec.restart.front() = own_program();
-  spec.settings.trainable = std::filesystem::path(own_program()).filename();
+  spec.call = call;
+  spec.settings.trainable = name;
   spec.native_trial = as_native(trainable);
   spec.worker = {spec.restart, {{kEarlierCallsVariable, to_json(earlier_calls)}}};
-  const std::string place = run_experiment(std::move(spec), options);
-  // The URI as it was given may hold credentials, which the place leaves out.
-  return Results(place.starts_with('/') ? place : options.directory);
+  return run_experiment(std::move(spec), options);
 }
 
 }  // namespace tunewright

@@ -54,10 +54,12 @@ int exit_code_of(const RunSummary& summary, bool fails_fast) {
 
 }  // namespace
 
-int drive(const Item& description, std::optional<IfExists> if_exists, Resumption resumption) {
+int drive(const Item& description, std::optional<IfExists> if_exists, Resumption resumption,
+          std::optional<RunId> resumed_run) {
   auto [spec, program] = read_experiment(description);
   spec.if_exists = if_exists.value_or(spec.if_exists);
   spec.resumption = resumption;
+  spec.resumed_run = resumed_run;
   spec.definition = definition_of(description);
   spec.settings.trainable = std::filesystem::path(program.command.front()).filename();
   spec.supervisor = std::filesystem::path(own_program()).replace_filename("tunewright-supervisor");

@@ -8,6 +8,7 @@
 namespace tunewright::cli {
 
 // Runs the experiment that is described, and gives the exit code.
-int drive(const Item& description, std::optional<IfExists> if_exists, Resumption resumption = {});
+int drive(const Item& description, std::optional<IfExists> if_exists, Resumption resumption = {},
+          std::optional<RunId> resumed_run = {});
 
 }  // namespace tunewright::cli

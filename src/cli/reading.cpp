@@ -2,18 +2,34 @@
 
 #include <fmt/core.h>
 
+#include "analysis/runs.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "driver/progress_table.h"
 
 namespace tunewright::cli {
 
-Opened::Opened(const Arguments& arguments) : Opened(open_place(arguments.text("DIR").value())) {}
+Opened::Opened(const Arguments& arguments)
+    : Opened(open_place(arguments.text("DIR").value(), arguments.integer("--run", 1))) {
+  if (arguments.has("--run")) {
+    return;
+  }
+  const std::string others = describe_other_runs(
+      remote ? experiment->directory().native() : arguments.text("DIR").value(), "--run N");
+  if (!others.empty()) {
+    print_aside(others + "\n");
+  }
+}
 
 Opened::Opened(OpenedPlace place)
     : remote(std::move(place.remote)),
       experiment(std::move(place.experiment)),
       results(experiment, remote ? remote->name() : "") {}
+
+std::filesystem::path selected_path(const Arguments& arguments) {
+  const std::filesystem::path path = arguments.text("DIR").value();
+  return arguments.has("--run") ? select_run(path, arguments.integer("--run", 1)).store : path;
+}
 
 TrialId find_trial(const Experiment& experiment, const std::string& word) {
   for (TrialId number = 0; number < experiment.size(); ++number) {

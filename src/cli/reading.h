@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,8 +13,9 @@
 // What the subcommands that read an experiment share.
 namespace tunewright::cli {
 
-// The experiment that the operand DIR names.
+// The run that the operand DIR and --run name.
 struct Opened {
+  // If they leave a choice, the runs are listed on standard error.
   explicit Opened(const Arguments& arguments);
   explicit Opened(OpenedPlace place);
 
@@ -21,6 +23,9 @@ struct Opened {
   std::shared_ptr<Experiment> experiment;
   Results results;
 };
+
+// The operand DIR, or with --run the path that stands for that run alone.
+std::filesystem::path selected_path(const Arguments& arguments);
 
 // By its number, id, name or directory. Throws InvalidArgument if there is none.
 TrialId find_trial(const Experiment& experiment, const std::string& word);

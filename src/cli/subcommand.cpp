@@ -33,6 +33,10 @@ std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int
 
 Operand directory_operand() { return {"DIR", "The experiment's directory"}; }
 
+Option run_option() {
+  return {"--run", "N", "Which of the directory's runs, from 1; by default the latest"};
+}
+
 Option json_option() { return {"--json", "", "Print JSON"}; }
 
 }  // namespace tunewright::cli

@@ -54,5 +54,6 @@ struct Subcommand {
 
 Operand directory_operand();
 Option json_option();
+Option run_option();
 
 }  // namespace tunewright::cli

@@ -3,17 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
 #include "analysis/place.h"
+#include "analysis/runs.h"
 #include "base/text.h"
 #include "driver/checks/search_checks.h"
 #include "driver/checks/settings_monitor.h"
 #include "driver/console.h"
 #include "driver/execution.h"
 #include "driver/options.h"
+#include "driver/stored_settings.h"
 #include "driver/validation.h"
 #include "engine/definition.h"
 #include "engine/run.h"
@@ -28,9 +29,30 @@ namespace {
 
 constexpr double kUploadWaitS = 0.1;
 
-bool resumes_stored_run(const ExperimentSpec& spec) {
-  const bool is_restarted = spec.door != Door::kCommand && std::getenv(kResumeVariable) != nullptr;
-  return (spec.if_exists == IfExists::kResume || is_restarted) && Store::exists(spec.directory);
+std::optional<RunFile> run_to_resume(const ExperimentSpec& spec) {
+  if (spec.resumed_run) {
+    return run_with_id(spec.directory, *spec.resumed_run);
+  }
+  std::optional<RunFile> run;
+  if (spec.door != Door::kCommand && is_restarted()) {
+    run = run_for_call(spec.directory, spec.call.number);
+  }
+  if (!run && spec.if_exists == IfExists::kResume && Store::exists(spec.directory)) {
+    run = select_run(spec.directory);
+  }
+  return run;
+}
+
+std::string describe_earlier_run(const ExperimentSpec& spec, const std::string& place,
+                                 const RunOverview& earlier, std::int64_t number) {
+  const std::string selected = fmt::format("{} --run {}", shell_quoted(place), earlier.number);
+  const std::string resume = spec.door == Door::kPython
+                                 ? fmt::format("Tuner.restore(..., run={})", earlier.number)
+                                 : fmt::format("`tunewright resume {}`", selected);
+  return fmt::format(
+      "{} already holds an earlier run ({}). This is a separate one, run {}. The earlier one is "
+      "kept: `tunewright status {}` reads it, and {} resumes it.",
+      printable(place), earlier.text(), number, printable(selected), printable(resume));
 }
 
 // Fills in the settings that follow from others.
@@ -72,9 +94,16 @@ PolicySet policies_for_run(const ExperimentSpec& spec) {
           spec.scheduler ? spec.scheduler : std::make_shared<Scheduler>(), spec.stopper};
 }
 
-Map definition_for_run(const ExperimentSpec& spec) {
+Map definition_for_run(const ExperimentSpec& spec, const std::string& place) {
   Map definition = spec.definition;
   definition.set("name", std::filesystem::path(spec.directory).filename().native());
+  definition.set("directory", spec.call.asked.empty() ? place : spec.call.asked);
+  if (spec.call.number > 0) {
+    definition.set("call", spec.call.number);
+  }
+  if (spec.door == Door::kCpp) {
+    definition.set("search", describe_search_options(spec));
+  }
   definition.set("door", spec.door == Door::kPython ? "python"
                          : spec.door == Door::kCpp  ? "c++"
                                                     : "command");
@@ -134,7 +163,18 @@ Driver::Driver(ExperimentSpec spec) {
   }
   PolicySet policies = policies_for_run(spec);
   take_directory(spec);
-  const bool is_resumed = resumes_stored_run(spec);
+  const std::optional<RunFile> resumed = run_to_resume(spec);
+  const bool is_resumed = resumed.has_value();
+  // A program that is started again states all its settings anew.
+  if (is_resumed && resumed->id() && spec.door == Door::kCpp && !is_restarted()) {
+    fill_from_stored(spec, resumed->definition);
+    validate(spec);
+    policies = policies_for_run(spec);
+  }
+  std::optional<RunOverview> earlier;
+  if (!is_resumed && Store::exists(directory_)) {
+    earlier = overview_of(select_run(directory_));
+  }
   RunOptions options{.settings = settings_for_run(spec, is_resumed),
                      .seed = spec.seed,
                      .policies = std::move(policies),
@@ -143,12 +183,19 @@ Driver::Driver(ExperimentSpec spec) {
                      .directory = directory_,
                      .mirror = mirror_,
                      .log_files = spec.log_files,
-                     .definition = definition_for_run(spec),
+                     .definition = definition_for_run(spec, place_),
                      .resumption = is_resumed ? std::optional(spec.resumption) : std::nullopt};
+  if (is_resumed && !resumed->is_latest()) {
+    options.archived_store = resumed->store;
+  }
   options.observers.push_back(progress_for_run(spec, place_, is_resumed));
   options.observers.push_back(monitor_for_run(spec, options));
   options.executor = executor_ = make_executor(spec);
   run_ = std::make_unique<Run>(std::move(options));
+  note_driven(summary().run_id);
+  if (earlier) {
+    spec.console->warn(describe_earlier_run(spec, place_, *earlier, run_->store()->origin().run));
+  }
 }
 
 Driver::~Driver() = default;
@@ -163,6 +210,13 @@ void Driver::take_directory(ExperimentSpec& spec) {
     spec.directory = mirror_->directory();
   } else if (spec.directory.empty()) {
     refuse_option(spec.door, "directory", "is missing: an experiment needs one");
+  }
+  if (std::error_code ignored; spec.if_exists == IfExists::kResume &&
+                               std::filesystem::is_regular_file(spec.directory, ignored)) {
+    const RunFile run = select_run(spec.directory);
+    spec.resumed_run = run.id();
+    spec.directory = layout::experiment_of(run.store);
+    spec.call.asked.clear();
   }
   if (spec.if_exists == IfExists::kRefuse && Store::exists(spec.directory)) {
     throw InvalidArgument(
@@ -195,7 +249,8 @@ RunSummary Driver::finish(const SignalSource& signals) {
 RunSummary Driver::summary() const {
   const Controller& controller = run_->controller();
   const TrialTable& trials = controller.trials();
-  return {.is_interrupted = controller.stage().kind == fact::Stage::Kind::kInterrupted,
+  return {.run_id = static_cast<RunId>(controller.settings().run_id),
+          .is_interrupted = controller.stage().kind == fact::Stage::Kind::kInterrupted,
           .signal = signal_,
           .trials = trials.size(),
           .terminated = static_cast<std::int64_t>(trials.count(Status::kTerminated)),

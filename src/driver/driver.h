@@ -14,9 +14,6 @@ namespace tunewright {
 class Mirror;
 class Run;
 
-// Set by `tunewright resume` for a program that it starts again: the experiment's directory.
-inline constexpr const char* kResumeVariable = "TUNEWRIGHT_RESUME";
-
 // How a door forwards signals, for which the library installs no handler.
 struct SignalSource {
   int descriptor = -1;  // readable when a signal has come
@@ -25,6 +22,7 @@ struct SignalSource {
 };
 
 struct RunSummary {
+  RunId run_id = 0;  // finds its results, whatever else has come into the directory since
   bool is_interrupted = false;
   int signal = 0;  // the latest that came
   std::int64_t trials = 0;

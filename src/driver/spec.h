@@ -10,6 +10,7 @@
 
 #include "driver/named_source.h"
 #include "driver/progress.h"
+#include "driver/restart.h"
 #include "engine/observer.h"
 #include "engine/resumption.h"
 #include "engine/settings.h"
@@ -64,6 +65,8 @@ struct ExperimentSpec {
   std::shared_ptr<ObjectStore> remote;
   IfExists if_exists = IfExists::kSetAside;
   Resumption resumption;
+  std::optional<RunId> resumed_run;  // with IfExists::kResume; by default the latest
+  ProgramCall call;                  // from next_call, in a door whose program can be started again
   LogFiles log_files;
   Map definition;                    // the door's own keys of the stored definition
   std::vector<std::string> restart;  // the command with which `tunewright resume` goes on, if any

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "driver/named_source.h"
+#include "driver/stored_settings.h"
 #include "driver/study_ranking.h"
 #include "driver/validation.h"
 #include "engine/ask_tell_run.h"
@@ -35,6 +36,10 @@ std::string directory_of(std::string_view path) {
                     path.substr(0, path.find("://"))));
   }
   return std::string(path.substr(path.starts_with(kLocalScheme) ? kLocalScheme.size() : 0));
+}
+
+StudyOptions completed(const StudyOptions& options) {
+  return with_stored(options, directory_of(options.path));
 }
 
 RankingRules ranking_rules(const Source& source, const StudyOptions& options) {
@@ -185,11 +190,10 @@ class Study::Impl final : private AskTellRun::Listener {
   std::optional<AskTellRun> run_;  // empty once the study is closed
 };
 
-Study::Study(const Space& space, const StudyOptions& options)
-    : Study(make_source(space, options), options) {}
+Study::Study(const Space& space, const StudyOptions& options) : Study(space, nullptr, options) {}
 
 Study::Study(const Space& space, std::unique_ptr<Searcher> searcher, const StudyOptions& options)
-    : Study(make_source(space, options, std::move(searcher)), options) {}
+    : Study(make_source(space, completed(options), std::move(searcher)), completed(options)) {}
 
 Study::Study(std::shared_ptr<Source> source, const StudyOptions& options)
     : impl_(std::make_unique<Impl>(std::move(source), options)) {}

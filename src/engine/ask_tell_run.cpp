@@ -82,6 +82,9 @@ void AskTellRun::restore() {
 }
 
 std::variant<TrialId, Wait, Exhausted> AskTellRun::ask() {
+  if (store_) {
+    store_->require_existing();
+  }
   // After a failed commit there is a trial that the caller has not been given yet.
   if (asked_ == controller_->trials().size()) {
     source_->demand();
@@ -100,6 +103,7 @@ std::variant<TrialId, Wait, Exhausted> AskTellRun::ask() {
 void AskTellRun::complete(TrialId trial, Map result) {
   if (const Trial* running = find_running(trial)) {
     if (store_) {
+      store_->require_existing();
       stamp(*running, result);
     }
     controller_->handle_return(now(), trial, std::move(result));

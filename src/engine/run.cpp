@@ -8,6 +8,7 @@
 #include "engine/definition.h"
 #include "exec/group_executor.h"
 #include "model/result_constraints.h"
+#include "store/journal_reader.h"
 #include "store/remote/mirror.h"
 
 namespace tunewright {
@@ -39,14 +40,21 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
   runs_user_code_ = std::ranges::any_of(options_.observers, &Observer::runs_user_code);
 
   Map stored;
-  if (options_.resumption) {
+  double elapsed_s = 0;
+  if (!options_.archived_store.empty()) {
+    JournalReader(options_.archived_store).read([&](const Journal& journal) {
+      stored = journal.definition();
+      elapsed_s = journal.elapsed_s();
+    });
+  } else if (options_.resumption) {
     store_ = std::make_unique<Store>(options_.directory);
     stored = store_->definition();
+    elapsed_s = store_->elapsed_s();
   }
   is_resumed_ = !stored.empty();
   if (is_resumed_) {
     inherit(settings, stored);
-    settings.epoch -= store_->elapsed_s();
+    settings.epoch -= elapsed_s;
   }
   prepare_policies();
   deep_merge(options_.definition, define_experiment(settings, options_.policies));
@@ -63,7 +71,9 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
     replacements_ = replace_objects(stored, options_.definition);
   }
   if (!store_ && !options_.directory.empty()) {
-    if (Store::exists(options_.directory)) {
+    if (!options_.archived_store.empty()) {
+      Store::unarchive(options_.archived_store);
+    } else {
       Store::archive(options_.directory);
     }
     store_ = std::make_unique<Store>(options_.directory);
@@ -147,6 +157,7 @@ void Run::begin() {
     observer->on_begin(*controller_);
   }
   if (store_) {
+    require_in_place();
     std::ranges::copy(store_->warnings(), std::back_inserter(controller_->step().warnings));
     store_->set_definition(options_.definition);
     storage_ = local_checkpoint_storage(options_.directory);
@@ -173,6 +184,12 @@ void Run::start_mirror() {
   }
 }
 
+void Run::require_in_place() const {
+  if (store_) {
+    store_->require_in_place();
+  }
+}
+
 void Run::send_demands() {
   if (options_.settings.has_elastic_pool && now() >= demands_due_) {
     options_.executor->set_demand(controller_->demands());
@@ -188,6 +205,7 @@ void Run::turn() {
     timeout = std::min(timeout, *budget - now());
   }
   poll(interrupts_ > interrupts_handled_ ? 0 : timeout);
+  require_in_place();
   for (const auto& observer : options_.observers) {
     observer->on_turn_begin();
   }
@@ -252,6 +270,9 @@ void Run::avoid_mirrored_names(Event& event) const {
 void Run::act() {
   Decisions& step = controller_->step();
   if (recorder_ && !step.facts.empty()) {
+    if (runs_user_code_) {
+      require_in_place();  // a callback may take long, or move the directory itself
+    }
     recorder_->record(step.facts);
     has_unsaved_facts_ = true;
     if (runs_user_code_) {
@@ -297,6 +318,7 @@ void Run::flush_and_snapshot() {
 }
 
 void Run::save_snapshot() {
+  require_in_place();  // a Python searcher writes its state by path
   Map state = controller_->save();
   for (const auto& observer : options_.observers) {
     state.set(observer->name(), observer->save());

@@ -32,6 +32,7 @@ struct RunOptions {
   Map definition;  // the door's own keys, such as "name"
   // If unset, a run that the directory already holds is archived.
   std::optional<Resumption> resumption;
+  std::filesystem::path archived_store;  // the run to resume, unless that is the latest
 
   bool searches_in_background = true;
   double tick_s = 0.1;      // the longest wait for an event
@@ -58,6 +59,8 @@ class Run {
   // Releases the store, as the end of the run does. The controller stays readable.
   void close();
 
+  // Null without a directory, and once the run is over.
+  [[nodiscard]] const Store* store() const { return store_.get(); }
   [[nodiscard]] const Controller& controller() const { return *controller_; }
 
  private:
@@ -69,6 +72,7 @@ class Run {
   void handle(Event event);
   void avoid_mirrored_names(Event& event) const;
   void act();
+  void require_in_place() const;
   void send_demands();
   void flush_and_snapshot();
   void save_snapshot();

@@ -49,6 +49,27 @@ Folder::Folder(std::filesystem::path path)
   }
 }
 
+bool Folder::is_in_place() const {
+  struct stat named{};
+  struct stat held{};
+  if (::stat(path_.c_str(), &named) != 0) {
+    return errno != ENOENT && errno != ENOTDIR;
+  }
+  return ::fstat(descriptor_.get(), &held) != 0
+             ? errno != ESTALE
+             : named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+std::optional<std::filesystem::path> Folder::present_path() const {
+  if (is_in_place()) {
+    return path_;
+  }
+  std::error_code error;
+  std::filesystem::path present =
+      std::filesystem::canonical(fmt::format("/proc/self/fd/{}", descriptor_.get()), error);
+  return error ? std::nullopt : std::optional(std::move(present));
+}
+
 bool Folder::contains(const std::string& name) const {
   return ::faccessat(descriptor_.get(), name.c_str(), F_OK, 0) == 0;
 }

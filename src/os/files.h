@@ -23,6 +23,10 @@ class Folder {
   explicit Folder(std::filesystem::path path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  // Whether `path` still leads to this directory, or that cannot be told.
+  [[nodiscard]] bool is_in_place() const;
+  // Where it is now. Nothing if it has been removed.
+  [[nodiscard]] std::optional<std::filesystem::path> present_path() const;
   [[nodiscard]] bool contains(const std::string& name) const;
   // An existing directory is not an error.
   void make_directory(const std::string& name) const;

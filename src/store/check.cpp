@@ -13,6 +13,7 @@
 #include "store/lost_facts.h"
 #include "store/object_files.h"
 #include "store/result_file.h"
+#include "store/runs.h"
 #include "store/side_files.h"
 
 namespace tunewright {
@@ -117,7 +118,8 @@ IntegrityFindings check_run(const std::filesystem::path& store, CheckScope scope
   return findings;
 }
 
-void check_other_files(const std::filesystem::path& experiment, Problems& problems) {
+void check_other_files(const std::filesystem::path& experiment,
+                       const std::vector<std::filesystem::path>& stores, Problems& problems) {
   const auto check = [&](const auto& verify) {
     try {
       verify();
@@ -130,7 +132,7 @@ void check_other_files(const std::filesystem::path& experiment, Problems& proble
        std::filesystem::directory_iterator(layout::object_folder(experiment), ignored)) {
     check([&] { verify_object(object.path()); });
   }
-  for (const std::filesystem::path& store : layout::stores_in(experiment)) {
+  for (const std::filesystem::path& store : stores) {
     for (const char* name : kSideFileNames) {
       check([&] { std::ignore = read_side_file(store, name); });
     }
@@ -183,16 +185,20 @@ bool is_intact_run(const std::filesystem::path& store) {
   return check_run(store, CheckScope::kWithTrialFiles, false).problems.empty();
 }
 
-IntegrityFindings check_experiment(const std::filesystem::path& directory, CheckScope scope) {
+IntegrityFindings check_experiment(const std::filesystem::path& directory, CheckScope scope,
+                          std::optional<std::int64_t> only_run) {
   const std::filesystem::path experiment = layout::find_experiment(directory);
+  const std::vector<std::filesystem::path> stores =
+      only_run ? std::vector{run_with_number(experiment, *only_run).store}
+               : layout::stores_in(experiment);
   IntegrityFindings all;
-  for (const std::filesystem::path& store : layout::stores_in(experiment)) {
+  for (const std::filesystem::path& store : stores) {
     const IntegrityFindings run = check_run(store, scope, true);
     all.problems.insert(all.problems.end(), run.problems.begin(), run.problems.end());
     all.notes.insert(all.notes.end(), run.notes.begin(), run.notes.end());
     all.trials += run.trials;
   }
-  check_other_files(experiment, all.problems);
+  check_other_files(experiment, stores, all.problems);
   return all;
 }
 

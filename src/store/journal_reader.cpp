@@ -129,19 +129,17 @@ bool JournalReader::validate() {
     return true;
   }
   if (now.file.inode != version_.file.inode && journal_) {
-    follow_to_archive();
+    follow_rename();
     return isolation_ == Isolation::kDetached;
   }
   journal_.reset();
   return false;
 }
 
-void JournalReader::follow_to_archive() {
-  const std::filesystem::path experiment = layout::experiment_of(file_);
-  for (const std::int64_t run : layout::archived_runs(experiment)) {
-    if (auto archive = layout::archive_file(experiment, run);
-        version_of(archive).file.inode == version_.file.inode) {
-      file_ = std::move(archive);
+void JournalReader::follow_rename() {
+  for (std::filesystem::path& store : layout::stores_in(layout::experiment_of(file_))) {
+    if (version_of(store).file.inode == version_.file.inode) {
+      file_ = std::move(store);
       journal_.reset();
       return;
     }

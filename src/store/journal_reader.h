@@ -55,7 +55,7 @@ class JournalReader {
   void connect();
   // Whether the connection can still be trusted. If not, it is dropped.
   bool validate();
-  void follow_to_archive();
+  void follow_rename();
 
   std::filesystem::path file_;
   bool is_on_network_ = false;

@@ -15,8 +15,16 @@ void StoredObjects::keep(const Opaque& object) {
                                    path_.native(), object.digest));
   }
   if (!folder_) {
-    files::make_directories(path_);
-    folder_.emplace(path_);
+    std::filesystem::path present = path_;
+    if (parent_ != nullptr) {
+      const std::optional<std::filesystem::path> parent = parent_->present_path();
+      if (!parent) {
+        files::fail("create", path_, ENOENT);
+      }
+      present = *parent / path_.filename();
+    }
+    files::make_directories(present);
+    folder_.emplace(present);
   }
   // An object whose own file is missing cannot be copied from anywhere, and stays missing.
   if (folder_->contains(object.digest) ||

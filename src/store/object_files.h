@@ -12,12 +12,15 @@ namespace tunewright {
 // Large opaque values as files named by their digests. The folder is made when it is first needed.
 class StoredObjects final : public ObjectFolder {
  public:
-  explicit StoredObjects(std::filesystem::path folder) : path_(std::move(folder)) {}
+  // With `parent`, which must outlive this, a new folder is made wherever that one is by then.
+  explicit StoredObjects(std::filesystem::path folder, const files::Folder* parent = nullptr)
+      : path_(std::move(folder)), parent_(parent) {}
 
   void keep(const Opaque& object) override;
 
  private:
   std::filesystem::path path_;
+  const files::Folder* parent_;
   std::optional<files::Folder> folder_;
 };
 

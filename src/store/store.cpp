@@ -165,6 +165,22 @@ Journal open_in_present_format(const Path& experiment, const WriterLock& lock) {
   return open_for_writing(experiment, lock);
 }
 
+void archive_store(const Path& experiment, const WriterLock& lock) {
+  verify_for_writing(experiment);
+  std::int64_t run = 0;
+  {
+    const Journal journal = open_for_writing(experiment, lock);
+    run = journal.origin().run;
+    empty_log(journal, "archive");
+  }
+  std::error_code error;
+  while (std::filesystem::exists(layout::archive_file(experiment, run), error)) {
+    ++run;
+  }
+  move_store(layout::store_file(experiment), layout::archive_file(experiment, run));
+  remove_working_files(experiment);
+}
+
 // Makes the commits within its lifetime survive a power cut.
 class FullSync {
  public:
@@ -190,10 +206,11 @@ class Store::Impl {
  public:
   explicit Impl(const Path& path)
       : directory(prepared(path)),
+        home(layout::private_folder(directory)),
         lock(directory),
         warnings(exists(directory) ? verify_for_writing(directory) : std::vector<std::string>()),
         journal(open_in_present_format(directory, lock)),
-        objects(journal.object_path()),
+        objects(journal.object_path(), &home),
         mark_(directory, journal.origin(), journal.last_sequence(), lock.is_local()) {
     warn_of_damaged_checkpoints();
     database().checkpoint_on_close();
@@ -259,6 +276,7 @@ class Store::Impl {
   [[nodiscard]] const sqlite::Database& database() const { return journal.database(); }
 
   const Path directory;
+  const files::Folder home;
   const WriterLock lock;
   std::vector<std::string> warnings;
   const Journal journal;
@@ -395,21 +413,36 @@ void Store::archive(const Path& directory) {
     return;
   }
   const Path experiment = layout::normalise(directory);
-  const Path file = layout::store_file(experiment);
+  archive_store(experiment, WriterLock(experiment));
+}
+
+void Store::unarchive(const Path& store) {
+  const Path experiment = layout::experiment_of(store);
   const WriterLock lock(experiment);
-  verify_for_writing(experiment);
-  std::int64_t run = 0;
-  {
-    const Journal journal = open_for_writing(experiment, lock);
-    run = journal.origin().run;
-    empty_log(journal, "archive");
+  JournalReader(store).read([](const Journal& journal) { journal.verify(); });
+  if (exists(experiment)) {
+    archive_store(experiment, lock);
   }
-  std::error_code error;
-  while (std::filesystem::exists(layout::archive_file(experiment, run), error)) {
-    ++run;
-  }
-  move_store(file, layout::archive_file(experiment, run));
   remove_working_files(experiment);
+  move_store(store, layout::store_file(experiment));
+}
+
+void Store::require_in_place() const {
+  if (impl_->home.is_in_place()) {
+    return;
+  }
+  require_existing();
+  throw StorageError(fmt::format(
+      "the experiment {} was moved while it ran, so the run has stopped. Resume it in {}",
+      directory().native(), impl_->home.present_path().value_or("").parent_path().native()));
+}
+
+void Store::require_existing() const {
+  if (!impl_->home.present_path()) {
+    throw StorageError(
+        fmt::format("the experiment {} was removed, or moved to another file system, while it ran",
+                    directory().native()));
+  }
 }
 
 const std::vector<std::string>& Store::warnings() const { return impl_->warnings; }

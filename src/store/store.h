@@ -54,6 +54,14 @@ class Store {
   // Sets the directory's store aside, if it has one, so that the next Store starts empty. The old
   // one stays readable through its experiment_state file, and by the readers that have it open.
   static void archive(const std::filesystem::path& directory);
+  // Makes an archived store the one that its directory stands for, and archives the present one.
+  static void unarchive(const std::filesystem::path& store);
+
+  // Throws StorageError if the directory's path no longer leads to this store. The store follows a
+  // rename, but whatever uses that path would then write into another experiment.
+  void require_in_place() const;
+  // Throws StorageError if the directory has been removed, so that commits would be lost.
+  void require_existing() const;
 
   // For the user, about what the store was like when it was opened.
   [[nodiscard]] const std::vector<std::string>& warnings() const;

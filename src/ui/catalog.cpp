@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "analysis/place.h"
 #include "analysis/ranking.h"
@@ -18,6 +19,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kDeepestFolder = 3;
+constexpr std::string_view kRunMark = " (run ";
+
+void add_runs(const fs::path& directory, const std::string& id, std::vector<std::string>& ids) {
+  ids.push_back(id);
+  for (const std::int64_t number : earlier_runs(directory)) {
+    ids.push_back(fmt::format("{}{}{})", id, kRunMark, number));
+  }
+}
 
 std::string best_text(const Experiment& experiment) {
   const std::vector<Objective> objectives = experiment.objectives();
@@ -66,7 +75,12 @@ Catalog::Catalog(const fs::path& root) {
 
 bool Catalog::is_single() const {
   std::error_code ignored;
-  return fs::is_regular_file(root_, ignored) || is_experiment(root_);
+  return fs::is_regular_file(root_, ignored) || (is_experiment(root_) && !has_several_runs(root_));
+}
+
+bool Catalog::is_own_experiment(const std::string& id) const {
+  return id == "." ? is_experiment(root_)
+                   : files::is_inner_path(id) && is_experiment_without_links(root_ / id);
 }
 
 void Catalog::search(const fs::path& folder, int depth, std::vector<std::string>& ids) const {
@@ -78,7 +92,7 @@ void Catalog::search(const fs::path& folder, int depth, std::vector<std::string>
       continue;
     }
     if (is_experiment_without_links(entry->path())) {
-      ids.push_back(entry->path().lexically_relative(root_));
+      add_runs(entry->path(), entry->path().lexically_relative(root_), ids);
     } else if (depth < kDeepestFolder && !entry->path().filename().native().starts_with('.')) {
       search(entry->path(), depth + 1, ids);
     }
@@ -90,7 +104,7 @@ std::vector<std::string> Catalog::ids() const {
     return {"."};
   }
   std::vector<std::string> ids;
-  search(root_, 1, ids);
+  is_experiment(root_) ? add_runs(root_, ".", ids) : search(root_, 1, ids);
   std::ranges::sort(ids);
   return ids;
 }
@@ -99,10 +113,20 @@ fs::path Catalog::locate(const std::string& id) const {
   if (id == "." && is_single()) {
     return root_;
   }
-  if (!files::is_inner_path(id) || !is_experiment_without_links(root_ / id)) {
-    throw InvalidArgument(fmt::format("there is no experiment '{}' here", id));
+  if (is_own_experiment(id)) {
+    return id == "." ? root_ : root_ / id;
   }
-  return root_ / id;
+  if (const std::size_t mark = id.rfind(kRunMark);
+      mark != std::string::npos && is_own_experiment(id.substr(0, mark))) {
+    const fs::path store =
+        select_run(root_ / id.substr(0, mark),
+                   std::strtoll(id.c_str() + mark + kRunMark.size(), nullptr, 10))
+            .store;
+    if (std::error_code ignored; !fs::is_symlink(store, ignored)) {
+      return store;
+    }
+  }
+  throw InvalidArgument(fmt::format("there is no experiment '{}' here", id));
 }
 
 Map Catalog::listing() {
@@ -111,10 +135,11 @@ Map Catalog::listing() {
   List experiments;
   for (const std::string& id : is_single() ? std::vector<std::string>() : ids()) {
     Row& row = rows[id] = std::move(rows_[id]);
+    const fs::path path = locate(id);
     // A running experiment is always read again, since no file changes when its driver dies.
-    if (std::string version = store_version(root_ / id);
+    if (std::string version = store_version(path);
         version != row.version || row.cells["state"] == Value(kRunning)) {
-      row = {std::move(version), listed(root_ / id)};
+      row = {std::move(version), listed(path)};
       row.cells.set("id", id);
     }
     experiments.items.emplace_back(row.cells);

@@ -10,7 +10,8 @@
 namespace tunewright::ui {
 
 // The experiments that a path stands for: itself, or those in the folders below it. An experiment's
-// id is its path from the root, and "." for the root itself.
+// id is its path from the root, and "." for the root itself. That stands for its latest run; the id
+// of another adds its number, as in "sweep (run 1)".
 class Catalog {
  public:
   // Throws InvalidArgument if the path does not exist or cannot be listed, and StorageError if it
@@ -31,6 +32,7 @@ class Catalog {
   };
 
   [[nodiscard]] bool is_single() const;
+  [[nodiscard]] bool is_own_experiment(const std::string& id) const;
   void search(const std::filesystem::path& folder, int depth, std::vector<std::string>& ids) const;
 
   std::filesystem::path root_;  // canonical

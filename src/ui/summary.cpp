@@ -64,6 +64,11 @@ List notices_of(const TrialFrame& frame) {
       notices.items.emplace_back(notice("warning", stage->message));
     }
   }
+  if (const std::filesystem::path& directory = frame.experiment().directory();
+      has_several_runs(directory)) {
+    notices.items.emplace_back(notice(
+        "info", "This is one of several runs in its directory. Each is listed on the first page."));
+  }
   if (std::optional<Map> failures = failure_notice(frame)) {
     notices.items.emplace_back(std::move(*failures));
   }
@@ -116,17 +121,6 @@ Map settings_of(const Map& definition) {
 
 }  // namespace
 
-std::string_view state_name(const Experiment& experiment) {
-  const std::optional<fact::Stage> stage = experiment.stage();
-  if (experiment.has_driver()) {
-    return kRunning;
-  }
-  if (!stage && experiment.size() == 0) {
-    return "not started";
-  }
-  return stage && stage->kind == fact::Stage::Kind::kFinished ? "finished" : "interrupted";
-}
-
 std::optional<Objective> shown_objective(const TrialFrame& frame,
                                          const std::optional<std::string>& metric) {
   const bool is_known = metric && frame.metric(*metric) != nullptr;
@@ -147,7 +141,7 @@ Map summary_of(const TrialFrame& frame, const std::optional<std::string>& metric
   }
   const std::string run = fmt::to_string(definition.number("run_id").value_or(0));
   const Value* total = definition.find("total_trials");
-  return {{"name", frame.name()},
+  return {{"name", experiment.directory().filename().native()},
           {"state", state_name(experiment)},
           {"notices", notices_of(frame)},
           {"run", run},

@@ -4,15 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/runs.h"
 #include "analysis/trial_frame.h"
 
 namespace tunewright::ui {
-
-inline constexpr std::string_view kRunning = "running";
-inline constexpr std::string_view kDamaged = "damaged";
-
-// "running", "finished", "interrupted" or "not started".
-std::string_view state_name(const Experiment& experiment);
 
 // If no trial has reported `metric`, which may come from an old bookmark, the first one is used.
 std::optional<Objective> shown_objective(const analysis::TrialFrame& frame,

@@ -41,6 +41,7 @@ class Job:
     place: ExperimentPath
     hooks: Hooks
     resume: ResumeConfig | None = None
+    resumed_run: int | None = None  # its id; by default the directory's latest
     resources: dict[str, Any] | None = None  # in place of the trainable's own request
     restore: str | None = None  # the checkpoint that every trial starts from
     export_formats: Sequence[str] = ()

@@ -34,7 +34,7 @@ def run_job(job: Job, saved: saved_job.Saved) -> _engine.RunSummary:
         signal.raise_signal(fatal_signals[0])
     failures = job.run_config.failure_config
     if failures and str(failures.fail_fast).lower() == "raise" and not summary.is_complete:
-        stored = StoredRun.open(job.place.results)
+        stored = StoredRun.open(job.place.results, run_id=summary.run_id)
         for number in range(len(stored.reader)):
             if (failure := error_of(stored(number))) is not None:
                 raise failure

@@ -13,13 +13,11 @@ from tunewright.tune._configs import RunConfig
 if TYPE_CHECKING:
     from tunewright._storage import Location, RemoteExperiment
 
-# Set by `tunewright resume` for the script that it starts again: the experiment's directory.
-RESUME_VARIABLE = "TUNEWRIGHT_RESUME"
-
 
 class ExperimentPath(NamedTuple):
     path: str  # the directory that the run works in, absolute
     remote: RemoteExperiment | None = None
+    call: _engine.ProgramCall | None = None  # which of the script's experiments this is
 
     @classmethod
     def at(cls, where: str | Location, local_dir: str | None = None) -> ExperimentPath:
@@ -38,6 +36,14 @@ class ExperimentPath(NamedTuple):
         """Where the results are read from once the run has ended."""
         return self.remote.location if self.remote and not self.remote.local_dir else self.path
 
+    def redirected(self, moved_to: str) -> ExperimentPath:
+        """The place that `tunewright resume` was given, if it is another than the script names."""
+        return ExperimentPath.at(locate(moved_to)) if moved_to not in ("", self.path) else self
+
+    def for_call(self, trainable_name: str) -> ExperimentPath:
+        call = _engine.next_call(self.name, trainable_name)
+        return self.redirected(call.moved_to)._replace(call=call)
+
     def has_store(self) -> bool:
         return _engine.has_store(self.path) or bool(self.remote and self.remote.exists())
 
@@ -52,18 +58,30 @@ def path_for(config: RunConfig, trainable_name: str) -> ExperimentPath:
     local = others.pop() if others and not isinstance(root, str) else None
     if others or not isinstance(local, str | None):
         raise ValueError("storage_path, local_dir and upload_dir may name one local and one remote")
-    name = config.name or _fresh_name(root, trainable_name.replace("/", "_"))
+    name = config.name
+    if not name and os.environ.get("TUNE_DISABLE_DATED_SUBDIR", "0") != "0":
+        name = trainable_name.replace("/", "_")
+    if name:
+        return _below(root, name, local).for_call(trainable_name)
+    call = _engine.next_call("", trainable_name)
+    if not call.moved_to:
+        name = _fresh_name(root, trainable_name.replace("/", "_"))
+        return _below(root, name, local)._replace(call=call)
+    # Where it has not moved, the script's own root keeps its file system and credentials.
+    name = os.path.basename(call.moved_to.partition("?")[0].rstrip("/"))
+    place = _below(root, name, local)
+    return (place if place.name == call.moved_to else place.redirected(call.moved_to))._replace(
+        call=call
+    )
+
+
+def _below(root: str | Location, name: str, local: str | None) -> ExperimentPath:
     if isinstance(root, str):
         return ExperimentPath(os.path.normpath(os.path.join(root, name)))
     return ExperimentPath.at(root.join(name), local and os.path.join(local, name))
 
 
 def _fresh_name(root: str | Location, name: str) -> str:
-    if os.environ.get("TUNE_DISABLE_DATED_SUBDIR", "0") != "0":
-        return name
-    resumed = os.path.basename(os.environ.get(RESUME_VARIABLE, "").partition("?")[0].rstrip("/"))
-    if resumed.startswith(f"{name}_"):
-        return resumed
     dated = f"{name}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
     # Two runs that start in the same second get a directory each.
     claimed = dated

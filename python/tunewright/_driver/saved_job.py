@@ -10,6 +10,7 @@ import dataclasses
 import os
 import pickle
 import warnings
+from collections.abc import Container, Mapping
 from typing import Any
 
 from tunewright import _engine, _pickling
@@ -21,12 +22,19 @@ _JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_a
 _STORAGE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir", "sync_config")
 # A run goes on without these; without any other setting it would be another experiment.
 _OPTIONAL_FIELDS = ("callbacks", "progress_reporter")
+_REQUEST = "trainable_resources"
 
 Saved = dict[str, "bytes | str"]  # a pickle, or why there is none
 
 
 def exists(path: str) -> bool:
-    return os.path.isfile(os.path.join(path, _FILE))
+    """`path` is a directory, for its latest run, or a file that stands for a run."""
+    if not os.path.isfile(path):
+        return os.path.isfile(os.path.join(path, _FILE))
+    try:
+        return _engine.read_settings(path) is not None
+    except OSError:
+        return False
 
 
 def capture(job: Job) -> Saved:
@@ -34,6 +42,8 @@ def capture(job: Job) -> Saved:
     settings = {name: getattr(job, name) for name in _JOB_FIELDS}
     settings |= {**vars(job.tune_config), **vars(job.run_config), "trainable": job.trainable.name}
     settings |= job.hooks.labels
+    if isinstance(request := job.trainable.resources, dict):
+        settings[_REQUEST] = None if job.trainable.has_default_resource_request else request
     return {name: _dump(value) for name, value in settings.items() if name not in _STORAGE_FIELDS}
 
 
@@ -43,12 +53,8 @@ def write(path: str, saved: Saved) -> None:
 
 def read(path: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The stored settings, overridden by `given`, and the arguments of `Job` that they make."""
-    if (pickled := _engine.read_settings(path)) is None:
+    if (saved := _read_saved(path)) is None:
         raise ValueError(f"{path} holds no settings of a Python experiment")
-    try:
-        saved: Saved = pickle.loads(pickled)
-    except (pickle.UnpicklingError, EOFError) as error:
-        raise OSError(f"{os.path.join(path, _FILE)} is damaged: {error}") from error
     settings = {name: _load(name, data, path) for name, data in saved.items() if name not in given}
     settings |= given
 
@@ -61,6 +67,40 @@ def read(path: str, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
         "run_config": RunConfig(**taken_by(RunConfig)),
         **{name: settings[name] for name in _JOB_FIELDS},
     }
+
+
+def read_left_out(path: str, given: Container[str]) -> dict[str, Any]:
+    """The stored settings but those given and the observers. It warns of any that is lost."""
+    try:
+        saved = _read_saved(path) or {}
+    except OSError as error:
+        warnings.warn(f"The run goes on with this call's settings alone: {error}", stacklevel=2)
+        return {}
+    settings = {}
+    for name, data in saved.items():
+        if name not in given and name not in _OPTIONAL_FIELDS:
+            try:
+                settings[name] = _load(name, data, path)
+            except ValueError as error:
+                warnings.warn(str(error), stacklevel=2)
+    return settings
+
+
+def keep_request(job: Job, settings: Mapping[str, Any]) -> None:
+    """A trainable that comes without its `with_resources` reserves what it did before."""
+    if not job.resources and job.trainable.resources is None:
+        job.resources = settings.get(_REQUEST)
+
+
+def _read_saved(path: str) -> Saved | None:
+    """`path` is a directory, for its latest run, or a run's store."""
+    if (pickled := _engine.read_settings(path)) is None:
+        return None
+    try:
+        saved: Saved = pickle.loads(pickled)
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise OSError(f"the tuner.pkl of {path} is damaged: {error}") from error
+    return saved
 
 
 def _dump(value: Any) -> bytes | str:

@@ -159,7 +159,10 @@ def _fill_storage(spec: _engine.ExperimentSpec, job: Job) -> None:
     if remote := job.place.remote:
         spec.remote = _engine.hosted_store(remote.location.files())
         spec.directory = remote.local_dir or ""
+    if job.place.call:
+        spec.call = job.place.call
     if job.resume:
+        spec.resumed_run = job.resumed_run
         actions = _engine.ResumeAction
         spec.resume(actions[job.resume.unfinished.name], actions[job.resume.errored.name])
     spec.describe(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -96,6 +96,11 @@ def modernise(given: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("loggers"):
         arguments["callbacks"] = [*(arguments["callbacks"] or ()), *as_callbacks(given["loggers"])]
     return arguments
+
+
+def modern_names(names: Iterable[str]) -> set[str]:
+    """Today's names for these arguments."""
+    return {_RENAMED.get(name, name) for name in names}
 
 
 def dialect_of(given: Mapping[str, Any], trainable: PreparedTrainable) -> Dialect:

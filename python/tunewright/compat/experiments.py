@@ -79,11 +79,15 @@ class Experiment:
 
 def split_experiments(
     arguments: Mapping[str, Any], older: Mapping[str, Any]
-) -> list[dict[str, Any]]:
-    """The arguments of each experiment in one `tune.run`. `older` holds its unknown keywords."""
+) -> list[tuple[dict[str, Any], set[str]]]:
+    """The arguments of each experiment in one `tune.run`, and which are its own.
+
+    `older` holds the call's unknown keywords.
+    """
     for key in older.keys() - OLD_ARGUMENTS:
         raise TypeError(f"run() got an unexpected keyword argument {key!r}")
-    return [{**arguments, **older, **own} for own in _own_arguments(arguments["run_or_experiment"])]
+    experiments = _own_arguments(arguments["run_or_experiment"])
+    return [({**arguments, **older, **own}, set(own)) for own in experiments]
 
 
 def _own_arguments(given: Any) -> list[dict[str, Any]]:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+from tunewright import _engine
 from tunewright._checkpoint import Checkpoint
 from tunewright._driver import paths, saved_job
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
-from tunewright.compat.arguments import default_name, dialect_of, modernise
+from tunewright._stored import StoredRun
+from tunewright.compat.arguments import default_name, dialect_of, modern_names, modernise
 from tunewright.compat.dialects import hooks_for
 from tunewright.compat.experiments import Experiment, split_experiments
 from tunewright.compat.trainables import prepare_trainable
@@ -26,6 +28,7 @@ from tunewright.tune._configs import (
     TuneConfig,
     _as_list,
 )
+from tunewright.tune._left_out import fill_from_stored, given_arguments, noting_arguments
 from tunewright.tune.analysis import ExperimentAnalysis
 from tunewright.tune.analysis._joined import JoinedAnalysis
 from tunewright.tune.error import TuneError
@@ -47,6 +50,7 @@ _RESUME_SUFFIXES = {
 }
 
 
+@noting_arguments
 def run(
     run_or_experiment: Any,
     name: str | None = None,
@@ -104,7 +108,8 @@ def run(
         restore: a checkpoint from which every trial starts.
         resume: True or "LOCAL" goes on with the experiment of this name; "AUTO" starts afresh if
             there is none. The suffix "+ERRORED" also resumes failed trials and "+RESTART_ERRORED"
-            restarts them; with "_ONLY" after either, unfinished trials are ended.
+            restarts them; with "_ONLY" after either, unfinished trials are ended. Arguments that
+            are left out keep their stored values, except callbacks and the progress reporter.
         resume_config: the same choices as an object.
         raise_on_failed_trial: whether trials that did not complete raise `TuneError` at the end.
         older: the arguments of Ray's older releases, such as `loggers` and `upload_dir`.
@@ -112,7 +117,8 @@ def run(
     arguments = dict(locals())
     del arguments["older"]
     # All experiments are checked before the first one starts.
-    jobs = [_make_job(each) for each in split_experiments(arguments, older)]
+    given = given_arguments.get()
+    jobs = [_make_job(each, given | own) for each, own in split_experiments(arguments, older)]
     analyses = _run_jobs(jobs, raise_on_failed_trial)
     return analyses[0] if len(analyses) == 1 else JoinedAnalysis(analyses)
 
@@ -141,8 +147,8 @@ def run_experiments(
     return run(experiments, **keywords).trials
 
 
-def _make_job(written: dict[str, Any]) -> Job:
-    """Checks the arguments of one experiment, which may be old ones."""
+def _make_job(written: dict[str, Any], names: Set[str]) -> Job:
+    """Checks the arguments of one experiment, which may be old ones. `names` were given."""
     arguments = modernise(written)
     given = SimpleNamespace(**arguments)
     tune_config = TuneConfig(**_fields_of(TuneConfig, arguments))
@@ -160,7 +166,7 @@ def _make_job(written: dict[str, Any]) -> Job:
     dialect = dialect_of(written, trainable)
     run_config.name = given.name or default_name(given.run_or_experiment, dialect)
     place = paths.path_for(run_config, trainable.name)
-    return Job(
+    job = Job(
         trainable,
         as_space(given.config),
         tune_config,
@@ -173,6 +179,10 @@ def _make_job(written: dict[str, Any]) -> Job:
         export_formats=_as_list(given.export_formats),
         saves_at_end=False,
     )
+    # A script that `tunewright resume` starts again states all its settings anew.
+    if job.resume and not _engine.is_restarted():
+        fill_from_stored(job, modern_names(names))
+    return job
 
 
 def _run_jobs(jobs: Sequence[Job], raise_on_failed_trial: bool) -> list[ExperimentAnalysis]:
@@ -181,7 +191,9 @@ def _run_jobs(jobs: Sequence[Job], raise_on_failed_trial: bool) -> list[Experime
     incomplete: list[Trial] = []
     for job in jobs:
         outcome = run_job(job, saved_job.capture(job))
-        analyses.append(ExperimentAnalysis(job.place.results))
+        analyses.append(
+            ExperimentAnalysis(StoredRun.open(job.place.results, run_id=outcome.run_id))
+        )
         if outcome.is_interrupted:
             return analyses
         if raise_on_failed_trial and not outcome.is_complete:

@@ -6,9 +6,12 @@ import datetime
 import os
 from typing import Any
 
+from tunewright import _engine
 from tunewright._driver import paths, saved_job
 from tunewright._driver.job import Job, as_space
 from tunewright._driver.launch import run_job
+from tunewright._driver.resumption import FoundRun, find_run
+from tunewright._stored import StoredRun, warn_of_other_runs
 from tunewright.compat import dialects
 from tunewright.compat.trainables import prepare_trainable
 from tunewright.tune._configs import (
@@ -35,6 +38,10 @@ class Tuner:
     Raises:
         TypeError: the trainable cannot be pickled.
     """
+
+    _results: ResultGrid | None = None
+    _restored: FoundRun | None = None
+    _has_work = True  # known only to one that is restored without a trainable
 
     def __init__(
         self,
@@ -65,38 +72,42 @@ class Tuner:
             saved_job.write(place.path, self._saved)
 
     def _adopt(self, job: Job) -> None:
-        self._job = job
+        self._job: Job | None = job
         self._saved = saved_job.capture(job)
-        self._results: ResultGrid | None = None
 
     def fit(self) -> ResultGrid:
         """Runs the trials. A failed trial does not raise: see `ResultGrid.errors`.
 
         Ctrl-C stops the run, resumably, and returns the results so far.
         """
-        run_job(self._job, self._saved)
-        self._results = ResultGrid(ExperimentAnalysis(self._job.place.results))
+        if self._job is None:
+            if self._has_work:
+                raise ValueError("trials have to run: give Tuner.restore the trainable too")
+            return self.get_results()
+        summary = run_job(self._job, self._saved)
+        self._results = _results_of(self._job.place, summary.run_id)
         return self._results
 
     def get_results(self) -> ResultGrid:
         """The results of `fit`, or of the restored experiment. Starts no trial."""
-        if self._results is None and self._job.resume and self._job.place.has_store():
-            return ResultGrid(ExperimentAnalysis(self._job.place.results))
+        if self._results is None and self._restored and self._restored.place.has_store():
+            return _results_of(self._restored.place, self._restored.id)
         if self._results is None:
             raise RuntimeError("there are no results yet: call fit() first")
         return self._results
 
     @classmethod
     def can_restore(cls, path: str | os.PathLike[str], storage_filesystem: Any = None) -> bool:
-        """Whether `restore` would find an experiment in this directory."""
+        """Whether `restore` would find an experiment at this path."""
         place = paths.path_of_stored(path, storage_filesystem)
+        place = place.redirected(_engine.moved_place(place.name))
         return saved_job.exists(place.path) or bool(place.remote and place.remote.exists())
 
     @classmethod
     def restore(
         cls,
         path: str | os.PathLike[str],
-        trainable: Any,
+        trainable: Any = None,
         resume_unfinished: bool = True,
         resume_errored: bool = False,
         restart_errored: bool = False,
@@ -105,14 +116,17 @@ class Tuner:
         *,
         num_samples: int | None = None,
         time_budget_s: float | datetime.timedelta | None = None,
+        run: int | None = None,
     ) -> Tuner:
         """A tuner whose `fit` goes on with a stored experiment. Finished trials stay as they are.
 
         This unpickles the experiment's settings, so restore only what you trust.
 
         Args:
-            path: the experiment's directory or URI. It may have been moved.
-            trainable: the same function or class, or a fixed one of the same name.
+            path: the experiment's directory or URI. It may have been moved. An
+                `experiment_state-*.json` file in it stands for one run.
+            trainable: the same function or class, or a fixed one of the same name. It is needed
+                only if trials have to run.
             resume_unfinished: whether unfinished trials go on from their checkpoints, or end.
             resume_errored: whether failed trials go on from their checkpoints.
             restart_errored: whether failed trials start afresh, unless `resume_errored`.
@@ -120,18 +134,30 @@ class Tuner:
             storage_filesystem: the Arrow or fsspec file system that holds `path`, or None.
             num_samples: a new total, to extend the experiment.
             time_budget_s: a new budget, including the time that is spent already.
+            run: which of the directory's runs, from 1; by default the latest.
         """
+        prepared = None if trainable is None else prepare_trainable(trainable)
         place = paths.path_of_stored(path, storage_filesystem)
+        place = place.for_call(prepared.name if prepared else "")
         paths.refuse_ray_directory(place.path)
-        copy = place.remote and place.remote.download_state()
-        directory = copy.path if copy else place.path
-        if not saved_job.exists(directory):
+        found = find_run(place, run)
+        if not saved_job.exists(found.state) and not (found.file and (run or not prepared)):
             raise ValueError(f"there is no experiment to restore in {place.name}")
+        if run is None and not _engine.is_restarted():
+            warn_of_other_runs(found.state)
+        tuner = cls.__new__(cls)
+        tuner._restored = found
         changes = {"num_samples": num_samples, "time_budget_s": time_budget_s}
-        settings, stored = saved_job.read(
-            directory, {k: v for k, v in changes.items() if v is not None}
-        )
-        prepared = prepare_trainable(trainable)
+        changes = {name: value for name, value in changes.items() if value is not None}
+        if prepared is None:
+            tuner._job = None
+            tuner._has_work = (
+                not (found.file and found.file.is_finished)
+                or bool(changes or param_space is not None)
+                or ((resume_errored or restart_errored) and tuner.get_results().num_errors > 0)
+            )
+            return tuner
+        settings, stored = saved_job.read(found.settings_path, changes)
         if prepared.name != (name := settings["trainable"]):
             raise ValueError(
                 f"the experiment was run with the trainable {name}, not {prepared.name}"
@@ -143,17 +169,21 @@ class Tuner:
             unfinished=ResumeType.RESUME if resume_unfinished else ResumeType.SKIP,
             errored=ResumeType(errored),
         )
-        tuner = cls.__new__(cls)
-        tuner._adopt(
-            Job(
-                prepared,
-                place=place,
-                hooks=dialects.restored_hooks(settings),
-                resume=resume,
-                **stored,
-            )
+        job = Job(
+            prepared,
+            place=found.place,
+            hooks=dialects.restored_hooks(settings),
+            resume=resume,
+            resumed_run=found.id,
+            **stored,
         )
+        saved_job.keep_request(job, settings)
+        tuner._adopt(job)
         return tuner
+
+
+def _results_of(place: paths.ExperimentPath, run_id: int | None) -> ResultGrid:
+    return ResultGrid(ExperimentAnalysis(StoredRun.open(place.results, run_id=run_id)))
 
 
 def _with_same_keys(space: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:

@@ -104,6 +104,7 @@ Subcommand best_subcommand() {
           .options = {{"--metric", "NAME", "Rank by this, rather than by the first objective"},
                       {"--mode", "min|max", "Which way is better", {"min", "max"}},
                       {"--pareto", "", "List the trials that no other beats in every objective"},
+                      run_option(),
                       json_option()},
           .run = show_best};
 }

@@ -31,7 +31,8 @@ void print_report(const IntegrityReport& report, const Arguments& arguments) {
 
 int check_directory(const Arguments& arguments) {
   const std::optional<std::string> target = arguments.text("--salvage");
-  const IntegrityReport report = check_place(arguments.text("DIR").value(), target);
+  const IntegrityReport report =
+      check_place(arguments.text("DIR").value(), target, arguments.integer("--run", 1));
   const bool is_intact = report.findings.problems.empty();
   if (arguments.has("--json")) {
     const auto list = [](const std::vector<std::string>& lines) {
@@ -54,6 +55,7 @@ Subcommand check_subcommand() {
           .summary = "Look for damage in an experiment's files",
           .operands = {directory_operand()},
           .options = {{"--salvage", "NEW", "Recover all that is intact into this new directory"},
+                      {"--run", "N", "Check only this one of the directory's runs"},
                       json_option()},
           .epilogue = "DIR is never changed. Without --salvage, damage gives the exit code 1.",
           .run = check_directory};

@@ -79,6 +79,7 @@ Subcommand export_subcommand() {
           .options = {{"--format", "csv|jsonl|json", "By default, csv", {"csv", "jsonl", "json"}},
                       {"--history", "", "A row for every result, rather than for every trial"},
                       {"--output", "FILE", "Write there, rather than to standard output", {}, 'o'},
+                      run_option(),
                       {"--json", "", "The same as --format json"}},
           .run = export_trials};
 }

@@ -121,6 +121,7 @@ Subcommand logs_subcommand() {
           .operands = {directory_operand(),
                        {"TRIAL", "A trial's number, id or name; by default, all", false}},
           .options = {{.name = "--follow", .help = "Go on for as long as they run", .letter = 'f'},
+                      run_option(),
                       json_option()},
           .run = show_logs};
 }

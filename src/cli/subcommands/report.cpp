@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/text.h"
+#include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "os/files.h"
@@ -14,7 +15,7 @@ namespace tunewright::cli {
 namespace {
 
 int write_report(const Arguments& arguments) {
-  const auto [html, problems] = ui::render_report(arguments.text("DIR").value());
+  const auto [html, problems] = ui::render_report(selected_path(arguments));
   for (const std::string& problem : problems) {
     print_aside(fmt::format("Warning: {}\n", printable(problem)));
   }
@@ -39,7 +40,8 @@ Subcommand report_subcommand() {
           .options = {{.name = "--output",
                        .value = "FILE",
                        .help = "By default report.html; - is standard output",
-                       .letter = 'o'}},
+                       .letter = 'o'},
+                      {"--run", "N", "Only this one of the experiment's runs"}},
           .run = write_report};
 }
 

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <iterator>
+#include <sstream>
 
 #include "base/text.h"
 #include "cli/driving.h"
@@ -8,7 +10,7 @@
 #include "cli/spec/experiment.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
-#include "driver/driver.h"
+#include "driver/restart.h"
 #include "os/spawn.h"
 
 namespace tunewright::cli {
@@ -23,7 +25,7 @@ namespace {
         "this experiment does not record a program that could be run again: resume it from its own "
         "code, with Tuner.restore, Study(path=...) or TuneOptions::resume");
   }
-  if (arguments.given.size() > 1 || !arguments.command.empty()) {
+  if (arguments.given.size() > (arguments.has("--run") ? 2U : 1U) || !arguments.command.empty()) {
     throw InvalidArgument("this experiment's settings are in its own program: change them there");
   }
   std::vector<std::string> command;
@@ -32,8 +34,21 @@ namespace {
     shown += " " + shell_quoted(command.emplace_back(word.as_string()));
   }
   print_aside(printable("Running" + shown) + "\n");
-  setenv(kResumeVariable, place.c_str(), 1);
-  replace_process(std::move(command), definition["restart/directory"].as_string());
+  announce_restart(place, definition);
+  const std::string directory =
+      relocate_launch(definition["restart/directory"].as_string(), definition, place, command);
+  replace_process(std::move(command), directory);
+}
+
+// Split at blanks, which is enough to find the files that it names.
+std::vector<std::string> command_words(Item& description) {
+  const Item& command = description["command"];
+  std::istringstream text(command.text);
+  std::vector<std::string> words{std::istream_iterator<std::string>(text), {}};
+  for (const Item& word : command.children) {
+    words.push_back(word.text);
+  }
+  return words;
 }
 
 int resume_experiment(const Arguments& arguments) {
@@ -57,10 +72,13 @@ int resume_experiment(const Arguments& arguments) {
   description["dir"].text = place;
   // On another machine it may be missing, and the present directory then stands in.
   std::error_code ignored;
-  std::filesystem::current_path(definition["launch_directory"].as_string(), ignored);
+  std::filesystem::current_path(relocate_launch(definition["launch_directory"].as_string(),
+                                                definition, place, command_words(description)),
+                                ignored);
   using Action = Resumption::Action;
   return drive(description, IfExists::kResume,
-               {.errored = arguments.has("--retry-failed") ? Action::kResume : Action::kSkip});
+               {.errored = arguments.has("--retry-failed") ? Action::kResume : Action::kSkip},
+               definition["run_id"].as_int());
 }
 
 }  // namespace
@@ -71,6 +89,7 @@ Subcommand resume_subcommand() {
                  "max_concurrent", "cpus", "gpus", "resources", "env", "echo", "verbose", "backend",
                  "address", "wait_for_nodes", "partition", "max_jobs", "srun_args"});
   options.push_back({"--retry-failed", "", "Runs failed trials again, from their checkpoints"});
+  options.push_back(run_option());
   return {.name = "resume",
           .summary = "Go on with an experiment, or extend it",
           .operands = {directory_operand()},

@@ -100,6 +100,7 @@ int simulate_experiment(const Arguments& arguments) {
 Subcommand simulate_subcommand() {
   std::vector<Option> options = flags_for({"scheduler"});
   options.push_back({"--workers", "N", "Trials at once; by default, as many as it had"});
+  options.push_back(run_option());
   options.push_back(json_option());
   return {.name = "simulate",
           .summary = "Replay an experiment's curves under another scheduler or worker count",

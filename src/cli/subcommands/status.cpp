@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/ranking.h"
+#include "analysis/runs.h"
 #include "base/values.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
@@ -70,6 +71,17 @@ Map summarise(const Opened& opened, const std::optional<Ranked>& best) {
           {"best", best ? Value(to_map(results.trial(best->trial), *best)) : Value()}};
 }
 
+List describe_runs(const std::vector<RunOverview>& runs) {
+  List list;
+  for (const RunOverview& run : runs) {
+    list.items.emplace_back(Map{{"run", run.number},
+                                {"state", run.state},
+                                {"trials", run.trials},
+                                {"created", run.created}});
+  }
+  return list;
+}
+
 std::string describe_trials(const Map& summary) {
   std::string text = to_text(summary["trials"]);
   if (!summary["total_trials"].is_null()) {
@@ -90,7 +102,7 @@ std::string describe_trials(const Map& summary) {
 }
 
 void print_summary(const Map& summary, const Experiment& experiment,
-                   const std::optional<Ranked>& best) {
+                   const std::optional<Ranked>& best, const std::vector<RunOverview>& runs) {
   const std::vector<Objective> objectives = experiment.objectives();
   const auto line = [](std::string_view label, const Value& value) {
     if (!value.is_null()) {
@@ -98,6 +110,12 @@ void print_summary(const Map& summary, const Experiment& experiment,
     }
   };
   line("Experiment", summary["directory"]);
+  if (runs.size() > 1) {
+    for (const RunOverview& run : runs) {
+      line(&run == runs.data() ? "Runs" : "",
+           run.text() + (summary["run"] == Value(run.number) ? " (shown)" : " (see --run)"));
+    }
+  }
   line("State", fmt::format("{} ({})", summary["state"].as_string(),
                             format_duration(summary["elapsed_s"].as_double())));
   line("Cause", summary["message"]);
@@ -114,10 +132,17 @@ void print_summary(const Map& summary, const Experiment& experiment,
 }
 
 int show_status(const Arguments& arguments) {
-  const Opened opened(arguments);
+  const std::string place = arguments.text("DIR").value();
+  const std::optional<std::int64_t> number = arguments.integer("--run", 1);
+  const Opened opened(open_place(place, number));
+  const std::filesystem::path& directory = opened.experiment->directory();
+  const std::vector<RunOverview> runs = list_runs(directory);
   const std::optional<Ranked> best = best_so_far(*opened.experiment);
-  const Map summary = summarise(opened, best);
-  arguments.has("--json") ? print_json(summary) : print_summary(summary, *opened.experiment, best);
+  Map summary = summarise(opened, best);
+  summary.set("run", select_run(opened.remote ? directory.native() : place, number).number);
+  summary.set("runs", describe_runs(runs));
+  arguments.has("--json") ? print_json(summary)
+                          : print_summary(summary, *opened.experiment, best, runs);
   return kSuccess;
 }
 
@@ -127,7 +152,7 @@ Subcommand status_subcommand() {
   return {.name = "status",
           .summary = "Show how far an experiment has come",
           .operands = {directory_operand()},
-          .options = {json_option()},
+          .options = {run_option(), json_option()},
           .run = show_status};
 }
 

@@ -30,6 +30,7 @@ Subcommand trials_subcommand() {
                        "STATUS",
                        "Only PENDING, RUNNING, PAUSED, TERMINATED or ERROR ones; repeatable",
                        {"PENDING", "RUNNING", "PAUSED", "TERMINATED", "ERROR"}},
+                      run_option(),
                       json_option()},
           .run = list_trials};
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "tunewright/error.h"
@@ -24,7 +25,7 @@ int serve_dashboard(const Arguments& arguments) {
   if (options.host.empty()) {
     throw InvalidArgument("--host takes an address, such as 127.0.0.1");
   }
-  ui::Server server(arguments.text("DIR").value(), options);
+  ui::Server server(selected_path(arguments), options);
   print(server.url() + "\n");
   if (!server.has_experiments()) {
     print_aside("Warning: the folder holds no experiment yet.\n");
@@ -43,7 +44,8 @@ Subcommand ui_subcommand() {
           .options = {{"--port", "N", "By default the first free one from 8642; 0 takes any"},
                       {"--host", "ADDRESS", "Listen here, not on 127.0.0.1, and ask for a token"},
                       {"--token", "", "Ask for a token on 127.0.0.1 too"},
-                      {"--allow-host", "NAME", "A further name by which browsers may reach it"}},
+                      {"--allow-host", "NAME", "A further name by which browsers may reach it"},
+                      {"--run", "N", "Only this one of the experiment's runs"}},
           .run = serve_dashboard};
 }
 

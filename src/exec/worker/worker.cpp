@@ -30,6 +30,16 @@ std::optional<std::string> below(const std::string& directory, const std::string
   return std::nullopt;
 }
 
+// Likewise, also if only one of the two is named through a link, as a working directory never is.
+std::optional<std::string> within(const std::string& directory, const std::string& path) {
+  if (std::optional<std::string> part = below(directory, path)) {
+    return part;
+  }
+  std::error_code error;
+  const std::string resolved = std::filesystem::canonical(directory, error);
+  return error ? std::nullopt : below(resolved, std::filesystem::weakly_canonical(path, error));
+}
+
 std::optional<std::uint64_t> inode_of(const std::string& path) {
   const std::optional<FileStatus> status = status_of(path);
   return status ? std::optional(status->inode) : std::nullopt;
@@ -64,6 +74,7 @@ bool Worker::await_trial() {
               .pid = own_process_id(),
               .hostname = setup.hostname,
               .node_ip = setup.node_ip};
+  experiment_inode_ = inode_of(setup.experiment);
   staged_ = 0;
   latest_inode_.reset();
   is_awaiting_ = false;
@@ -100,7 +111,16 @@ void Worker::resume_from(const Counters& totals) {
 
 std::string Worker::staging() const { return staging_path(directory_, trial_.attempt, staged_); }
 
+// The driver stops the run within moments. Until then the path may be another experiment's.
+void Worker::require_in_place() const {
+  const std::string& experiment = link_.setup().experiment;
+  if (experiment_inode_ && inode_of(experiment) != experiment_inode_) {
+    throw StorageError(fmt::format("the experiment {} was moved or removed", experiment));
+  }
+}
+
 std::string Worker::open_staging() {
+  require_in_place();
   std::string path = staging();
   make_empty_directory(path);
   return path;
@@ -118,7 +138,7 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
   if (!entry) {
     remove_tree(folder);
     sync_tree(saved);
-    return {.path = below(experiment, saved).value_or(saved), .foreign = true};
+    return {.path = within(experiment, saved).value_or(saved), .foreign = true};
   }
   sync_tree(folder);
   latest_inode_ = inode_of(folder);

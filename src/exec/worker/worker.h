@@ -67,6 +67,7 @@ class Worker {
   void finish(std::optional<Failure> failure, bool is_reusable);
 
  private:
+  void require_in_place() const;
   void check_objectives(Map& result) const;
   [[nodiscard]] std::string staging() const;
   std::optional<wire::Message> receive();
@@ -80,6 +81,7 @@ class Worker {
   Stamper stamper_;
   double resumed_at_ = 0;
   std::int64_t staged_ = 0;
+  std::optional<std::uint64_t> experiment_inode_;  // when the trial started
   std::optional<std::uint64_t> latest_inode_;
   bool is_awaiting_ = false;
   std::optional<command::Stop> stop_;

@@ -100,7 +100,8 @@ class Mirror::Impl {
     for (const std::string& path : lease->inherited().unsettled) {
       outbox->reserve(path);
     }
-    known_trials_ = is_same_run ? store.trial_count() : 0;
+    // An earlier run that is resumed has files there too.
+    known_trials_ = lease->inherited().has_store() ? store.trial_count() : 0;
     std::packaged_task task([this](const std::stop_token& stop) { run(stop); });
     outcome_ = task.get_future();
     thread_ = std::jthread(std::move(task));

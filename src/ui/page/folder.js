@@ -6,7 +6,10 @@ import { queryApi, canQuery } from "./api.js";
 const dateOf = (seconds) =>
   seconds ? new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "";
 
-export function experimentList(experiments) {
+// The served folder's own runs have ids that start with a dot.
+export const labelOf = (id, folder) => id.replace(/^\.(?=$| \()/, () => folder);
+
+export function experimentList({ name: folder, experiments }) {
   if (experiments.length === 0) {
     return notice({ level: "info", text: "This folder holds no experiment." });
   }
@@ -14,7 +17,7 @@ export function experimentList(experiments) {
   const rowOf = ({ id, state, best, trials, failed, elapsed, created }) =>
     linkedRow(
       `#${new URLSearchParams({ experiment: id })}`,
-      id,
+      labelOf(id, folder),
       el("td", badge(state)),
       [best, trials == null ? "" : count(trials), failed ? count(failed) : "", elapsed, dateOf(created)].map(
         (text) => textCell(text ?? ""),

@@ -2,7 +2,7 @@
 // changes, `arrange()` to follow the address, and `dispose()`.
 import { badge, el, fill, notice, picker, region } from "./dom.js";
 import { Drawer } from "./drawer.js";
-import { experimentList } from "./folder.js";
+import { experimentList, labelOf } from "./folder.js";
 import { Throttle } from "./throttle.js";
 import { go, linkTo, address } from "./address.js";
 import { queryApi, canQuery } from "./api.js";
@@ -48,7 +48,7 @@ export class FolderScreen {
     showMetrics({});
     showTabs([]);
     showNotices([]);
-    this.#showList(experiments);
+    this.#showList({ name, experiments });
   }
 
   arrange() {}
@@ -78,7 +78,8 @@ export class ExperimentScreen {
     this.#summary = summary;
     const isOffered = (metric, index) =>
       index === 0 || canQuery("summary", { ...this.#scope, metric });
-    showTitle({ folder: this.#folder, name: this.#folder ? this.#scope.experiment : summary.name });
+    const name = this.#folder ? labelOf(this.#scope.experiment, this.#folder) : summary.name;
+    showTitle({ folder: this.#folder, name });
     showState(summary.state);
     showMetrics({ metrics: summary.metrics?.filter(isOffered), metric: summary.objective?.metric });
     showNotices(summary.notices);

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath, locate
 from tunewright._result import data_frame, number_at
-from tunewright._stored import StoredRun, StoredTrial
+from tunewright._stored import StoredRun, StoredTrial, warn_of_other_runs
 from tunewright.compat.dialects import FrameShape, frame_shape
 from tunewright.tune.experiment.trial import Trial
 
@@ -59,19 +59,28 @@ class ExperimentAnalysis:
         default_metric: By default the run's objective, if it has exactly one.
         default_mode: "min" or "max"; by default that objective's.
         storage_filesystem: None, or the file system that holds the experiment.
+        run: Which of the directory's runs, from 1. Without it, a warning lists them if there are
+            several.
     """
 
     def __init__(
         self,
-        experiment_checkpoint_path: str | os.PathLike[str] | Location,
+        experiment_checkpoint_path: str | os.PathLike[str] | Location | StoredRun,
         trials: Sequence[Trial] | None = None,
         default_metric: str | None = None,
         default_mode: str | None = None,
         *,
         storage_filesystem: Any = None,
+        run: int | None = None,
     ) -> None:
         _check_mode(default_mode)
-        self._run = StoredRun.open(locate(experiment_checkpoint_path, storage_filesystem))
+        if isinstance(experiment_checkpoint_path, StoredRun):
+            self._run = experiment_checkpoint_path
+        else:
+            where = locate(experiment_checkpoint_path, storage_filesystem)
+            self._run = StoredRun.open(where, run)
+            if run is None:
+                warn_of_other_runs(where if isinstance(where, str) else self._run.reader.directory)
         self._numbers: Sequence[int] = range(len(self._run.reader))
         if trials is not None:
             self._numbers = [self._number_of(trial) for trial in trials]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tunewright import _engine
@@ -115,6 +116,36 @@ class SearcherAdapter:
                     error=outcome == "failed",
                     pruned=outcome == "stopped",
                 )
+
+    def on_revived_result(self, trial_id: str, result: dict[str, Any]) -> None:
+        with self._revived(trial_id) as searcher:
+            searcher.on_trial_result(trial_id, result)
+
+    def on_revived_end(self, trial_id: str, outcome: str, result: dict[str, Any]) -> None:
+        """A trial that had ended, and that a resume ran again, has ended once more."""
+        self.on_stranger(trial_id, outcome, result)
+        with self._revived(trial_id) as searcher:
+            # Ours ignore an id that has ended. Another's must not learn the outcome twice.
+            if type(searcher).add_evaluated_point.__module__.startswith("tunewright."):
+                failed = outcome == "failed"
+                searcher.on_trial_complete(
+                    trial_id, result=None if failed else result, error=failed
+                )
+
+    @contextlib.contextmanager
+    def _revived(self, trial_id: str) -> Iterator[Searcher]:
+        """The searcher below any limiter, which has dropped the trial. It may have done so too."""
+        searcher: Any = self._searcher
+        while getattr(searcher, "_passes_trial_ids", False):
+            searcher = searcher.searcher
+        try:
+            yield searcher
+        except (LookupError, ValueError) as error:
+            warnings.warn(
+                f"{type(searcher).__name__} does not learn from {trial_id}, which was run again: "
+                f"it raised {error!r}",
+                stacklevel=2,
+            )
 
     def save(self) -> bytes | None:
         """Returns the state, and writes it to the experiment's directory for `restore_from_dir`."""

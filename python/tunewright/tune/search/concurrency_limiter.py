@@ -14,6 +14,8 @@ class ConcurrencyLimiter(Wrapper):
     With `batch`, it waits until all of them have ended before it tells the searcher or asks again.
     """
 
+    _passes_trial_ids = True  # `searcher` knows each trial by the run's own id
+
     def __init__(self, searcher: Searcher, max_concurrent: int, batch: bool = False) -> None:
         super().__init__(searcher)
         if max_concurrent < 1:
