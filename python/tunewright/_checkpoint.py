@@ -84,9 +84,7 @@ class Checkpoint:
         """Makes a checkpoint from a snapshot of the dict, which `to_dict` returns."""
         if not isinstance(data, Mapping):
             raise TypeError(f"Checkpoint.from_dict takes a dict, not a {type(data).__name__}.")
-        import cloudpickle
-
-        return _DictCheckpoint(cloudpickle.dumps(dict(data)))
+        return _DictCheckpoint(_pickling.dumps(dict(data)))
 
     def to_dict(self) -> dict[Any, Any]:
         """The dict that was passed to `from_dict` or returned by `save_checkpoint`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -42,6 +43,10 @@ def find_definition(qualified_name: str) -> Any:
         found = vars(found).get(attribute) if isinstance(found, type) else None
         if isinstance(found, (staticmethod, classmethod)):
             found = found.__func__
+        elif isinstance(found, (functools.cached_property, functools.singledispatchmethod)):
+            found = found.func
+        elif isinstance(found, property):
+            found = found.fget
     return found
 
 

@@ -32,7 +32,14 @@ def _on_sigterm(number: int, frame: FrameType | None) -> None:
     if not is_unwinding:
         if trial is not None:
             trial.is_stopping = True
+        sys.unraisablehook = _report_unless_exit
         raise SystemExit(0)
+
+
+def _report_unless_exit(unraisable: sys.UnraisableHookArgs) -> None:
+    # A finaliser swallows the SystemExit. The trial then stops at its next report.
+    if unraisable.exc_type is not SystemExit:
+        sys.__unraisablehook__(unraisable)
 
 
 def _forget_handler() -> None:

@@ -118,7 +118,8 @@ def test_the_command_resumes_a_copy_and_leaves_the_original(script, cli, door):
     [
         "tuner().fit()",
         "tuner(name=f'e{time.time_ns()}').fit()",
-        "(tune.Tuner.restore('e', train) if tune.Tuner.can_restore('e') else tuner(name='e')).fit()",
+        "(tune.Tuner.restore('e', train) if tune.Tuner.can_restore('e')"
+        " else tuner(name='e')).fit()",
         "tune.run(train, config={'x': tune.grid_search([1, 2])}, name='e', resume='AUTO')",
     ],
 )

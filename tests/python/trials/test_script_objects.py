@@ -225,7 +225,8 @@ def test_a_space_given_again_keeps_its_points_and_runs_the_new_objects(script):
             "table": tune.grid_search([tunewright.put(np.zeros(rows)) for rows in (10, 500)]),
         }
         if stage == 0:
-            tuner = tune.Tuner(train, param_space=space, run_config=tune.RunConfig("run", verbose=0))
+            where = tune.RunConfig("run", verbose=0)
+            tuner = tune.Tuner(train, param_space=space, run_config=where)
         else:
             tuner = tune.Tuner.restore("run", train, param_space=space, restart_errored=True)
         print(json.dumps(sorted(each.metrics["seen"] for each in tuner.fit() if not each.error)))
@@ -249,7 +250,7 @@ def test_a_searcher_does_not_repeat_the_objects_of_a_widened_choice(script):
             tuner = tune.Tuner(
                 train,
                 param_space={"f": tune.choice(options)},
-                tune_config=tune.TuneConfig(metric="loss", mode="min", search_alg="tpe", num_samples=3),
+                tune_config=tune.TuneConfig("min", "loss", search_alg="tpe", num_samples=3),
                 run_config=tune.RunConfig("run", verbose=0),
             )
         else:

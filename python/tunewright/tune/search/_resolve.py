@@ -141,12 +141,12 @@ def _check_agreement(searcher: Searcher, metric: Any, mode: Any) -> None:
 
 def _limit_of(searcher: Searcher, max_concurrent_trials: int | None) -> int | None:
     limits = [max_concurrent_trials]
-    if isinstance(searcher, ConcurrencyLimiter):
-        if max_concurrent_trials and max_concurrent_trials != searcher.max_concurrent:
-            raise ValueError(
-                f"max_concurrent_trials={max_concurrent_trials} contradicts the "
-                f"ConcurrencyLimiter's max_concurrent={searcher.max_concurrent}; give only one"
-            )
+    own = searcher.max_concurrent if isinstance(searcher, ConcurrencyLimiter) else None
+    if own is not None and max_concurrent_trials and max_concurrent_trials != own:
+        raise ValueError(
+            f"max_concurrent_trials={max_concurrent_trials} contradicts the "
+            f"ConcurrencyLimiter's max_concurrent={own}; give only one"
+        )
     runs_per_config = 1
     for layer in _layers_of(searcher):
         if isinstance(layer, Repeater):

@@ -7,9 +7,7 @@ import pickle
 from collections.abc import Mapping
 from typing import Any
 
-import cloudpickle
-
-from tunewright import _engine
+from tunewright import _engine, _pickling
 from tunewright._checkpoint import (
     COUNTERS_SUFFIX,
     DICT_FILE,
@@ -25,7 +23,7 @@ def store_returned(directory: str, returned: Any) -> str:
         return directory
     if isinstance(returned, Mapping):
         with open(os.path.join(directory, DICT_FILE), "wb") as file:
-            cloudpickle.dump(returned, file)
+            _pickling.Pickler(file).dump(returned)
         return directory
     if not isinstance(returned, (str, os.PathLike)):
         raise ValueError(
