@@ -10,6 +10,7 @@
 #include "analysis/place.h"
 #include "analysis/ranking.h"
 #include "analysis/table.h"
+#include "analysis/winner.h"
 #include "areas.h"
 #include "values.h"
 
@@ -50,6 +51,25 @@ nb::dict columns_of(const Build& build) {
     columns[to_python(column.name)] = cells;
   }
   return columns;
+}
+
+void bind_recommendation(nb::module_& module) {
+  const auto bounds = [](const Recommendation::Interval& each) {
+    return std::pair(each.low, each.high);
+  };
+  nb::class_<Recommendation>(module, "Recommendation")
+      .def_ro("trial", &Recommendation::trial)
+      .def_ro("value", &Recommendation::value)
+      .def_prop_ro("interval", [=](const Recommendation& self) { return bounds(self.interval); })
+      .def_ro("runs", &Recommendation::runs)
+      .def_ro("gain", &Recommendation::gain)
+      .def_prop_ro("gain_interval",
+                   [=](const Recommendation& self) {
+                     return self.gain_interval ? std::optional(bounds(*self.gain_interval))
+                                               : std::nullopt;
+                   })
+      .def_ro("beats_defaults", &Recommendation::beats_defaults)
+      .def_ro("summary", &Recommendation::summary);
 }
 
 void bind_history(nb::module_& module) {
@@ -140,7 +160,7 @@ void bind_contents(nb::class_<Experiment>& experiment) {
 }
 
 void bind_queries(nb::class_<Experiment>& experiment) {
-  experiment
+  experiment.def("recommendation", &require_recommendation, WithoutGil())
       .def(
           "best_trial",
           [](const Experiment& self, const Trials& trials, const NamedObjective& objective,
@@ -185,6 +205,7 @@ void bind_queries(nb::class_<Experiment>& experiment) {
 
 void bind_analysis(nb::module_& module) {
   bind_history(module);
+  bind_recommendation(module);
   module.def(
       "columns_of_rows",
       [](const nb::list& rows) {

@@ -77,6 +77,10 @@ class HostedSource final : public Source {
   }
 
   void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) override {
+    if (is_rerun(proposal.memo)) {
+      adopted_ = std::max(adopted_, trial + 1);
+      return;
+    }
     Live live{trial_id, proposal.config, std::exchange(proposed_, -1) == trial};
     if (!live.is_known && trial >= adopted_) {
       live.is_known = suggests_again(trial_id, proposal);

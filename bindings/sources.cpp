@@ -47,18 +47,18 @@ void make_search_spec(SearchSpec* place, const Space& space, nb::handle points,
   new (place) SearchSpec(std::move(search));
 }
 
-// (config, result, outcome, violations)
+// (config, result, outcome, violations, experiment)
 Evaluated to_evaluated(nb::handle trial) {
   return {to_map(trial[0]), to_result(trial[1]), parse_outcome(nb::cast<std::string>(trial[2])),
-          nb::cast<std::vector<double>>(trial[3])};
+          nb::cast<std::vector<double>>(trial[3]), nb::cast<std::int64_t>(trial[4])};
 }
 
 nb::list from_evaluated(const std::vector<Evaluated>& trials) {
   nb::list list;
-  for (const auto& [config, result, state, violations] : trials) {
+  for (const auto& [config, result, state, violations, experiment] : trials) {
     list.append(nb::make_tuple(to_python(config, Unloadable::kText),
                                to_python(result, Unloadable::kText), outcome_name(state),
-                               violations));
+                               violations, experiment));
   }
   return list;
 }

@@ -21,12 +21,16 @@ void make_study_in(Study* study, std::shared_ptr<Source> source,
                    std::optional<std::uint64_t> seed,
                    const std::optional<std::filesystem::path>& path,
                    std::optional<std::int64_t> num_samples,
-                   std::vector<std::string> result_constraints) {
+                   std::vector<std::string> result_constraints, bool confirm,
+                   std::optional<double> cost_budget, std::string cost_key) {
   StudyOptions options{.objectives = {},
                        .seed = seed,
                        .path = path.value_or(""),
                        .num_samples = num_samples,
-                       .result_constraints = std::move(result_constraints)};
+                       .result_constraints = std::move(result_constraints),
+                       .confirm = confirm,
+                       .cost_budget = cost_budget,
+                       .cost_key = std::move(cost_key)};
   for (const auto& [metric, mode] : objectives) {
     options.objectives.push_back({metric, parse_mode(mode)});
   }
@@ -50,7 +54,8 @@ void bind_study(nb::module_& module) {
                                                  PyExc_RuntimeError);
   nb::class_<Study>(module, "Study")
       .def("__init__", &make_study_in, "source"_a, "objectives"_a, "seed"_a.none(), "path"_a.none(),
-           "num_samples"_a.none(), "result_constraints"_a)
+           "num_samples"_a.none(), "result_constraints"_a, "confirm"_a, "cost_budget"_a.none(),
+           "cost_key"_a)
       .def("ask", &ask, nb::sig("def ask(self) -> tuple[int, dict[typing.Any, typing.Any]]"))
       .def("tell", nb::overload_cast<TrialId, double>(&Study::tell))
       .def("tell_result", [](Study& study, TrialId trial,
@@ -58,6 +63,11 @@ void bind_study(nb::module_& module) {
       .def("fail", &Study::fail)
       .def("abandon", &Study::abandon)
       .def("best", [](const Study& study) { return study.best().number; })
+      .def("recommendation", &Study::recommendation)
+      .def("plan", &Study::plan, "trials"_a.none())
+      .def_prop_ro("cost_key", &Study::cost_key)
+      .def("seed",
+           [](const Study& study, std::size_t trial) { return study.trials().at(trial).seed; })
       .def("pareto_front", &Study::pareto_front)
       .def("count", [](const Study& study) { return study.trials().size(); })
       .def("config", [](const Study& study,

@@ -197,6 +197,7 @@ Order answer_save(Worker& self, const std::optional<std::string>& saved, const s
 
 void bind_trial_facts(nb::class_<Worker>& worker) {
   worker.def_prop_ro("trial_id", [](Worker& self) { return self.trial().id; })
+      .def_prop_ro("trial_seed", [](Worker& self) { return self.trial().seed; })
       .def_prop_ro("trial_name", [](Worker& self) { return self.trial().name; })
       .def_prop_ro("directory", &Worker::directory)
       .def_prop_ro("resources", [](Worker& self) { return to_python(self.trial().resources); })

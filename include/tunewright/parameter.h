@@ -34,6 +34,9 @@ struct Parameter {
   double mean = 0;  // kNormal only
   double sd = 1;    // kNormal only
   std::optional<Condition> condition;
+  // For a choice among three or more numbers, its indices by rising number. Otherwise empty.
+  std::vector<std::size_t> order;
+  std::optional<double> default_value;  // as a coordinate
 
   // How many values there are. Nothing if there is no end to them.
   [[nodiscard]] std::optional<std::uint64_t> size() const;

@@ -7,10 +7,11 @@
 
 namespace tunewright {
 
-// Builds a built-in scheduler: "fifo", "asha", "median_stopping_rule", "hyperband", "hb_bohb",
-// "pbt", "pb2" or "pbt_replay", with the options of the Python class. A domain among them is given
-// as Space::describe(). With Scheduler::describe() as the options it gives the same scheduler anew,
-// unless that one holds functions. Throws InvalidArgument for an unknown name or a bad option.
+// Builds a built-in scheduler: "auto", "fifo", "asha", "promotion_asha", "racing",
+// "median_stopping_rule", "hyperband", "hb_bohb", "pbt", "pb2" or "pbt_replay", with the options of
+// the Python class. A domain among them is given as Space::describe(). With Scheduler::describe()
+// as the options it gives the same scheduler anew, unless that one holds functions. Throws
+// InvalidArgument for an unknown name or a bad option.
 std::unique_ptr<Scheduler> make_scheduler(std::string_view name, const Map& options = {});
 
 // Builds a stopper from its "name" and options:

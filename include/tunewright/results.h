@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tunewright/error.h"
+#include "tunewright/recommendation.h"
 #include "tunewright/trial.h"
 #include "tunewright/value.h"
 
@@ -57,6 +58,9 @@ class Results {
   // of this objective, or else of the experiment's first. Repeats rank by their mean. The trial may
   // have failed after it reported that value: see its status. Throws Error if there is none.
   [[nodiscard]] TrialResult best(const std::optional<Objective>& objective = std::nullopt) const;
+  // The config to use, and what to expect of it. With TuneOptions::confirm, `best` is a run of it.
+  // Throws Error unless the experiment has one objective and a trial with a finite value.
+  [[nodiscard]] Recommendation recommendation() const;
   // The completed trials that meet those constraints and that no other beats in every objective.
   [[nodiscard]] std::vector<TrialResult> pareto_front() const;
 

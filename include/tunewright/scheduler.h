@@ -152,6 +152,12 @@ class Scheduler {
     bool stops_early = false;
     // The scheduler changes configs, which would mislead a model-based searcher.
     bool changes_configs = false;
+    // `choose` is asked before a new trial is added, and names none to get one. It is asked again,
+    // with expects_trials false, if the search has none to give. It must change no state.
+    bool resumes_first = false;
+    // The scheduler's annotations are part of the objective, so it also gets the results that end
+    // a trial, and those of reruns. Its decisions on these are ignored.
+    bool amends_results = false;
   };
 
   virtual ~Scheduler() = default;
@@ -160,6 +166,8 @@ class Scheduler {
   // Called before the first trial with the experiment's first objective, if it has one. Throws
   // InvalidArgument if the scheduler needs an objective and has none, or contradicts this one.
   virtual void prepare(const std::optional<Objective>& objective, std::uint64_t seed);
+  // Called after `prepare`, if the experiment has several objectives.
+  virtual void serve_objectives(const std::vector<Objective>& /*objectives*/) {}
 
   virtual Effects on_add(const TrialView& view, TrialId trial);
   virtual Verdict on_result(const TrialView& view, TrialId trial, const Map& result);

@@ -22,6 +22,9 @@ struct Problem {
   bool early_stopping = false;         // a scheduler ends weak trials before they finish
   bool allow_repeats = false;          // a point may be proposed twice
   std::uint64_t seed = 0;
+  bool is_noisy = false;  // the user expects runs of one point to differ, and some are repeated
+  // Set if time or cost is limited. Gives the share of that budget which is spent, from 0 to 1.
+  std::function<double()> spent_share;
 };
 
 // All that is known about one trial.
@@ -49,6 +52,10 @@ struct Observation {
   double step = 0;  // training_iteration of the latest result
   std::vector<Milestone> milestones;
   Value memo;  // from the Suggestion; null if the point came from elsewhere
+  // What the trial has cost so far, if Problem::spent_share is set and that is known. Otherwise 0.
+  double cost = 0;
+  // Above 0, the number of a warm start's experiment. Its data, and so its losses, may be others.
+  std::int64_t experiment = 0;
 };
 
 struct Suggestion {
@@ -62,7 +69,8 @@ struct Suggestion {
 //
 // A resume builds a new searcher and repeats, in their order, each trial's first observation and
 // its final one, then the latest of each running trial. It does not repeat suggest. For an exact
-// resume, a suggestion may depend only on those observations, the seed and the trial's number.
+// resume, a suggestion may depend only on those observations, the seed, the trial's number and the
+// spent share.
 class Searcher {
  public:
   virtual ~Searcher() = default;

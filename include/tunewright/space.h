@@ -43,6 +43,10 @@ class Space {
   // choice, a grid or a range with steps. Its key is looked up in the same map, then outwards.
   [[nodiscard]] Space when(std::string parent, std::vector<Value> values) const;
 
+  // The domain with the value that one would use without tuning. The defaults run first, guide the
+  // search at its start, and are what the gain is measured from. A grid takes none.
+  [[nodiscard]] Space with_default(Value value) const;
+
   // One random member. Equal seeds give equal values. A grid is drawn like a choice.
   [[nodiscard]] Value draw(std::uint64_t seed) const;
   // Whether the value is a member. A range takes every number of its type between its bounds.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tunewright/error.h"
+#include "tunewright/recommendation.h"
 #include "tunewright/searcher.h"
 #include "tunewright/space.h"
 #include "tunewright/trial.h"
@@ -32,6 +33,12 @@ struct StudyOptions {
   std::vector<std::string> warm_start;          // directories of experiments to learn from
   std::vector<std::string> constraints;         // on the config, as "a < b"
   std::vector<std::string> result_constraints;  // on the result, as "latency <= 20"
+  // Spends some of the trials on reruns of the leaders, as far as the noise warrants.
+  bool confirm = false;
+  // The study ends when its trials have cost this much, and meanwhile prefers cheap configs. Each
+  // result must hold its trial's cost under `cost_key`.
+  std::optional<double> cost_budget;
+  std::string cost_key = "cost";
 };
 
 struct StudyTrial {
@@ -40,9 +47,11 @@ struct StudyTrial {
   Status status = Status::kRunning;  // later kTerminated or kError
   std::vector<double> values;        // one per objective, once it has been told
   bool is_feasible = true;           // whether its result meets the constraints
+  std::int64_t seed = 0;             // for the objective's own randomness, below 2^31
 };
 
-// Every config of a finite space has been asked for, or num_samples have.
+// Every config of a finite space has been asked for, num_samples have, or the cost budget is
+// spent.
 class SearchExhausted : public Error {
  public:
   using Error::Error;
@@ -73,6 +82,7 @@ class Study {
 
   // Each ends a running trial, and throws InvalidArgument for any other.
   void tell(TrialId trial, double value);
+  void tell(TrialId trial, double value, double cost);
   // The result holds every objective and all that the constraints read, and may hold more.
   void tell(TrialId trial, const Map& result);
   // The config cannot be evaluated: searchers steer away from it.
@@ -84,12 +94,19 @@ class Study {
   // or a result. If it throws, its trial fails and the exception passes on.
   void optimize(const std::function<Value(const Map& config)>& objective, std::int64_t trials);
 
-  // The feasible trial with the best finite value or, if there is none, the best infinite one.
-  // Throws InvalidArgument if there is neither, or if there are several objectives.
+  // The feasible trial with the best finite value or, if there is none, the best infinite one. With
+  // `confirm`, a run of the recommended config. Throws InvalidArgument if there is no such trial,
+  // or if there are several objectives.
   [[nodiscard]] const StudyTrial& best() const;
+  // Throws as `best` does, and also if no value is finite.
+  [[nodiscard]] Recommendation recommendation() const;
   // The numbers of the feasible trials that no other dominates. Infinities count as in `best`.
   [[nodiscard]] std::vector<TrialId> pareto_front() const;
   [[nodiscard]] const std::deque<StudyTrial>& trials() const;
+
+  // For the library's own use: how many more trials the caller means to ask for, and the cost key.
+  void plan(std::optional<std::int64_t> trials);
+  [[nodiscard]] const std::string& cost_key() const;
 
   // Releases the directory, as the destructor does. The trials stay readable.
   void close();

@@ -47,6 +47,8 @@ class TrialContext {
   // Throws InvalidArgument if the config has no such flat key.
   [[nodiscard]] const Value& operator[](std::string_view key) const { return config().at(key); }
   [[nodiscard]] const std::string& id() const;
+  // For the trainable's own randomness, below 2^31. It stays the same when the trial is resumed.
+  [[nodiscard]] std::int64_t seed() const;
   [[nodiscard]] const std::string& directory() const;
   // As CUDA_VISIBLE_DEVICES names them. Only a process of its own has that variable set.
   [[nodiscard]] const std::vector<std::string>& gpus() const;
@@ -128,6 +130,13 @@ struct TuneOptions {
   // SIGINT, SIGTERM, SIGHUP and SIGUSR1 end the run resumably. `tune` blocks them in the calling
   // thread meanwhile; threads that the program started earlier must block them too.
   bool stops_on_signals = false;
+
+  // Spends some of the budget on reruns of the leaders, as far as the noise warrants.
+  bool confirm = false;
+  // The run ends when its trials have cost this much, and meanwhile prefers cheap configs. A trial
+  // reports what it has cost so far under `cost_key`.
+  std::optional<double> cost_budget;
+  std::string cost_key = "cost";
 };
 
 // Runs the trainable with many configs, and returns when the run is over or interrupted. Throws

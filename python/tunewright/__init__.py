@@ -9,6 +9,7 @@ from tunewright._lazy import lazy_exports, set_fallback
 
 if TYPE_CHECKING:
     from tunewright import exceptions, plot, tune
+    from tunewright._recommendation import Recommendation
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
     from tunewright._study import SearchExhaustedError, Study
     from tunewright.compat.alias import alias_ray
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Recommendation",
     "SearchExhaustedError",
     "Study",
     "alias_ray",
@@ -33,6 +35,7 @@ __all__ = [
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
+        "tunewright._recommendation": "Recommendation",
         "tunewright._runtime": "cluster_resources init is_initialized shutdown",
         "tunewright._study": "SearchExhaustedError Study",
         "tunewright.compat.alias": "alias_ray",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import sys
 import threading
 import traceback
 import warnings
@@ -12,6 +13,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._objects import plain_result
+from tunewright._recommendation import Recommendation, with_config
 from tunewright._storage.location import local_path
 from tunewright.tune.search._resolve import make_source, searcher_of
 from tunewright.tune.search._task import Constraint, as_tuple
@@ -44,6 +46,12 @@ class StudyTrial:
             with self._study._lock:
                 self._config = self._study._engine.config(self.number)
         return self._config
+
+    @property
+    def seed(self) -> int:
+        """For the objective's own randomness. It is below 2**31, and new for each rerun."""
+        with self._study._lock:
+            return self._study._engine.seed(self.number)
 
     @property
     def status(self) -> str:
@@ -87,11 +95,14 @@ class Study:
         seed: A seed or a NumPy generator; None draws one. A searcher's own seed overrides it, and
             a reopened study keeps the one it had.
         path: A local directory that stores it as an experiment. An existing study is resumed,
-            and keeps the objectives, `num_samples` and constraints that this call leaves out.
+            and keeps the objectives, budgets, constraints and `confirm` that this call leaves out.
         metric: The objectives' names: by default "value", or "value_0", "value_1" and so on.
         num_samples: The most trials, or walks through the grids. It helps "auto" to choose.
         constraints: Conditions on the config: text such as "a < b", or functions of it.
         result_constraints: Conditions on the result, such as "latency <= 20".
+        confirm: Spend some of the trials on reruns of the leaders, as far as the noise warrants.
+        cost_budget: End when the trials have cost this much, and meanwhile prefer cheap configs.
+        cost_key: The metric that holds a trial's cost, in place of `tell(..., cost=)`.
     """
 
     def __init__(
@@ -106,6 +117,9 @@ class Study:
         num_samples: int | None = None,
         constraints: Constraint | Sequence[Constraint] | None = None,
         result_constraints: str | Sequence[str] | None = None,
+        confirm: bool = False,
+        cost_budget: float | None = None,
+        cost_key: str = "cost",
     ) -> None:
         searcher = searcher_of(searcher)
         self._path = None if path is None else local_path(path) or os.fspath(path)
@@ -145,23 +159,29 @@ class Study:
             self._path,
             None if num_samples == -1 else num_samples,
             as_tuple(result_constraints),
+            bool(confirm),
+            None if cost_budget is None else float(cost_budget),
+            cost_key,
         )
 
     def ask(self) -> StudyTrial:
         """A new trial. Any number of them may wait to be told.
 
         Raises:
-            SearchExhaustedError: Every config of a finite space has been asked for, or
-                `num_samples` have.
+            SearchExhaustedError: Every config of a finite space has been asked for,
+                `num_samples` have, or the cost budget is spent.
         """
         with self._lock:
             return StudyTrial(self, *self._engine.ask())
 
-    def tell(self, trial: StudyTrial | int, value: Any) -> None:
+    def tell(self, trial: StudyTrial | int, value: Any, *, cost: float | None = None) -> None:
         """Ends a trial with a number, one number for each objective, or a dict of metrics."""
         number = self._number_of(trial)
         with self._lock:
-            if type(value) is float:
+            if cost is not None:
+                result = {**self._result_of(value), self._engine.cost_key: float(cost)}
+                self._engine.tell_result(number, result)
+            elif type(value) is float:
                 self._engine.tell(number, value)
             else:
                 self._engine.tell_result(number, self._result_of(value))
@@ -189,6 +209,9 @@ class Study:
         If the objective raises, its trial fails. The exception passes on, unless `catch` names it.
         """
         caught = as_tuple(catch)
+        with self._lock:
+            # Threads that share a study each plan their part, and the latest plan counts.
+            self._engine.plan(min(operator.index(n), sys.maxsize))
         for _ in range(n):
             try:
                 trial = self.ask()
@@ -204,9 +227,16 @@ class Study:
 
     @property
     def best(self) -> StudyTrial:
-        """The trial with the best value, among those that meet the constraints on results."""
+        """The best trial that meets the constraints. With `confirm`, a recommended one."""
         with self._lock:
             return StudyTrial(self, self._engine.best())
+
+    @property
+    def recommendation(self) -> Recommendation:
+        """The config to use, with what to expect of it and its gain over the defaults."""
+        with self._lock:
+            found = self._engine.recommendation()
+            return with_config(found, self._engine.config(found.trial))
 
     @property
     def pareto_front(self) -> list[StudyTrial]:

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "analysis/outcome.h"
+#include "analysis/winner.h"
 #include "base/values.h"
 #include "tunewright/error.h"
 
@@ -143,7 +144,11 @@ std::vector<Candidate> candidates_of(const Experiment& experiment, std::span<con
 
 std::vector<Ranked> rank_trials(const Experiment& experiment, std::span<const TrialId> trials,
                                 const Ranking& ranking, std::size_t count) {
-  RankingRules rules = RankingRules::of(experiment.definition(), {ranking.objective});
+  const Map definition = experiment.definition();
+  RankingRules rules = RankingRules::of(definition, {ranking.objective});
+  if (ranking.scope == Scope::kLast) {
+    rules.confirmed = confirmed_trials(experiment, definition, ranking.objective);
+  }
   rules.finite_only = ranking.finite_only;
   return rank(rules, candidates_of(experiment, trials, rules, ranking.scope), count);
 }
@@ -168,6 +173,9 @@ std::string caveat_of(const Ranked& ranked) {
   if (ranked.repeats > 1) {
     return fmt::format(" (mean of {} {}repeats)", ranked.repeats,
                        ranked.has_failed ? "failed " : "");
+  }
+  if (ranked.is_confirmed) {
+    return " (the best run of the recommended config)";
   }
   return ranked.has_failed ? " (failed)" : "";
 }

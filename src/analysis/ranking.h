@@ -46,8 +46,7 @@ std::optional<TrialId> best_trial(const Experiment& experiment, std::span<const 
 // Throws Error, which says why, if no trial is ranked.
 Ranked require_best(const Experiment& experiment, const Objective& objective);
 
-// What must be said wherever a trial is called best: " (failed)", " (mean of 3 repeats)", both or
-// nothing.
+// What must be said wherever a trial is called best, such as " (failed)" or " (mean of 3 repeats)".
 std::string caveat_of(const Ranked& ranked);
 
 // These compare the results of one trial, and give an index. NaN never wins, infinities count as

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/text.h"
+#include "analysis/winner.h"
 #include "base/random.h"
 #include "base/values.h"
 #include "model/keys.h"
@@ -87,6 +88,7 @@ TrialFrame::TrialFrame(const Experiment& experiment, std::size_t most_trials)
 }
 
 void TrialFrame::update() {
+  confirmed_.reset();
   read_definition();
   const std::vector<Sequence> revisions = experiment_.revisions();
   std::vector<TrialId> numbers;
@@ -226,7 +228,13 @@ std::vector<Candidate> TrialFrame::candidates(const RankingRules& rules) const {
 }
 
 std::vector<Ranked> TrialFrame::ranking(const Objective& objective, std::size_t count) const {
-  const RankingRules rules = RankingRules::of(definition_, {objective});
+  RankingRules rules = RankingRules::of(definition_, {objective});
+  if (confirms(definition_) && experiment_.objectives() == std::vector{objective}) {
+    if (!confirmed_) {
+      confirmed_ = confirmed_trials(experiment_, definition_, objective);
+    }
+    rules.confirmed = *confirmed_;
+  }
   return rank(rules, candidates(rules), count);
 }
 

@@ -120,6 +120,7 @@ class TrialFrame {
   std::vector<MetricColumn> metrics_;
 
   mutable std::map<std::pair<std::size_t, std::string>, TrialTimeline> timelines_;
+  mutable std::optional<std::vector<TrialId>> confirmed_;
   mutable std::size_t cached_points_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include "analysis/outcome.h"
 #include "analysis/place.h"
 #include "analysis/ranking.h"
+#include "analysis/winner.h"
 #include "api/trial_result.h"
 
 namespace tunewright {
@@ -74,6 +75,8 @@ TrialResult Results::best(const std::optional<Objective>& objective) const {
   }
   return trial(require_best(*experiment_, objective ? *objective : own.front()).trial);
 }
+
+Recommendation Results::recommendation() const { return require_recommendation(*experiment_); }
 
 std::vector<TrialResult> Results::pareto_front() const {
   const std::vector<Objective> own = objectives();

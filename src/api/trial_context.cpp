@@ -6,6 +6,7 @@ namespace tunewright {
 const Map& TrialContext::config() const { return worker_.trial().config; }
 
 const std::string& TrialContext::id() const { return worker_.trial().id; }
+std::int64_t TrialContext::seed() const { return worker_.trial().seed; }
 
 const std::string& TrialContext::directory() const { return worker_.directory(); }
 

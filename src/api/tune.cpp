@@ -68,6 +68,7 @@ void translate_search(const Space& space, TuneOptions& options, ExperimentSpec& 
     spec.source = make_source(spec.search, std::move(options.own_searcher));
   }
   spec.repeat = options.repeat;
+  spec.confirm = options.confirm;
   spec.seed = options.seed;
   spec.scheduler = options.scheduler;
   spec.stopper = options.stopper;
@@ -85,6 +86,8 @@ ExperimentSpec translate(const Space& space, TuneOptions& options) {
   settings.resources = options.resources;
   settings.max_concurrent = options.max_concurrent;
   settings.time_budget_s = options.time_budget_s;
+  settings.cost_budget = options.cost_budget;
+  settings.cost_key = options.cost_key;
   settings.trial_timeout_s = options.trial_timeout_s;
   settings.max_failures = options.max_failures;
   settings.fail_fast = options.fail_fast;

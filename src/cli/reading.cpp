@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/runs.h"
 #include "base/text.h"
 #include "cli/terminal.h"
@@ -68,6 +70,26 @@ Map to_map(const TrialResult& trial, const Ranked& ranked) {
   map.set("value", ranked.value);
   map.set("repeats", ranked.repeats);
   return map;
+}
+
+Value describe_recommendation(const std::optional<Recommendation>& found) {
+  if (!found) {
+    return {};
+  }
+  // JSON has no infinity.
+  const auto bounds = [](const std::optional<Recommendation::Interval>& interval) {
+    return interval && std::isfinite(interval->low) ? Value(List{{interval->low, interval->high}})
+                                                    : Value();
+  };
+  return Map{{"config", found->config},
+             {"trial", found->trial},
+             {"value", found->value},
+             {"interval", bounds(found->interval)},
+             {"runs", found->runs},
+             {"gain", found->gain ? Value(*found->gain) : Value()},
+             {"gain_interval", bounds(found->gain_interval)},
+             {"beats_defaults", found->beats_defaults},
+             {"summary", found->summary}};
 }
 
 void print_trials(const Opened& opened, std::span<const TrialId> trials,

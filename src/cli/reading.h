@@ -39,4 +39,7 @@ Map to_map(const TrialResult& trial, const Ranked& ranked);
 void print_trials(const Opened& opened, std::span<const TrialId> trials,
                   const Arguments& arguments);
 
+// Null if there is none.
+Value describe_recommendation(const std::optional<Recommendation>& found);
+
 }  // namespace tunewright::cli

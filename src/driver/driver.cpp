@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "analysis/outcome.h"
 #include "analysis/place.h"
 #include "analysis/runs.h"
 #include "base/text.h"
@@ -65,6 +66,9 @@ Settings settings_for_run(const ExperimentSpec& spec, bool resumes) {
       settings.required_metrics.push_back(objective.metric);
     }
   }
+  if (settings.cost_budget) {
+    settings.required_metrics.push_back(settings.cost_key);  // or the run would never end
+  }
   Retention& retention = settings.retention;
   if (retention.per_experiment && !retention.ranking && !settings.objectives.empty()) {
     retention.ranking = settings.objectives.front();
@@ -85,13 +89,30 @@ Settings settings_for_run(const ExperimentSpec& spec, bool resumes) {
   return settings;
 }
 
+// Where the scheduler ends the trials that go all the way.
+std::optional<FullLength> full_length_under(const Scheduler& scheduler) {
+  const Map definition{{"scheduler", scheduler.describe()}};
+  const Value* max_t = scheduler_setting(definition, "max_t");
+  const Value* stops = scheduler_setting(definition, "stop_last_trials");
+  if (max_t == nullptr || !max_t->number() || (stops != nullptr && stops->number() == 0)) {
+    return std::nullopt;
+  }
+  return FullLength{OutcomeRules(definition).length_key(), max_t->as_double()};
+}
+
 PolicySet policies_for_run(const ExperimentSpec& spec) {
-  const std::shared_ptr<Source> source = spec.source ? spec.source : make_source(spec.search);
+  PolicySet policies{spec.source ? spec.source : make_source(spec.search),
+                     spec.scheduler ? spec.scheduler : std::make_shared<Scheduler>(), spec.stopper};
+  if (spec.repeat > 1) {
+    policies.source = repeat_trials(policies.source, spec.repeat, false);
+  }
+  if (spec.confirm) {
+    policies.source = confirm_winner(policies.source, full_length_under(*policies.scheduler));
+  }
   if (spec.stopper) {
     spec.stopper->prepare(spec.settings.objectives);
   }
-  return {spec.repeat == 1 ? source : repeat_trials(source, spec.repeat, false),
-          spec.scheduler ? spec.scheduler : std::make_shared<Scheduler>(), spec.stopper};
+  return policies;
 }
 
 Map definition_for_run(const ExperimentSpec& spec, const std::string& place) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/ranking.h"
+#include "analysis/winner.h"
 
 namespace tunewright {
 
@@ -29,6 +30,13 @@ void LeadingTrials::add(const Trial& finished) {
   }
 }
 
+void LeadingTrials::confirm(const Experiment& experiment) {
+  for (const TrialId trial :
+       confirmed_trials(experiment, experiment.definition(), leaders_.rules().objectives.front())) {
+    confirmed_.push_back(experiment.trial(trial));
+  }
+}
+
 std::vector<LeadingTrials::Entry> LeadingTrials::ranking(std::span<const Trial* const> unfinished,
                                                          std::size_t count) const {
   std::map<TrialId, const Trial*> trials;
@@ -37,13 +45,20 @@ std::vector<LeadingTrials::Entry> LeadingTrials::ranking(std::span<const Trial* 
     trials.emplace(trial->number, trial);
     candidates.push_back(candidate_of(leaders_.rules(), *trial));
   }
+  RankingRules rules = leaders_.rules();
+  for (const Trial& trial : confirmed_) {
+    rules.confirmed.push_back(trial.number);
+    if (trials.emplace(trial.number, &trial).second) {
+      candidates.push_back(candidate_of(rules, trial));
+    }
+  }
   for (const Candidate& kept : leaders_.kept()) {
     if (trials.emplace(kept.trial, &records_.at(kept.trial)).second) {
       candidates.push_back(kept);
     }
   }
   std::vector<Entry> entries;
-  for (const Ranked& ranked : rank(leaders_.rules(), candidates, count)) {
+  for (const Ranked& ranked : rank(rules, candidates, count)) {
     entries.push_back({trials.at(ranked.trial), ranked});
   }
   return entries;

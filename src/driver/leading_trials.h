@@ -24,6 +24,8 @@ class LeadingTrials {
   // For a resumed run: takes the trials that finished before.
   void add_stored(const Experiment& experiment, std::span<const TrialId> finished);
   void add(const Trial& finished);
+  // From now on, the runs of the experiment's recommended config lead.
+  void confirm(const Experiment& experiment);
 
   // The best `count` of these and the unfinished trials, best first. Valid until the next `add`.
   [[nodiscard]] std::vector<Entry> ranking(std::span<const Trial* const> unfinished,
@@ -32,6 +34,7 @@ class LeadingTrials {
  private:
   Leaders leaders_;
   std::map<TrialId, Trial> records_;  // of leaders_.kept(), and perhaps of some former leaders
+  std::vector<Trial> confirmed_;
 };
 
 }  // namespace tunewright

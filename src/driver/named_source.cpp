@@ -112,8 +112,13 @@ std::shared_ptr<Source> make_source(const SearchOptions& options,
     return make_random_source(options.searcher_options, std::move(search));
   }
   ModelOptions model;
+  std::int64_t experiment = 0;
   for (const std::string& path : options.warm_start) {
-    std::ranges::move(read_evaluated(path), std::back_inserter(model.warm_start));
+    ++experiment;
+    for (Evaluated& trial : read_evaluated(path)) {
+      trial.experiment = experiment;
+      model.warm_start.push_back(std::move(trial));
+    }
   }
   if (searcher) {
     return make_model_source(std::move(searcher), std::move(search), std::move(model));

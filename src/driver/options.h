@@ -45,6 +45,9 @@ void for_each_option(const auto& visit) {
         kField<kSettings, &Settings::max_concurrent>);
   visit(Info{.name = "time_budget_s", .command = "time_budget", .least = 0},
         kField<kSettings, &Settings::time_budget_s>);
+  visit(Info{.name = "cost_budget", .least = 0, .is_stored = true},
+        kField<kSettings, &Settings::cost_budget>);
+  visit(Info{.name = "cost_key", .is_stored = true}, kField<kSettings, &Settings::cost_key>);
   visit(Info{.name = "trial_timeout_s",
              .command = "trial_timeout",
              .least = 0,
@@ -70,6 +73,7 @@ void for_each_option(const auto& visit) {
 
   visit(Info{.name = "seed"}, kField<&Spec::seed>);
   visit(Info{.name = "repeat", .least = 1}, kField<&Spec::repeat>);
+  visit(Info{.name = "confirm", .is_stored = true}, kField<&Spec::confirm>);
   visit(Info{.name = "warm_start"}, kField<kSearch, &SearchOptions::warm_start>);
   visit(Info{.name = "constraints"}, kField<kSearch, &SearchOptions::constraints>);
   visit(Info{.name = "result_constraints"}, kField<kSearch, &SearchOptions::result_constraints>);

@@ -9,6 +9,7 @@
 
 #include "analysis/advice.h"
 #include "analysis/ranking.h"
+#include "analysis/winner.h"
 #include "base/values.h"
 #include "tunewright/error.h"
 
@@ -54,6 +55,7 @@ bool Progress::is_in_place() const {
 
 void Progress::on_defined(const Map& definition) {
   outcome_rules_ = OutcomeRules(definition);
+  confirms_ = confirms(definition);
   if (options_.verbosity > 0 && !options_.objectives.empty()) {
     leading_.emplace(RankingRules::of(definition, {options_.objectives.front()}), kMaxRows);
   }
@@ -146,14 +148,39 @@ void Progress::on_warning(std::string_view text) {
 
 void Progress::on_end() {
   is_closing_ = true;
+  const std::string recommended = read_recommendation();
   if (options_.verbosity > 0 && !is_in_place()) {
     lines_ += frame({.rows = kMaxRows + 5});
   }
   draw();
+  if (!recommended.empty()) {
+    console_.print(recommended);
+  }
   if (controller_->stage().kind == fact::Stage::Kind::kInterrupted) {
     console_.warn(options_.resume_hint);
   } else if (controller_->stage().kind == fact::Stage::Kind::kFinished) {
     print_advice();
+  }
+}
+
+// Under `confirm`, this also moves the recommended config's runs to the top of the closing table.
+std::string Progress::read_recommendation() {
+  if (!leading_ || options_.directory.empty()) {
+    return "";
+  }
+  try {
+    const Experiment experiment(options_.directory);
+    const std::optional<Recommendation> found = notable_recommendation(experiment);
+    if (found && confirms_) {
+      leading_->confirm(experiment);
+    }
+    return found ? fmt::format("Recommended: {}\n{}\n",
+                               format_parameters(experiment.trial(found->trial).plan.varied),
+                               printable(found->summary))
+                 : "";
+  } catch (const Error& error) {
+    console_.warn(fmt::format("No config can be recommended: {}", printable(error.what())));
+    return "";
   }
 }
 
@@ -248,13 +275,14 @@ std::vector<const Trial*> Progress::unfinished_trials() const {
 }
 
 std::string Progress::best_line() const {
-  if (options_.objectives.size() != 1) {
+  if (options_.objectives.size() != 1 || (confirms_ && is_closing_)) {
     return "";
   }
   const std::vector<LeadingTrials::Entry> best = leading_->ranking(unfinished_trials(), 1);
   return best.empty() ? ""
-                      : fmt::format("Best: {}\n", format_best(*best[0].trial, best[0].ranked,
-                                                              options_.objectives[0].metric));
+                      : fmt::format("{}: {}\n", confirms_ ? "Best single run" : "Best",
+                                    format_best(*best[0].trial, best[0].ranked,
+                                                options_.objectives[0].metric));
 }
 
 // The closing table starts with the best trials. Then, as during the run, come those that are

@@ -69,6 +69,7 @@ class Progress final : public Observer {
   [[nodiscard]] std::optional<double> seconds_left() const;
   [[nodiscard]] std::string erase_frame();
   void draw();
+  std::string read_recommendation();
   void print_advice() const;
 
   Console console_;
@@ -77,6 +78,7 @@ class Progress final : public Observer {
   double longest_ = 0;  // of the trials' lengths: see OutcomeRules
   const Controller* controller_ = nullptr;
   std::optional<LeadingTrials> leading_;  // unless there is no objective, or nothing is shown
+  bool confirms_ = false;
   bool is_closing_ = false;
   std::deque<Trial> recent_;
   std::string lines_;            // not yet printed

@@ -34,7 +34,8 @@ std::optional<std::int64_t> default_num_samples(const ExperimentSpec& spec) {
     return repeat;
   }
   const std::int64_t whole_repeats = (((kCommandSamples - 1) / repeat) + 1) * repeat;
-  return spec.settings.time_budget_s ? std::nullopt : std::optional(whole_repeats);
+  return spec.settings.time_budget_s || spec.settings.cost_budget ? std::nullopt
+                                                                  : std::optional(whole_repeats);
 }
 
 std::string backend_name(const ExperimentSpec& spec) {

@@ -56,6 +56,7 @@ struct ExperimentSpec {
   SearchOptions search;
   std::shared_ptr<Source> source;  // in place of `search`
   std::int64_t repeat = 1;
+  bool confirm = false;
   std::optional<std::uint64_t> seed;     // drawn if unset; a resume keeps the stored one
   std::shared_ptr<Scheduler> scheduler;  // by default first in, first out
   std::shared_ptr<Stopper> stopper;
@@ -98,7 +99,7 @@ struct ExperimentSpec {
 
 // A spec with this door's defaults. They differ between doors only as this function says.
 ExperimentSpec default_spec(Door door);
-// The number of samples if the door is given none. The space and the time budget must be set.
+// The number of samples if the door is given none. The space and the budgets must be set.
 std::optional<std::int64_t> default_num_samples(const ExperimentSpec& spec);
 
 // "local", "ray" or "slurm", for a valid spec.

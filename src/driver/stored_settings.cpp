@@ -120,6 +120,16 @@ StudyOptions with_stored(StudyOptions options, const std::filesystem::path& dire
   return options;
 }
 
+StudyOptions with_stored_spending(StudyOptions options, const std::filesystem::path& directory) {
+  if (!directory.empty() && Store::exists(directory)) {
+    const Map stored = select_run(directory).definition;
+    fill_if_default(options.confirm, stored.find_flat("source/confirm"));
+    fill_if_default(options.cost_budget, stored.find("cost_budget"));
+    fill_if_default(options.cost_key, stored.find("cost_key"), StudyOptions().cost_key);
+  }
+  return options;
+}
+
 void fill_from_stored(ExperimentSpec& spec, const Map& stored) {
   const ExperimentSpec defaults = default_spec(spec.door);
   for_each_option([&](const OptionInfo& option, const auto& field) {

@@ -16,5 +16,7 @@ Map describe_search_options(const ExperimentSpec& spec);
 void fill_from_stored(ExperimentSpec& spec, const Map& stored);
 // The same for the limit, the first points and the constraints of the study in `directory`, if any.
 StudyOptions with_stored(StudyOptions options, const std::filesystem::path& directory);
+// The same for `confirm` and the cost budget, which also apply to a source that a door has built.
+StudyOptions with_stored_spending(StudyOptions options, const std::filesystem::path& directory);
 
 }  // namespace tunewright

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 #include <variant>
 
@@ -19,8 +20,11 @@ Settings settings_of(const StudyOptions& options) {
   if (options.objectives.empty()) {
     throw InvalidArgument("a study needs at least one objective");
   }
-  Settings settings{
-      .trainable = "Study", .objectives = options.objectives, .num_samples = options.num_samples};
+  Settings settings{.trainable = "Study",
+                    .objectives = options.objectives,
+                    .num_samples = options.num_samples,
+                    .cost_budget = options.cost_budget,
+                    .cost_key = options.cost_key};
   validate({.settings = settings});
   return settings;
 }
@@ -55,7 +59,11 @@ class Study::Impl final : private AskTellRun::Listener {
  public:
   Impl(std::shared_ptr<Source> source, const StudyOptions& options)
       : constraints_(options.result_constraints.begin(), options.result_constraints.end()),
-        ranking_(ranking_rules(*source, options)) {
+        ranking_(ranking_rules(*source, options)),
+        options_(options) {
+    if (options.confirm) {
+      source = confirm_winner(std::move(source));
+    }
     run_.emplace(settings_of(options), options.seed, std::move(source), directory_of(options.path),
                  static_cast<Listener&>(*this));
   }
@@ -106,16 +114,34 @@ class Study::Impl final : private AskTellRun::Listener {
   }
 
   const StudyTrial& best() {
-    const Objective& objective = only_objective("there is no single best, but a Pareto front");
+    const Objective& objective = only_objective(kNoSingleBest);
+    if (const auto confirmed = options_.confirm ? ranking_.recommendation() : std::nullopt) {
+      return at(confirmed->trial);
+    }
     const std::optional<Ranked> best = ranking_.best();
     if (!best) {
-      throw InvalidArgument(fmt::format("no trial {}has a number for '{}' yet",
-                                        constraints_.empty() ? "" : "that meets the constraints ",
-                                        objective.metric));
+      refuse_to_rank(objective);
     }
     return at(best->trial);
   }
 
+  Recommendation recommendation() {
+    const Objective& objective = only_objective(kNoSingleBest);
+    std::optional<Recommendation> found = ranking_.recommendation();
+    if (!found) {
+      refuse_to_rank(objective);
+    }
+    found->config = at(found->trial).config;
+    return std::move(*found);
+  }
+
+  void plan(std::optional<std::int64_t> trials) {
+    if (run_) {
+      run_->plan(trials);
+    }
+  }
+
+  [[nodiscard]] const std::string& cost_key() const { return options_.cost_key; }
   [[nodiscard]] std::vector<TrialId> pareto_front() const { return ranking_.pareto_front(); }
   [[nodiscard]] const std::deque<StudyTrial>& trials() const { return trials_; }
 
@@ -133,22 +159,30 @@ class Study::Impl final : private AskTellRun::Listener {
   }
 
  private:
-  void on_started(TrialId trial, Map config) override {
+  static constexpr std::string_view kNoSingleBest = "there is no single best, but a Pareto front";
+
+  [[noreturn]] void refuse_to_rank(const Objective& objective) const {
+    throw InvalidArgument(fmt::format("no trial {}has a number for '{}' yet",
+                                      constraints_.empty() ? "" : "that meets the constraints ",
+                                      objective.metric));
+  }
+
+  void on_started(TrialId trial, Map config, std::int64_t seed) override {
     while (std::ssize(trials_) <= trial) {
       trials_.push_back({.number = std::ssize(trials_)});
     }
     at(trial).config = std::move(config);
+    at(trial).seed = seed;
   }
 
   void on_finished(const Trial& trial) override {
     StudyTrial& shown = at(trial.number);
-    Candidate candidate = candidate_of(ranking_.rules(), trial);
+    const Candidate& candidate = ranking_.add(trial);
     shown.status = trial.state.status;
     if (trial.state.reason == EndReason::kReturned) {
       shown.values = candidate.values;
       shown.is_feasible = candidate.is_feasible;
     }
-    ranking_.add(std::move(candidate));
   }
 
   StudyTrial& at(TrialId number) { return trials_[static_cast<std::size_t>(number)]; }
@@ -176,6 +210,12 @@ class Study::Impl final : private AskTellRun::Listener {
         throw InvalidArgument(fmt::format("the result has no number for '{}'", objective.metric));
       }
     }
+    if (const double cost = result.number(options_.cost_key).value_or(-1);
+        options_.cost_budget && !(cost >= 0 && std::isfinite(cost))) {
+      throw InvalidArgument(fmt::format(
+          "the study has a cost budget, so each result needs a finite '{}' of at least 0",
+          options_.cost_key));
+    }
     for (const Expression& constraint : constraints_) {
       if (!constraint.violation(result)) {
         throw InvalidArgument(
@@ -186,6 +226,7 @@ class Study::Impl final : private AskTellRun::Listener {
 
   std::vector<Expression> constraints_;
   StudyRanking ranking_;
+  StudyOptions options_;
   std::deque<StudyTrial> trials_;
   std::optional<AskTellRun> run_;  // empty once the study is closed
 };
@@ -196,7 +237,8 @@ Study::Study(const Space& space, std::unique_ptr<Searcher> searcher, const Study
     : Study(make_source(space, completed(options), std::move(searcher)), completed(options)) {}
 
 Study::Study(std::shared_ptr<Source> source, const StudyOptions& options)
-    : impl_(std::make_unique<Impl>(std::move(source), options)) {}
+    : impl_(std::make_unique<Impl>(std::move(source),
+                                   with_stored_spending(options, directory_of(options.path)))) {}
 
 Study::~Study() = default;
 Study::Study(Study&&) noexcept = default;
@@ -210,6 +252,12 @@ void Study::tell(TrialId trial, double value) {
   impl_->tell(trial, std::move(result));
 }
 
+void Study::tell(TrialId trial, double value, double cost) {
+  Map result{{cost_key(), cost}};
+  result.set(impl_->only_objective("tell it a value for each").metric, value);
+  impl_->tell(trial, std::move(result));
+}
+
 void Study::tell(TrialId trial, const Map& result) { impl_->tell(trial, result); }
 
 void Study::fail(TrialId trial, const std::string& message) { impl_->fail(trial, message); }
@@ -218,6 +266,7 @@ void Study::abandon(TrialId trial) { impl_->abandon(trial); }
 
 void Study::optimize(const std::function<Value(const Map& config)>& objective,
                      std::int64_t trials) {
+  plan(trials);
   for (std::int64_t done = 0; done < trials; ++done) {
     const StudyTrial* trial = nullptr;
     try {
@@ -239,6 +288,12 @@ void Study::optimize(const std::function<Value(const Map& config)>& objective,
 }
 
 const StudyTrial& Study::best() const { return impl_->best(); }
+
+Recommendation Study::recommendation() const { return impl_->recommendation(); }
+
+void Study::plan(std::optional<std::int64_t> trials) { impl_->plan(trials); }
+
+const std::string& Study::cost_key() const { return impl_->cost_key(); }
 
 std::vector<TrialId> Study::pareto_front() const { return impl_->pareto_front(); }
 

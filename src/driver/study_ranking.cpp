@@ -1,6 +1,20 @@
 #include "driver/study_ranking.h"
 
+#include <utility>
+
 namespace tunewright {
+
+const Candidate& StudyRanking::add(const Trial& ended) {
+  measurements_.push_back(measure(rules(), ended, true));
+  return candidates_.emplace_back(candidate_of(rules(), ended));
+}
+
+std::optional<Recommendation> StudyRanking::recommendation() {
+  if (std::exchange(weighed_, measurements_.size()) != measurements_.size()) {
+    winner_ = recommend(measurements_, rules().objectives.front());
+  }
+  return winner_ ? std::optional(winner_->recommendation) : std::nullopt;
+}
 
 std::optional<Ranked> StudyRanking::best() {
   for (; ranked_ < candidates_.size(); ++ranked_) {

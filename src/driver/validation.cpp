@@ -80,6 +80,9 @@ void check_limits(const ExperimentSpec& spec) {
                               "start without end",
                               spell(spec.door, "max_concurrent")));
   }
+  if (!settings.cost_budget && settings.cost_key != Settings().cost_key) {
+    refuse_option(spec.door, "cost_key", "has no effect without cost_budget");
+  }
   if (settings.trial_timeout_s && spec.execution == Execution::kThreads) {
     refuse_option(spec.door, "trial_timeout_s",
                   "needs Isolation::kProcesses, since a thread cannot be ended");

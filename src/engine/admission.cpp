@@ -105,7 +105,8 @@ void Controller::check_limits() {
   }
   if (settings_.time_budget_s && state_.now() >= *settings_.time_budget_s) {
     end_experiment(EndReason::kTimeBudget);
-  } else if (policies_.should_stop_all(state_.now())) {
+  } else if ((policies_.budget().is_out_of_cost() && !is_attached_) ||
+             policies_.should_stop_all(state_.now())) {
     end_experiment(EndReason::kExperimentStopped);
   }
 }
@@ -129,13 +130,13 @@ bool Controller::fill_slot() {
                       .is_at_limit = !is_under(trials().live(), settings_.max_concurrent),
                       .has_queued_trial = trials().unstarted() > 0,
                       .propose = [this] { return propose(); }};
-  // These trials have had their closing calls, so no scheduler would choose them.
-  for (const TrialId trial : trials().awaiting_final_save()) {
+  for (const TrialId trial : trials().unscheduled()) {
     if (start_if_possible(trial)) {
       return true;
     }
   }
   SlotDecision decision = policies_.decide(slot);
+  policies_.set_source_idle(false);
   return std::visit(
       Overloaded{[&](slot::Start& start) {
                    start_new(std::move(start));
@@ -151,8 +152,10 @@ bool Controller::fill_slot() {
 
 Answer Controller::propose() {
   if (is_source_exhausted_) {
+    policies_.set_source_idle(true);
     return Exhausted{};
   }
+  policies_.budget().spent_seconds = state_.now();
   Source& source = policies_.source();
   const TrialId number = trials().size();
   Answer answer = source.propose(number, trial_id(settings_, number, source.is_adaptive()));
@@ -164,6 +167,7 @@ Answer Controller::propose() {
       state_.warn(exhausted->notice);
     }
   }
+  policies_.set_source_idle(!std::holds_alternative<Proposal>(answer) && !is_source_working_);
   return answer;
 }
 

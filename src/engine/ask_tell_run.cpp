@@ -1,11 +1,15 @@
 #include "engine/ask_tell_run.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "engine/definition.h"
 #include "engine/resumption.h"
 #include "model/keys.h"
+#include "model/rerun.h"
 
 namespace tunewright {
 namespace {
@@ -45,11 +49,16 @@ AskTellRun::AskTellRun(Settings settings, std::optional<std::uint64_t> seed,
     elapsed_before_ = store_->elapsed_s();
     settings.epoch -= elapsed_before_;
   }
+  budget_ = make_budget(settings);
   source_->prepare({.objectives = settings.objectives,
                     .num_samples = settings.num_samples,
-                    .seed = settings.seed});
-  const PolicySet policies{
-      .source = source_, .scheduler = std::make_shared<Scheduler>(), .slots = source_};
+                    .seed = settings.seed,
+                    .budget = budget_,
+                    .can_wait = false});
+  const PolicySet policies{.source = source_,
+                           .scheduler = std::make_shared<Scheduler>(),
+                           .slots = source_,
+                           .budget = budget_};
   controller_.emplace(settings, std::vector{Node{.name = "the caller"}}, policies);
 
   if (!directory.empty()) {
@@ -70,15 +79,26 @@ AskTellRun::AskTellRun(Settings settings, std::optional<std::uint64_t> seed,
 // The listener needs every trial, so the whole journal is replayed and no snapshot is used.
 void AskTellRun::restore() {
   Restorer(*controller_, *store_).restore({}, [&](const Trial& trial) {
-    listener_.on_started(trial.number, trial.plan.config);
+    show_start(trial);
     listener_.on_finished(trial);
   });
   source_->rethrow_deferred();
   const TrialTable& trials = controller_->trials();
   for (const TrialId trial : trials.unfinished()) {
-    listener_.on_started(trial, trials.at(trial).plan.config);
+    show_start(trials.at(trial));
   }
   asked_ = trials.size();
+}
+
+void AskTellRun::show_start(const Trial& trial) {
+  listener_.on_started(trial.number, trial.plan.config,
+                       trial_seed(controller_->settings().seed, trial.number, trial.plan.memo));
+}
+
+void AskTellRun::plan(std::optional<std::int64_t> trials) {
+  constexpr std::int64_t kMostPlanned = std::int64_t{1} << 60U;
+  budget_->planned_trials =
+      trials ? std::optional(asked_ + std::min(*trials, kMostPlanned)) : std::nullopt;
 }
 
 std::variant<TrialId, Wait, Exhausted> AskTellRun::ask() {
@@ -87,6 +107,10 @@ std::variant<TrialId, Wait, Exhausted> AskTellRun::ask() {
   }
   // After a failed commit there is a trial that the caller has not been given yet.
   if (asked_ == controller_->trials().size()) {
+    if (budget_->is_out_of_cost()) {
+      return Exhausted{fmt::format("the cost budget of {} is spent, after {} trials",
+                                   budget_->cost.value(), asked_)};
+    }
     source_->demand();
     controller_->tick(now());
   }
@@ -162,7 +186,7 @@ void AskTellRun::act() {
   }
   for (Command& command : step.commands) {
     if (auto* start = std::get_if<command::Start>(&command.what)) {
-      listener_.on_started(command.trial, std::move(start->config));
+      listener_.on_started(command.trial, std::move(start->config), start->seed);
     }
   }
   for (const TrialEvent& event : step.trial_events) {

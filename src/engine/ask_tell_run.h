@@ -23,7 +23,7 @@ class AskTellRun {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual void on_started(TrialId trial, Map config) = 0;
+    virtual void on_started(TrialId trial, Map config, std::int64_t seed) = 0;
     virtual void on_finished(const Trial& trial) = 0;
   };
 
@@ -34,6 +34,8 @@ class AskTellRun {
 
   // Starts a trial and returns its number, or returns the source's reason for giving none.
   std::variant<TrialId, Wait, Exhausted> ask();
+  // Says that the caller means to ask for so many more trials, or with nothing, that it is unknown.
+  void plan(std::optional<std::int64_t> trials);
   // Each ends a running trial.
   void complete(TrialId trial, Map result);
   void fail(TrialId trial, Failure failure);
@@ -43,6 +45,7 @@ class AskTellRun {
 
  private:
   void restore();
+  void show_start(const Trial& trial);
   void stamp(const Trial& trial, Map& result) const;
   // Null if the trial has ended already, in a call whose commit failed.
   [[nodiscard]] const Trial* find_running(TrialId trial) const;
@@ -51,6 +54,7 @@ class AskTellRun {
 
   Listener& listener_;
   std::shared_ptr<OnDemandSource> source_;
+  std::shared_ptr<Budget> budget_;
   std::optional<Store> store_;
   std::optional<Controller> controller_;
   TrialId asked_ = 0;  // how many trials the caller has been given

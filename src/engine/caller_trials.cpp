@@ -7,6 +7,7 @@
 namespace tunewright {
 
 void Controller::attach(double now) {
+  is_attached_ = true;
   state_.advance_to(now);
   enter(fact::Stage::Kind::kRunning, EndReason::kNone, "");
 }
@@ -14,6 +15,7 @@ void Controller::attach(double now) {
 void Controller::handle_return(double now, TrialId trial, Map result) {
   state_.advance_to(now);
   const TrialState& state = state_.state(trial);
+  policies_.charge(trials().at(trial), result);
   // There is nothing left to decide, so the policies see this result only in their closing calls.
   state_.record(trial, fact::Reported{.result = std::make_shared<const Map>(std::move(result)),
                                       .attempt = state.attempt,

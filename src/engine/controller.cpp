@@ -124,6 +124,7 @@ void Controller::on_report(TrialId trial, event::Reported report) {
   if (hooks_.amend) {
     hooks_.amend(record, result);
   }
+  policies_.charge(record, result);
   const bool must_save = is_set(result, keys::kShouldCheckpoint);
   state_.record(trial, fact::Reported{std::make_shared<const Map>(std::move(result)),
                                       record.state.attempt, position, judgement.audience});

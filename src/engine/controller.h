@@ -130,6 +130,7 @@ class Controller {
   fact::Stage stage_;
   std::exception_ptr error_;
   std::int64_t silent_failures_ = 0;
+  bool is_attached_ = false;  // the caller runs the trials
   bool has_any_report_ = false;
   bool requests_differ_ = false;
   bool is_source_exhausted_ = false;

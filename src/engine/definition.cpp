@@ -98,6 +98,8 @@ Map define_experiment(const Settings& settings, const PolicySet& policies) {
           {"total_trials", or_null(policies.source->total())},
           {"max_concurrent", or_null(settings.max_concurrent)},
           {"time_budget_s", or_null(settings.time_budget_s)},
+          {"cost_budget", or_null(settings.cost_budget)},
+          {"cost_key", settings.cost_key},
           {"resources", settings.resources ? Value(to_map(*settings.resources)) : Value()},
           {"seed", settings.seed},
           {"run_id", settings.run_id},

@@ -1,9 +1,11 @@
 #include "engine/policies.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/overloaded.h"
 #include "model/keys.h"
+#include "model/rerun.h"
 #include "search/fidelity.h"
 #include "search/outcome.h"
 
@@ -47,6 +49,11 @@ Annotations annotate(Map& result, Effects& effects) {
 
 }  // namespace
 
+std::shared_ptr<Budget> make_budget(const Settings& settings) {
+  return std::make_shared<Budget>(
+      Budget{settings.time_budget_s, settings.cost_budget, settings.cost_key});
+}
+
 bool meets_stop_condition(const Settings& settings, const Map& config, const Map& result) {
   constexpr std::string_view kConfigPrefix = "config/";
   const auto is_met = [&](const StopCondition& condition) {
@@ -62,6 +69,7 @@ bool meets_stop_condition(const Settings& settings, const Map& config, const Map
 Policies::Policies(PolicySet set, const Settings& settings, const ExperimentState& experiment_state,
                    const TrialLifecycle& lifecycle)
     : set_(std::move(set)),
+      traits_(set_.scheduler->traits()),
       settings_(settings),
       table_(experiment_state.trials()),
       lifecycle_(lifecycle) {
@@ -75,7 +83,14 @@ Effects Policies::add(const Trial& trial, Audience audience) {
     const TrialPlan& plan = trial.plan;
     set_.source->adopt(trial.number, plan.id, {plan.config, plan.varied, plan.memo});
   }
-  return includes(audience, kScheduler) ? set_.scheduler->on_add(*this, trial.number) : Effects();
+  return includes(audience, kScheduler) && is_scheduled(trial)
+             ? set_.scheduler->on_add(*this, trial.number)
+             : Effects();
+}
+
+// A rerun would mislead the scheduler's comparisons, and must not be cut short by them.
+bool Policies::is_scheduled(const Trial& trial) const {
+  return traits_.amends_results || !is_rerun(trial.plan.memo);
 }
 
 Verdict Policies::ask_scheduler(TrialId trial, const Map& result) {
@@ -87,12 +102,18 @@ Verdict Policies::ask_scheduler(TrialId trial, const Map& result) {
 }
 
 Policies::Judgement Policies::judge(const Trial& trial, Map& result) {
-  if ((set_.stopper && set_.stopper->should_stop(trial.number, result)) ||
-      meets_stop_condition(settings_, trial.plan.config, result)) {
-    return {{Decision::kStop, {}}, EndReason::kCondition, kStopper};
+  const std::optional<Rerun> rerun = Rerun::in(trial.plan.memo);
+  const bool has_ended = (set_.stopper && set_.stopper->should_stop(trial.number, result)) ||
+                         meets_stop_condition(settings_, trial.plan.config, result) ||
+                         (rerun && rerun->until && rerun->until->is_reached_by(result));
+  Judgement judgement{{}, has_ended ? EndReason::kCondition : EndReason::kScheduler, kStopper};
+  if (traits_.amends_results || !(has_ended || rerun)) {
+    judgement.verdict = ask_scheduler(trial.number, result);
+    judgement.audience |= kScheduler;
   }
-  Judgement judgement{ask_scheduler(trial.number, result), EndReason::kScheduler,
-                      kStopper | kScheduler};
+  if (has_ended || rerun) {
+    judgement.verdict.decision = has_ended ? Decision::kStop : Decision::kContinue;
+  }
   // The source gets a trial's final result in the closing call. An annotated one, such as a result
   // at a BOHB budget, is also an observation, so the source gets it here too.
   const Annotations annotations = annotate(result, judgement.verdict.effects);
@@ -117,7 +138,7 @@ Effects Policies::close(const Trial& trial, const fact::PolicyCall& policy_call,
     set_.stopper->forget(trial.number);
   }
   Effects effects;
-  if (includes(audience, kScheduler)) {
+  if (includes(audience, kScheduler) && is_scheduled(trial)) {
     Scheduler& scheduler = *set_.scheduler;
     effects = outcome == Observation::State::kFailed ? scheduler.on_error(*this, trial.number)
               : policy_call.call == Call::kRemove
@@ -130,6 +151,14 @@ Effects Policies::close(const Trial& trial, const fact::PolicyCall& policy_call,
   return effects;
 }
 
+// After a restart the trial's cost falls back, and the steps that it repeats count again.
+void Policies::charge(const Trial& trial, const Map& result) const {
+  if (const std::optional<double> cost = result.number(settings_.cost_key)) {
+    const double added = *cost - trial.latest(settings_.cost_key).value_or(0);
+    budget().spent_cost += std::isfinite(added) ? std::max(added, 0.0) : 0;
+  }
+}
+
 bool Policies::should_stop_all(double now) const {
   return set_.stopper && set_.stopper->should_stop_all(now);
 }
@@ -137,10 +166,12 @@ bool Policies::should_stop_all(double now) const {
 Map Policies::save() const {
   return {{"scheduler", set_.scheduler->save()},
           {"source", set_.source->save()},
+          {"spent_cost", budget().spent_cost},
           {"stopper", set_.stopper ? set_.stopper->save() : Value()}};
 }
 
 Policies::Audience Policies::load(const Map& state) {
+  budget().spent_cost = state.number("spent_cost").value_or(0);
   Audience refused = 0;
   const auto load_into = [&](auto& policy, std::string_view key, Audience member) {
     const Value* saved = state.find(key);
@@ -199,7 +230,7 @@ std::optional<TrialId> Policies::first_startable(Status status) const {
 
 bool Policies::expects_trials() const {
   const std::optional<std::int64_t> total = set_.source->total();
-  return !total || table_.size() < *total;
+  return (!total || table_.size() < *total) && !(traits_.resumes_first && is_source_idle_);
 }
 
 const Map& Policies::last_result(TrialId trial) const {

@@ -15,8 +15,9 @@ namespace tunewright {
 struct PolicySet {
   std::shared_ptr<Source> source;
   std::shared_ptr<Scheduler> scheduler;
-  std::shared_ptr<Stopper> stopper;   // may be null
-  std::shared_ptr<SlotPolicy> slots;  // if null, a SchedulerSlotPolicy
+  std::shared_ptr<Stopper> stopper;                             // may be null
+  std::shared_ptr<SlotPolicy> slots;                            // if null, a SchedulerSlotPolicy
+  std::shared_ptr<Budget> budget = std::make_shared<Budget>();  // the source's, from its context
 };
 
 // Calls the stopper, the scheduler and the source in the order that users' subclasses rely on, and
@@ -38,12 +39,18 @@ class Policies final : private TrialView {
 
   [[nodiscard]] Source& source() const { return *set_.source; }
 
+  [[nodiscard]] Budget& budget() const { return *set_.budget; }
+  // For one slot decision: the source has declined to give a config, and is not working on one.
+  void set_source_idle(bool is_idle) { is_source_idle_ = is_idle; }
+
   Effects add(const Trial& trial, Audience audience = kEveryone);
   // The scheduler's annotations are added to the result.
   Judgement judge(const Trial& trial, Map& result);
   Effects close(const Trial& trial, const fact::PolicyCall& policy_call,
                 Audience audience = kEveryone);
   SlotDecision decide(const FreeSlot& slot) { return set_.slots->decide(*this, slot); }
+  // Counts what the result adds to its trial's cost. Call it before the result is recorded.
+  void charge(const Trial& trial, const Map& result) const;
   [[nodiscard]] bool should_stop_all(double now) const;
 
   [[nodiscard]] Map save() const;
@@ -54,6 +61,7 @@ class Policies final : private TrialView {
   void replay(const Fact& fact, Audience audience);
 
  private:
+  [[nodiscard]] bool is_scheduled(const Trial& trial) const;
   Verdict ask_scheduler(TrialId trial, const Map& result);
 
   [[nodiscard]] Status status(TrialId trial) const override;
@@ -68,6 +76,8 @@ class Policies final : private TrialView {
   [[nodiscard]] std::optional<std::int64_t> checkpoint_iteration(TrialId trial) const override;
 
   PolicySet set_;
+  Scheduler::Traits traits_;
+  bool is_source_idle_ = false;
   const Settings& settings_;
   const TrialTable& table_;
   const TrialLifecycle& lifecycle_;
@@ -76,6 +86,8 @@ class Policies final : private TrialView {
   TrialId judged_trial_ = kNoTrial;
   const Map* judged_result_ = nullptr;
 };
+
+std::shared_ptr<Budget> make_budget(const Settings& settings);
 
 // Whether the result ends its trial, through `done` or a stop condition.
 bool meets_stop_condition(const Settings& settings, const Map& config, const Map& result);

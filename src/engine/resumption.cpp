@@ -68,10 +68,14 @@ void Restorer::replay(Sequence after, Sequence snapshot, Policies::Audience unlo
     } else {
       controller_.policies_.replay(fact, audience);
     }
+    const auto* report = std::get_if<fact::Reported>(&fact.what);
+    if (const Trial* reporter = table.find(fact.trial); report && reporter && is_new) {
+      controller_.policies_.charge(*reporter, *report->result);
+    }
     if (!is_created) {
       table.apply(fact);
     }
-    if (const auto* report = std::get_if<fact::Reported>(&fact.what)) {
+    if (report != nullptr) {
       controller_.required_metrics_.see(*report->result);
     } else if (const auto* stage = std::get_if<fact::Stage>(&fact.what)) {
       controller_.stage_ = *stage;

@@ -86,10 +86,15 @@ void Run::prepare_policies() {
   const Settings& settings = options_.settings;
   Scheduler& scheduler = *options_.policies.scheduler;
   scheduler.prepare(objective_for(scheduler, settings.objectives), settings.seed);
+  if (settings.objectives.size() > 1) {
+    scheduler.serve_objectives(settings.objectives);
+  }
+  options_.policies.budget = make_budget(settings);
   Source::Context context{.objectives = settings.objectives,
                           .num_samples = settings.num_samples,
                           .seed = settings.seed,
-                          .scheduler = scheduler.traits()};
+                          .scheduler = scheduler.traits(),
+                          .budget = options_.policies.budget};
   if (options_.searches_in_background) {
     // The user's searcher, and so this function, may outlive the run.
     context.wake = [executor = std::weak_ptr(options_.executor)] {

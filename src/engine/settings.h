@@ -50,6 +50,8 @@ struct Settings {
   bool has_elastic_pool = false;  // a request that fits no node waits for one
   std::optional<std::int64_t> max_concurrent;
   std::optional<double> time_budget_s;
+  std::optional<double> cost_budget;             // for the sum of the trials' costs
+  std::string cost_key = "cost";                 // under which a trial reports its cost so far
   std::optional<double> trial_timeout_s;         // running time, over all of a trial's attempts
   std::optional<std::int64_t> max_failures = 0;  // retries per trial; nothing means no limit
   bool fail_fast = false;

@@ -12,6 +12,11 @@ bool SchedulerSlotPolicy::wants_new_trial(const TrialView& view, const FreeSlot&
 }
 
 SlotDecision SchedulerSlotPolicy::decide(const TrialView& view, const FreeSlot& slot) {
+  if (traits_.resumes_first && slot.has_room && view.count(Status::kPaused) > 0) {
+    if (Choice choice = scheduler_->choose(view); choice.trial || !choice.effects.empty()) {
+      return slot::Resume{std::move(choice)};
+    }
+  }
   Wait wait;
   if (wants_new_trial(view, slot)) {
     Answer answer = slot.propose();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/values.h"
+#include "model/rerun.h"
 
 namespace tunewright {
 namespace {
@@ -63,14 +64,16 @@ void TrialLifecycle::start(TrialId trial) {
     rewind_to_checkpoint(state);
   });
   state_.announce(TrialEvent::Kind::kStarted, trial);
-  state_.command(trial, command::Start{.attempt = record.state.attempt,
-                                       .id = record.plan.id,
-                                       .name = record.plan.name,
-                                       .directory = record.plan.directory,
-                                       .config = record.plan.config,
-                                       .placement = record.state.placement,
-                                       .restore = record.state.resume,
-                                       .time_limit_s = time_limit(record.state)});
+  state_.command(trial,
+                 command::Start{.attempt = record.state.attempt,
+                                .id = record.plan.id,
+                                .name = record.plan.name,
+                                .directory = record.plan.directory,
+                                .config = record.plan.config,
+                                .placement = record.state.placement,
+                                .restore = record.state.resume,
+                                .time_limit_s = time_limit(record.state),
+                                .seed = trial_seed(settings_.seed, trial, record.plan.memo)});
 }
 
 void TrialLifecycle::answer_report(bool must_save) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/rerun.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -68,7 +69,8 @@ void TrialTable::index(const Trial& trial, bool is_added) {
   tally(workers_, state.phase != Phase::kIdle);
   list(pending_, state.status == Status::kPending);
   list(paused_, state.status == Status::kPaused);
-  list(awaiting_final_save_, is_waiting(state.status) && state.reason != EndReason::kNone);
+  list(unscheduled_,
+       is_waiting(state.status) && (state.reason != EndReason::kNone || is_rerun(trial.plan.memo)));
 }
 
 void TrialTable::forget_finished() {

@@ -33,10 +33,9 @@ class TrialTable {
   // By rising number.
   [[nodiscard]] std::vector<TrialId> unfinished() const;
   [[nodiscard]] const std::set<TrialId>& waiting(Status status) const;
-  // Waiting trials that have had their closing call, and run again only for a last checkpoint.
-  [[nodiscard]] const std::set<TrialId>& awaiting_final_save() const {
-    return awaiting_final_save_;
-  }
+  // Waiting trials that no scheduler would choose: reruns, and those that have had their closing
+  // call and run again only for a last checkpoint.
+  [[nodiscard]] const std::set<TrialId>& unscheduled() const { return unscheduled_; }
 
  private:
   void index(const Trial& trial, bool is_added);
@@ -49,7 +48,7 @@ class TrialTable {
   std::size_t workers_ = 0;
   std::set<TrialId> pending_;
   std::set<TrialId> paused_;
-  std::set<TrialId> awaiting_final_save_;
+  std::set<TrialId> unscheduled_;
 };
 
 }  // namespace tunewright

@@ -59,6 +59,7 @@ struct Start {
   std::optional<Membership> group;  // set by with_groups
   // The names of placement.gpus, for an executor whose node does not list them.
   std::vector<std::string> devices;
+  std::int64_t seed = 0;
 
   bool operator==(const Start&) const = default;
 };

@@ -96,6 +96,8 @@ RankingRules RankingRules::of(const Map& definition, std::vector<Objective> obje
               std::max(definition.number("source/repeat").value_or(1), 1.0))};
 }
 
+bool confirms(const Map& definition) { return definition.number("source/confirm") == 1; }
+
 Candidate candidate_of(const RankingRules& rules, TrialId trial, const Map& metrics) {
   Candidate candidate{.trial = trial, .is_feasible = rules.constraints.are_met_by(metrics)};
   for (const Objective& objective : rules.objectives) {
@@ -125,12 +127,14 @@ std::vector<Ranked> rank(const RankingRules& rules, std::span<const Candidate> c
   for_each_config(rules, candidates, false, [&](Repeats repeats) {
     if (const double mean = mean_objective(repeats, 0); is_rankable(rules, mean)) {
       for (const Candidate* repeat : repeats) {
-        ranked.push_back({repeat->trial, mean, std::ssize(repeats), repeat->has_failed});
+        ranked.push_back({repeat->trial, mean, std::ssize(repeats), repeat->has_failed,
+                          std::ranges::count(rules.confirmed, repeat->trial) > 0});
       }
     }
   });
-  std::ranges::stable_sort(ranked, {},
-                           [&](const Ranked& each) { return loss_of(rules, each.value); });
+  std::ranges::stable_sort(ranked, {}, [&](const Ranked& each) {
+    return std::pair(!each.is_confirmed, loss_of(rules, each.value));
+  });
   ranked.resize(std::min(count, ranked.size()));
   return ranked;
 }

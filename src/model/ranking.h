@@ -18,17 +18,22 @@
 // - Failed and unfinished trials are ranked too, but only completed ones are on the Pareto front.
 // - The repeats of one config are judged together, constraints included, by their mean. The mean
 //   leaves out NaN, and failed repeats unless no other has a value.
+// - Under `confirm`, the runs of the recommended config come first.
 namespace tunewright {
 
 struct RankingRules {
   std::vector<Objective> objectives;  // at least one; the first decides what is best
   ResultConstraints constraints;
-  std::int64_t repeat = 1;  // trial n is a repeat of config n / repeat
-  bool finite_only = true;  // if false, infinities are ranked as numbers
+  std::int64_t repeat = 1;         // trial n is a repeat of config n / repeat
+  bool finite_only = true;         // if false, infinities are ranked as numbers
+  std::vector<TrialId> confirmed;  // the runs that come first, whatever their values
 
   // With the constraints and repeats of an experiment's definition.
   static RankingRules of(const Map& definition, std::vector<Objective> objectives);
 };
+
+// Whether an experiment's definition asks for reruns of the leading configs.
+bool confirms(const Map& definition);
 
 // What ranking needs to know of a trial.
 struct Candidate {
@@ -51,6 +56,7 @@ struct Ranked {
   double value = 0;          // of the first objective; under repeats, the config's mean
   std::int64_t repeats = 1;  // how many values that mean has
   bool has_failed = false;
+  bool is_confirmed = false;
 
   bool operator==(const Ranked&) const = default;
 };

@@ -6,12 +6,15 @@
 #include <cctype>
 
 #include "schedule/asha.h"
+#include "schedule/auto_scheduler.h"
 #include "schedule/checks.h"
 #include "schedule/hyperband.h"
 #include "schedule/median_stopping.h"
 #include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
+#include "schedule/promotion_asha.h"
+#include "schedule/racing.h"
 #include "schedule/stoppers.h"
 #include "tunewright/policies.h"
 
@@ -74,10 +77,13 @@ std::unique_ptr<Stopper> make_noop(OptionReader& /*reader*/) {
 }
 
 constexpr auto kSchedulers = std::to_array<Factory<Scheduler>>({
+    {"auto", from_options<Scheduler, AutoScheduler>},
     {"fifo", make_fifo},
     {"asha", from_options<Scheduler, Asha>},
     {"async_hyperband", from_options<Scheduler, Asha>},
     {"asynchyperband", from_options<Scheduler, Asha>},
+    {"promotion_asha", from_options<Scheduler, PromotionAsha>},
+    {"racing", from_options<Scheduler, Racing>},
     {"median_stopping_rule", from_options<Scheduler, MedianStopping>},
     {"medianstopping", from_options<Scheduler, MedianStopping>},
     {"hyperband", from_options<Scheduler, HyperBand>},

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "base/values.h"
@@ -26,7 +27,8 @@ class SearcherSource final : public ModelSource {
         options_(std::move(options)),
         layout_(config_layout(spec_.space)),
         constraints_(layout_, spec_.constraints),
-        fingerprint_(layout_->fingerprint()) {
+        fingerprint_(layout_->fingerprint()),
+        defaults_(layout_->defaults()) {
     if (!layout_->axes().empty()) {
       throw InvalidArgument(fmt::format(
           "'{}' is a grid, which only random search walks; make it a choice, or use the searcher "
@@ -48,7 +50,9 @@ class SearcherSource final : public ModelSource {
     }
     num_samples_ = context.num_samples;
     seed_ = context.seed;
-    extractor_ = ObjectiveExtractor(context.objectives, spec_.result_constraints);
+    budget_ = context.budget;
+    extractor_ =
+        ObjectiveExtractor(context.objectives, spec_.result_constraints, budget_->learnt_key());
     searcher_->prepare(problem_of(context));
     description_ = searcher_->describe();
     // The user's functions run only on the caller's thread.
@@ -73,8 +77,14 @@ class SearcherSource final : public ModelSource {
     if (num_samples_ && adopted_ >= *num_samples_) {
       return Exhausted{};
     }
+    if (defaults_ && trial == 0) {
+      return propose_preset(trial, defaults_->preset, "the config of the defaults",
+                            {std::string(kDefaultsKey), defaults_->is_complete});
+    }
     if (presets_used_ < std::ssize(presets_)) {
-      return propose_preset(trial);
+      return propose_preset(trial, presets_[static_cast<std::size_t>(presets_used_)],
+                            fmt::format("points_to_evaluate[{}]", presets_used_),
+                            {"preset", presets_used_});
     }
     if (is_exhausted_) {
       return exhausted();
@@ -82,6 +92,7 @@ class SearcherSource final : public ModelSource {
     if (!suggester_->has_started(trial)) {
       observe_running();
       proposing_ = trial;
+      spent_share_ = budget_->spent_share();
       suggester_->start(trial);
     }
     if (!suggester_->is_ready()) {
@@ -142,7 +153,7 @@ class SearcherSource final : public ModelSource {
   bool add_evaluated(const Evaluated& trial) override {
     if (!suggester_) {
       options_.warm_start.push_back(trial);
-      return layout_->locate(trial.config).has_value();
+      return locate(trial).has_value();
     }
     auto observation = observation_of(trial);
     if (observation) {
@@ -215,7 +226,11 @@ class SearcherSource final : public ModelSource {
                     .budget = context.num_samples,
                     .early_stopping = context.scheduler.stops_early,
                     .allow_repeats = options_.allow_repeats || layout_->space().node().has_function,
-                    .seed = context.seed};
+                    .seed = context.seed,
+                    .is_noisy = context.is_noisy};
+    if (budget_->is_limited()) {
+      problem.spent_share = [this] { return spent_share_.load(); };
+    }
     if (!constraints_.empty()) {
       problem.allows = [this](const Point& point) {
         return constraints_.allows(point) &&
@@ -233,7 +248,7 @@ class SearcherSource final : public ModelSource {
     for (const Objective& objective : extractor_.objectives()) {
       text += fmt::format(" {} {}", to_string(objective.mode), objective.metric);
     }
-    return text;
+    return text + extractor_.cost_key();
   }
 
   [[nodiscard]] std::string family() const {
@@ -258,15 +273,15 @@ class SearcherSource final : public ModelSource {
     return {std::move(sample.value.as_map()), std::move(sample.varied), std::move(memo)};
   }
 
-  [[nodiscard]] Proposal propose_preset(TrialId trial) const {
-    const Preset& preset = presets_[static_cast<std::size_t>(presets_used_)];
+  [[nodiscard]] Proposal propose_preset(TrialId trial, const Preset& preset, std::string_view name,
+                                        Entry mark) const {
     Rng rng(seed_, static_cast<std::uint64_t>(trial));
     auto drawn = constraints_.draw(rng, preset.point, preset.values);
     if (!drawn) {
-      constraints_.refuse(fmt::format("points_to_evaluate[{}]", presets_used_));
+      constraints_.refuse(name);
     }
     Map memo = preset.inside ? memo_of(drawn->point) : Map();
-    memo.set("preset", presets_used_);
+    memo.append(std::move(mark));
     return proposal_of(std::move(drawn->sample), std::move(memo));
   }
 
@@ -296,14 +311,20 @@ class SearcherSource final : public ModelSource {
     return first;
   }
 
+  [[nodiscard]] std::optional<Point> locate(const Evaluated& trial) const {
+    return trial.experiment > 0 ? layout_->locate_earlier(trial.config)
+                                : layout_->locate(trial.config);
+  }
+
   std::optional<Observation> observation_of(const Evaluated& trial) {
-    auto point = layout_->locate(trial.config);
+    auto point = locate(trial);
     if (!point) {
       return std::nullopt;
     }
     Observation observation{.trial = --last_warm_trial_,
                             .state = trial.state == State::kRunning ? State::kStopped : trial.state,
-                            .point = std::move(*point)};
+                            .point = std::move(*point),
+                            .experiment = trial.experiment};
     TrialObjectives reported;
     extractor_.read(trial.result, annotated_fidelity(trial.result), reported);
     extractor_.fill(reported, observation);
@@ -345,9 +366,12 @@ class SearcherSource final : public ModelSource {
   std::shared_ptr<const Layout> layout_;
   Constraints constraints_;
   std::string fingerprint_;
+  std::optional<Defaults> defaults_;
   std::vector<Preset> presets_;
   std::optional<std::int64_t> num_samples_;
   std::uint64_t seed_ = 0;
+  std::shared_ptr<const Budget> budget_;
+  std::atomic<double> spent_share_ = 0;  // for the searcher's thread
   ObjectiveExtractor extractor_;
 
   std::int64_t adopted_ = 0;

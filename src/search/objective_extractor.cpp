@@ -1,6 +1,7 @@
 #include "search/objective_extractor.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/keys.h"
 
@@ -38,12 +39,12 @@ Value TrialObjectives::save() const {
   for (const auto& [budget, loss] : milestones) {
     pairs.items.emplace_back(List{{budget, loss}});
   }
-  return Map{{"latest", values}, {"step", step}, {"milestones", pairs}};
+  return Map{{"latest", values}, {"step", step}, {"milestones", pairs}, {"cost", cost}};
 }
 
 TrialObjectives TrialObjectives::load(const Value& saved) {
   const Map& map = saved.as_map();
-  TrialObjectives reported{.step = map["step"].as_double()};
+  TrialObjectives reported{.step = map["step"].as_double(), .cost = map.number("cost").value_or(0)};
   for (const Value& value : map["latest"].as_list().items) {
     reported.latest.push_back(value.number());
   }
@@ -55,13 +56,18 @@ TrialObjectives TrialObjectives::load(const Value& saved) {
 }
 
 ObjectiveExtractor::ObjectiveExtractor(std::vector<Objective> objectives,
-                                       const std::vector<std::string>& result_constraints)
+                                       const std::vector<std::string>& result_constraints,
+                                       std::string cost_key)
     : objectives_(std::move(objectives)),
-      constraints_(result_constraints.begin(), result_constraints.end()) {}
+      constraints_(result_constraints.begin(), result_constraints.end()),
+      cost_key_(std::move(cost_key)) {}
 
 bool ObjectiveExtractor::read(const Map& result, const std::optional<Fidelity>& fidelity,
                               TrialObjectives& reported) const {
   reported.latest.resize(objectives_.size() + constraints_.size());
+  if (!cost_key_.empty()) {
+    reported.cost = result.number(cost_key_).value_or(reported.cost);
+  }
   bool has_changed = false;
   for (std::size_t index = 0; index < objectives_.size(); ++index) {
     const auto value = result.number(objectives_[index].metric);
@@ -92,6 +98,7 @@ void ObjectiveExtractor::fill(const TrialObjectives& reported, Observation& obse
     observation.violations = all_or_none(latest.last(constraints_.size()));
   }
   observation.step = reported.step;
+  observation.cost = std::isfinite(reported.cost) ? std::max(reported.cost, 0.0) : 0;
   observation.milestones = reported.milestones;
 }
 

@@ -16,6 +16,7 @@ struct TrialObjectives {
   std::vector<std::optional<double>> latest;
   double step = 0;
   std::vector<Observation::Milestone> milestones;
+  double cost = 0;
 
   [[nodiscard]] Value save() const;
   static TrialObjectives load(const Value& saved);
@@ -26,9 +27,10 @@ class ObjectiveExtractor {
  public:
   ObjectiveExtractor() = default;
   ObjectiveExtractor(std::vector<Objective> objectives,
-                     const std::vector<std::string>& result_constraints);
+                     const std::vector<std::string>& result_constraints, std::string cost_key);
 
   [[nodiscard]] const std::vector<Objective>& objectives() const { return objectives_; }
+  [[nodiscard]] const std::string& cost_key() const { return cost_key_; }
   // Returns whether the result held an objective, or all the metrics of a constraint.
   bool read(const Map& result, const std::optional<Fidelity>& fidelity,
             TrialObjectives& reported) const;
@@ -40,6 +42,7 @@ class ObjectiveExtractor {
  private:
   std::vector<Objective> objectives_;
   std::vector<Expression> constraints_;
+  std::string cost_key_;  // empty if costs do not matter
 };
 
 }  // namespace tunewright

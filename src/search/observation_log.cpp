@@ -63,7 +63,12 @@ void read_outcome(Reader& reader, Observation& observation) {
 
 ObservationLog::ObservationLog(const Value& saved)
     : numbers_(unpack_numbers(saved.as_map().at("numbers"))),
-      memos_(saved.as_map().at("memos").as_list()) {}
+      memos_(saved.as_map().at("memos").as_list()) {
+  if (const Value* costs = saved.as_map().find("costs")) {
+    costs_ = unpack_numbers(*costs);
+  }
+  replay([&](const Observation& seen) { finals_ += seen.state == State::kRunning ? 0 : 1; });
+}
 
 void ObservationLog::add_list(const std::vector<double>& numbers) {
   numbers_.push_back(static_cast<double>(numbers.size()));
@@ -81,6 +86,11 @@ void ObservationLog::add_first(const Observation& observation) {
 }
 
 void ObservationLog::add_final(const Observation& observation) {
+  ++finals_;
+  if (observation.cost > 0) {
+    costs_.resize(finals_);
+    costs_.back() = observation.cost;
+  }
   numbers_.insert(numbers_.end(), {static_cast<double>(observation.trial),
                                    static_cast<double>(observation.state), observation.step});
   add_list(observation.losses);
@@ -94,6 +104,7 @@ void ObservationLog::add_final(const Observation& observation) {
 void ObservationLog::replay(const std::function<void(const Observation&)>& visit) const {
   std::unordered_map<TrialId, Observation> running;
   auto memo = memos_.items.begin();
+  auto cost = costs_.begin();
   for (Reader reader(numbers_); !reader.done();) {
     const auto trial = static_cast<TrialId>(reader.within(-0x1.0p53, 0x1.0p53));
     const auto state = static_cast<State>(reader.within(0, static_cast<double>(State::kAbandoned)));
@@ -109,6 +120,7 @@ void ObservationLog::replay(const std::function<void(const Observation&)>& visit
       auto ended = running.extract(trial);
       Reader::require(!ended.empty());
       ended.mapped().state = state;
+      ended.mapped().cost = cost != costs_.end() ? *cost++ : 0;
       read_outcome(reader, ended.mapped());
       visit(ended.mapped());
     }
@@ -119,6 +131,7 @@ Value ObservationLog::save() const {
   Map saved;
   saved.set("numbers", pack_numbers(numbers_));
   saved.set("memos", memos_);
+  saved.set("costs", pack_numbers(costs_));
   return saved;
 }
 

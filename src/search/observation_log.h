@@ -24,7 +24,9 @@ class ObservationLog {
   void add_list(const std::vector<double>& numbers);
 
   std::vector<double> numbers_;
-  List memos_;  // those that are not null
+  List memos_;                 // those that are not null
+  std::vector<double> costs_;  // of the final observations, up to the last that has one
+  std::size_t finals_ = 0;
 };
 
 }  // namespace tunewright

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "search/budget.h"
 #include "tunewright/scheduler.h"
 #include "tunewright/searcher.h"
 
@@ -39,6 +41,9 @@ class Source {
     // If set, slow work goes to another thread: propose answers Wait, and that thread calls this
     // when the proposal is ready.
     std::function<void()> wake;
+    std::shared_ptr<const Budget> budget = std::make_shared<Budget>();
+    bool is_noisy = false;  // as in Problem
+    bool can_wait = true;   // false if the caller needs a config now, however many trials run
   };
 
   virtual ~Source() = default;

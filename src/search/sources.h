@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/rerun.h"
 #include "model/space/constraints.h"
 #include "search/source.h"
 #include "tunewright/space.h"
@@ -34,6 +35,7 @@ struct Evaluated {
   Map result;
   Observation::State state = Observation::State::kCompleted;
   std::vector<double> violations;  // used if the result lacks the constrained metrics
+  std::int64_t experiment = 0;     // as in Observation
 };
 
 struct ModelOptions {
@@ -69,6 +71,11 @@ std::unique_ptr<Source> limit_concurrency(std::shared_ptr<Source> source, Concur
 // `set_index`, a config has the repetition's number under "__trial_index__".
 std::unique_ptr<Source> repeat_trials(std::shared_ptr<Source> source, std::int64_t repeat,
                                       bool set_index = true);
+
+// Spends part of the source's budget on reruns of the leading configs and of the defaults, as far
+// as the noise warrants. `full_length` is where the scheduler ends the trials that go all the way.
+std::unique_ptr<Source> confirm_winner(std::shared_ptr<Source> source,
+                                       std::optional<FullLength> full_length = std::nullopt);
 
 // Throws InvalidArgument if the scheduler changes configs, which would mislead a source that learns
 // from results.

@@ -16,10 +16,10 @@ const Value* memo_field(const Proposal& proposal, std::string_view key) {
   return proposal.memo.is_map() ? proposal.memo.as_map().find(key) : nullptr;
 }
 
-// The trials form a sequence of walks through the grid: one for each of points_to_evaluate, then
-// plain ones. Each adopted trial earns its cell a credit, and the cursor skips cells with credits.
-// Trials from an earlier, narrower space therefore count like the source's own, and no cell runs
-// too often.
+// The trials form a sequence of walks through the grid: one for the defaults, one for each of
+// points_to_evaluate, then plain ones. Each adopted trial earns its cell a credit, and the cursor
+// skips cells with credits. Trials from an earlier, narrower space therefore count like the
+// source's own, and no cell runs too often.
 class VariantSource final : public Source {
  public:
   VariantSource(SearchSpec spec, bool constant_grid_search)
@@ -27,16 +27,19 @@ class VariantSource final : public Source {
         constant_grid_search_(constant_grid_search),
         layout_(config_layout(spec_.space)),
         constraints_(layout_, spec_.constraints),
-        fingerprint_(fmt::format("{} {} {}", layout_->fingerprint(),
-                                 spec_.points_to_evaluate.size(),
+        defaults_(layout_->defaults()),
+        fingerprint_(fmt::format("{} {} {}", layout_->fingerprint(), plain(),
                                  fmt::join(constraints_.texts(), ";"))) {
     for (const std::string& text : spec_.result_constraints) {
       const Expression checked(text);
     }
-    for (const Map& partial : spec_.points_to_evaluate) {
-      add_walk(partial);
+    if (defaults_) {
+      add_walk(defaults_->preset);
     }
-    add_walk({});
+    for (const Map& partial : spec_.points_to_evaluate) {
+      add_walk(layout_->preset(partial));
+    }
+    add_walk(layout_->preset({}));
   }
 
   void prepare(const Context& context) override {
@@ -83,7 +86,7 @@ class VariantSource final : public Source {
   }
 
   void adopt(TrialId trial, const std::string& /*trial_id*/, const Proposal& proposal) override {
-    if (trial < adopted_) {
+    if (trial < adopted_ || is_rerun(proposal.memo)) {
       return;
     }
     adopted_ = trial + 1;
@@ -93,7 +96,8 @@ class VariantSource final : public Source {
     }
     const Value* preset = memo_field(proposal, "preset");
     const std::int64_t kind =
-        preset != nullptr ? std::clamp<std::int64_t>(preset->as_int(), 0, plain()) : plain();
+        preset != nullptr ? std::clamp<std::int64_t>(preset->as_int() + first_point(), 0, plain())
+                          : plain();
     const auto cell = walk_of(kind).cell_of(proposal, memo_field(proposal, "grid"));
     if (!at_end() && kind == kind_of_walk() && cell == cursor_.cell) {
       pass_cell();
@@ -158,8 +162,11 @@ class VariantSource final : public Source {
     std::int64_t passed = 0;  // how many of this walk's admitted cells precede the cursor
   };
 
-  // The kind of a walk without a preset. Any other walk's kind is the index of its preset.
-  [[nodiscard]] std::int64_t plain() const { return std::ssize(spec_.points_to_evaluate); }
+  // The kinds of the walk for the first of points_to_evaluate, and of a walk without a preset.
+  [[nodiscard]] std::int64_t first_point() const { return defaults_ ? 1 : 0; }
+  [[nodiscard]] std::int64_t plain() const {
+    return first_point() + std::ssize(spec_.points_to_evaluate);
+  }
   [[nodiscard]] std::int64_t kind_of_walk() const { return std::min(cursor_.walk, plain()); }
   [[nodiscard]] const GridWalk& walk_of(std::int64_t kind) const {
     return walks_.at(static_cast<std::size_t>(kind));
@@ -173,11 +180,13 @@ class VariantSource final : public Source {
 
   [[noreturn]] void refuse(std::int64_t kind) const {
     constraints_.refuse(kind == plain() ? "the search space"
-                                        : fmt::format("points_to_evaluate[{}]", kind));
+                        : kind < first_point()
+                            ? "the config of the defaults"
+                            : fmt::format("points_to_evaluate[{}]", kind - first_point()));
   }
 
-  void add_walk(const Map& partial) {
-    const GridWalk& added = walks_.emplace_back(*layout_, constraints_, layout_->preset(partial));
+  void add_walk(Preset preset) {
+    const GridWalk& added = walks_.emplace_back(*layout_, constraints_, std::move(preset));
     if (added.size() > 0 && added.admitted() == 0) {
       refuse(std::ssize(walks_) - 1);
     }
@@ -231,7 +240,10 @@ class VariantSource final : public Source {
     }
     Map memo;
     if (cursor_.walk < plain()) {
-      memo.set("preset", cursor_.walk);
+      memo.set("preset", cursor_.walk - first_point());
+    }
+    if (cursor_.walk < first_point()) {
+      memo.set(kDefaultsKey, defaults_->is_complete);
     }
     if (walk().size() > 1) {
       memo.set("grid", walk().digits_of(cursor_.cell));
@@ -283,6 +295,7 @@ class VariantSource final : public Source {
   bool constant_grid_search_;
   std::shared_ptr<const Layout> layout_;
   Constraints constraints_;
+  std::optional<Defaults> defaults_;
   std::string fingerprint_;
   std::vector<GridWalk> walks_;  // by kind
   std::uint64_t seed_ = 0;

@@ -6,20 +6,25 @@
 
 #include "base/filtered_codec.h"
 #include "model/record_codec.h"
+#include "model/rerun.h"
 
 namespace tunewright {
 
 // What a table of all trials needs of a finished one, from its packed record and last result: of
-// its plan the id and the searched parameters, of its placement the slot, and of its failure the
-// kind and the message; no checkpoints; and a result without the bookkeeping keys, such as `pid`.
+// its plan the id, the searched parameters and the parts of the memo in model/rerun.h; of its
+// placement the slot; of its failure the kind and the message; no checkpoints; and a result without
+// the bookkeeping keys, such as `pid`.
 // Throws InvalidArgument as `unpack` and `from_map` do.
 inline Trial outline_of(std::string_view record, std::string_view result) {
   const KeyFilter of_record = [](std::span<const std::string_view> keys) {
     const std::string_view key = keys.back();
     if (keys.size() == 2) {
-      return keys[0] == "plan"      ? key == "id" || key == "varied"
+      return keys[0] == "plan"      ? key == "id" || key == "varied" || key == "memo"
              : keys[0] == "failure" ? key == "kind" || key == "message"
                                     : keys[0] != "state" || (key != "resume" && key != "offer");
+    }
+    if (keys.size() == 3 && keys[0] == "plan" && keys[1] == "memo") {
+      return key == kRerunKey || key == kDefaultsKey;
     }
     return keys.size() != 3 || keys[0] != "state" || key == "slot";
   };

@@ -8,6 +8,7 @@
 #include "analysis/leaderboard.h"
 #include "analysis/scores.h"
 #include "analysis/text.h"
+#include "analysis/winner.h"
 #include "base/text.h"
 #include "base/values.h"
 
@@ -99,12 +100,19 @@ Value describe_best(const TrialFrame& frame, const Objective& objective) {
           List{{column.name, analysis::parameter_text(*column.cells[row])}});
     }
   }
-  return Map{{"number", frame.rows()[row].number},
-             {"id", frame.rows()[row].id},
-             {"value", analysis::brief(best.front().value, 5)},
-             {"repeats", best.front().repeats},
-             {"outcome", to_string(frame.rows()[row].outcome)},
-             {"parameters", std::move(parameters)}};
+  const bool is_own = frame.experiment().objectives() == std::vector{objective};
+  const std::optional<Recommendation> recommendation =
+      is_own ? notable_recommendation(frame.experiment()) : std::nullopt;
+  const bool is_confirmed = recommendation && best.front().is_confirmed;
+  return Map{
+      {"number", frame.rows()[row].number},
+      {"id", frame.rows()[row].id},
+      {"value", analysis::brief(is_confirmed ? recommendation->value : best.front().value, 5)},
+      {"confirmed", is_confirmed},
+      {"expect", recommendation ? Value(recommendation->summary) : Value()},
+      {"repeats", best.front().repeats},
+      {"outcome", to_string(frame.rows()[row].outcome)},
+      {"parameters", std::move(parameters)}};
 }
 
 Map settings_of(const Map& definition) {

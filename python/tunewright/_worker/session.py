@@ -68,7 +68,13 @@ class Session:
 
     def identity(self) -> Identity:
         worker = self.worker
-        return Identity(worker.trial_id, worker.trial_name, worker.directory, worker.resources)
+        return Identity(
+            worker.trial_id,
+            worker.trial_name,
+            worker.directory,
+            worker.resources,
+            worker.trial_seed,
+        )
 
     def load_config(self) -> dict[str, Any]:
         """A new copy of the config, which is also written to params.pkl."""

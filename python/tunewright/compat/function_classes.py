@@ -111,7 +111,8 @@ class _SteppingSession:
 
     def identity(self) -> Identity:
         own = self._trainable
-        return Identity(own.trial_id, own.trial_name, own.logdir, {"cpu": 1})
+        seed = own._identity.seed if own._identity else None
+        return Identity(own.trial_id, own.trial_name, own.logdir, {"cpu": 1}, seed)
 
     def latest_checkpoint(self) -> None:
         return None

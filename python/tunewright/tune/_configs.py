@@ -62,6 +62,10 @@ class TuneConfig:
         stop_grace_s: how long a trial that is asked to stop may take before it is killed.
         constraints: conditions on parameters, such as "a < b". No trial breaks them.
         result_constraints: conditions on results, such as "latency <= 20", for the best trial.
+        confirm: spend some of the budget on reruns of the leaders and the defaults, as far as the
+            noise warrants. See `ResultGrid.get_recommendation`.
+        cost_budget: end when the trials have cost this much, and meanwhile prefer cheap configs.
+        cost_key: the result key under which a trial reports what it has cost so far.
     """
 
     mode: str | Sequence[str] | None = None
@@ -80,6 +84,9 @@ class TuneConfig:
     stop_grace_s: float | datetime.timedelta = 10.0
     constraints: Sequence[Any] = ()
     result_constraints: Sequence[str] = ()
+    confirm: bool = False
+    cost_budget: float | None = None
+    cost_key: str = "cost"
 
     def __post_init__(self) -> None:
         for mode in _as_list(self.mode):
@@ -98,6 +105,8 @@ class TuneConfig:
         spec.trial_timeout_s = _seconds(self.trial_timeout_s)
         spec.stop_grace_s = _seconds(self.stop_grace_s) or 0.0
         spec.reuses_workers = bool(self.reuse_actors)
+        spec.confirm = self.confirm
+        spec.cost_budget, spec.cost_key = self.cost_budget, self.cost_key
 
 
 @dataclass

@@ -83,6 +83,10 @@ class TuneContext:
         """For example "train_1f2e3_00007"."""
         return session.current.identity().name if session.current else None
 
+    def get_trial_seed(self) -> int | None:
+        """For the trial's own randomness. It is below 2**31, and stays the same on a resume."""
+        return session.current.identity().seed if session.current else None
+
     def get_trial_dir(self) -> str | None:
         """The trial's directory, as an absolute path."""
         return session.current.identity().directory if session.current else None

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+from tunewright._recommendation import Recommendation, with_config
 from tunewright._result import Result, StoredResult
 from tunewright._stored import metrics_of
 from tunewright.exceptions import error_of
@@ -95,6 +96,18 @@ class ResultGrid:
         """
         analysis = self._experiment_analysis
         return self._result(analysis._require_best(metric, mode, scope, filter_nan_and_inf))
+
+    def get_recommendation(self) -> Recommendation:
+        """The config to use, with what to expect of it and its gain over the defaults.
+
+        With `TuneConfig(confirm=True)` the best result is a run of this config.
+
+        Raises:
+            ValueError: The run does not have exactly one objective.
+            RuntimeError: No trial has a value.
+        """
+        found = self._run.reader.recommendation()
+        return with_config(found, self._result(found.trial).config or {})
 
     def get_best_step(self, metric: str | None = None, mode: str | None = None) -> Result:
         """The best result that any trial ever reported.

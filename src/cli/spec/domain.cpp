@@ -95,32 +95,54 @@ class DomainParser {
       throw InvalidArgument(unknown("domain", name, {kDomains.begin(), kDomains.end()}) +
                             " (text that only looks like one goes in constant('...'))");
     }
-    std::vector<Value> values = arguments(depth + 1);
+    std::optional<Value> default_value;
+    std::vector<Value> values = arguments(depth + 1, name == "constant" ? nullptr : &default_value);
     if (name == "constant") {
       return values.size() == 1 ? values.front()
                                 : throw InvalidArgument("constant takes one value");
     }
-    if (name == "choice" || name.starts_with("grid")) {
-      return Map{{"$", name == "choice" ? name : "grid"}, {"values", List{std::move(values)}}};
+    Value domain =
+        name == "choice" || name.starts_with("grid")
+            ? Map{{"$", name == "choice" ? name : "grid"}, {"values", List{std::move(values)}}}
+            : range_of(name, std::move(values));
+    if (default_value) {
+      domain.as_map().set("default", std::move(*default_value));
     }
-    return range_of(name, std::move(values));
+    return domain;
+  }
+
+  // Takes "default=VALUE", if that comes next.
+  bool take_default(std::size_t depth, std::optional<Value>* default_value) {
+    constexpr std::string_view kWord = "default";
+    if (default_value == nullptr || !rest_.starts_with(kWord) ||
+        !trimmed(rest_.substr(kWord.size())).starts_with('=')) {
+      return false;
+    }
+    take(kWord);
+    take("=");
+    *default_value = argument(depth, ",)");
+    return true;
   }
 
   // Arguments are in parentheses, and may also be in square brackets, as in Python's choice([1,
   // 2]).
-  std::vector<Value> arguments(std::size_t depth) {
+  std::vector<Value> arguments(std::size_t depth, std::optional<Value>* default_value = nullptr) {
     std::vector<Value> values;
     if (!take("(")) {
       throw InvalidArgument("a ( is missing");
     }
     const bool is_bracketed = take("[");
     while (!rest_.empty() && !rest_.starts_with(is_bracketed ? ']' : ')')) {
-      values.push_back(argument(depth, is_bracketed ? ",]" : ",)"));
+      if (is_bracketed || !take_default(depth, default_value)) {
+        values.push_back(argument(depth, is_bracketed ? ",]" : ",)"));
+      }
       if (!take(",")) {
         break;
       }
     }
-    if ((is_bracketed && !take("]")) || !take(")")) {
+    const bool is_closed =
+        !is_bracketed || (take("]") && (!take(",") || take_default(depth, default_value)));
+    if (!is_closed || !take(")")) {
       throw InvalidArgument(
           "a , or ) is missing (inside YAML's { } or [ ], a domain needs quotes around it)");
     }
@@ -176,9 +198,15 @@ Value with_domains(const Item& item) {
     item.is_map() ? map.append({child.key, with_domains(child)})
                   : list.items.push_back(with_domains(child));
   }
-  if (map.size() == 1 && map.begin()->value.is_list()) {
-    if (const std::string& key = map.begin()->key; key == "choice" || key == "grid") {
-      return Map{{"$", key}, {"values", map.begin()->value}};
+  for (const char* kind : {"choice", "grid"}) {
+    const Value* options = map.find(kind);
+    if (options != nullptr && options->is_list() &&
+        map.size() == (map.contains("default") ? 2 : 1)) {
+      Map domain{{"$", kind}, {"values", *options}};
+      if (const Value* default_value = map.find("default")) {
+        domain.set("default", *default_value);
+      }
+      return domain;
     }
   }
   return item.is_map() ? Value(std::move(map)) : Value(std::move(list));

@@ -213,8 +213,9 @@ std::shared_ptr<Scheduler> read_scheduler(const Fields& fields, const Space& spa
   if (item == nullptr) {
     return make_scheduler("fifo");
   }
-  Map policy = read_policy(*item, {"fifo", "asha", "async_hyperband", "median_stopping_rule",
-                                   "hyperband", "hb_bohb", "pbt", "pb2", "pbt_replay"});
+  Map policy = read_policy(
+      *item, {"auto", "fifo", "asha", "async_hyperband", "promotion_asha", "racing",
+              "median_stopping_rule", "hyperband", "hb_bohb", "pbt", "pb2", "pbt_replay"});
   const std::string name = policy["name"].as_string();
   return item->locating([&] {
     if (name == "pbt" && !policy.contains("hyperparam_mutations")) {

@@ -7,7 +7,8 @@ namespace tunewright::cli {
 std::span<const Key> experiment_keys() {
   using enum Key::Type;
   static constexpr auto kKeys = std::to_array<Key>({
-      {"command", kCommand, "", "The program and its arguments, with {name} for a parameter"},
+      {"command", kCommand, "",
+       "The program and its arguments, with {name} for a parameter, or {seed}"},
       {"dir", kText, "DIR", "The experiment's directory, or a URI such as s3://bucket/name"},
       {"params", kMap, "NAME=DOMAIN", "A parameter: a constant, or a domain such as uniform(0,1)",
        "param"},
@@ -18,7 +19,8 @@ std::span<const Key> experiment_keys() {
       {"parse", kMap, "NAME=REGEX", "Reads a metric from the program's output"},
       {"searcher", kPolicy, "NAME", "auto, random, sobol, tpe, gp, cmaes, nsga2, bohb or cqr"},
       {"scheduler", kPolicy, "NAME",
-       "fifo, asha, median_stopping_rule, hyperband, hb_bohb, pbt, pb2 or pbt_replay"},
+       "auto, fifo, asha, promotion_asha, racing, median_stopping_rule, hyperband, hb_bohb, pbt, "
+       "pb2 or pbt_replay"},
       {"stopper", kPolicy, "NAME",
        "trial_plateau, experiment_plateau, maximum_iteration, timeout or combined"},
       {"stop", kMap, "KEY=NUMBER", "Ends a trial whose result reaches this"},
@@ -29,6 +31,9 @@ std::span<const Key> experiment_keys() {
       {"points_to_evaluate", kMaps, "MAP", "A config to try first, as '{lr: 0.01}'", "point"},
       {"warm_start", kTexts, "DIR", "An earlier experiment to learn from"},
       {"repeat", kInteger, "N", "Trials for each config, whose mean counts"},
+      {"confirm", kSwitch, "", "Reruns the leaders on fresh seeds, as far as the noise warrants"},
+      {"cost_budget", kNumber, "N", "Ends the experiment when its trials have cost this much"},
+      {"cost_key", kText, "NAME", "Under which a trial reports its cost so far; by default cost"},
       {"time_budget", kSeconds, "TIME", "For the whole experiment, as 90, 5m or 2h"},
       {"trial_timeout", kSeconds, "TIME", "After this a trial is killed and fails"},
       {"stop_grace", kSeconds, "TIME", "How long a trial may take to stop; by default 10 seconds"},

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/ranking.h"
+#include "analysis/winner.h"
 #include "base/text.h"
 #include "base/values.h"
 #include "cli/reading.h"
@@ -86,8 +87,18 @@ int show_best(const Arguments& arguments) {
   const Objective objective = chosen_objective(arguments, own);
   const Ranked ranked = require_best(*opened.experiment, objective);
   const TrialResult best = opened.results.trial(ranked.trial);
-  arguments.has("--json") ? print_json(to_map(best, ranked))
-                          : print_best(best, ranked, objective.metric);
+  const std::optional<Recommendation> recommendation =
+      own == std::vector{objective} ? notable_recommendation(*opened.experiment) : std::nullopt;
+  if (arguments.has("--json")) {
+    Map described = to_map(best, ranked);
+    described.set("recommendation", describe_recommendation(recommendation));
+    print_json(described);
+  } else {
+    print_best(best, ranked, objective.metric);
+    if (recommendation) {
+      print(fmt::format("Expect\n  {}\n", printable(recommendation->summary)));
+    }
+  }
   if (own.size() > 1 && !arguments.has("--metric")) {
     print_aside(fmt::format("This is the best in '{}' alone; --pareto lists the trade-offs.\n",
                             printable(objective.metric)));

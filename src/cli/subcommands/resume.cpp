@@ -84,10 +84,13 @@ int resume_experiment(const Arguments& arguments) {
 }  // namespace
 
 Subcommand resume_subcommand() {
-  std::vector<Option> options =
-      flags_for({"params", "samples", "parse", "time_budget", "trial_timeout", "max_failures",
-                 "max_concurrent", "cpus", "gpus", "resources", "env", "echo", "verbose", "backend",
-                 "address", "wait_for_nodes", "partition", "max_jobs", "srun_args"});
+  std::vector<Option> options = flags_for({"params",        "samples",      "parse",
+                                           "time_budget",   "cost_budget",  "confirm",
+                                           "trial_timeout", "max_failures", "max_concurrent",
+                                           "cpus",          "gpus",         "resources",
+                                           "env",           "echo",         "verbose",
+                                           "backend",       "address",      "wait_for_nodes",
+                                           "partition",     "max_jobs",     "srun_args"});
   options.push_back({"--retry-failed", "", "Runs failed trials again, from their checkpoints"});
   options.push_back(run_option());
   return {.name = "resume",

@@ -4,6 +4,7 @@
 
 #include "analysis/ranking.h"
 #include "analysis/runs.h"
+#include "analysis/winner.h"
 #include "base/values.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
@@ -68,7 +69,8 @@ Map summarise(const Opened& opened, const std::optional<Ranked>& best) {
           {"total_trials", defined("total_trials")},
           {"counts", std::move(counts)},
           {"outcomes", count_outcomes(*experiment)},
-          {"best", best ? Value(to_map(results.trial(best->trial), *best)) : Value()}};
+          {"best", best ? Value(to_map(results.trial(best->trial), *best)) : Value()},
+          {"recommendation", describe_recommendation(notable_recommendation(*experiment))}};
 }
 
 List describe_runs(const std::vector<RunOverview>& runs) {
@@ -128,6 +130,9 @@ void print_summary(const Map& summary, const Experiment& experiment,
   line("Trials", describe_trials(summary));
   if (best) {
     line("Best", format_best(experiment.trial(best->trial), *best, objectives.front().metric));
+  }
+  if (const Value* expected = summary.find_flat("recommendation/summary")) {
+    line("Expect", *expected);
   }
 }
 

@@ -9,6 +9,8 @@
 namespace tunewright::cli {
 namespace {
 
+constexpr std::string_view kSeedName = "seed";
+
 // Calls `visit` with each text in braces, and puts what that gives in its place.
 std::string replace_braces(std::string_view text, const auto& visit) {
   std::string replaced;
@@ -62,13 +64,17 @@ Program Program::from_description(const Map& description) {
   return program;
 }
 
-std::vector<std::string> Program::arguments_for(const Map& config) const {
+std::vector<std::string> Program::arguments_for(const Map& config, std::int64_t seed) const {
   std::vector<std::string> arguments;
   for (const std::string& word : command) {
     bool is_absent = false;
     std::string argument = replace_braces(word, [&](std::string_view name) {
       const Value* value = config.find_flat(name);
-      is_absent |= value == nullptr && std::ranges::count(parameters, name) > 0;
+      const bool is_parameter = std::ranges::count(parameters, name) > 0;
+      if (value == nullptr && !is_parameter && name == kSeedName) {
+        return std::optional(std::to_string(seed));
+      }
+      is_absent |= value == nullptr && is_parameter;
       return value != nullptr ? std::optional(to_argument(*value)) : std::nullopt;
     });
     if (!is_absent || arguments.empty()) {
@@ -83,7 +89,8 @@ std::vector<std::pair<std::string, std::string>> Program::likely_typos() const {
   for (const std::string& word : command) {
     replace_braces(word, [&](std::string_view name) -> std::optional<std::string> {
       if (std::string meant = nearest_spelling(name, parameters);
-          name.size() > 1 && !meant.empty() && std::ranges::count(parameters, name) == 0) {
+          name.size() > 1 && name != kSeedName && !meant.empty() &&
+          std::ranges::count(parameters, name) == 0) {
         typos.emplace_back(name, std::move(meant));
       }
       return std::nullopt;

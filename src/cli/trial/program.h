@@ -26,8 +26,9 @@ struct Program {
   [[nodiscard]] Map describe() const;
   static Program from_description(const Map& description);
 
-  // An argument that names a parameter which the config lacks is left out.
-  [[nodiscard]] std::vector<std::string> arguments_for(const Map& config) const;
+  // An argument that names a parameter which the config lacks is left out. {seed} is the trial's
+  // seed, unless a parameter has that name.
+  [[nodiscard]] std::vector<std::string> arguments_for(const Map& config, std::int64_t seed) const;
   // A {name} that is not replaced, and the parameter that it probably means.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> likely_typos() const;
 };

@@ -84,6 +84,7 @@ std::vector<std::string> environment_for(const Runner& runner, const Worker& wor
   });
   variables["TUNEWRIGHT_CONFIG"] = config_file(worker);
   variables["TUNEWRIGHT_TRIAL_ID"] = trial.id;
+  variables["TUNEWRIGHT_TRIAL_SEED"] = std::to_string(trial.seed);
   variables["TUNEWRIGHT_TRIAL_DIR"] = worker.directory();
   if (trial.restore) {
     variables["TUNEWRIGHT_CHECKPOINT"] = worker.locate(*trial.restore);
@@ -127,7 +128,8 @@ class ProgramTrial {
     for (std::string& warning : describe_code_edits(runner_.code)) {
       worker_.send_notice(std::move(warning));
     }
-    std::vector<std::string> arguments = runner_.program.arguments_for(worker_.trial().config);
+    std::vector<std::string> arguments =
+        runner_.program.arguments_for(worker_.trial().config, worker_.trial().seed);
     const bool is_fixed = arguments.front() == runner_.program.command.front();
     if (runner_.program.runs_in_trial_directory) {
       fs::current_path(worker_.directory());

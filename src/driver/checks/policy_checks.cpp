@@ -25,6 +25,14 @@ class SchedulerCheck {
   void run() {
     if (name_ == "async_hyperband") {
       check_asha();
+    } else if (name_ == "promotion_asha") {
+      require_trials(2);
+      require_progress(option("grace_period"), "grace_period");
+    } else if (name_ == "auto") {
+      require_trials(2);
+    } else if (name_ == "racing") {
+      require_trials(2);
+      require_progress(option("min_folds"), "min_folds");
     } else if (name_ == "hyperband" || name_ == "hb_bohb") {
       check_hyperband();
     } else if (name_ == "median_stopping_rule") {

@@ -112,6 +112,16 @@ void check_random_phase(const Map& source, const std::string& name, double confi
   }
 }
 
+void check_room_to_confirm(const Map& definition, Findings& findings) {
+  constexpr double kFewestTrials = 3;
+  const Value* space = definition.find_flat("source/space");
+  const double samples = definition.number("num_samples").value_or(HUGE_VAL);
+  if (space != nullptr && has_node(*space, "grid") ? samples == 1 : samples < kFewestTrials) {
+    findings.warnings.push_back(fmt::format(
+        "confirm has no effect: its reruns use samples too, and {} leaves none", samples));
+  }
+}
+
 bool sets_fidelities(const Map& definition) {
   return std::ranges::any_of(std::array{"scheduler/name", "scheduler/based_on/name"},
                              [&](const char* key) {
@@ -133,6 +143,9 @@ void check_search(const Map& definition, Findings& findings) {
   // A user's own searcher may give meaning to any constant.
   if (is_model || name == "random") {
     check_space(source, findings);
+  }
+  if (source.contains("confirm")) {
+    check_room_to_confirm(definition, findings);
   }
   if (is_model && configs > 0) {
     check_random_phase(source, name, configs, findings);
@@ -171,8 +184,8 @@ void check_warm_start(const SearchOptions& search, const std::vector<Objective>&
       const auto is_reported = [&](const Objective& objective) {
         return trial.result.number(objective.metric).has_value();
       };
-      return layout->locate(trial.config) && (trial.state == Observation::State::kFailed ||
-                                              std::ranges::all_of(objectives, is_reported));
+      return layout->locate_earlier(trial.config) && (trial.state == Observation::State::kFailed ||
+                                                      std::ranges::all_of(objectives, is_reported));
     };
     if (std::ranges::none_of(read_evaluated(path), is_usable)) {
       findings.warnings.push_back(

@@ -31,7 +31,8 @@ wire::Assign make_assignment(const command::Start& start, const Node& node) {
           .resources = start.placement.resources,
           .gpus = worker_resources_of(start, node).gpus,
           .restore = start.restore,
-          .group = start.group};
+          .group = start.group,
+          .seed = start.seed};
 }
 
 WorkerResources worker_resources_of(const Placement& placement, const Node& node) {

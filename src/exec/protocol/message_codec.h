@@ -58,6 +58,7 @@ void list_fields(command::Start& message, auto& field) {
   field("time_limit_s", message.time_limit_s);
   field("group", message.group);
   field("devices", message.devices);
+  field("seed", message.seed);
 }
 
 void list_fields(event::Ended& message, auto& field) { field("failure", message.failure); }

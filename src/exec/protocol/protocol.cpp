@@ -46,6 +46,7 @@ void list_fields(Assign& message, auto& field) {
   field("output", message.output);
   field("errors", message.errors);
   field("group", message.group);
+  field("seed", message.seed);
 }
 
 void list_fields(Done& message, auto& field) {

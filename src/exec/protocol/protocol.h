@@ -55,6 +55,7 @@ struct Assign {
   std::string output;  // the absolute paths for descriptors 1 and 2
   std::string errors;
   std::optional<Membership> group;
+  std::int64_t seed = 0;
 };
 // From a worker whose attempt is over, or a worker program that cannot load the trainable.
 struct Done {

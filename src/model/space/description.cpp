@@ -12,6 +12,7 @@ namespace tunewright {
 namespace {
 
 constexpr std::string_view kTag = "$";
+constexpr std::string_view kDefault = "default";
 
 bool has_tag(const Value& value) {
   if (value.is_map()) {
@@ -76,6 +77,13 @@ Map describe_options(std::string_view name, const Space::Node& node) {
   return description;
 }
 
+Map with_default_of(const Space::Node& node, Map description) {
+  if (node.default_value) {
+    description.set(kDefault, *node.default_value);
+  }
+  return description;
+}
+
 Map describe_map(const Space::Node& node) {
   Map fields = node.value.as_map();
   auto child = node.children.begin();
@@ -110,14 +118,16 @@ class DomainReader {
   DomainReader(const Map& description, std::span<const Space> functions)
       : name_(description.at(kTag).as_string()),
         fields_(name_, description),
+        default_(description.find(kDefault)),
         functions_(functions) {
     fields_.take(kTag);
   }
 
   Space read() {
     Space space = dispatch();
+    fields_.take(kDefault);
     fields_.finish();
-    return space;
+    return default_ != nullptr ? space.with_default(*default_) : space;
   }
 
  private:
@@ -184,6 +194,7 @@ class DomainReader {
 
   std::string name_;
   OptionReader fields_;
+  const Value* default_;  // it may be a null value
   std::span<const Space> functions_;
 };
 
@@ -195,13 +206,13 @@ Value Space::describe() const {
     case NodeKind::kConstant:
       return has_tag(node.value) ? tagged("constant", "value", node.value) : node.value;
     case NodeKind::kRange:
-      return describe_range(node.range);
+      return with_default_of(node, describe_range(node.range));
     case NodeKind::kChoice:
-      return describe_options("choice", node);
+      return with_default_of(node, describe_options("choice", node));
     case NodeKind::kGrid:
       return describe_options("grid", node);
     case NodeKind::kFunction:
-      return tagged("function");
+      return with_default_of(node, tagged("function"));
     case NodeKind::kMap:
       return describe_map(node);
     case NodeKind::kList:

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <ranges>
 
 #include "base/real_number.h"
 #include "base/values.h"
@@ -32,8 +34,10 @@ Space with_fields(const Space& space) {
 void append_stable(std::string& out, const Value& value) {
   if (value.is_map()) {
     for (const Entry& entry : value.as_map()) {
-      // Some objects have no fingerprint that is the same in every process.
-      if (entry.key != "fingerprints" || !value.as_map().contains("$")) {
+      // Some objects have no fingerprint that is the same in every process, and a default does not
+      // change what a point means.
+      if ((entry.key != "fingerprints" && entry.key != "default") ||
+          !value.as_map().contains("$")) {
         append_stable(out.append(entry.key).append("="), entry.value);
       }
     }
@@ -45,6 +49,32 @@ void append_stable(std::string& out, const Value& value) {
     out += value.is_opaque() ? stable_text(*value.as_opaque()) : to_text(value);
   }
   out += ';';
+}
+
+// Empty unless the options are three or more different numbers.
+std::vector<std::size_t> numeric_order(const std::vector<Space>& options) {
+  std::map<double, std::size_t> by_number;
+  for (const Space& option : options) {
+    const Space::Node& node = option.node();
+    const bool is_number = node.kind == NodeKind::kConstant && !node.value.is_bool();
+    const std::optional<double> number = is_number ? real_number(node.value) : std::nullopt;
+    if (!number || std::isnan(*number) || !by_number.emplace(*number, by_number.size()).second) {
+      return {};
+    }
+  }
+  const auto indices = std::views::values(by_number);
+  return options.size() < 3 ? std::vector<std::size_t>()
+                            : std::vector(indices.begin(), indices.end());
+}
+
+std::optional<double> default_coordinate(const Space& space) {
+  const Space::Node& node = space.node();
+  if (!node.default_value) {
+    return std::nullopt;
+  }
+  return space.is_range()
+             ? node.range.coordinate_of(*node.default_value)
+             : static_cast<double>(find_option(space, *node.default_value, Fit::kPartial).value());
 }
 
 }  // namespace
@@ -222,8 +252,10 @@ class Layout::Compiler {
     if (has_options(slot.kind())) {
       parameter = {.kind = Parameter::Kind::kCategorical,
                    .high = static_cast<double>(slot.children.size()) - 1,
-                   .step = 1};
+                   .step = 1,
+                   .order = numeric_order(slot.space.node().children)};
     }
+    parameter.default_value = default_coordinate(slot.space);
     parameter.name = slot.name;
     parameter.condition = slot.condition;
     slot.parameter = layout_.parameters_.size();

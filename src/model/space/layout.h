@@ -25,6 +25,12 @@ struct Preset {
   bool inside = true;  // no value lies outside its domain
 };
 
+// What the domains' defaults fix.
+struct Defaults {
+  Preset preset;
+  bool is_complete = true;  // they fix every parameter of the config
+};
+
 // A space flattened to parameters. Immutable, so any thread may use it.
 class Layout {
  public:
@@ -63,8 +69,13 @@ class Layout {
   [[nodiscard]] Sample build(const Point& point, Rng& rng, const Map& given = {}) const;
   // Throws InvalidArgument for a key that the space lacks.
   [[nodiscard]] Preset preset(const Map& partial) const;
+  // Nothing if no domain has a default.
+  [[nodiscard]] std::optional<Defaults> defaults() const;
   // Nothing if the config lacks an active parameter or has one outside its domain.
   [[nodiscard]] std::optional<Point> locate(const Map& config) const;
+  // The same for a config of an earlier space, which may lack some parameters but not all. Each of
+  // those gets its default, or else the middle of its domain.
+  [[nodiscard]] std::optional<Point> locate_earlier(const Map& config) const;
 
  private:
   class Compiler;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -22,6 +23,24 @@ class Locator {
   // error.
   Locator(const Layout& layout, Fit fit)
       : layout_(layout), fit_(fit), preset_{.point = Point(layout.parameters().size(), kUnknown)} {}
+
+  Preset run_defaults() && {
+    // A parameter precedes those that depend on it.
+    for (std::size_t index = 0; index < preset_.point.size(); ++index) {
+      const Slot& slot = layout_.slot_of(index);
+      if (const auto& value = slot.space.node().default_value;
+          value && std::isnan(preset_.point[index]) && slot.is_active(preset_.point)) {
+        visit(slot, *value);
+      }
+    }
+    for (const Slot& slot : layout_.slots()) {
+      if (const auto& value = slot.space.node().default_value;
+          value && slot.kind() == NodeKind::kFunction && slot.is_active(preset_.point)) {
+        visit(slot, *value);
+      }
+    }
+    return std::move(preset_);
+  }
 
   Preset run(const Map& config) && {
     visit_map(layout_.slots().front(), config);
@@ -153,6 +172,40 @@ Preset Layout::preset(const Map& partial) const {
     }
   }
   return preset;
+}
+
+std::optional<Defaults> Layout::defaults() const {
+  if (std::ranges::none_of(
+          slots_, [](const Slot& slot) { return slot.space.node().default_value.has_value(); })) {
+    return std::nullopt;
+  }
+  Defaults defaults{Locator(*this, Fit::kPartial).run_defaults()};
+  Point& point = defaults.preset.point;
+  for (std::size_t index = 0; index < point.size(); ++index) {
+    if (std::isnan(point[index])) {
+      const Parameter& parameter = parameters_[index];
+      defaults.is_complete &= !parameter.is_active(point);
+      point[index] = parameter.default_value.value_or(kUnknown);  // in case its parent is drawn
+    }
+  }
+  return defaults;
+}
+
+std::optional<Point> Layout::locate_earlier(const Map& config) const {
+  Preset found = Locator(*this, Fit::kLoose).run(config);
+  Point& point = found.point;
+  if (!found.inside || std::ranges::all_of(point, [](double each) { return std::isnan(each); })) {
+    return std::nullopt;
+  }
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    const Parameter& parameter = parameters_[index];
+    if (!parameter.is_active(point)) {
+      point[index] = kUnknown;
+    } else if (std::isnan(point[index])) {
+      point[index] = parameter.default_value.value_or(parameter.from_unit(0.5));
+    }
+  }
+  return std::move(point);
 }
 
 std::optional<Point> Layout::locate(const Map& config) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "model/space/range.h"
@@ -27,7 +28,8 @@ struct Space::Node {
   std::vector<Space> children;
   Range range;
   std::function<Space(PartialConfig&)> function;
-  std::string parent;  // of a condition
+  std::string parent;                  // of a condition
+  std::optional<Value> default_value;  // of a range, a choice or a function
   // Whether this node or any descendant is of that kind.
   bool has_grid = false;
   bool has_function = false;

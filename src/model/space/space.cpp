@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "base/values.h"
 #include "model/space/layout.h"
 #include "model/space/node.h"
 
@@ -75,6 +76,15 @@ void multiply_out(const Space& space, std::vector<Space>& variants) {
   }
 }
 
+std::string describe_members(const Space& space) {
+  if (!space.is_range()) {
+    return "one of the options";
+  }
+  const Parameter& range = space.node().range.parameter();
+  return fmt::format("{} from {} to {}", space.is_integer() ? "an integer" : "a number", range.low,
+                     range.high);
+}
+
 }  // namespace
 
 Space make_space(Space::Node node) {
@@ -132,6 +142,28 @@ Space Space::when(std::string parent, std::vector<Value> values) const {
                      .value = List{.items = std::move(values)},
                      .children = std::vector<Space>(1, *this),
                      .parent = std::move(parent)});
+}
+
+Space Space::with_default(Value value) const {
+  if (node_->kind == NodeKind::kConditional) {
+    return with_child(*this, 0, node_->children.front().with_default(std::move(value)));
+  }
+  if (node_->kind != NodeKind::kRange && node_->kind != NodeKind::kChoice &&
+      node_->kind != NodeKind::kFunction) {
+    throw InvalidArgument("only a range, a choice or a function takes a default");
+  }
+  if (is_range() && !is_integer() && value.is_int()) {
+    value = value.as_double();
+  }
+  if (node_->kind == NodeKind::kChoice ? !find_option(*this, value, Fit::kPartial)
+                                       : !contains(value)) {
+    throw InvalidArgument(
+        fmt::format("the default {} is not {}: widen the domain, or give the nearest value in it",
+                    to_text(value), describe_members(*this)));
+  }
+  Node node = *node_;
+  node.default_value = std::move(value);
+  return make_space(std::move(node));
 }
 
 Value Space::draw(std::uint64_t seed) const {

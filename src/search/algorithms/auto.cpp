@@ -23,10 +23,13 @@ struct Strategy {
 };
 
 Strategy strategy_for(const Problem& problem) {
-  double choices = 0;
+  double choices = 0;  // the options that have no order
+  bool has_choices = false;
   bool has_conditions = false;
   for (const Parameter& parameter : problem.parameters) {
-    choices += parameter.kind == Parameter::Kind::kCategorical ? parameter.high + 1 : 0;
+    const bool is_choice = parameter.kind == Parameter::Kind::kCategorical;
+    has_choices |= is_choice;
+    choices += is_choice && parameter.order.empty() ? parameter.high + 1 : 0;
     has_conditions |= parameter.condition.has_value();
   }
   if (problem.parameters.size() > kMostGpParameters || choices > kMostGpChoices ||
@@ -39,7 +42,7 @@ Strategy strategy_for(const Problem& problem) {
   if (problem.objectives > 1) {
     return {"gp", "nsga2"};
   }
-  const bool suits_cmaes = choices == 0 && !has_conditions && !problem.early_stopping &&
+  const bool suits_cmaes = !has_choices && !has_conditions && !problem.early_stopping &&
                            problem.result_constraints == 0 && problem.parameters.size() > 1;
   return {"gp", suits_cmaes ? "cmaes" : "tpe"};
 }
@@ -61,7 +64,8 @@ class Auto final : public Searcher {
     if (!then_ || observation.trial < kGpTrials) {
       first_->observe(observation);
     }
-    if (then_) {
+    // By its turn, the run's own trials say more than another experiment's.
+    if (then_ && observation.experiment == 0) {
       then_->observe(observation);
     }
   }

@@ -121,11 +121,12 @@ class CmaEs final : public HistorySearcher {
     population_ = first_population_.value_or(4 + static_cast<int>(3 * std::log(size)));
 
     const KernelSet warm = best_warm_trials();
+    const EncodedPoint defaults = domain().defaults();
     std::vector<double> mean;
     std::vector<double> deviations;
     for (const std::size_t axis : number_axes_) {
       const KernelSet::Moments spread = warm.moments(axis);
-      mean.push_back(spread.mean);
+      mean.push_back(spread.count > 0 || std::isnan(defaults[axis]) ? spread.mean : defaults[axis]);
       deviations.push_back(
           std::max(spread.count > 0 ? std::hypot(spread.deviation, kWarmWidening) : kFirstDeviation,
                    kLeastDeviationInCells * domain().cell_width(axis, spread.mean)));

@@ -100,7 +100,7 @@ class Cqr final : public HistorySearcher {
 
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
     if (history().outcome_count() < static_cast<std::size_t>(startup_trials_)) {
-      return space_filling(trial);
+      return start_up(trial, rng);
     }
     const std::vector<std::size_t> rows = history().ranked_sample(kMostTreeRows);
     const CalibratedQuantiles model(examples_from(rows), rng);

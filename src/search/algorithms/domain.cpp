@@ -17,7 +17,16 @@ constexpr double kNormalTail = 1e-4;  // 3.7 standard deviations
 Domain::Domain(std::vector<Parameter> parameters) : parameters_(std::move(parameters)) {
   for (const Parameter& parameter : parameters_) {
     Axis axis{.optional = parameter.condition.has_value()};
-    if (parameter.kind == Parameter::Kind::kCategorical) {
+    std::vector<double>& coordinates = coordinates_.emplace_back(parameter.order.size());
+    for (std::size_t rank = 0; rank < coordinates.size(); ++rank) {
+      coordinates.at(parameter.order[rank]) =
+          (static_cast<double>(rank) + 0.5) / static_cast<double>(coordinates.size());
+    }
+    if (!coordinates.empty()) {
+      axis.stepped = true;
+      axis.ranks = coordinates.size();
+      ordered_axes_.push_back(axes_.size());
+    } else if (parameter.kind == Parameter::Kind::kCategorical) {
       axis.choices = static_cast<std::size_t>(parameter.high) + 1;
       axis.high = parameter.high;
     } else {
@@ -39,19 +48,43 @@ double Domain::stride(std::size_t axis) const {
   return whole ? std::max(parameter.step, 1.0) : parameter.step;
 }
 
+std::size_t Domain::rank_at(std::size_t axis, double coordinate) const {
+  const auto ranks = static_cast<double>(axes_[axis].ranks);
+  return static_cast<std::size_t>(std::clamp(coordinate * ranks, 0.0, ranks - 1));
+}
+
 double Domain::value_at(std::size_t axis, double coordinate) const {
+  if (axes_[axis].ranks > 0) {
+    return static_cast<double>(parameters_[axis].order[rank_at(axis, coordinate)]);
+  }
   return axes_[axis].choices > 0 ? coordinate : parameters_[axis].from_unit(coordinate);
+}
+
+double Domain::coordinate_of(std::size_t axis, double value) const {
+  const Parameter& parameter = parameters_[axis];
+  if (parameter.kind != Parameter::Kind::kCategorical) {
+    return parameter.to_unit(value);
+  }
+  const double index = std::clamp(value, 0.0, parameter.high);
+  return axes_[axis].ranks > 0 ? coordinates_[axis][static_cast<std::size_t>(index)] : index;
 }
 
 EncodedPoint Domain::encode(const Point& point) const {
   EncodedPoint encoded = point;
   for (std::size_t axis = 0; axis < size(); ++axis) {
     if (!std::isnan(point[axis])) {
-      encoded[axis] = axes_[axis].choices > 0 ? std::clamp(point[axis], 0.0, axes_[axis].high)
-                                              : parameters_[axis].to_unit(point[axis]);
+      encoded[axis] = coordinate_of(axis, point[axis]);
     }
   }
   return encoded;
+}
+
+EncodedPoint Domain::defaults() const {
+  Point point;
+  for (const Parameter& parameter : parameters_) {
+    point.push_back(parameter.default_value.value_or(kInactive));
+  }
+  return encode(point);
 }
 
 Point Domain::decode(std::span<const double> encoded) const {
@@ -85,7 +118,7 @@ void Domain::snap(std::span<double> encoded, Rng& rng) const {
     coordinate =
         std::clamp(std::isnan(coordinate) ? draw(index, rng) : coordinate, axis.low, axis.high);
     if (axis.stepped) {
-      coordinate = parameters_[index].to_unit(value_at(index, coordinate));
+      coordinate = coordinate_of(index, value_at(index, coordinate));
     }
     if (has_conditions_) {
       point[index] = value_at(index, coordinate);
@@ -105,6 +138,9 @@ EncodedPoint Domain::draw(Rng& rng) const {
 }
 
 double Domain::step_from(std::size_t axis, double coordinate, int steps) const {
+  if (const auto ranks = static_cast<double>(axes_[axis].ranks); ranks > 0) {
+    return coordinate_of(axis, value_at(axis, coordinate + (steps / ranks)));
+  }
   return parameters_[axis].to_unit(value_at(axis, coordinate) + (steps * stride(axis)));
 }
 

@@ -11,7 +11,8 @@
 namespace tunewright {
 
 // A point as models see it. Each coordinate is a number mapped to [0, 1], the index of a choice, or
-// NaN if the parameter's condition does not hold.
+// NaN if the parameter's condition does not hold. A choice among numbers counts as a number: its
+// rank.
 using EncodedPoint = std::vector<double>;
 
 // The geometry of a search space.
@@ -21,6 +22,7 @@ class Domain {
     std::size_t choices = 0;  // 0 for a number
     bool stepped = false;     // a number with gaps between its values
     bool optional = false;
+    std::size_t ranks = 0;  // of a choice among numbers, which is stepped
     // The range that a model may propose. Narrower than [0, 1] only if the parameter is unbounded.
     double low = 0;
     double high = 1;
@@ -32,6 +34,12 @@ class Domain {
   [[nodiscard]] std::size_t size() const { return axes_.size(); }
   [[nodiscard]] const Axis& operator[](std::size_t axis) const { return axes_[axis]; }
   [[nodiscard]] bool has_conditions() const { return has_conditions_; }
+
+  // The axes that have ranks.
+  [[nodiscard]] const std::vector<std::size_t>& ordered_axes() const { return ordered_axes_; }
+  [[nodiscard]] std::size_t rank_at(std::size_t axis, double coordinate) const;
+  // NaN where a parameter has no default.
+  [[nodiscard]] EncodedPoint defaults() const;
 
   [[nodiscard]] EncodedPoint encode(const Point& point) const;
   // The inverse of `encode`. Only inactive axes may hold NaN.
@@ -57,12 +65,15 @@ class Domain {
 
  private:
   [[nodiscard]] double value_at(std::size_t axis, double coordinate) const;
+  [[nodiscard]] double coordinate_of(std::size_t axis, double value) const;
   [[nodiscard]] double stride(std::size_t axis) const;
   bool visit_from(std::size_t axis, Point& point,
                   const std::function<bool(const Point&)>& visit) const;
 
   std::vector<Parameter> parameters_;
   std::vector<Axis> axes_;
+  std::vector<std::size_t> ordered_axes_;
+  std::vector<std::vector<double>> coordinates_;  // by axis; if it has ranks, those of its options
   bool has_conditions_ = false;
 };
 

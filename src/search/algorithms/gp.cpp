@@ -30,16 +30,48 @@ constexpr double kLeastReach = 1e-7;
 // the known minimum. The margin is log-uniform between these, in standard deviations of the losses.
 constexpr double kLeastMargin = 0.01;
 constexpr double kGreatestMargin = 1;
+// The upper bound is reached at so many trials. Before that, a near gain is worth more than a far
+// look.
+constexpr double kTrialsToFullMargin = 30;
+constexpr double kNegligibleNoise = 1e-4;
+constexpr std::size_t kGuidedStartupTrials = 3;
+constexpr std::size_t kUsualStartupTrials = 6;
+constexpr std::size_t kMostStartupTrials = 10;
+
+double draw_margin(std::size_t outcomes, Rng& rng) {
+  const double age = static_cast<double>(outcomes) / kTrialsToFullMargin;
+  const double greatest = std::clamp(age * age, kLeastMargin, kGreatestMargin);
+  return kLeastMargin * std::pow(greatest / kLeastMargin, rng.uniform());
+}
 
 class Gp final : public HistorySearcher {
  public:
-  explicit Gp(std::int64_t startup_trials) : startup_trials_(startup_trials) {}
+  explicit Gp(std::optional<std::int64_t> startup_trials) : startup_trials_(startup_trials) {}
 
   [[nodiscard]] Map describe() const override {
-    return {{"name", "gp"}, {"startup_trials", startup_trials_}};
+    return {{"name", "gp"},
+            {"startup_trials", startup_trials_ ? Value(*startup_trials_) : Value()}};
   }
 
  private:
+  [[nodiscard]] bool learns_from_ranks() const override { return true; }
+
+  [[nodiscard]] std::size_t startup_count() const {
+    if (startup_trials_) {
+      return static_cast<std::size_t>(*startup_trials_);
+    }
+    if (problem().objectives > 1 || problem().result_constraints > 0) {
+      return kMostStartupTrials;
+    }
+    if (trusts_defaults()) {
+      return kGuidedStartupTrials;
+    }
+    const std::size_t by_size =
+        std::clamp((domain().size() / 2) + 2, kUsualStartupTrials, kMostStartupTrials);
+    const auto budget = static_cast<std::size_t>(problem().budget.value_or(kMostRows));
+    return std::min(by_size, std::max(budget / 5 * 2, kGuidedStartupTrials));
+  }
+
   void on_prepared() override {
     if (problem().objectives > kMostObjectives) {
       throw InvalidArgument(
@@ -49,27 +81,31 @@ class Gp final : public HistorySearcher {
   }
 
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
-    const std::size_t outcomes = history().outcome_count();
-    if (outcomes < static_cast<std::size_t>(startup_trials_)) {
-      return space_filling(trial);
+    if (is_starting(startup_count())) {
+      return start_up(trial, rng);
     }
+    const std::size_t outcomes = history().outcome_count();
+    const Preferences preferred = preferences();
     GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
                 whole_box(domain())};
-    GpFit fit = GpFit::latest(history(), problem());
+    GpFit fit = GpFit::latest(data);
     // Trial 0 gets here only after a warm start, and then exploits the model.
     const bool explores = problem().objectives == 1 && trial % 2 == 0 && trial > 0;
-    const bool refines = problem().objectives == 1 && !explores;
+    // Close to the best, a noisy objective shows little but its noise.
+    const bool is_noisy = problem().is_noisy && !fit.parameters.empty() &&
+                          fit.parameters[0].back() > std::log(kNegligibleNoise);
+    const bool refines = problem().objectives == 1 && !explores && !is_noisy;
     if (refines && !fit.parameters.empty() && data.rows.size() > neighbour_count()) {
       GpFit local_fit;
-      if (auto suggestion = best_point(around_best(data, fit), local_fit, true, 0, rng)) {
+      if (auto suggestion =
+              best_point(around_best(data, fit), local_fit, true, 0, preferred, rng)) {
         return suggestion;
       }
     }
     const bool refit =
         static_cast<double>(outcomes) >= kRefitGrowth * static_cast<double>(fit.outcomes);
-    const double margin =
-        explores ? kLeastMargin * std::pow(kGreatestMargin / kLeastMargin, rng.uniform()) : 0;
-    std::optional<Suggestion> suggestion = best_point(data, fit, refit, margin, rng);
+    const double margin = explores ? draw_margin(outcomes, rng) : 0;
+    std::optional<Suggestion> suggestion = best_point(data, fit, refit, margin, preferred, rng);
     if (suggestion && refit) {
       fit.outcomes = outcomes;
       suggestion->memo = fit.to_memo();
@@ -78,8 +114,8 @@ class Gp final : public HistorySearcher {
   }
 
   std::optional<Suggestion> best_point(const GpData& data, GpFit& fit, bool refit, double margin,
-                                       Rng& rng) const {
-    const Acquisition acquisition(data, build_models(data, fit, refit), margin);
+                                       const Preferences& preferred, Rng& rng) const {
+    const Acquisition acquisition(data, build_models(data, fit, refit), margin, preferred);
     const auto is_admissible = [this](const EncodedPoint& encoded) {
       return admit(encoded).has_value();
     };
@@ -130,15 +166,15 @@ class Gp final : public HistorySearcher {
     return data;
   }
 
-  std::int64_t startup_trials_;
+  std::optional<std::int64_t> startup_trials_;
 };
 
 }  // namespace
 
 std::unique_ptr<Searcher> make_gp(OptionReader& options) {
-  std::int64_t startup_trials = 10;
+  std::optional<std::int64_t> startup_trials;
   options.read("startup_trials", startup_trials);
-  check_option("gp", "startup_trials", startup_trials, 1);
+  check_option("gp", "startup_trials", static_cast<double>(startup_trials.value_or(1)), 1);
   return std::make_unique<Gp>(startup_trials);
 }
 

@@ -1,7 +1,7 @@
 #include "search/algorithms/gp_acquisition.h"
 
 #include <algorithm>
-#include <ranges>
+#include <functional>
 #include <utility>
 
 #include "search/numerics/pareto.h"
@@ -40,10 +40,33 @@ ImprovementRegion region_beyond(const Outcomes& outcomes) {
   return {std::move(front), reference};
 }
 
+// The running trials, then the latest that were stopped early. Nothing more is to be learnt of
+// those either, and without them the model would stay curious about how they might have ended.
+std::vector<std::size_t> unfinished_rows(const GpData& data) {
+  const History& history = data.history;
+  std::vector<std::size_t> rows(history.running().rbegin(), history.running().rend());
+  rows.resize(std::min(rows.size(), kMostPending));
+  if (!data.problem.early_stopping) {
+    return rows;
+  }
+  const auto furthest =
+      std::ranges::max(data.rows, {}, [&](auto row) { return history[row].step; });
+  std::vector<std::size_t> modelled = data.rows;
+  std::ranges::sort(modelled, std::greater());
+  for (const std::size_t row : modelled) {
+    if (rows.size() < kMostPending / 2 && history[row].is_partial &&
+        !history.running().contains(row) && history[row].step < history[furthest].step) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
-Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models, double margin)
-    : objectives_(data.problem.objectives), models_(std::move(models)) {
+Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models, double margin,
+                         const Preferences& preferences)
+    : objectives_(data.problem.objectives), preferences_(preferences), models_(std::move(models)) {
   Outcomes outcomes = predict_outcomes(data);
   for (std::vector<double>& losses : outcomes) {
     for (double& loss : losses) {
@@ -66,11 +89,7 @@ Outcomes Acquisition::predict_outcomes(const GpData& data) {
       }
     }
   }
-  std::size_t pending = 0;
-  for (const std::size_t row : std::views::reverse(data.history.running())) {
-    if (++pending > kMostPending) {
-      break;
-    }
+  for (const std::size_t row : unfinished_rows(data)) {
     const std::vector<double> input = data.input_at(data.history[row].encoded);
     std::vector<double> means;
     for (GaussianProcess& model : models_) {
@@ -111,7 +130,7 @@ std::vector<double> Acquisition::at(const Points& inputs) const {
     for (std::size_t model = 0; model < models_.size(); ++model) {
       predictions[model] = by_model[model][input];
     }
-    values[input] = combine(predictions, slopes);
+    values[input] = combine(predictions, slopes) + preferences_.at(inputs[input]);
   }
   return values;
 }
@@ -138,7 +157,7 @@ double Acquisition::at(std::span<const double> input, std::span<double> gradient
                         (slopes[model].by_variance * of_variance(model)[axis]);
     }
   }
-  return value;
+  return value + preferences_.at(input, gradient);
 }
 
 }  // namespace tunewright

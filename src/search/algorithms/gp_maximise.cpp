@@ -182,9 +182,14 @@ class Maximiser {
       for (std::size_t choice = 0; choice < std::min(choices, kChoicesTried); ++choice) {
         add(axis, choices > kChoicesTried ? domain_.draw(axis, rng_) : static_cast<double>(choice));
       }
-      if (domain_[axis].stepped) {
-        add(axis, domain_.step_from(axis, encoded[axis], -1));
-        add(axis, domain_.step_from(axis, encoded[axis], 1));
+      // The order of a choice may mean nothing, so more than its next options are tried.
+      const int reach =
+          static_cast<int>(std::clamp<std::size_t>(domain_[axis].ranks, 1, kChoicesTried / 2));
+      for (int steps = -reach; domain_[axis].stepped && steps <= reach; ++steps) {
+        if (const double next = domain_.step_from(axis, encoded[axis], steps);
+            encoded_points.empty() || next != encoded_points.back()[axis]) {
+          add(axis, next);
+        }
       }
     }
     return encoded_points;

@@ -11,13 +11,6 @@
 namespace tunewright {
 namespace {
 
-// Distances grow with the root of the dimension, and so do length scales (Hvarfner et al. 2024).
-constexpr double kLengthPerRootDimension = 0.5;
-constexpr double kLengthDeviation = 1;
-constexpr double kVarianceDeviation = 2;
-constexpr double kTypicalNoise = 1e-4;
-constexpr double kNoiseDeviation = 3;
-constexpr double kLeastNoise = 1e-8;
 constexpr double kSoftest = 0.5;
 constexpr double kSoftnessRatio = 5;
 constexpr int kWarpings = 4;
@@ -28,24 +21,6 @@ constexpr double kStepScale = 0.25;
 
 constexpr std::string_view kParametersKey = "gp_parameters";
 constexpr std::string_view kOutcomesKey = "gp_outcomes";
-
-std::size_t input_size_of(const Problem& problem) {
-  return problem.parameters.size() + (problem.early_stopping ? 1 : 0);
-}
-
-std::vector<Prior> priors_for(const GpData& data) {
-  const double root = std::sqrt(static_cast<double>(data.domain.size()));
-  std::vector<Prior> priors;
-  for (std::size_t axis = 0; axis < data.input_size(); ++axis) {
-    const bool is_number = axis < data.domain.size() && data.domain[axis].choices == 0;
-    const double extent = is_number ? data.box.high[axis] - data.box.low[axis] : 1;
-    const double centre = std::log(kLengthPerRootDimension * root * extent);
-    priors.push_back({centre, kLengthDeviation, centre - 5, centre + 6});
-  }
-  priors.push_back({0, kVarianceDeviation, -5, 9});
-  priors.push_back({std::log(kTypicalNoise), kNoiseDeviation, std::log(kLeastNoise), 0.5});
-  return priors;
-}
 
 // An objective's losses or a constraint's violations. Failures count as infinite.
 std::vector<double> outputs_of(const GpData& data, std::size_t model) {
@@ -83,7 +58,7 @@ std::vector<double> likeliest_warping(GaussianProcess& process, std::span<const 
 
 GaussianProcess build_model(const GpData& data, const Points& inputs, std::size_t model,
                             std::vector<double>& parameters, bool refit) {
-  const std::vector<Prior> priors = priors_for(data);
+  const std::vector<Prior> priors = data.layout().priors(data.box, data.problem.is_noisy);
   if (parameters.empty()) {
     std::ranges::transform(priors, std::back_inserter(parameters), &Prior::centre);
   }
@@ -107,10 +82,10 @@ GaussianProcess build_model(const GpData& data, const Points& inputs, std::size_
 
 // Nothing unless the memo holds a fit of the right size. It may come from another searcher or
 // space.
-std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
+std::optional<GpFit> fit_in(const Value& memo, const GpData& data) {
   const Value* list = memo.is_map() ? memo.as_map().find(kParametersKey) : nullptr;
-  const std::size_t each = input_size_of(problem) + 2;
-  const std::size_t models = problem.objectives + problem.result_constraints;
+  const std::size_t each = data.input_size() + 2;
+  const std::size_t models = data.problem.objectives + data.problem.result_constraints;
   if (list == nullptr || !list->is_list() || list->as_list().items.size() != models * each) {
     return std::nullopt;
   }
@@ -123,16 +98,6 @@ std::optional<GpFit> fit_in(const Value& memo, const Problem& problem) {
 }
 
 }  // namespace
-
-std::vector<double> GpData::input_at(EncodedPoint encoded) const {
-  for (std::size_t axis = 0; axis < encoded.size(); ++axis) {
-    if (std::isnan(encoded[axis])) {
-      encoded[axis] = domain[axis].choices > 0 ? -1 : 0.5;
-    }
-  }
-  encoded.resize(input_size());
-  return encoded;
-}
 
 Points GpData::inputs() const {
   double furthest = 0;
@@ -151,8 +116,6 @@ Points GpData::inputs() const {
   return points;
 }
 
-std::size_t GpData::input_size() const { return input_size_of(problem); }
-
 Value GpFit::to_memo() const {
   List list;
   for (const std::vector<double>& model : parameters) {
@@ -161,9 +124,9 @@ Value GpFit::to_memo() const {
   return Map{{std::string(kParametersKey), std::move(list)}, {std::string(kOutcomesKey), outcomes}};
 }
 
-GpFit GpFit::latest(const History& history, const Problem& problem) {
-  for (std::size_t row = history.size(); row-- > 0;) {
-    if (std::optional<GpFit> fit = fit_in(history[row].memo, problem)) {
+GpFit GpFit::latest(const GpData& data) {
+  for (std::size_t row = data.history.size(); row-- > 0;) {
+    if (std::optional<GpFit> fit = fit_in(data.history[row].memo, data)) {
       return std::move(*fit);
     }
   }

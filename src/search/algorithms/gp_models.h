@@ -3,11 +3,14 @@
 #include <span>
 #include <vector>
 
+#include "search/algorithms/gp_inputs.h"
 #include "search/algorithms/history.h"
 #include "search/numerics/gaussian_process.h"
 #include "search/numerics/minimise.h"
 
 namespace tunewright {
+
+struct GpData;
 
 // The kernel parameters of each model. They are stored with the trial for which they were fitted.
 struct GpFit {
@@ -16,7 +19,7 @@ struct GpFit {
 
   [[nodiscard]] Value to_memo() const;
   // The history's latest fit that matches the problem, or else an empty fit.
-  static GpFit latest(const History& history, const Problem& problem);
+  static GpFit latest(const GpData& data);
 };
 
 // The training data for one suggestion's models.
@@ -27,13 +30,12 @@ struct GpData {
   std::vector<std::size_t> rows;  // with outcomes, best first
   Box box;                        // where the suggestion may lie
 
-  // The model's input for a point. An inactive number is set to the middle of its range, and an
-  // inactive choice to an extra choice; the parent's axis tells the branches apart. Under early
-  // stopping, one more axis holds the trial's progress, so that an early loss is not taken for a
-  // final one.
-  [[nodiscard]] std::vector<double> input_at(EncodedPoint encoded) const;  // at full progress
-  [[nodiscard]] Points inputs() const;                                     // one for each row
-  [[nodiscard]] std::size_t input_size() const;
+  [[nodiscard]] GpInputs layout() const { return {domain, problem.early_stopping}; }
+  [[nodiscard]] std::vector<double> input_at(EncodedPoint encoded) const {
+    return layout().at(std::move(encoded));
+  }
+  [[nodiscard]] std::size_t input_size() const { return layout().size(); }
+  [[nodiscard]] Points inputs() const;  // one for each row
 };
 
 // One GP per objective, then one per constraint on results, which is met where its value is below

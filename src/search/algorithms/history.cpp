@@ -61,6 +61,7 @@ Row row_from(const Observation& seen, const Problem& problem, const Domain& doma
       .step = seen.step,
       .is_partial = seen.state == State::kRunning || seen.state == State::kStopped,
       .milestones = seen.milestones,
+      .cost = seen.cost,
       .memo = seen.memo,
       .fingerprint = seen.state == State::kAbandoned ? kNoPoint : domain.fingerprint(seen.point)};
   row.violations.resize(problem.result_constraints, kInfinity);

@@ -34,6 +34,7 @@ struct Row {
   double step = 0;                 // the training step at which the losses were reported
   bool is_partial = false;         // the trial had not finished training
   std::vector<Observation::Milestone> milestones;
+  double cost = 0;  // 0 if unknown
   Value memo;
   std::uint64_t fingerprint = 0;
 
@@ -55,6 +56,12 @@ class History {
   [[nodiscard]] const Row& operator[](std::size_t row) const { return rows_[row]; }
   [[nodiscard]] bool contains(std::uint64_t fingerprint) const {
     return fingerprints_.contains(fingerprint);
+  }
+
+  // Null if the trial has not been observed.
+  [[nodiscard]] const Row* find(TrialId trial) const {
+    const auto found = row_of_.find(trial);
+    return found == row_of_.end() ? nullptr : &rows_[found->second];
   }
 
   // The rows that have ended with an outcome, in the order of their ending.

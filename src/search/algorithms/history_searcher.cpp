@@ -6,11 +6,18 @@
 #include <cmath>
 #include <limits>
 
+#include "search/algorithms/cost_model.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
 
+constexpr std::size_t kStartCandidates = 3;
+// Under a budget, the share of each range that start-up points reach, and its growth with each.
+constexpr double kFirstReach = 0.4;
+constexpr double kReachGrowth = 0.1;
+// The power of the defaults' density is this, over the number of trials.
+constexpr double kPriorStrength = 4;
 constexpr int kDrawsBeforeListing = 500;
 constexpr int kDrawsAfterListing = 20'000;
 constexpr std::size_t kListedPoints = 200'000;  // beyond those already taken
@@ -24,11 +31,24 @@ void HistorySearcher::prepare(const Problem& problem) {
   problem_ = problem;
   domain_ = Domain(problem.parameters);
   sobol_ = SobolSequence(domain_.size(), problem.seed);
+  prior_ = DefaultsPrior(domain_);
+  if (learns_from_ranks() && problem.objectives == 1 && problem.result_constraints == 0) {
+    transfer_.emplace(problem_, domain_);
+  }
   on_prepared();
 }
 
 void HistorySearcher::observe(const Observation& observation) {
+  if (transfer_ && observation.experiment > 0) {
+    transfer_->add(observation);
+    return;
+  }
   on_recorded(history_.record(observation, problem_, domain_));
+  if (transfer_ && !transfer_->empty() && observation.state != Observation::State::kRunning) {
+    for (const Observation& earlier : transfer_->take_reproduced_by(observation)) {
+      on_recorded(history_.record(earlier, problem_, domain_));
+    }
+  }
 }
 
 std::optional<Suggestion> HistorySearcher::suggest(TrialId trial) {
@@ -64,6 +84,68 @@ std::optional<Suggestion> HistorySearcher::admit_best(std::span<const double> ca
 
 std::optional<Suggestion> HistorySearcher::space_filling(TrialId trial) const {
   return admit(domain_.from_cube(sobol_.at(static_cast<std::uint64_t>(trial))));
+}
+
+bool HistorySearcher::is_starting(std::size_t wanted) const {
+  const bool transfers = transfer_ && !transfer_->empty();
+  return history_.outcome_count() < (transfers ? transfer_->winner_count() : wanted);
+}
+
+std::optional<Suggestion> HistorySearcher::start_up(TrialId trial, Rng& rng) {
+  if (transfer_ && history_.size() < transfer_->winner_count()) {
+    for (const EncodedPoint& winner : transfer_->winners(history_, rng)) {
+      if (std::optional<Suggestion> suggestion = admit(winner)) {
+        return suggestion;
+      }
+    }
+  }
+  Preferences preferred;
+  prefer_cheap(preferred, problem_, domain_, history_);
+  if (transfer_) {
+    transfer_->add_to(preferred, history_);
+  }
+  const bool is_near_defaults = trusts_defaults() && rng.chance(prior_.trust(history_));
+  // A corner of the space can cost the whole budget, so with one the search spreads from the
+  // middle.
+  const auto earlier = static_cast<double>(history_.size());
+  const double reach = !problem_.spent_share ? 1
+                       : earlier == 0 ? 0
+                                      : std::min(1.0, kFirstReach + (kReachGrowth * earlier));
+  if (preferred.empty() && !is_near_defaults && reach == 1) {
+    return space_filling(trial);
+  }
+  const GpInputs layout(domain_, problem_.early_stopping);
+  std::vector<double> candidates;
+  std::vector<double> scores;
+  while (scores.size() < kStartCandidates) {
+    EncodedPoint encoded = domain_.draw(rng);
+    for (std::size_t axis = 0; axis < encoded.size(); ++axis) {
+      if (domain_[axis].choices == 0) {
+        encoded[axis] = std::lerp(0.5, encoded[axis], reach);
+      }
+    }
+    if (is_near_defaults) {
+      prior_.draw(encoded, rng);
+    }
+    domain_.snap(encoded, rng);
+    candidates.insert(candidates.end(), encoded.begin(), encoded.end());
+    scores.push_back(preferred.at(layout.at(encoded)));
+  }
+  return admit_best(candidates, std::move(scores));
+}
+
+Preferences HistorySearcher::preferences() {
+  Preferences preferred;
+  if (const double trust = prior_.trust(history_); trust > 0) {
+    preferred.add(
+        kPriorStrength * trust / static_cast<double>(history_.outcome_count()),
+        [this](auto input, auto gradient) { return prior_.log_density(input, gradient); });
+  }
+  prefer_cheap(preferred, problem_, domain_, history_);
+  if (transfer_) {
+    transfer_->add_to(preferred, history_);
+  }
+  return preferred;
 }
 
 std::optional<Suggestion> HistorySearcher::any_point(Rng& rng) const {

@@ -5,8 +5,10 @@
 #include <string_view>
 
 #include "base/random.h"
+#include "search/algorithms/defaults_prior.h"
 #include "search/algorithms/domain.h"
 #include "search/algorithms/history.h"
+#include "search/algorithms/transfer.h"
 #include "search/numerics/sobol_sequence.h"
 #include "tunewright/searcher.h"
 
@@ -23,6 +25,8 @@ class HistorySearcher : public Searcher {
  protected:
   // Throws InvalidArgument if the algorithm cannot serve problem().
   virtual void on_prepared() {}
+  // If not, the trials of a warm start's experiments count as the run's own.
+  [[nodiscard]] virtual bool learns_from_ranks() const { return false; }
   virtual void on_recorded(std::size_t /*row*/) {}
   // An admissible point, or nothing to have one drawn at random.
   virtual std::optional<Suggestion> propose(TrialId trial, Rng& rng) = 0;
@@ -38,6 +42,13 @@ class HistorySearcher : public Searcher {
                                                      std::vector<double> scores) const;
   // The trial's point of a scrambled Sobol sequence, if it is admissible.
   [[nodiscard]] std::optional<Suggestion> space_filling(TrialId trial) const;
+  // Whether a model that wants so many outcomes must wait. Earlier experiments shorten the wait.
+  [[nodiscard]] bool is_starting(std::size_t wanted) const;
+  // A point for that time: an earlier winner, a point near the defaults, or a space-filling one.
+  // Of several such, the cheapest is taken if costs matter.
+  std::optional<Suggestion> start_up(TrialId trial, Rng& rng);
+  Preferences preferences();
+  [[nodiscard]] bool trusts_defaults() const { return prior_.trust(history_) > 0; }
   void require_one_objective(std::string_view name) const;
 
  private:
@@ -48,6 +59,8 @@ class HistorySearcher : public Searcher {
   Domain domain_;
   History history_;
   SobolSequence sobol_;
+  DefaultsPrior prior_;
+  std::optional<Transfer> transfer_;  // if the searcher and the problem suit it
 };
 
 // Throws InvalidArgument, naming the searcher and the option, unless low <= value <= high.

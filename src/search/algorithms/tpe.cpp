@@ -40,6 +40,7 @@ class Tpe final : public HistorySearcher {
   }
 
  private:
+  [[nodiscard]] bool learns_from_ranks() const override { return true; }
   void on_prepared() override { all_ = Parzen(domain().size()); }
 
   // Running trials count as bad, so that parallel trials differ.
@@ -48,10 +49,10 @@ class Tpe final : public HistorySearcher {
   }
 
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
-    const auto outcomes = static_cast<double>(history().outcome_count());
-    if (outcomes < static_cast<double>(options_.startup_trials)) {
-      return space_filling(trial);
+    if (history().outcome_count() < static_cast<std::size_t>(options_.startup_trials)) {
+      return start_up(trial, rng);
     }
+    const auto outcomes = static_cast<double>(history().outcome_count());
     const std::vector<std::size_t> rows = good_rows(outcomes);
     const KernelSet good = weigh(rows);
     const std::vector<Bandwidth> widths = bandwidths(good, outcomes);
@@ -59,7 +60,17 @@ class Tpe final : public HistorySearcher {
     std::vector<double> scores = good.density().log_densities(widths, candidates);
     std::ranges::transform(scores, others_log_densities(rows, widths, candidates), scores.begin(),
                            std::minus{});
+    add_preferences(candidates, scores);
     return admit_best(candidates, std::move(scores));
+  }
+
+  void add_preferences(std::span<const double> candidates, std::vector<double>& scores) {
+    const Preferences preferred = preferences();
+    const GpInputs layout(domain(), problem().early_stopping);
+    for (std::size_t index = 0; index < scores.size() && !preferred.empty(); ++index) {
+      const auto encoded = candidates.subspan(index * domain().size(), domain().size());
+      scores[index] += preferred.at(layout.at({encoded.begin(), encoded.end()}));
+    }
   }
 
   std::vector<std::size_t> good_rows(double outcomes) {

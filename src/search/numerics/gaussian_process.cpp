@@ -122,6 +122,26 @@ std::vector<Prediction> GaussianProcess::predict(const Points& points) const {
   return predictions;
 }
 
+double GaussianProcess::mean_at(std::span<const double> x, std::span<double> gradient) const {
+  std::vector<double> covariances(inputs_.size());
+  kernel_->covariances(x, inputs_.columns(), covariances);
+  if (!gradient.empty()) {
+    kernel_->input_gradient(x, inputs_.columns(), weights_, gradient);
+  }
+  return mean_ + simd::dot(covariances, weights_);
+}
+
+// Equation 5.12.
+std::vector<Prediction> GaussianProcess::leave_one_out() const {
+  const std::vector<double> inverse = packed_inverse();
+  std::vector<Prediction> predictions;
+  for (std::size_t input = 0; input < inputs_.size(); ++input) {
+    const double variance = 1 / inverse[row_start(input) + input];
+    predictions.push_back({targets_[input] - (variance * weights_[input]), variance});
+  }
+  return predictions;
+}
+
 double GaussianProcess::fitted(std::size_t input) const {
   return targets_[input] - (noise_ * weights_[input]);
 }

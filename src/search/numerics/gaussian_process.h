@@ -39,6 +39,10 @@ class GaussianProcess {
                      std::span<double> variance_gradient) const;
   // Several times faster per point than predicting them one at a time.
   [[nodiscard]] std::vector<Prediction> predict(const Points& points) const;
+  // The mean alone, in O(n). Sets its gradient, unless `gradient` is empty.
+  double mean_at(std::span<const double> x, std::span<double> gradient = {}) const;
+  // For each input, the prediction of its target, noise included, from all the others. O(n^3).
+  [[nodiscard]] std::vector<Prediction> leave_one_out() const;
   // The predicted mean at one of the inputs.
   [[nodiscard]] double fitted(std::size_t input) const;
 

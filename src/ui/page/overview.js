@@ -11,15 +11,17 @@ function bestTile({ best, objective }) {
     return el("section.card.tile", el("h2", "Best value"), el("p.big.none", "none"));
   }
   const label = best.repeats > 1 ? `mean ${objective.metric} of ${best.repeats} repeats` : objective.metric;
+  const extreme = objective.mode === "min" ? "Lowest" : "Highest";
   const more = best.parameters.length - MOST_CHIPS;
   return el(
     "section.card.tile",
-    el("h2", `${objective.mode === "min" ? "Lowest" : "Highest"} ${label}`),
+    el("h2", best.confirmed ? `Expected ${label} of the recommended config` : `${extreme} ${label}`),
     el(
       "p.big",
       el("span.best", best.value),
       el("a", { href: linkTo({ trial: best.number }) }, best.id),
     ),
+    best.expect && el("p.expect", best.expect),
     el(
       "div.chips",
       best.outcome !== "completed" && badge(best.outcome),

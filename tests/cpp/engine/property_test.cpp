@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/rig.h"
+#include "model/rerun.h"
 
 namespace tunewright::testing {
 namespace {
@@ -74,7 +75,8 @@ void check_run(const Scenario& scenario) {
   }
   for (const Trial& trial : rig.trials()) {
     EXPECT_TRUE(trial.is_finished()) << trial.number;
-    EXPECT_EQ(counter->closings.at(trial.number), 1) << trial.number;
+    const bool is_scheduled = !is_rerun(trial.plan.memo) || counter->traits().amends_results;
+    EXPECT_EQ(counter->closings[trial.number], is_scheduled ? 1 : 0) << trial.number;
   }
   expect_only_retained_checkpoints(rig, settings.retention);
 }
@@ -85,6 +87,19 @@ TEST_P(EveryScheduler, KeepsTheEnginesPromisesInRandomRuns) {
   for (std::uint64_t seed = 0; seed < kRunsPerScheduler && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     check_run(random_scenario(GetParam(), seed));
+  }
+}
+
+TEST_P(EveryScheduler, KeepsThemWhileTheWinnerIsConfirmed) {
+  for (std::uint64_t seed = 0; seed < kRunsPerScheduler / 8 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Scenario scenario = random_scenario(GetParam(), seed);
+    scenario.confirms = true;
+    if (GetParam().starts_with("pb")) {
+      EXPECT_THROW(std::ignore = scenario.policies(), InvalidArgument);
+    } else {
+      check_run(scenario);
+    }
   }
 }
 

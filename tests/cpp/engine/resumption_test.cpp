@@ -35,9 +35,10 @@ void expect_same_commands(const Scenario& scenario, const Store& store,
 class Resumed : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(Resumed, AfterAnyEventGivesTheSameCommands) {
-  for (std::uint64_t seed = 0; seed < 4 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < 5 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    const Scenario scenario = random_scenario(GetParam(), seed);
+    Scenario scenario = random_scenario(GetParam(), seed % 4);
+    scenario.confirms = seed >= 4 && !GetParam().starts_with("pb");
     Rig whole(scenario);
     const std::vector<Rig::Turn>& turns = whole.finish().turns();
 

@@ -29,6 +29,13 @@ Map random_scheduler(const std::string& kind, Rng& rng) {
     options.set("grace_period", between(rng, 0, 3));
     options.set("min_samples_required", between(rng, 1, 3));
     options.set("hard_stop", rng.chance(0.5));
+  } else if (kind == "auto") {
+    options.set("max_t", rng.chance(0.7) ? Value(between(rng, 1, 16)) : Value());
+  } else if (kind == "racing") {
+    options.set("min_folds", between(rng, 1, 3));
+  } else if (kind == "promotion_asha") {
+    options.set("max_t", between(rng, 1, 16));
+    options.set("reduction_factor", between(rng, 2, 4));
   } else if (kind == "pb2") {
     options.set("synch", rng.chance(0.5));
     options.set("perturbation_interval", between(rng, 3, 5));
@@ -91,7 +98,18 @@ PolicySet Scenario::policies() const {
   PolicySet set{.source = make_variant_source({.space = {{"x", uniform(0, 1)}}}),
                 .scheduler = make_scheduler(scheduler["name"].as_string(), scheduler)};
   set.scheduler->prepare(Objective{"score", Mode::kMax}, settings.seed);
-  set.source->prepare({.num_samples = settings.num_samples, .seed = settings.seed});
+  if (confirms) {
+    const std::optional<double> max_t = scheduler.number("max_t");
+    const std::string key = max_t ? set.scheduler->describe()["time_attr"].as_string() : "";
+    set.source =
+        confirm_winner(set.source, max_t ? std::optional(FullLength{key, *max_t}) : std::nullopt);
+  }
+  set.budget = make_budget(settings);
+  set.source->prepare({.objectives = {{"score", Mode::kMax}},
+                       .num_samples = settings.num_samples,
+                       .seed = settings.seed,
+                       .scheduler = set.scheduler->traits(),
+                       .budget = set.budget});
   return set;
 }
 
@@ -107,8 +125,9 @@ Curve rising_curve(std::int64_t length, bool with_checkpoints) {
 
 const std::vector<std::string>& every_scheduler() {
   static const std::vector<std::string> kKinds = {
-      "fifo", "median_stopping_rule", "asha", "hyperband", "hb_bohb",
-      "pbt",  "pbt_synchronous",      "pb2"};
+      "fifo",  "median_stopping_rule", "asha", "hyperband", "hb_bohb",
+      "pbt",   "pbt_synchronous",      "pb2",  "auto",      "promotion_asha",
+      "racing"};
   return kKinds;
 }
 

@@ -16,6 +16,7 @@ struct Scenario {
   Settings settings;
   Map scheduler = {{"name", "fifo"}};
   SimulatedExecutor::Options workers;
+  bool confirms = false;
 
   // New, prepared policies over the space {"x": uniform(0, 1)}.
   [[nodiscard]] PolicySet policies() const;

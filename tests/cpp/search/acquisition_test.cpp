@@ -24,7 +24,8 @@ TEST(Acquisition, WithAMarginPrefersTheUnknownToASmallSureGain) {
   const GpData data{problem, domain, history, history.ranked_sample(100), whole_box(domain)};
   const auto lead_of_the_floor = [&](double margin) {
     GpFit fit;
-    const Acquisition acquisition(data, build_models(data, fit, true), margin);
+    const Preferences none;
+    const Acquisition acquisition(data, build_models(data, fit, true), margin, none);
     std::vector<double> gradient(1);
     return acquisition.at(std::vector{0.1}, gradient) - acquisition.at(std::vector{0.9}, gradient);
   };

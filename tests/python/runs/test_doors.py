@@ -34,6 +34,12 @@ GOOD = {
         },
         None,
     ),
+    "a confirmed winner": ({"x": 12, "num_samples": 10, "confirm": True}, None),
+    "a cost budget": (
+        {"cost_budget": 6, "cost_key": "training_iteration"},
+        [(3, T, 4), (8, T, 2)],
+    ),
+    "the scheduler auto": ({"scheduler": "auto", "scheduler_options": {"max_t": 4}}, None),
     "asha": (ASHA, [(3, T, 4), (8, T, 1), (5, T, 4), (1, T, 1)]),
     "a stop condition": (
         {"x": [1, 2], "stop": {"training_iteration": 2}, "time_budget_s": 600},
@@ -51,6 +57,8 @@ BAD = {
     "negative samples": ({"num_samples": -2}, "num_samples", "at least 0"),
     "negative concurrency": ({"max_concurrent": -2}, "max_concurrent", "at least 1"),
     "a negative budget": ({"time_budget_s": -1}, "time_budget_s", "-1"),
+    "a negative cost budget": ({"cost_budget": -1}, "cost_budget", "at least 0"),
+    "a cost key alone": ({"cost_key": "hours"}, "cost_key", "without cost_budget"),
     "no time for a trial": ({"trial_timeout_s": 0}, "trial_timeout_s", "more than 0"),
     "negative retries": ({"max_failures": -2}, "max_failures", "at least 0"),
     "retries and fail fast": ({"max_failures": 1, "fail_fast": True}, "fail_fast", "must be 0"),

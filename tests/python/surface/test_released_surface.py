@@ -80,7 +80,7 @@ def test_dashboard_routes(release, experiments):
 
 def test_the_next_release_can_be_recorded():
     lines = list(python_surface.describe_names())
-    assert "tune.uniform def(lower, upper)" in lines
+    assert "tune.get_checkpoint def()" in lines
     assert_none(python_surface.find_breaks(lines))
 
 

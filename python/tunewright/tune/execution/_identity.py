@@ -12,6 +12,7 @@ class Identity(NamedTuple):
     name: str
     directory: str
     resources: dict[str, Any]
+    seed: int | None = None
 
     def request(self) -> PlacementGroupFactory:
         return PlacementGroupFactory([self.resources])

@@ -15,6 +15,8 @@ from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler
 # In the order of the engine's Decision.
 DECISIONS = (FIFOScheduler.CONTINUE, FIFOScheduler.PAUSE, FIFOScheduler.STOP)
 
+_STEP_KEYS = ("training_iteration", "iterations_since_restore", "time_this_iter_s", "fold_score")
+
 Build = Callable[[dict[str, Any]], _engine.Scheduler]
 
 
@@ -86,12 +88,12 @@ class BuiltinScheduler(FIFOScheduler):
         return port
 
     def _fields_read(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Only the time and the metric, since other fields may be costly to convert."""
+        """Only what schedulers read, since other fields may be costly to convert."""
         paths = (self._native.options.get("time_attr", "training_iteration"), self._metric or "")
         return {
             key: value
             for key, value in result.items()
-            if any(path == key or path.startswith(f"{key}/") for path in paths)
+            if key in _STEP_KEYS or any(path == key or path.startswith(f"{key}/") for path in paths)
         }
 
     def _notify(self, call: str, controller: Any, trial: Trial, *arguments: Any) -> None:

@@ -6,20 +6,28 @@ import inspect
 from typing import Any
 
 from tunewright.tune._keywords import known_keywords
-from tunewright.tune.schedulers.async_hyperband import AsyncHyperBandScheduler
+from tunewright.tune.schedulers.async_hyperband import (
+    AsyncHyperBandScheduler,
+    PromotionASHAScheduler,
+)
+from tunewright.tune.schedulers.auto import AutoScheduler
 from tunewright.tune.schedulers.hb_bohb import HyperBandForBOHB
 from tunewright.tune.schedulers.hyperband import HyperBandScheduler
 from tunewright.tune.schedulers.median_stopping_rule import MedianStoppingRule
 from tunewright.tune.schedulers.pb2 import PB2
 from tunewright.tune.schedulers.pbt import PopulationBasedTraining, PopulationBasedTrainingReplay
+from tunewright.tune.schedulers.racing import RacingScheduler
 from tunewright.tune.schedulers.resource_changing_scheduler import ResourceChangingScheduler
 from tunewright.tune.schedulers.trial_scheduler import FIFOScheduler, TrialScheduler
 
 _CLASSES: dict[str, type[TrialScheduler]] = {
+    "auto": AutoScheduler,
     "fifo": FIFOScheduler,
     "asha": AsyncHyperBandScheduler,
     "async_hyperband": AsyncHyperBandScheduler,
     "asynchyperband": AsyncHyperBandScheduler,
+    "promotion_asha": PromotionASHAScheduler,
+    "racing": RacingScheduler,
     "median_stopping_rule": MedianStoppingRule,
     "medianstopping": MedianStoppingRule,
     "hyperband": HyperBandScheduler,

@@ -56,4 +56,34 @@ class AsyncHyperBandScheduler(BuiltinScheduler):
         return f"Using AsyncHyperBand: num_stopped={asha.num_stopped}, rungs at {rungs}"
 
 
+class PromotionASHAScheduler(BuiltinScheduler):
+    """Pauses a trial at each rung, and resumes it once it is among the best there.
+
+    A trial without checkpoints is stopped instead. The arguments are those of `ASHAScheduler`.
+    """
+
+    def __init__(
+        self,
+        time_attr: str = "training_iteration",
+        metric: str | None = None,
+        mode: str | None = None,
+        max_t: float = 100,
+        grace_period: float = 1,
+        reduction_factor: float = 4,
+    ) -> None:
+        self._configure(
+            ByName("promotion_asha"),
+            __name__,
+            time_attr=time_attr,
+            metric=metric,
+            mode=mode,
+            max_t=max_t,
+            grace_period=grace_period,
+            reduction_factor=reduction_factor,
+        )
+
+    def debug_string(self) -> str:
+        return "Using ASHA with promotion."
+
+
 ASHAScheduler = AsyncHyperBandScheduler

@@ -19,6 +19,7 @@ class _Evaluated(NamedTuple):
     result: Any  # a dict, or the objectives' values while their names may be unknown
     outcome: str = "completed"
     violations: Sequence[float] = ()
+    experiment: int = 0  # above 0, it is of a warm start's experiment, whose data may be other
 
 
 class ModelSearcher(NativeSearcher):
@@ -30,7 +31,8 @@ class ModelSearcher(NativeSearcher):
         mode: "min" or "max", or a list of them.
         points_to_evaluate: Partial configs that run first. Each uses up one sample.
         warm_start: What to learn from before the first trial: an experiment's path or its
-            results, or a list of such and of (config, value) pairs.
+            results, or a list of such and of (config, value) pairs. An experiment may have run on
+            other data; a pair must be of this very objective.
         seed: A seed or a NumPy generator. `random_state` is another name for it.
         allow_repeats: Go on in a finite space once every config has been tried.
         **options: The algorithm's own.
@@ -64,8 +66,8 @@ class ModelSearcher(NativeSearcher):
         self._allow_repeats = allow_repeats
         self._options = options
         self._earlier: list[_Evaluated] = []
-        for item in warm_start if isinstance(warm_start, list) else [warm_start]:
-            self._learn_from(item)
+        for number, item in enumerate(warm_start if isinstance(warm_start, list) else [warm_start]):
+            self._learn_from(item, experiment=number + 1)
 
     def set_search_properties(
         self, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
@@ -104,11 +106,13 @@ class ModelSearcher(NativeSearcher):
         history = {"_source": None, "_recent": self._history(), "_earlier": list(self._earlier)}
         return {**super().__getstate__(), **history}
 
-    def _learn_from(self, item: Any) -> None:
+    def _learn_from(self, item: Any, experiment: int = 0) -> None:
         path = getattr(item, "experiment_path", item)
         if isinstance(path, (str, os.PathLike)):
             trials = _engine.read_evaluated(os.path.expanduser(path))
-            self._earlier += map(_Evaluated._make, trials)
+            self._earlier += [
+                _Evaluated(*trial)._replace(experiment=experiment) for trial in trials
+            ]
         elif isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], dict):
             self._earlier.append(_Evaluated(*item))
         elif item is not None:
@@ -123,7 +127,7 @@ class ModelSearcher(NativeSearcher):
     def _set_task(self, task: Task) -> None:
         # A resumed experiment replays its own trials, so they must not be added as a warm start.
         if task.experiment_path is None or task.experiment_path != self._task.experiment_path:
-            self._earlier += map(_Evaluated._make, self._history())
+            self._earlier += [_Evaluated(*trial) for trial in self._history()]
         self._source, self._recent = None, ()
         super()._set_task(task)
 

@@ -161,6 +161,12 @@ def _limit_of(searcher: Searcher, max_concurrent_trials: int | None) -> int | No
 def _warn_of_unsearched(space: dict[Any, Any], searcher: Searcher) -> None:
     for path, value in leaves(space):
         key = "/".join(map(str, path))
+        if isinstance(value, Domain) and value._with_default_in({}) and is_hosted(searcher):
+            warnings.warn(
+                f"{type(searcher).__name__} does not know of the default of '{key}': to run it "
+                "first, give it to the searcher, or use a built-in one",
+                stacklevel=3,
+            )
         if isinstance(value, Categorical):
             for option in value.categories[:_OPTIONS_CHECKED]:
                 for _, part in leaves({"": option}):

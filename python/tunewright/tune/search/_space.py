@@ -179,7 +179,7 @@ class _SpaceEncoder:
         _check_depth(depth)
         domain = as_domain(value)
         if domain is not None:
-            plain = self._describe_domain(domain, depth)
+            plain = domain._with_default_in(self._describe_domain(domain, depth))
             if domain._condition is None:
                 return plain
             parent, values = domain._condition

@@ -1,4 +1,8 @@
-"""The domains of a search space. They only declare; the engine draws from them."""
+"""The domains of a search space. They only declare; the engine draws from them.
+
+Each takes a `default`: the value that one would use without tuning. The defaults run first, guide
+the search at its start, and are what the gain is measured from.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,8 @@ from tunewright.tune.search._config_view import call_with_config
 from tunewright.tune.search._seed import draw_seed
 
 _DomainT = TypeVar("_DomainT", bound="Domain")
+# None can be the default of a choice.
+_NO_DEFAULT: Any = ...
 
 
 class Sampler:
@@ -73,6 +79,7 @@ class Domain:
     sampler: Sampler | None = None
     default_sampler_cls: type[Sampler] = Uniform
     _condition: tuple[str, tuple[Any, ...]] | None = None
+    _default: Any = _NO_DEFAULT
 
     def when(self: _DomainT, parent: str, *values: Any) -> _DomainT:
         """A copy that is in a config only where the parameter `parent` has one of `values`."""
@@ -129,6 +136,16 @@ class Domain:
         changed._check()
         return changed
 
+    def _with_default(self: _DomainT, default: Any) -> _DomainT:
+        if default is not _NO_DEFAULT:
+            self._default = default
+            self._check()
+        return self
+
+    def _with_default_in(self, description: dict[str, Any]) -> dict[str, Any]:
+        has_none = self._default is _NO_DEFAULT
+        return description if has_none else {**description, "default": self._default}
+
     def _check(self) -> None:
         """Raises ValueError if there is nothing to draw."""
 
@@ -170,7 +187,7 @@ class _Range(Domain):
         return float(number)
 
     def _check(self) -> None:
-        _engine.Space(self._describe(self.get_sampler()))
+        _engine.Space(self._with_default_in(self._describe(self.get_sampler())))
 
     def _draw(self, sampler: Sampler, config: Any, size: int, random_state: Any) -> list[Any]:
         return _engine.Space(self._describe(sampler)).draw(draw_seed(random_state), size)
@@ -241,6 +258,10 @@ class Categorical(Domain):
     def _check(self) -> None:
         if not self.categories and not self.is_grid():
             raise ValueError("choice() needs at least one option")
+        plain = (int, float, str, type(None))
+        is_plain = all(isinstance(each, plain) for each in (self._default, *self.categories))
+        if is_plain and self._default not in self.categories:
+            raise ValueError(f"the default {self._default!r} is not one of {self.categories}")
 
     def _draw(self, sampler: Sampler, config: Any, size: int, random_state: Any) -> list[Any]:
         indices = Integer(0, len(self))._draw(Uniform(), config, size, random_state)
@@ -272,61 +293,71 @@ class Function(Domain):
         return [call_with_config(self.func, each) for each in configs[:size]]
 
 
-def uniform(lower: float, upper: float) -> Float:
+def uniform(lower: float, upper: float, *, default: Any = _NO_DEFAULT) -> Float:
     """A float in [lower, upper)."""
-    return Float(lower, upper).uniform()
+    return Float(lower, upper).uniform()._with_default(default)
 
 
-def quniform(lower: float, upper: float, q: float) -> Float:
+def quniform(lower: float, upper: float, q: float, *, default: Any = _NO_DEFAULT) -> Float:
     """A uniform float rounded to a multiple of `q`. Both bounds are multiples, and included."""
-    return uniform(lower, upper).quantized(q)
+    return uniform(lower, upper).quantized(q)._with_default(default)
 
 
-def loguniform(lower: float, upper: float, base: float = 10) -> Float:
+def loguniform(
+    lower: float, upper: float, base: float = 10, *, default: Any = _NO_DEFAULT
+) -> Float:
     """A float in [lower, upper), uniform in the logarithm. `base` makes no difference."""
-    return Float(lower, upper).loguniform(base)
+    return Float(lower, upper).loguniform(base)._with_default(default)
 
 
-def qloguniform(lower: float, upper: float, q: float, base: float = 10) -> Float:
+def qloguniform(
+    lower: float, upper: float, q: float, base: float = 10, *, default: Any = _NO_DEFAULT
+) -> Float:
     """A log-uniform float rounded to a multiple of `q`. Both bounds are multiples, and included."""
-    return loguniform(lower, upper, base).quantized(q)
+    return loguniform(lower, upper, base).quantized(q)._with_default(default)
 
 
-def randn(mean: float = 0.0, sd: float = 1.0) -> Float:
+def randn(mean: float = 0.0, sd: float = 1.0, *, default: Any = _NO_DEFAULT) -> Float:
     """A normally distributed float."""
-    return Float(None, None).normal(mean, sd)
+    return Float(None, None).normal(mean, sd)._with_default(default)
 
 
-def qrandn(mean: float, sd: float, q: float) -> Float:
+def qrandn(mean: float, sd: float, q: float, *, default: Any = _NO_DEFAULT) -> Float:
     """A normally distributed float rounded to a multiple of `q`."""
-    return randn(mean, sd).quantized(q)
+    return randn(mean, sd).quantized(q)._with_default(default)
 
 
-def randint(lower: int, upper: int | None = None) -> Integer:
+def randint(lower: int, upper: int | None = None, *, default: Any = _NO_DEFAULT) -> Integer:
     """An integer in [lower, upper). With one argument, in [0, that argument)."""
-    return (Integer(0, lower) if upper is None else Integer(lower, upper)).uniform()
+    return (
+        (Integer(0, lower) if upper is None else Integer(lower, upper))
+        .uniform()
+        ._with_default(default)
+    )
 
 
-def qrandint(lower: int, upper: int, q: int = 1) -> Integer:
+def qrandint(lower: int, upper: int, q: int = 1, *, default: Any = _NO_DEFAULT) -> Integer:
     """A multiple of `q` in [lower, upper]. With `q=1`, `upper` is excluded."""
-    return Integer(lower, upper)._with(Quantized(Uniform(), q))
+    return Integer(lower, upper)._with(Quantized(Uniform(), q))._with_default(default)
 
 
-def lograndint(lower: int, upper: int, base: float = 10) -> Integer:
+def lograndint(lower: int, upper: int, base: float = 10, *, default: Any = _NO_DEFAULT) -> Integer:
     """An integer in [lower, upper), uniform in the logarithm."""
-    return Integer(lower, upper).loguniform(base)
+    return Integer(lower, upper).loguniform(base)._with_default(default)
 
 
-def qlograndint(lower: int, upper: int, q: int, base: float = 10) -> Integer:
+def qlograndint(
+    lower: int, upper: int, q: int, base: float = 10, *, default: Any = _NO_DEFAULT
+) -> Integer:
     """A log-uniform multiple of `q` in [lower, upper]. With `q=1`, `upper` is excluded."""
-    return Integer(lower, upper)._with(Quantized(LogUniform(base), q))
+    return Integer(lower, upper)._with(Quantized(LogUniform(base), q))._with_default(default)
 
 
-def choice(categories: Iterable[Any]) -> Categorical:
+def choice(categories: Iterable[Any], *, default: Any = _NO_DEFAULT) -> Categorical:
     """One of the categories, which may hold further domains."""
-    return Categorical(categories).uniform()
+    return Categorical(categories).uniform()._with_default(default)
 
 
-def sample_from(func: Callable[..., Any]) -> Function:
+def sample_from(func: Callable[..., Any], *, default: Any = _NO_DEFAULT) -> Function:
     """What `func` returns. It runs in the driver and may take the config, to read other values."""
-    return Function(func)
+    return Function(func)._with_default(default)

@@ -67,6 +67,9 @@ TuneOptions options_of(const Map& given) {
   read("num_samples", options.num_samples);
   read("searcher", options.searcher);
   read("seed", options.seed);
+  read("confirm", options.confirm);
+  read("cost_budget", options.cost_budget);
+  read("cost_key", options.cost_key);
   read("points_to_evaluate", options.points_to_evaluate);
   read("constraints", options.constraints);
   read("result_constraints", options.result_constraints);
