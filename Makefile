@@ -21,7 +21,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 .NOTPARALLEL:
 
 demo: build $(ENVS)/main/demo.done
-	TUNE_RESULT_DIR=build/results python examples/digits_asha.py
+	TUNE_RESULT_DIR=build/results python examples/digits.py
 
 build: build/dev/build.ninja
 	cmake --build --preset dev --target product

@@ -57,7 +57,7 @@ def test_a_pipe_gets_plain_lines(script):
 
 
 def test_the_demo_finds_a_good_network(script):
-    output = script(ROOT / "examples/digits_asha.py").stdout
+    output = script(ROOT / "examples/digits.py").stdout
     assert float(re.search(r"its checkpoint: ([\d.]+)", output)[1]) > 0.9
 
 
