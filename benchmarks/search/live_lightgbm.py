@@ -50,8 +50,8 @@ def search(seed: int, rows: int, confirm: bool) -> None:
     tuned, default = (np.mean([auc(c, s, own, held_out) for s in range(3)]) for c in configs)
     low, high = found.gain_interval
     print(
-        f"seed {seed}, confirm={confirm}: predicted gain {found.gain:.3f} ({low:.3f} to {high:.3f}),"
-        f" held out {tuned - default:.3f}"
+        f"seed {seed}, confirm={confirm}: predicted gain {found.gain:.3f}"
+        f" ({low:.3f} to {high:.3f}), held out {tuned - default:.3f}"
     )
 
 

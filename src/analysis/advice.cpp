@@ -46,6 +46,11 @@ std::vector<Advice> advise(const TrialFrame& frame) {
       add(Advice::Kind::kEdge, std::move(text));
     }
   }
+  // These two schedulers have no grace period to advise on.
+  const Value* scheduler = scheduler_setting(frame.definition(), "name");
+  if (scheduler != nullptr && (*scheduler == Value("auto") || *scheduler == Value("racing"))) {
+    return advice;
+  }
   if (auto text = check_grace_period(frame, rows)) {
     add(Advice::Kind::kGracePeriod, std::move(*text));
   }

@@ -6,6 +6,7 @@
 
 #include "model/evidence.h"
 #include "schedule/checks.h"
+#include "schedule/state.h"
 
 namespace tunewright {
 namespace {

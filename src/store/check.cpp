@@ -186,7 +186,7 @@ bool is_intact_run(const std::filesystem::path& store) {
 }
 
 IntegrityFindings check_experiment(const std::filesystem::path& directory, CheckScope scope,
-                          std::optional<std::int64_t> only_run) {
+                                   std::optional<std::int64_t> only_run) {
   const std::filesystem::path experiment = layout::find_experiment(directory);
   const std::vector<std::filesystem::path> stores =
       only_run ? std::vector{run_with_number(experiment, *only_run).store}

@@ -21,7 +21,7 @@ enum class CheckScope : bool { kStoreOnly, kWithTrialFiles };
 // Reads all that an experiment stores, in all its runs or in one, and changes nothing. Throws
 // StorageError if there is no experiment, or one of a newer format.
 IntegrityFindings check_experiment(const std::filesystem::path& directory, CheckScope scope,
-                          std::optional<std::int64_t> only_run = {});
+                                   std::optional<std::int64_t> only_run = {});
 
 // The part of that check which concerns one run's store and its checkpoints.
 bool is_intact_run(const std::filesystem::path& store);

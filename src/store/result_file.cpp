@@ -60,7 +60,8 @@ std::string identity_of(const Map& result) {
 std::vector<Map> read_results(const std::filesystem::path& directory, const std::string& trial_id) {
   std::vector<Map> results;
   std::unordered_set<std::string> seen;
-  for (ResultReader reader(directory); std::optional<Map> result = reader.next();) {
+  ResultReader reader(directory);
+  for (std::optional<Map> result = reader.next(); result; result = reader.next()) {
     if (result->at(kTrialIdKey).as_string() == trial_id &&
         seen.insert(identity_of(*result)).second) {
       results.push_back(*std::move(result));

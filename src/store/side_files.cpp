@@ -26,7 +26,7 @@ void write_side_file(const std::filesystem::path& store, const char* name, std::
 
 std::optional<std::string> read_side_file(const std::filesystem::path& store, const char* name) {
   const std::filesystem::path file = side_file(store, name);
-  const std::optional<std::string> bytes = files::read(file);
+  std::optional<std::string> bytes = files::read(file);
   if (!bytes) {
     return std::nullopt;
   }

@@ -11,10 +11,11 @@ constexpr int kRowsPerTransaction = 20'000;
 
 template <typename Insert>
 void copy_rows(sqlite::Query&& rows, const sqlite::Database& target, const Insert& insert) {
-  for (bool has_more = true; has_more;) {
+  for (bool has_more = rows.next(); has_more;) {
     sqlite::Transaction transaction(target);
-    for (int count = 0; count < kRowsPerTransaction && (has_more = rows.next()); ++count) {
+    for (int count = 0; count < kRowsPerTransaction && has_more; ++count) {
       insert(rows);
+      has_more = rows.next();
     }
     transaction.commit();
   }

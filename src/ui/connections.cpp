@@ -9,6 +9,7 @@
 #include <future>
 #include <list>
 #include <memory>
+#include <ranges>
 #include <thread>
 #include <vector>
 
@@ -169,12 +170,12 @@ class ConnectionLoop {
   // Drops the oldest responses. The newest is kept, however large it is.
   void limit_unsent_bytes() {
     std::size_t held = 0;
-    for (auto each = connections_.rbegin(); each != connections_.rend(); ++each) {
-      if (each->phase == Phase::kWriting) {
-        if (held > 0 && held + each->bytes.size() > kMaxUnsentBytes) {
-          each->socket = {};
+    for (auto& each : std::views::reverse(connections_)) {
+      if (each.phase == Phase::kWriting) {
+        if (held > 0 && held + each.bytes.size() > kMaxUnsentBytes) {
+          each.socket = {};
         }
-        held += each->bytes.size();
+        held += each.bytes.size();
       }
     }
   }

@@ -29,31 +29,6 @@ constexpr const char* kServerPolicy =
 constexpr int kPortsToTry = 50;
 constexpr int kLastPort = 65535;
 
-// The library parses requests and formats responses, here in memory. Its own way of serving gives
-// each connection a thread, and limits neither the time nor the size of a request.
-class HttpHandler : public httplib::Server {
- public:
-  [[nodiscard]] int socket() const { return svr_sock_; }
-
-  // A template, since later versions of the library also take the two ends' addresses.
-  template <typename Stream = httplib::detail::BufferStream>
-  std::string respond(std::string_view request) {
-    Stream stream;
-    stream.write(request.data(), request.size());
-    bool is_closed = false;
-    // Overlapping ranges could make a response of any size.
-    const std::function<void(httplib::Request&)> ignore_ranges = [](httplib::Request& parsed) {
-      parsed.ranges.clear();
-    };
-    if constexpr (requires { this->process_request(stream, true, is_closed, ignore_ranges); }) {
-      this->process_request(stream, true, is_closed, ignore_ranges);
-    } else {
-      this->process_request(stream, "", 0, "", 0, true, is_closed, ignore_ranges);
-    }
-    return stream.get_buffer().substr(request.size());
-  }
-};
-
 const char* media_type(std::string_view name) {
   return name.ends_with(".js")    ? "text/javascript; charset=utf-8"
          : name.ends_with(".css") ? "text/css; charset=utf-8"
@@ -78,6 +53,31 @@ void refuse(httplib::Response& response, int status, std::string_view reason) {
 }
 
 }  // namespace
+
+// The library parses requests and formats responses, here in memory. Its own way of serving gives
+// each connection a thread, and limits neither the time nor the size of a request.
+class HttpHandler : public httplib::Server {
+ public:
+  [[nodiscard]] int socket() const { return svr_sock_; }
+
+  // A template, since later versions of the library also take the two ends' addresses.
+  template <typename Stream = httplib::detail::BufferStream>
+  std::string respond(std::string_view request) {
+    Stream stream;
+    stream.write(request.data(), request.size());
+    bool is_closed = false;
+    // Overlapping ranges could make a response of any size.
+    const std::function<void(httplib::Request&)> ignore_ranges = [](httplib::Request& parsed) {
+      parsed.ranges.clear();
+    };
+    if constexpr (requires { this->process_request(stream, true, is_closed, ignore_ranges); }) {
+      this->process_request(stream, true, is_closed, ignore_ranges);
+    } else {
+      this->process_request(stream, "", 0, "", 0, true, is_closed, ignore_ranges);
+    }
+    return stream.get_buffer().substr(request.size());
+  }
+};
 
 class Server::Impl {
  public:

@@ -153,7 +153,7 @@ def _is_importable(value: Any) -> bool:
 
 
 def _is_stateless(value: Any) -> bool:
-    kind = type(value)
+    kind: Any = type(value)
     # A custom reduction may be costly, so only the script's are tried.
     if kind.__reduce__ is not object.__reduce__ and kind.__module__ not in _SCRIPT_MODULES:
         return False

@@ -39,7 +39,7 @@ def noting_arguments(function: Callable[_P, _T]) -> Callable[_P, _T]:
 
     @functools.wraps(function)
     def noted(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        token = given_arguments.set({*names[: len(args)], *kwargs})
+        token = given_arguments.set({*names[: len(args)], *kwargs.keys()})
         try:
             return function(*args, **kwargs)
         finally:

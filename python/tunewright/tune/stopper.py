@@ -277,7 +277,7 @@ def _to_native(stopper: Any, host: RunView) -> tuple[_engine.Stopper, bool]:
 
     if acts_as(_BuiltinStopper):
         return stopper._native.stopper, False
-    if acts_as(CombinedStopper) and getattr(stopper, "_stoppers", ()):
+    if acts_as(CombinedStopper) and getattr(stopper, "_stoppers", None):
         parts = [_to_native(part, host) for part in stopper._stoppers]
         combined = _engine.combine_stoppers([native for native, _ in parts])
         return combined, any(is_hosted for _, is_hosted in parts)
@@ -297,6 +297,6 @@ def _base_of(stopper: Any) -> _engine.Stopper:
     if isinstance(stopper, _BuiltinStopper) and hasattr(stopper, "_native"):
         native: _engine.Stopper = stopper._native.stopper
         return native
-    if isinstance(stopper, CombinedStopper) and getattr(stopper, "_stoppers", ()):
+    if isinstance(stopper, CombinedStopper) and getattr(stopper, "_stoppers", None):
         return _engine.combine_stoppers([_base_of(part) for part in stopper._stoppers])
     return _engine.make_stopper({"name": "noop"})

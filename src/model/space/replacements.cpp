@@ -21,7 +21,7 @@ std::string_view domain_named_by(const Value& description) {
   return tag != nullptr && tag->is_string() ? tag->as_string() : std::string_view();
 }
 
-const Value& without_condition(const Value& description) {
+Value without_condition(const Value& description) {
   return domain_named_by(description) == "when" ? description.as_map().at("space") : description;
 }
 

@@ -20,7 +20,7 @@ using ::testing::IsEmpty;
 
 // Trials report "loss" once a second. The JSON may set "trials", "steps", "max_concurrent",
 // "repeat", "space", "points", and descriptions of a "searcher", "scheduler" and "stopper".
-std::vector<std::string> warnings_of(std::string_view json, Curve curve = nullptr) {
+std::vector<std::string> warnings_of(std::string_view json, const Curve& curve = nullptr) {
   Map given = parse_json(R"({"trials": 20, "steps": 10, "repeat": 1, "points": [],
       "searcher": {"name": "random"}, "scheduler": {"name": "fifo"}, "stopper": {"name": "noop"},
       "space": {"x": {"$": "uniform", "lower": 0, "upper": 1}}})")

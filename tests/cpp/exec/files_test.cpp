@@ -104,7 +104,7 @@ TEST(Staging, KeepsLinksThatCannotBeFollowedAndLeavesOutFifos) {
   copy_to_staging(folder / "source", staging);
   sync_tree(staging);
   for (const auto& [name, target] : links) {
-    EXPECT_EQ(fs::read_symlink(staging + "/" + name), target);
+    EXPECT_EQ(fs::read_symlink(fs::path(staging) / name), target);
   }
   EXPECT_TRUE(fs::is_symlink(staging + "/there/back"));
   EXPECT_EQ(read_small_file(staging + "/there/file"), "f");

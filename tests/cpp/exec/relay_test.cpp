@@ -95,7 +95,7 @@ void make_random_tree(const Scratch& folder, const std::string& name, Rng& rng) 
   fs::create_directories(folder / name + "/empty");
   for (const std::string& file : names) {
     if (rng.chance(0.4)) {
-      const std::string path = name + "/" + file;
+      const std::string path = std::filesystem::path(name) / file;
       folder.append(path, seeded_bytes(rng(), sizes[rng.below(rng.chance(0.3) ? 7 : 5)]));
       fs::permissions(folder / path, fs::perms(std::array{0644, 0400, 0755}[rng.below(3)]));
     }

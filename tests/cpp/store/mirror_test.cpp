@@ -131,7 +131,7 @@ class TestDriver {
     Fact save = saved(0, index, step, "t0/.staging-a");
     CheckpointRef& checkpoint = std::get<fact::Saved>(save.what).checkpoint;
     while (mirror.is_taken(checkpoint.path)) {
-      checkpoint.path += "_";
+      checkpoint.path += '_';
     }
     checkpoint.note = mirror.directory().filename().native();
     for (const char* name : {"weights", "optimiser/state"}) {
