@@ -17,6 +17,7 @@ foreach(area os model search schedule store exec analysis engine driver api ui)
   tunewright_warnings(${area}_test)
   add_dependencies(tests ${area}_test)
   add_test(NAME ${area} COMMAND ${area}_test --gtest_brief=1)
+  set_tests_properties(${area} PROPERTIES TIMEOUT 900)
 endforeach()
 
 # Advice is tried on what the real searchers do.

@@ -79,7 +79,7 @@ def _find_enum(
 
 def _find_function(code: CodeType, variables: dict[str, Any], *_: Any) -> Any:
     name = getattr(code, "co_qualname", "")
-    found = script.find_definition(name) if variables.get("__name__") == "__main__" else None
+    found: Any = script.find_definition(name) if variables.get("__name__") == "__main__" else None
     # A `def` in a loop makes many functions of one name, which differ in what they bind.
     is_only_one = isinstance(found, FunctionType) and not (
         found.__defaults__ or found.__kwdefaults__ or found.__closure__

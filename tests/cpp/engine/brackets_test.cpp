@@ -73,6 +73,9 @@ class SlowSource final : public Source {
                  const std::optional<Fidelity>& /*fidelity*/) override {
     heard_ = std::max(heard_, trial);
   }
+  void on_end(TrialId trial, Observation::State /*state*/, const Map& result) override {
+    on_result(trial, result, std::nullopt);
+  }
   [[nodiscard]] Map describe() const override { return {{"name", "slow"}}; }
   [[nodiscard]] Value save() const override { return {}; }
   bool load(const Value& /*state*/) override { return true; }

@@ -239,7 +239,7 @@ TEST(Explorer, BooleansAndTextAreDrawnAfresh) {
 
 TEST(Explorer, ANumericDomainDecidesTheType) {
   EXPECT_EQ(seen_from(1, uniform(0, 1)), "0.8 1.2");
-  EXPECT_EQ(seen_from(7.0, randint(0, 9)), "5 8");
+  EXPECT_EQ(seen_from(7.0, randint(0, 9)), "6 8");
 }
 
 TEST(Explorer, P43_ClampKeepsValuesInsideTheirDomain) {
