@@ -34,9 +34,9 @@ def is_unseeded(generator: Any, is_from_system: Callable[[int], bool]) -> bool:
         is_twister = type(generator).seed is random.Random.seed
         *words, _position = random.Random.getstate(generator)[1]
         return is_twister and not _engine.is_seeded_twister(words)
-    if hasattr(generator, "initial_seed"):  # PyTorch's, which draws 53 bits
+    if hasattr(generator, "initial_seed"):  # PyTorch's, which draws 53 or 64 bits
         seed = generator.initial_seed()
-        return 2**32 <= seed < 2**53 and seed != _TORCH_FIXED_SEED and is_from_system(seed)
+        return seed >= 2**32 and seed != _TORCH_FIXED_SEED and is_from_system(seed)
     bits = _bit_generator_of(generator)
     seed = getattr(generator if bits is None else bits._seed_seq, "entropy", None)
     # NumPy draws 128 bits.

@@ -40,8 +40,9 @@ def test_the_table_sorts_by_number_with_gaps_last(visit):
     page = visit("experiment=grid&tab=trials")
     rising = [str(loss) for loss in range(1, 10) for _ in range(2)]
     expect(column(page, 5)).to_have_text([*rising, *[""] * 6])
-    page.get_by_role("button", name="loss").click()
-    expect(column(page, 5)).to_have_text([*reversed(rising), *[""] * 6])
+    for order in (rising, rising[::-1]):
+        page.get_by_role("button", name="loss").click()
+        expect(column(page, 5)).to_have_text([*order, *[""] * 6])
     page.get_by_role("button", name="x", exact=True).click()
     expect(column(page, 7)).to_have_text([str(x) for x in range(1, 13) for _ in range(2)])
 

@@ -57,7 +57,7 @@ def test_no_path_names_a_file(live_url):
         ("summary", "lacks 'experiment'"),
         ("trial?experiment=grid&number=24", "no trial 24"),
         ("figure?experiment=grid&view=pie", "no view named 'pie'"),
-        ("weather", "no such question"),
+        ("weather", "no such endpoint"),
     ],
 )
 def test_a_bad_question_gets_its_reason(live_url, question, words):
