@@ -166,8 +166,9 @@ class Scheduler {
   // Called before the first trial with the experiment's first objective, if it has one. Throws
   // InvalidArgument if the scheduler needs an objective and has none, or contradicts this one.
   virtual void prepare(const std::optional<Objective>& objective, std::uint64_t seed);
-  // Called after `prepare`, if the experiment has several objectives.
-  virtual void serve_objectives(const std::vector<Objective>& /*objectives*/) {}
+  // Called after `prepare`, for a scheduler that weighs more than the first objective.
+  virtual void serve(const std::vector<Objective>& /*objectives*/,
+                     const std::vector<std::string>& /*result_constraints*/) {}
 
   virtual Effects on_add(const TrialView& view, TrialId trial);
   virtual Verdict on_result(const TrialView& view, TrialId trial, const Map& result);

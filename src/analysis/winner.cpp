@@ -41,8 +41,8 @@ Recommendation require_recommendation(const Experiment& experiment) {
   std::optional<Winner> winner = find_winner(experiment, objectives.front());
   if (!winner) {
     require_best(experiment, objectives.front());
-    throw Error(fmt::format("every config that has a finite value of '{}' has also failed",
-                            objectives.front().metric));
+    throw Error(
+        fmt::format("no config has a finite '{}' in all of its runs", objectives.front().metric));
   }
   return std::move(winner->recommendation);
 }

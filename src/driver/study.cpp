@@ -128,6 +128,10 @@ class Study::Impl final : private AskTellRun::Listener {
   Recommendation recommendation() {
     const Objective& objective = only_objective(kNoSingleBest);
     std::optional<Recommendation> found = ranking_.recommendation();
+    if (!found && ranking_.best()) {
+      throw InvalidArgument(
+          fmt::format("no config has a finite '{}' in all of its runs", objective.metric));
+    }
     if (!found) {
       refuse_to_rank(objective);
     }

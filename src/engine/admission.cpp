@@ -156,6 +156,7 @@ Answer Controller::propose() {
     return Exhausted{};
   }
   policies_.budget().spent_seconds = state_.now();
+  policies_.budget().workers = static_cast<double>(trials().workers() + 1);
   Source& source = policies_.source();
   const TrialId number = trials().size();
   Answer answer = source.propose(number, trial_id(settings_, number, source.is_adaptive()));

@@ -10,6 +10,7 @@
 
 #include "base/values.h"
 #include "model/record_codec.h"
+#include "model/space/match.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -60,6 +61,45 @@ void collect_keys(const Value& space, const std::string& path, std::set<std::str
   }
   for (const Entry& entry : space.as_map()) {
     collect_keys(entry.value, path.empty() ? entry.key : path + "/" + entry.key, keys);
+  }
+}
+
+// By the flat key of their domains.
+void collect_defaults(const Value& space, const std::string& path, Map& defaults) {
+  if (space.is_list()) {
+    for (const Value& item : space.as_list().items) {
+      collect_defaults(item, path, defaults);
+    }
+  } else if (space.is_map()) {
+    const bool is_domain = space.as_map().contains("$");
+    for (const Entry& entry : space.as_map()) {
+      if (is_domain && entry.key == "default") {
+        defaults.append({path, entry.value});
+      } else {
+        collect_defaults(entry.value, is_domain ? path : join_path(path, entry.key), defaults);
+      }
+    }
+  }
+}
+
+// The defaults have run already, and the gain would be measured from the wrong config.
+void require_same_defaults(const Map& stored, const Map& wanted) {
+  Map before;
+  Map after;
+  for (const auto& [definition, defaults] : {std::pair{&stored, &before}, {&wanted, &after}}) {
+    if (const Value* space = definition->find_flat("source/space")) {
+      collect_defaults(*space, "", *defaults);
+    }
+  }
+  for (const Entry& entry : after) {
+    if (std::ranges::none_of(before, [&](const Entry& old) {
+          return old.key == entry.key && (old.value == entry.value || holds_object(old.value));
+        })) {
+      throw InvalidArgument(fmt::format(
+          "cannot resume with a new default for '{}', since the defaults run first: leave it as it "
+          "was, or start a new experiment with this one as its warm_start",
+          entry.key));
+    }
   }
 }
 
@@ -136,6 +176,7 @@ void require_compatible(const Map& stored, const Map& wanted) {
   for (const Entry& option : wanted["scheduler"].as_map()) {
     require_same(stored, wanted, "scheduler/" + option.key);
   }
+  require_same_defaults(stored, wanted);
 }
 
 ObjectReplacements replace_objects(const Map& stored, Map& wanted) {

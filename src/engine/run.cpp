@@ -86,9 +86,8 @@ void Run::prepare_policies() {
   const Settings& settings = options_.settings;
   Scheduler& scheduler = *options_.policies.scheduler;
   scheduler.prepare(objective_for(scheduler, settings.objectives), settings.seed);
-  if (settings.objectives.size() > 1) {
-    scheduler.serve_objectives(settings.objectives);
-  }
+  scheduler.serve(settings.objectives,
+                  ResultConstraints(Map{{"source", options_.policies.source->describe()}}).texts());
   options_.policies.budget = make_budget(settings);
   Source::Context context{.objectives = settings.objectives,
                           .num_samples = settings.num_samples,

@@ -15,7 +15,7 @@ constexpr double kTail = 0.025;
 // A config's own scatter is blended with the pooled noise, which counts as so many more runs.
 constexpr double kPooledWeight = 4;
 // A config that was found after the latest rerun must lead by so many deviations of the noise.
-constexpr double kNewcomersLead = 2;
+constexpr double kNewcomersLead = 3;
 
 const ConfigRuns* best_by_mean(const Evidence& evidence, const auto& is_candidate) {
   const ConfigRuns* best = nullptr;
@@ -35,14 +35,21 @@ const ConfigRuns* pick_winner(const Evidence& evidence) {
   if (beliefs.empty()) {
     return best_by_mean(evidence, [](const ConfigRuns& /*config*/) { return true; });
   }
+  // A config that was never rerun wins only with a clear lead over those that were.
+  const auto rerun = std::ranges::find_if(beliefs, [&](const Belief& belief) {
+    return evidence.config_of(belief.trial)->reruns.count > 0;
+  });
+  const bool is_close = rerun != beliefs.end() &&
+                        rerun->mean - beliefs.front().mean < std::sqrt(beliefs.front().variance);
+  const Belief& leader = is_close ? *rerun : beliefs.front();
   const ConfigRuns* newcomer = best_by_mean(evidence, [&](const ConfigRuns& config) {
     return config.is_complete &&
            std::ranges::count(latest->rerun->priors, config.first, &Belief::trial) == 0;
   });
   const double lead = kNewcomersLead * std::sqrt(evidence.noise().variance);
-  return newcomer != nullptr && newcomer->all.mean < beliefs.front().mean - lead
+  return newcomer != nullptr && newcomer->all.mean < leader.mean - lead
              ? newcomer
-             : evidence.config_of(beliefs.front().trial);
+             : evidence.config_of(leader.trial);
 }
 
 // A mean loss, and what its interval needs.
@@ -117,16 +124,21 @@ std::string describe_value(const Recommendation& each, const std::string& metric
                      each.interval.high, each.runs, each.runs == 1 ? "run" : "runs");
 }
 
-std::string describe_gain(const Recommendation& each, const ConfigRuns& winner, Noise noise) {
+std::string describe_gain(const Recommendation& each, const ConfigRuns& winner,
+                          const Evidence& evidence) {
   if (!each.gain) {
     return "";
   }
   if (winner.is_defaults) {
     return " No config was found to beat the defaults.";
   }
-  if (noise.freedom == 0) {
-    return fmt::format(" Its gain of {:.3g} over the defaults may be noise: confirm measures that.",
-                       *each.gain);
+  if (!evidence.defaults()->is_eligible()) {
+    return fmt::format(
+        " Its gain is {:.3g} over the defaults, which diverge or break a constraint.", *each.gain);
+  }
+  if (evidence.noise().freedom == 0) {
+    return fmt::format(
+        " Its gain of {:.3g} over the defaults may be noise, which only reruns show.", *each.gain);
   }
   const auto [low, high] = each.gain_interval.value();
   const std::string range = low == high ? "" : fmt::format(" ({:.3g} to {:.3g})", low, high);
@@ -166,7 +178,7 @@ std::optional<Winner> recommend(std::vector<Measurement> measurements, const Obj
                                 .runs = static_cast<std::int64_t>(winner->all.count)};
   add_gain(recommendation, evidence, *winner, estimate);
   recommendation.summary = describe_value(recommendation, objective.metric, evidence.noise()) +
-                           describe_gain(recommendation, *winner, evidence.noise());
+                           describe_gain(recommendation, *winner, evidence);
   return Winner{std::move(recommendation), winner->trials};
 }
 

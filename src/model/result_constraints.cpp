@@ -14,6 +14,14 @@ ResultConstraints::ResultConstraints(const Map& definition) {
   }
 }
 
+std::vector<std::string> ResultConstraints::texts() const {
+  std::vector<std::string> all;
+  for (const Expression& condition : conditions_) {
+    all.push_back(condition.text());
+  }
+  return all;
+}
+
 std::vector<std::string> ResultConstraints::metrics() const {
   std::vector<std::string> keys;
   for (const Expression& condition : conditions_) {

@@ -18,6 +18,7 @@ class ResultConstraints {
   explicit ResultConstraints(const Map& definition);
 
   [[nodiscard]] bool empty() const { return conditions_.empty(); }
+  [[nodiscard]] std::vector<std::string> texts() const;
   // The keys that they read.
   [[nodiscard]] std::vector<std::string> metrics() const;
   // A constraint that cannot be evaluated is not met.

@@ -38,8 +38,19 @@ AutoScheduler::AutoScheduler(Options options)
   kAutoCheck(pause_cost >= 0, "pause_cost", "at least 0", pause_cost);
 }
 
-void AutoScheduler::serve_objectives(const std::vector<Objective>& objectives) {
-  objectives_ = objectives;
+void AutoScheduler::serve(const std::vector<Objective>& objectives,
+                          const std::vector<std::string>& result_constraints) {
+  objectives_ = objectives.size() > 1 ? objectives : std::vector<Objective>();
+  constraints_ = std::vector<Expression>(result_constraints.begin(), result_constraints.end());
+}
+
+double AutoScheduler::violation_of(const Map& result) const {
+  double sum = 0;
+  for (const Expression& constraint : constraints_) {
+    const double violation = constraint.violation(result).value_or(0);
+    sum += std::isnan(violation) ? HUGE_VAL : std::max(violation, 0.0);
+  }
+  return sum;
 }
 
 void AutoScheduler::reset(std::uint64_t /*seed*/) {
@@ -83,12 +94,12 @@ bool AutoScheduler::deserves_more(const CurveBoard::Standing& standing, bool is_
 }
 
 Effects AutoScheduler::record(const TrialView& view, TrialId trial,
-                              const std::vector<double>& losses) {
+                              const std::vector<double>& losses, double violation) {
   Effects effects;
   Curve& curve = curves_.at(trial);
   while (curve.time >= time_of(curve.rungs) * (1 - 1e-9) &&
          kLastStretch * time_of(curve.rungs) < options_.max_t.value_or(HUGE_VAL)) {
-    CurveBoard::Entry entry{trial, losses, std::vector<double>(losses.size())};
+    CurveBoard::Entry entry{trial, losses, std::vector<double>(losses.size()), violation};
     for (std::size_t objective = 0; objective < curve.losses.size(); ++objective) {
       entry.gains[objective] = curve.losses[objective] - losses[objective];
     }
@@ -140,8 +151,11 @@ Verdict AutoScheduler::on_result(const TrialView& view, TrialId trial, const Map
     const bool has_diverged = curve.rungs > 0 || curve.time >= time_of(2);
     return {has_diverged ? Decision::kStop : Decision::kContinue};
   }
-  board_.see(trial, losses->front());
-  Verdict verdict{.effects = record(view, trial, *losses)};
+  const double violation = violation_of(result);
+  if (violation == 0) {
+    board_.see(trial, losses->front());
+  }
+  Verdict verdict{.effects = record(view, trial, *losses, violation)};
   if (curve.is_due) {
     const CheckpointAge age = checkpoint_age(view, trial, result);
     const Decision decision = judge(view, trial, age != CheckpointAge::kNone);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/expression.h"
 #include "schedule/curve_board.h"
 #include "schedule/pausing.h"
 #include "schedule/restart_cost.h"
@@ -28,7 +29,8 @@ class AutoScheduler final : public ScoringScheduler {
   explicit AutoScheduler(Options options);
 
   [[nodiscard]] Traits traits() const override { return kPromotingTraits; }
-  void serve_objectives(const std::vector<Objective>& objectives) override;
+  void serve(const std::vector<Objective>& objectives,
+             const std::vector<std::string>& result_constraints) override;
   Verdict on_result(const TrialView& view, TrialId trial, const Map& result) override;
   Effects on_complete(const TrialView& view, TrialId trial, const Map& result) override;
   Effects on_error(const TrialView& view, TrialId trial) override;
@@ -51,14 +53,18 @@ class AutoScheduler final : public ScoringScheduler {
 
   // Nothing unless the result has every objective.
   [[nodiscard]] std::optional<std::vector<double>> losses_of(const Map& result) const;
+  // A constraint that the result says nothing about counts as met.
+  [[nodiscard]] double violation_of(const Map& result) const;
   [[nodiscard]] double time_of(std::size_t rung) const;
   [[nodiscard]] std::vector<CurveBoard::Standing> standings(std::size_t rung) const;
   [[nodiscard]] bool deserves_more(const CurveBoard::Standing& standing, bool is_ending) const;
-  Effects record(const TrialView& view, TrialId trial, const std::vector<double>& losses);
+  Effects record(const TrialView& view, TrialId trial, const std::vector<double>& losses,
+                 double violation);
   [[nodiscard]] Decision judge(const TrialView& view, TrialId trial, bool has_checkpoint) const;
 
   Options options_;
   std::vector<Objective> objectives_;  // if there are several
+  std::vector<Expression> constraints_;
   CurveBoard board_;
   RestartCost restart_cost_;
   std::map<TrialId, Curve> curves_;  // of the live trials

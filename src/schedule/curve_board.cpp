@@ -76,6 +76,7 @@ std::vector<const CurveBoard::Entry*> CurveBoard::ranked(std::size_t rung) const
   }
   std::vector<const Entry*> ranked(order.size());
   std::ranges::transform(order, ranked.begin(), [&](std::size_t index) { return &entries[index]; });
+  std::ranges::stable_sort(ranked, {}, &Entry::violation);
   return ranked;
 }
 
@@ -178,6 +179,7 @@ void CurveBoard::save(NumberWriter& writer) const {
       writer.write(entry.trial);
       writer.write_all(entry.losses);
       writer.write_all(entry.gains);
+      writer.write(entry.violation);
     }
   }
 }
@@ -188,7 +190,7 @@ void CurveBoard::load(NumberReader& reader) {
   rungs_.resize(static_cast<std::size_t>(reader.integer()));
   for (std::deque<Entry>& entries : rungs_) {
     for (std::int64_t left = reader.integer(); left > 0; --left) {
-      entries.push_back({reader.integer(), reader.all(), reader.all()});
+      entries.push_back({reader.integer(), reader.all(), reader.all(), reader.number()});
     }
   }
 }

@@ -16,6 +16,7 @@ class CurveBoard {
     TrialId trial = 0;
     std::vector<double> losses;  // one per objective, all finite
     std::vector<double> gains;   // how far each has fallen since the rung below; 0 on the first
+    double violation = 0;  // of the constraints on results; less comes first, whatever the losses
   };
   struct Standing {
     TrialId trial = 0;
@@ -28,7 +29,7 @@ class CurveBoard {
 
   // A rung keeps its latest entries. Returns the trial that makes room, if any.
   std::optional<TrialId> add(std::size_t rung, Entry entry);
-  // Takes the first objective's loss of every result.
+  // Takes the first objective's loss of every feasible result.
   void see(TrialId trial, double loss);
 
   [[nodiscard]] std::size_t size() const { return rungs_.size(); }

@@ -19,6 +19,7 @@ struct Budget {
 
   double spent_seconds = 0;
   double spent_cost = 0;
+  double workers = 1;  // the trials that are running, with the one that is being proposed
 
   [[nodiscard]] bool is_limited() const { return seconds || cost; }
   [[nodiscard]] bool is_out_of_cost() const { return cost && spent_cost >= *cost; }

@@ -78,7 +78,7 @@ class SearcherSource final : public ModelSource {
       return Exhausted{};
     }
     if (defaults_ && trial == 0) {
-      return propose_preset(trial, defaults_->preset, "the config of the defaults",
+      return propose_preset(trial, defaults_->preset, "the defaults",
                             {std::string(kDefaultsKey), defaults_->is_complete});
     }
     if (presets_used_ < std::ssize(presets_)) {

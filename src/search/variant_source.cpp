@@ -181,7 +181,7 @@ class VariantSource final : public Source {
   [[noreturn]] void refuse(std::int64_t kind) const {
     constraints_.refuse(kind == plain() ? "the search space"
                         : kind < first_point()
-                            ? "the config of the defaults"
+                            ? "the defaults"
                             : fmt::format("points_to_evaluate[{}]", kind - first_point()));
   }
 

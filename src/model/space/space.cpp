@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "base/real_number.h"
 #include "base/values.h"
 #include "model/space/layout.h"
 #include "model/space/node.h"
@@ -81,8 +82,10 @@ std::string describe_members(const Space& space) {
     return "one of the options";
   }
   const Parameter& range = space.node().range.parameter();
-  return fmt::format("{} from {} to {}", space.is_integer() ? "an integer" : "a number", range.low,
-                     range.high);
+  const bool has_gaps = range.step > (space.is_integer() ? 1 : 0);
+  return fmt::format("{} from {} to {}{}", space.is_integer() ? "an integer" : "a number",
+                     range.low, range.high,
+                     has_gaps ? fmt::format(" in steps of {}", range.step) : "");
 }
 
 }  // namespace
@@ -152,11 +155,19 @@ Space Space::with_default(Value value) const {
       node_->kind != NodeKind::kFunction) {
     throw InvalidArgument("only a range, a choice or a function takes a default");
   }
-  if (is_range() && !is_integer() && value.is_int()) {
-    value = value.as_double();
+  bool is_member = node_->kind == NodeKind::kChoice
+                       ? find_option(*this, value, Fit::kPartial).has_value()
+                       : contains(value);
+  if (is_member && is_range()) {
+    // The trial gets the range's own type, and its own rounding of a step.
+    const double number = real_number(value).value();
+    Value nearest = clamp(number);
+    is_member = std::abs(nearest.as_double() - number) <= 1e-9 * std::abs(number);
+    if (is_member && !(is_integer() && value.is_int())) {
+      value = std::move(nearest);
+    }
   }
-  if (node_->kind == NodeKind::kChoice ? !find_option(*this, value, Fit::kPartial)
-                                       : !contains(value)) {
+  if (!is_member) {
     throw InvalidArgument(
         fmt::format("the default {} is not {}: widen the domain, or give the nearest value in it",
                     to_text(value), describe_members(*this)));

@@ -89,6 +89,11 @@ Outcomes Acquisition::predict_outcomes(const GpData& data) {
       }
     }
   }
+  // A trial that a scheduler has left behind is not taken to beat the best. Otherwise the model
+  // could keep proposing a point for an end that is never reached.
+  const bool has_floor = data.problem.early_stopping && objectives_ == 1 && !outcomes.empty();
+  const double floor = has_floor ? std::ranges::min(outcomes)[0] : 0;
+  std::vector<double> assumed;
   for (const std::size_t row : unfinished_rows(data)) {
     const std::vector<double> input = data.input_at(data.history[row].encoded);
     std::vector<double> means;
@@ -96,11 +101,18 @@ Outcomes Acquisition::predict_outcomes(const GpData& data) {
       means.push_back(model.predict(input).mean);
       model.add_pending(input);
     }
+    if (has_floor && data.history[row].has_outcome()) {
+      means[0] = std::max(means[0], floor);
+    }
+    assumed.push_back(means[0]);
     if (std::ranges::all_of(std::span(means).subspan(objectives_),
                             [](double x) { return x <= 0; })) {
       means.resize(objectives_);
       outcomes.push_back(std::move(means));
     }
+  }
+  if (has_floor) {
+    models_[0].assume(assumed);
   }
   return outcomes;
 }

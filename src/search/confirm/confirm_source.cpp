@@ -15,6 +15,8 @@ namespace {
 // So many identical repeats show that there is no noise. Fewer may agree by chance.
 constexpr double kIdenticalRepeats = 3;
 constexpr double kRunsOfDefaults = 2;
+// The last reruns of parallel workers start so many trainings before the end of a budget.
+constexpr double kLastRounds = 2;
 // Without a known end, reruns are mixed in after so many trials, and take up to this share.
 constexpr double kFirstSteadyTrial = 12;
 constexpr double kSteadyShare = 0.25;
@@ -181,8 +183,9 @@ class ConfirmSource final : public Source {
     if (const double spent = budget.spent_share(); budget.is_limited()) {
       double runs = spent > 0 ? trials * (1 - spent) / spent : HUGE_VAL;
       if (const double cost = leaders_cost(evidence); cost > 0) {
-        const auto workers = static_cast<double>(ledger_.count_live(true)) + 1;
-        runs = (1 - spent) * (budget.cost ? *budget.cost : *budget.seconds * workers) / cost;
+        const double whole = budget.cost ? *budget.cost : *budget.seconds * budget.workers;
+        // While a rerun trains, every other worker spends as much.
+        runs = ((1 - spent) * whole / cost) - (kLastRounds * (budget.workers - 1));
       }
       if (!left || 1 - spent < left->share) {
         left = {runs, 1 - spent};
@@ -200,6 +203,10 @@ class ConfirmSource final : public Source {
                : ledger_.at(best->first).latest.number(context_.budget->learnt_key()).value_or(0);
   }
 
+  [[nodiscard]] double fewest_reruns() const {
+    return kIdenticalRepeats + (ledger_.has_defaults() ? kRunsOfDefaults : 0);
+  }
+
   // Whether the next trial falls in the part of the run that reruns may take.
   [[nodiscard]] bool is_in_reserve(const std::optional<Remainder>& left) const {
     const auto trials = static_cast<double>(ledger_.totals().trials);
@@ -211,7 +218,12 @@ class ConfirmSource final : public Source {
     const double length = trials / std::max(1 - left->share, 1e-9);
     const double share = std::clamp(kLeastReserve + (kReserveGrowth * (length - kShortSearch)),
                                     kLeastReserve, kGreatestReserve);
-    const double fewest = kIdenticalRepeats + (ledger_.has_defaults() ? kRunsOfDefaults : 0);
+    const double fewest = fewest_reruns();
+    // A caller who plans a few trials at a time is always near an end.
+    if (left->is_of_trials && static_cast<double>(ledger_.totals().reruns) >=
+                                  std::max(std::round(share * length), fewest)) {
+      return false;
+    }
     // A rerun is a full training, and so costs as much as several trials that are stopped early.
     const bool counts_cheap_trials = left->is_of_trials && context_.scheduler.stops_early;
     const double discount = counts_cheap_trials
@@ -237,18 +249,26 @@ class ConfirmSource final : public Source {
       return std::nullopt;
     }
     const bool may_wait = context_.can_wait && (left || is_search_over);
-    if (may_wait && awaits_search(is_search_over || (left->is_of_trials && may_pause()))) {
+    const bool needs_all = is_search_over || (left && left->is_of_trials &&
+                                              (may_pause() || left->runs <= fewest_reruns()));
+    if (may_wait && awaits_search(needs_all)) {
       return Wait{};
     }
     const Race race(evidence, priors(evidence), ledger_.attempts());
     const auto running = static_cast<double>(ledger_.count_live(true));
     const double runs_left = left ? left->runs : HUGE_VAL;
+    // A further trial would use up the cost that the running reruns need to finish.
+    if (const Budget& budget = *context_.budget;
+        may_wait && budget.cost && running > 0 &&
+        (running + 1) * leaders_cost(evidence) > *budget.cost - budget.spent_cost) {
+      return Wait{};
+    }
     const double probes = noise.variance == 0 ? kIdenticalRepeats
                           : static_cast<double>(ledger_.totals().trials) > kShortSearch ? 2
                                                                                         : 1;
     std::optional<TrialId> config;
     if (noise.freedom + running < probes) {
-      config = race.probe();
+      config = race.probe(noise.freedom + running + 1 >= kIdenticalRepeats);
     } else if (noise.variance > 0) {
       const double wanted = race.wanted_runs();
       const bool has_room = left || ledger_.totals().reruns < ledger_.totals().trials * 4 / 5;

@@ -46,7 +46,20 @@ double Race::reruns_of(TrialId config) const {
   return evidence_.config_of(config)->reruns.count + attempts_of(config).running;
 }
 
-std::optional<TrialId> Race::probe() const {
+std::optional<TrialId> Race::probe(bool is_last) const {
+  if (is_last && beliefs_.size() > 1) {
+    const ConfigRuns* other = evidence_.defaults();
+    const double top = evidence_.config_of(beliefs_[0].trial)->all.mean;
+    if (other == nullptr && evidence_.config_of(beliefs_[1].trial)->all.mean == top) {
+      const auto below = std::ranges::find_if(evidence_.configs(), [&](const ConfigRuns& config) {
+        return config.is_eligible() && config.all.mean > top;
+      });
+      other = below != evidence_.configs().end() ? &*below : nullptr;
+    }
+    if (other != nullptr && can_rerun(other->first) && reruns_of(other->first) == 0) {
+      return other->first;
+    }
+  }
   std::optional<TrialId> least;
   for (const Belief& belief :
        std::span(beliefs_).first(std::min(beliefs_.size(), kProbedLeaders))) {

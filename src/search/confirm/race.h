@@ -24,8 +24,9 @@ class Race {
 
   // Those of the contenders.
   [[nodiscard]] const std::vector<Belief>& priors() const { return priors_; }
-  // The leader that has run least, for measuring the noise.
-  [[nodiscard]] std::optional<TrialId> probe() const;
+  // A config for measuring the noise: the leader that has run least. Leaders may all sit at a
+  // ceiling, where runs agree. So the last probe is of the defaults, or of a config below a tie.
+  [[nodiscard]] std::optional<TrialId> probe(bool is_last) const;
   // 0 once the winner is clear and its interval and gain have the runs that they need.
   [[nodiscard]] double wanted_runs() const;
   [[nodiscard]] std::optional<TrialId> next(double runs_left) const;

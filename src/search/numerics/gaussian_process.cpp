@@ -67,6 +67,12 @@ void GaussianProcess::add_pending(std::span<const double> x) {
   weights_.push_back(0);
 }
 
+void GaussianProcess::assume(std::span<const double> values) {
+  std::vector<double> targets = targets_;
+  targets.insert(targets.end(), values.begin(), values.end());
+  set_targets(targets);
+}
+
 Prediction GaussianProcess::predict_whitened(std::span<const double> x,
                                              std::vector<double>& whitened) const {
   whitened.resize(inputs_.size());

@@ -32,6 +32,8 @@ class GaussianProcess {
   // Conditions on a point at its predicted mean, which lowers the variance around it and leaves the
   // mean unchanged. Afterwards the targets and the likelihood are invalid. O(n^2).
   void add_pending(std::span<const double> x);
+  // After add_pending: takes these values for all the pending points, in their order. O(n^2).
+  void assume(std::span<const double> values);
 
   [[nodiscard]] Prediction predict(std::span<const double> x) const;
   // Also sets the gradients of the mean and the variance with respect to `x`.

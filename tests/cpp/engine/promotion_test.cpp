@@ -124,10 +124,26 @@ TEST(AutoScheduler, ServesEachOfSeveralObjectives) {
   const Scenario scenario = scenario_under({{"name", "auto"}, {"max_t", kSteps}}, curve);
   EXPECT_LT(Rig(scenario).finish().trials().at(25).state.position, kSteps);
   const PolicySet policies = scenario.policies();
-  policies.scheduler->serve_objectives({{"score", Mode::kMax}, {"size", Mode::kMin}});
+  policies.scheduler->serve({{"score", Mode::kMax}, {"size", Mode::kMin}}, {});
   Rig rig(scenario, policies);
   EXPECT_EQ(rig.finish().trials().at(25).state.position, kSteps);
   EXPECT_EQ(highest_x(rig).state.position, kSteps);
+}
+
+TEST(AutoScheduler, TrainsTheBestTrialThatMeetsTheConstraintsInFull) {
+  const auto curve = [](TrialId /*trial*/, const Map& config, std::int64_t step) {
+    const double x = config["x"].as_double();
+    return SimulatedStep{.metrics = {{"score", x * static_cast<double>(step)}, {"size", x}},
+                         .with_checkpoint = true};
+  };
+  const Scenario scenario = scenario_under({{"name", "auto"}, {"max_t", kSteps}}, curve);
+  const PolicySet policies = scenario.policies();
+  policies.scheduler->serve({{"score", Mode::kMax}}, {"size <= 0.5"});
+  Rig rig(scenario, policies);
+  const Trial& best = *std::ranges::max_element(rig.finish().trials(), {}, [](const Trial& trial) {
+    return trial.latest("size") <= 0.5 ? trial.latest("size") : 0;
+  });
+  EXPECT_EQ(best.state.position, kSteps);
 }
 
 TEST(Racing, EndsLosersEarlyAndRanksByTheMeanOverAllFolds) {

@@ -98,6 +98,21 @@ def test_without_num_samples_the_race_still_happens():
     assert min(reruns(planned), reruns(open_ended)) >= 4
 
 
+@pytest.mark.parametrize("chunk", [1, 5])
+def test_many_short_plans_leave_most_trials_to_the_search(chunk):
+    rng, study = random.Random(0), tunewright.Study(LINE, confirm=True)
+    for _ in range(60 // chunk):
+        study.optimize(lambda config: noisy_loss(config, rng.random()), chunk)
+    assert 4 <= reruns(study) <= 24
+
+
+def test_leaders_that_tie_at_a_ceiling_do_not_hide_the_noise():
+    def capped(config, seed):
+        return max(noisy_loss(config, seed), 0.2)
+
+    assert "identical" not in search(capped).recommendation.summary
+
+
 def test_a_reopened_study_goes_on_alike(tmp_path):
     straight = search(noisy_loss)
     for options in [{"confirm": True, "num_samples": 40}, *[{}] * 7]:

@@ -88,6 +88,7 @@ def test_a_gain_needs_a_default_for_every_parameter_that_applies():
         lambda: tune.uniform(0, 1, default=2),
         lambda: tune.randint(0, 5, default=2.5),
         lambda: tune.loguniform(1e-3, 1, default=0),
+        lambda: tune.qrandint(0, 64, 8, default=3),
         lambda: tune.choice([1, 2], default=3),
         lambda: tunewright.Study({"x": tune.choice([int, str], default=float)}),
     ],
@@ -95,6 +96,13 @@ def test_a_gain_needs_a_default_for_every_parameter_that_applies():
 def test_a_default_outside_its_domain_is_refused(make):
     with pytest.raises(ValueError, match="the default"):
         make()
+
+
+def test_a_default_has_its_domains_type_and_cannot_change_on_a_resume(tmp_path):
+    with tunewright.Study({"n": tune.randint(1, 999, default=1e2)}, path=tmp_path) as study:
+        assert repr(study.ask().config["n"]) == "100"
+    with pytest.raises(ValueError, match="new default for 'n'"):
+        tunewright.Study({"n": tune.randint(1, 999, default=5)}, path=tmp_path)
 
 
 def test_good_defaults_help_and_bad_ones_are_overruled():
