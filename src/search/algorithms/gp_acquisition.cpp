@@ -62,6 +62,23 @@ std::vector<std::size_t> unfinished_rows(const GpData& data) {
   return rows;
 }
 
+// Whether over a quarter of the trials that have come just as far did better.
+bool has_fallen_behind(const GpData& data, const Row& row) {
+  if (row.use != Row::Use::kScored) {
+    return false;
+  }
+  std::size_t peers = 0;
+  std::size_t better = 0;
+  for (const std::size_t index : data.rows) {
+    if (const Row& other = data.history[index];
+        other.use == Row::Use::kScored && other.step == row.step) {
+      ++peers;
+      better += other.losses[0] < row.losses[0] ? 1 : 0;
+    }
+  }
+  return 4 * better > peers;
+}
+
 }  // namespace
 
 Acquisition::Acquisition(const GpData& data, std::vector<GaussianProcess> models, double margin,
@@ -101,7 +118,7 @@ Outcomes Acquisition::predict_outcomes(const GpData& data) {
       means.push_back(model.predict(input).mean);
       model.add_pending(input);
     }
-    if (has_floor && data.history[row].has_outcome()) {
+    if (has_floor && has_fallen_behind(data, data.history[row])) {
       means[0] = std::max(means[0], floor);
     }
     assumed.push_back(means[0]);
