@@ -1,6 +1,8 @@
 #include "model/evidence.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <string_view>
 #include <unordered_map>
@@ -13,6 +15,7 @@ namespace {
 // In the pool, a config's variance counts as at most this multiple of the median one, so that one
 // unstable config does not blur all others.
 constexpr double kLargestVarianceRatio = 16;
+constexpr std::size_t kUsualEntryBytes = 20;
 
 void append_key(std::string& key, const Value& value) {
   if (value.is_map()) {
@@ -23,6 +26,10 @@ void append_key(std::string& key, const Value& value) {
     for (const Value& item : value.as_list().items) {
       append_key(key.append("["), item);
     }
+  } else if (value.is_float()) {
+    // A study pays for this at every trial, and formatting a float is slow.
+    const auto bytes = std::bit_cast<std::array<char, sizeof(double)>>(value.as_double());
+    key.append(bytes.data(), bytes.size());
   } else {
     key += value.is_opaque() ? value.as_opaque()->digest : to_text(value);
   }
@@ -34,6 +41,7 @@ void append_key(std::string& key, const Value& value) {
 Measurement Measurement::of(TrialId trial, const Map& varied, const Value& memo) {
   Measurement measurement{
       .trial = trial, .rerun = Rerun::in(memo), .is_defaults = runs_defaults(memo)};
+  measurement.config_key.reserve(kUsualEntryBytes * varied.size());
   for (const Entry& entry : varied) {
     append_key(measurement.config_key.append(entry.key).append("="), entry.value);
   }
