@@ -23,7 +23,7 @@ def format_of(directory):
     return int.from_bytes((directory / ".tunewright/store.db").read_bytes()[60:64], "big")
 
 
-@pytest.fixture(params=["version-1", "version-1-killed"])
+@pytest.fixture(params=["version-1", "version-1-killed", "version-2", "version-2-killed"])
 def stored(request, tmp_path):
     return copy_of(request.param, tmp_path)
 
