@@ -8,6 +8,7 @@ namespace tunewright::bindings {
 
 void bind_errors(nanobind::module_& module);
 void bind_worker(nanobind::module_& module);
+void bind_preloading(nanobind::module_& module);
 void bind_log_formats(nanobind::module_& module);
 void bind_records(nanobind::module_& module);
 void bind_analysis(nanobind::module_& module);

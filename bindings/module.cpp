@@ -5,6 +5,7 @@ NB_MODULE(_engine, module) {
   using namespace tunewright::bindings;
   bind_errors(module);
   bind_worker(module);
+  bind_preloading(module);
   bind_log_formats(module);
   bind_records(module);
   bind_analysis(module);

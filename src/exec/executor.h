@@ -122,6 +122,7 @@ struct Saved {
 // Without a failure, the trainable returned or obeyed a Stop.
 struct Ended {
   std::optional<Failure> failure;
+  bool was_given_up = false;  // it is lost because it needs a process without a preloaded module
 };
 // Whole lines that the trial printed, for the console. Rate-limited; the log file is complete.
 struct Printed {

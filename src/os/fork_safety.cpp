@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -104,6 +105,14 @@ std::string find_fork_hazard() {
     return {};
   }
   return fmt::format("leaves {} thread{} running", threads, threads == 1 ? "" : "s");
+}
+
+int count_open_streams() {
+  return static_cast<int>(std::ranges::count_if(list_descriptors(), [](int descriptor) {
+    std::error_code gone;
+    // Whatever is not in the file system has a name like "pipe:[7]".
+    return !fs::read_symlink(descriptor_path(descriptor), gone).is_absolute() && !gone;
+  }));
 }
 
 std::vector<int> find_read_files(int above) {

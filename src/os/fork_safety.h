@@ -12,6 +12,9 @@ std::string find_fork_hazard();
 // Whether a process that has this file open holds a GPU context, which no fork can use.
 bool is_gpu_device(std::string_view path);
 
+// The open pipes, sockets and event queues, whose traffic forks would take from each other.
+int count_open_streams();
+
 // The files that are open for reading, above the given descriptor. Forks would share their
 // positions, so that what one trial reads the others would miss.
 std::vector<int> find_read_files(int above);

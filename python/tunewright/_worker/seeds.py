@@ -20,6 +20,7 @@ from tunewright._worker import generators
 class Seeds:
     def __init__(self) -> None:
         self._system_seeds: set[int] = set()
+        self._judged: dict[int, Any] = {}
 
     @contextlib.contextmanager
     def watching_imports(self) -> Iterator[None]:
@@ -44,6 +45,8 @@ class Seeds:
     def plan(self, own_modules: Iterable[str], unseeded: list[Any]) -> list[Callable[[], object]]:
         """The steps for each fork. The heap is searched here, once, and not in the forks.
 
+        A later call gives only the steps for generators that have been made since.
+
         Args:
             own_modules: The names of the user's modules.
             unseeded: The script's generators that are known to have no seed.
@@ -62,15 +65,14 @@ class Seeds:
             # PyTorch's seeds cannot be watched.
             return not any(seed in _list_written_integers(module) for module in modules)
 
-        found = [
-            generator
-            for generator in _find_generators(modules)
-            if generators.is_unseeded(generator, is_from_system)
-        ]
+        is_first = not self._judged
+        new = [each for each in _find_generators(modules) if id(each) not in self._judged]
+        self._judged.update((id(each), each) for each in new)
+        found = [each for each in new if generators.is_unseeded(each, is_from_system)]
         # The random module reseeds its global generator in every fork, even a seeded one.
         others = [generator for generator in found if generator is not random._inst]
         steps = generators.plan_reseeding(others + unseeded)
-        if len(others) == len(found):
+        if is_first and len(others) == len(found):
             steps.append(functools.partial(random.setstate, random.getstate()))
         return steps
 

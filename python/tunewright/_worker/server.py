@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import faulthandler
-import gc
 import os
 import signal
 import sys
@@ -14,6 +13,7 @@ from typing import Any, NoReturn
 import tunewright.tune
 from tunewright import _engine
 from tunewright._worker import failures, generators, loading, session, termination, trial_loop
+from tunewright._worker.fork_server import ForkServer
 from tunewright._worker.seeds import Seeds
 
 # Looked up before any fork, so that no trial pays for importing them.
@@ -39,20 +39,16 @@ def _serve() -> None:
     options = session.Options(**program.options)
     worker = _engine.Worker(program)
     _prepare_interpreter(options)
-    loaded = _load(worker, options, program.is_server)
+    seeds = Seeds()
+    loaded = _load(worker, options, seeds, program.is_server)
     if loaded is None:
         return
     runner, reseeding = loaded
-    if program.is_server:
-        trial_loop.flush_streams()
-        # Garbage collection in a trial then does not copy the pages shared with the server.
-        gc.freeze()
-        if not program.serve_forks():
-            return
-        termination.forget_exit_handlers()
-        program.supervise()
-    for reseed in reseeding:
-        reseed()
+    if not program.is_server:
+        for reseed in reseeding:
+            reseed()
+    elif not ForkServer(program, options, seeds, reseeding).serve():
+        return
     trial_loop.run_trials(worker, runner, options)
 
 
@@ -73,13 +69,12 @@ def _refuse_breakpoint(*arguments: object, **keywords: object) -> NoReturn:
 
 
 def _load(
-    worker: _engine.Worker, options: session.Options, will_fork: bool
+    worker: _engine.Worker, options: session.Options, seeds: Seeds, will_fork: bool
 ) -> tuple[trial_loop.Runner, list[Callable[[], object]]] | None:
     """The runner, and the calls that reseed a trial's generators. None if loading failed."""
     loading.is_loading = True
     try:
         path = f"/proc/{os.getpid()}/fd/{_engine.TRAINABLE_DESCRIPTOR}"
-        seeds = Seeds()
         with seeds.watching_imports():
             trainable, own_modules, unseeded = loading.load_trainable(path)
         runner = trial_loop.make_runner(trainable, options)

@@ -23,15 +23,32 @@ Launcher::Launcher(LaunchContext& context, const WorkerResources& resources,
       on_change_(std::move(on_change)),
       output_(make_memory_file("tunewright-server-output")),
       tail_(path_of(output_), 0) {
-  auto [ours, theirs] = make_socket_pair();
-  supervisor_.emplace(context_.poller, Channel(context_.programs.start()),
-                      [this] { notify_of_change(&Launcher::read_supervisor); });
-  server_.emplace(context_.poller, Channel(std::move(ours), &context_.objects),
-                  [this] { notify_of_change(&Launcher::read_server); });
+  Descriptor theirs = connect(context_.programs.start());
   start_program(*supervisor_, duplicate(output_.get()), std::move(theirs), std::nullopt);
   wire::Setup setup = context_.setup;
   setup.is_server = true;
   server_->send(std::move(setup));
+}
+
+Launcher::Launcher(std::shared_ptr<Launcher> parent, wire::Preload preload,
+                   std::function<void()> on_change)
+    : context_(parent->context_),
+      parent_(std::move(parent)),
+      on_change_(std::move(on_change)),
+      output_(duplicate(parent_->output_.get())),
+      tail_(path_of(output_), 0) {
+  Descriptor theirs = connect(parent_->start_supervisor());
+  parent_->start_worker(*supervisor_, *server_, std::move(theirs), {}, std::nullopt);
+  server_->send(std::move(preload));
+}
+
+Descriptor Launcher::connect(Descriptor supervisor) {
+  auto [ours, theirs] = make_socket_pair();
+  supervisor_.emplace(context_.poller, Channel(std::move(supervisor)),
+                      [this] { notify_of_change(&Launcher::read_supervisor); });
+  server_.emplace(context_.poller, Channel(std::move(ours), &context_.objects),
+                  [this] { notify_of_change(&Launcher::read_server); });
+  return std::move(theirs);
 }
 
 Descriptor Launcher::start_supervisor() {
@@ -95,9 +112,9 @@ void Launcher::read_server() {
   while (server_ && server_->channel().read()) {
     std::optional<wire::Message> message = server_->channel().next();
     if (auto* ready = message ? std::get_if<wire::Ready>(&*message) : nullptr) {
-      hazard_ = std::move(ready->hazard);
+      ready_ = std::move(*ready);
       state_ = State::kForking;
-      if (!hazard_.empty()) {
+      if (!ready_.hazard.empty()) {
         stop_server();
         state_ = State::kFresh;
       }

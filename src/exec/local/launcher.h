@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,8 +28,8 @@ struct LaunchContext {
   std::set<std::string> shown_notices;  // from workers
 };
 
-// Starts supervisors and workers for all trials with the same WorkerResources. It owns their fork
-// server, and starts fresh worker programs instead if the server reports that forking is unsafe.
+// Starts supervisors and workers from one fork server, which it owns. It starts fresh worker
+// programs instead if the server reports that forking is unsafe.
 class Launcher {
  public:
   enum class State : std::uint8_t { kLoading, kForking, kFresh, kDead };
@@ -36,10 +37,13 @@ class Launcher {
   // `on_change` is called from the poller when the state has changed; it may destroy the launcher.
   Launcher(LaunchContext& context, const WorkerResources& resources,
            std::function<void()> on_change);
+  // The server is a fork of that of `parent`, which is in kForking, and imports more modules.
+  Launcher(std::shared_ptr<Launcher> parent, wire::Preload preload,
+           std::function<void()> on_change);
 
   [[nodiscard]] State state() const { return state_; }
   // In kFresh: why forking is unsafe.
-  [[nodiscard]] const std::string& hazard() const { return hazard_; }
+  [[nodiscard]] const wire::Ready& refusal() const { return ready_; }
   // In kDead: the failure of the attempts that waited for the server.
   [[nodiscard]] const Failure& failure() const { return failure_; }
   [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
@@ -55,6 +59,8 @@ class Launcher {
   [[nodiscard]] bool has_server() const { return supervisor_.has_value(); }
 
  private:
+  // Returns the server's end of its channel.
+  Descriptor connect(Descriptor supervisor);
   void start_program(Connection& supervisor, Descriptor output, Descriptor channel,
                      std::optional<double> time_limit_s);
   void notify_of_change(void (Launcher::*read)());
@@ -63,10 +69,11 @@ class Launcher {
   void on_server_exit(const wire::Exited& exit);
 
   LaunchContext& context_;
+  std::shared_ptr<Launcher> parent_;  // whose end would take this server with it
   std::vector<std::string> environment_;
   std::function<void()> on_change_;
   State state_ = State::kLoading;
-  std::string hazard_;
+  wire::Ready ready_;
   Failure failure_;
   bool was_interrupted_ = false;
   Descriptor output_;  // what the server prints

@@ -8,11 +8,13 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "exec/local/fork_servers.h"
 #include "exec/local/slot.h"
 #include "exec/local/start_retries.h"
 #include "exec/local/system_failures.h"
 #include "exec/worker/staging.h"
 #include "os/active_clock.h"
+#include "os/open_file.h"
 #include "os/process.h"
 #include "os/system_error.h"
 
@@ -30,7 +32,7 @@ class LocalExecutor final : public Executor {
   explicit LocalExecutor(LocalOptions options) : context_(std::move(options)) {
     if (const std::optional<Resources>& expected = context_.options.expected) {
       try {
-        launcher_for(worker_resources_of(first_placement(*expected), node()));
+        servers_for(worker_resources_of(first_placement(*expected), node()));
       } catch (const ResourceShortage&) {
         return;  // the first trial tries again
       }
@@ -51,7 +53,7 @@ class LocalExecutor final : public Executor {
   struct Queued {
     Attempt attempt;
     wire::Assign assignment;
-    std::shared_ptr<Launcher> launcher;
+    std::shared_ptr<ForkServers> servers;
   };
   // An attempt that died of SIGTERM or SIGINT. If the driver gets the signal too, it has not
   // failed.
@@ -63,15 +65,17 @@ class LocalExecutor final : public Executor {
 
   [[nodiscard]] const Node& node() const { return context_.options.worker.node; }
   [[nodiscard]] Placement first_placement(const Resources& resources) const;
-  std::shared_ptr<Launcher> launcher_for(const WorkerResources& resources);
-  void end_unused_launchers();
+  std::shared_ptr<ForkServers> servers_for(const WorkerResources& resources);
+  void end_unused_servers();
   void start(TrialId trial, const command::Start& start);
   void dispatch(Queued queued);
   void dispatch_queue();
-  Slot& slot_for(const std::shared_ptr<Launcher>& launcher);
+  Slot& slot_for(const std::shared_ptr<ForkServers>& servers);
   void cancel(TrialId trial);
   void echo(Attempt& attempt, bool is_last);
   void end(Attempt attempt, std::optional<Failure> failure, bool is_interrupted);
+  void end_in_slot(ForkServers& servers, Attempt attempt, std::optional<Failure> failure,
+                   bool is_interrupted);
   void release_unused_slots();
   void tick();
   void wait_until(double timeout_s, const std::function<bool()>& is_done);
@@ -79,7 +83,7 @@ class LocalExecutor final : public Executor {
   ActiveClock clock_;
   LaunchContext context_;
   std::vector<Event> events_;
-  std::map<WorkerResources, std::shared_ptr<Launcher>> launchers_;
+  std::map<WorkerResources, std::shared_ptr<ForkServers>> servers_;
   std::list<Slot> slots_;
   std::map<TrialId, Queued> queued_;
   std::unordered_map<TrialId, Slot*> running_;
@@ -98,25 +102,25 @@ Placement LocalExecutor::first_placement(const Resources& resources) const {
   return placement;
 }
 
-std::shared_ptr<Launcher> LocalExecutor::launcher_for(const WorkerResources& resources) {
-  const auto found = launchers_.find(resources);
-  if (found != launchers_.end() && found->second->state() != Launcher::State::kDead) {
+std::shared_ptr<ForkServers> LocalExecutor::servers_for(const WorkerResources& resources) {
+  const auto found = servers_.find(resources);
+  if (found != servers_.end() && found->second->launcher()->state() != Launcher::State::kDead) {
     return found->second;
   }
-  end_unused_launchers();
-  return launchers_[resources] =
-             std::make_shared<Launcher>(context_, resources, [this] { dispatch_queue(); });
+  end_unused_servers();
+  return servers_[resources] =
+             std::make_shared<ForkServers>(context_, resources, [this] { dispatch_queue(); });
 }
 
-void LocalExecutor::end_unused_launchers() {
-  if (launchers_.size() < kSpareServers + node().gpus.size()) {
+void LocalExecutor::end_unused_servers() {
+  if (servers_.size() < kSpareServers + node().gpus.size()) {
     return;
   }
-  std::erase_if(launchers_, [this](const auto& entry) {
-    const std::shared_ptr<Launcher>& launcher = entry.second;
-    const auto is_own = [&](const Slot& slot) { return slot.launcher() == launcher; };
+  std::erase_if(servers_, [this](const auto& entry) {
+    const std::shared_ptr<ForkServers>& servers = entry.second;
+    const auto is_own = [&](const Slot& slot) { return servers->has(*slot.launcher()); };
     const auto is_busy = [&](const Slot& slot) { return is_own(slot) && slot.has_process(); };
-    const auto is_waiting = [&](const auto& queued) { return queued.second.launcher == launcher; };
+    const auto is_waiting = [&](const auto& queued) { return queued.second.servers == servers; };
     if (std::ranges::any_of(slots_, is_busy) || std::ranges::any_of(queued_, is_waiting)) {
       return false;
     }
@@ -149,7 +153,7 @@ void LocalExecutor::start(TrialId trial, const command::Start& start) {
                             .time_limit_s = start.time_limit_s}};
   try {
     queued.assignment = make_assignment(start, node());
-    queued.launcher = launcher_for(worker_resources_of(start, node()));
+    queued.servers = servers_for(worker_resources_of(start, node()));
   } catch (const InvalidArgument& error) {
     end(std::move(queued.attempt), Failure{.message = error.what()}, false);
     return;
@@ -169,8 +173,8 @@ void LocalExecutor::start(TrialId trial, const command::Start& start) {
 void LocalExecutor::dispatch(Queued queued) {
   Attempt& attempt = queued.attempt;
   const TrialId trial = attempt.trial;
-  const Launcher& launcher = *queued.launcher;
-  if (launcher.state() == Launcher::State::kLoading) {
+  const Launcher& launcher = *queued.servers->launcher();
+  if (queued.servers->is_worth_waiting_for()) {
     queued_.emplace(trial, std::move(queued));
     return;
   }
@@ -184,12 +188,12 @@ void LocalExecutor::dispatch(Queued queued) {
          event::Notice{fmt::format(
              "Trials start as fresh interpreters, which is slower than forking: importing the "
              "trainable's modules {}. Move that work into the trainable to avoid this.",
-             launcher.hazard())}});
+             launcher.refusal().hazard)}});
   }
   try {
     // The store needs descriptors too, and cannot wait for them.
     require_spare_descriptors(context_.poller.descriptor());
-    Slot& slot = slot_for(queued.launcher);
+    Slot& slot = slot_for(queued.servers);
     slot.run(attempt, std::move(queued.assignment));
     running_[trial] = &slot;
   } catch (const Error& error) {
@@ -203,7 +207,8 @@ void LocalExecutor::dispatch_queue() {
   }
 }
 
-Slot& LocalExecutor::slot_for(const std::shared_ptr<Launcher>& launcher) {
+Slot& LocalExecutor::slot_for(const std::shared_ptr<ForkServers>& servers) {
+  const std::shared_ptr<Launcher>& launcher = servers->launcher();
   Slot* empty = nullptr;
   for (Slot& slot : slots_) {
     if (slot.launcher() == launcher && slot.has_idle_worker()) {
@@ -222,8 +227,12 @@ Slot& LocalExecutor::slot_for(const std::shared_ptr<Launcher>& launcher) {
   if (empty != nullptr) {
     return *empty;
   }
-  return slots_.emplace_back(context_, launcher, events_,
-                             std::bind_front(&LocalExecutor::end, this));
+  return slots_.emplace_back(
+      context_, launcher, events_,
+      [this, servers](Attempt attempt, std::optional<Failure> failure, bool is_interrupted) {
+        end_in_slot(*servers, std::move(attempt), std::move(failure), is_interrupted);
+      },
+      [servers](wire::Import import) { servers->learn(std::move(import)); });
 }
 
 void LocalExecutor::cancel(TrialId trial) {
@@ -263,6 +272,30 @@ void LocalExecutor::end(Attempt attempt, std::optional<Failure> failure, bool is
   }
 }
 
+void LocalExecutor::end_in_slot(ForkServers& servers, Attempt attempt,
+                                std::optional<Failure> failure, bool is_interrupted) {
+  const std::string note = fmt::format("{}/{}", attempt.directory, wire::kUnfitImportFile);
+  const std::string lines = failure || !attempt.done ? read_small_file(note) : "";
+  const bool is_given_up = failure && !lines.empty();
+  if (!lines.empty()) {
+    remove_tree(note);
+  }
+  if (!is_given_up) {
+    end(std::move(attempt), std::move(failure), is_interrupted);
+    return;
+  }
+  const std::string name = lines.substr(0, lines.find('\n'));
+  const std::string message = fmt::format(
+      "Trial {} starts again, and trials now import {} themselves: it was imported ahead, but {}.",
+      attempt.name, name, lines.substr(std::min(name.size() + 1, lines.size())));
+  if (servers.unlearn(name)) {
+    events_.push_back({attempt.trial, attempt.number, event::Notice{message}});
+  }
+  end(std::move(attempt), std::nullopt, false);
+  events_.back().what =
+      event::Ended{Failure{.kind = Failure::Kind::kLost, .message = message}, true};
+}
+
 // Idle supervisors and workers may be all that keeps other trials from starting.
 void LocalExecutor::release_unused_slots() {
   slots_.remove_if([](const Slot& slot) { return slot.is_empty(); });
@@ -286,7 +319,20 @@ void LocalExecutor::tick() {
     }
     return is_due;
   });
-  slots_.remove_if([](const Slot& slot) { return slot.is_dead(); });
+  slots_.remove_if([this](const Slot& slot) {
+    const auto is_current = [&](const auto& entry) {
+      return entry.second->launcher() == slot.launcher();
+    };
+    return slot.is_dead() || (slot.is_empty() && std::ranges::none_of(servers_, is_current));
+  });
+  for (const auto& [resources, servers] : servers_) {
+    for (std::string& text : servers->take_notices()) {
+      if (context_.shown_notices.insert(text).second) {
+        events_.push_back({-1, 0, event::Notice{std::move(text)}});
+      }
+    }
+  }
+  dispatch_queue();
   context_.programs.reap();
 }
 
@@ -331,14 +377,14 @@ void LocalExecutor::close() {
   running_.clear();
   slots_.clear();
 
-  for (const auto& [resources, launcher] : launchers_) {
-    launcher->stop_server();
+  for (const auto& [resources, servers] : servers_) {
+    servers->stop();
   }
   wait_until(kServerExitSeconds, [this] {
-    return std::ranges::none_of(launchers_,
-                                [](const auto& entry) { return entry.second->has_server(); });
+    return std::ranges::none_of(servers_,
+                                [](const auto& entry) { return entry.second->is_running(); });
   });
-  launchers_.clear();
+  servers_.clear();
   context_.programs.reap_all(kKillSeconds);
   context_.trainable = {};
 }

@@ -7,11 +7,12 @@
 namespace tunewright {
 
 Slot::Slot(LaunchContext& context, std::shared_ptr<Launcher> launcher, std::vector<Event>& events,
-           OnEnd on_end)
+           OnEnd on_end, OnImport on_import)
     : context_(context),
       launcher_(std::move(launcher)),
       events_(events),
-      on_end_(std::move(on_end)) {
+      on_end_(std::move(on_end)),
+      on_import_(std::move(on_import)) {
   supervisor_.emplace(context_.poller, Channel(launcher_->start_supervisor()),
                       [this] { read_supervisor(); });
 }
@@ -133,6 +134,8 @@ void Slot::handle(wire::Message message) {
       events_.push_back({attempt_->trial, attempt_->number,
                          event::Notice{fmt::format("Trial {}: {}", attempt_->name, notice->text)}});
     }
+  } else if (auto* imported = std::get_if<wire::Imported>(&message)) {
+    on_import_(std::move(imported->import));
   } else {
     throw InvalidArgument(fmt::format("an unexpected '{}'", wire::kind_of(message)));
   }

@@ -17,10 +17,11 @@ class Slot {
   // Gets each attempt once its process tree is gone or its worker is free. `is_interrupted` says
   // that it died of a SIGTERM or SIGINT from outside.
   using OnEnd = std::function<void(Attempt attempt, std::optional<Failure>, bool is_interrupted)>;
+  using OnImport = std::function<void(wire::Import)>;
 
   // Reports, checkpoints and notices go to `events`.
   Slot(LaunchContext& context, std::shared_ptr<Launcher> launcher, std::vector<Event>& events,
-       OnEnd on_end);
+       OnEnd on_end, OnImport on_import);
 
   [[nodiscard]] const std::shared_ptr<Launcher>& launcher() const { return launcher_; }
   [[nodiscard]] Attempt* attempt() { return attempt_ ? &*attempt_ : nullptr; }
@@ -54,6 +55,7 @@ class Slot {
   std::shared_ptr<Launcher> launcher_;
   std::vector<Event>& events_;
   OnEnd on_end_;
+  OnImport on_import_;
   std::optional<Connection> supervisor_;
   std::optional<Connection> worker_;
   bool has_process_ = false;

@@ -82,7 +82,7 @@ class StartRetries final : public ExecutorDecorator {
   void handle(Event event) {
     if (auto* ended = std::get_if<event::Ended>(&event.what)) {
       Started started = std::move(started_.extract(event.trial).mapped());
-      if (!ended->failure || ended->failure->kind != Failure::Kind::kLost) {
+      if (!ended->failure || ended->failure->kind != Failure::Kind::kLost || ended->was_given_up) {
         stuck_since_.reset();
         if (!waiting_.empty()) {
           start_next();

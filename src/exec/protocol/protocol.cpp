@@ -14,8 +14,9 @@ constexpr std::size_t kLengthBytes = 4;
 
 // In the order of Message.
 constexpr std::array<std::string_view, std::variant_size_v<Message>> kKinds = {
-    "setup", "ready", "fork",   "assign", "continue", "save",    "switch", "stop",   "report",
-    "saved", "done",  "launch", "limit",  "expire",   "release", "kill",   "exited", "notice"};
+    "setup",   "ready",  "fork",   "assign", "continue", "save",   "switch",
+    "stop",    "report", "saved",  "done",   "launch",   "limit",  "expire",
+    "release", "kill",   "exited", "notice", "imported", "preload"};
 
 [[noreturn]] void refuse_frame(std::size_t size) {
   throw InvalidArgument(
@@ -72,7 +73,24 @@ void list_fields(Exited& message, auto& field) {
   field("is_refused", message.is_refused);
 }
 
-void list_fields(Ready& message, auto& field) { field("hazard", message.hazard); }
+void list_fields(Ready& message, auto& field) {
+  field("hazard", message.hazard);
+  field("culprit", message.culprit);
+}
+
+void list_fields(Import& import, auto& field) {
+  field("name", import.name);
+  field("seconds", import.seconds);
+  field("observations", import.observations);
+  field("parts", import.parts);
+}
+
+void list_fields(Preload& message, auto& field) {
+  field("imports", message.imports);
+  field("left_out", message.left_out);
+}
+
+void list_fields(Imported& message, auto& field) { field("import", message.import); }
 void list_fields(Limit& message, auto& field) { field("seconds", message.seconds); }
 void list_fields(Expire& message, auto& field) { field("sends_sigterm", message.sends_sigterm); }
 

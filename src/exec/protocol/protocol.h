@@ -24,6 +24,10 @@ inline constexpr std::size_t kMaxFrameBytes = kMaxValueBytes + (std::size_t{1} <
 inline constexpr int kChannelDescriptor = 3;
 inline constexpr int kTrainableDescriptor = 4;
 inline constexpr int kWaitMeterDescriptor = 5;
+// A process that finds a preloaded import unfit for its trial writes two lines, the import's name
+// and the reason, to this file in the trial's directory, and kills the worker. Unlike the channel,
+// that is open to the worker's threads and children.
+inline constexpr std::string_view kUnfitImportFile = ".unfit-import";
 
 // The first message to a worker program.
 struct Setup {
@@ -37,10 +41,29 @@ struct Setup {
 };
 // From a fork server that has loaded the trainable.
 struct Ready {
-  std::string hazard;  // why forking is unsafe, or empty
+  std::string hazard;   // why forking is unsafe, or empty
+  std::string culprit;  // the import of a Preload that the hazard is about
 };
 // To a fork server, with the control socket of the supervisor that it is to fork.
 struct Fork {};
+
+// A module of an installed library that a trial had to load.
+struct Import {
+  std::string name;
+  double seconds = 0;
+  // What each trial had changed before the import, and what came of it. Only workers read these.
+  std::vector<Value> observations;
+  std::vector<Import> parts;  // the other libraries that it loaded
+};
+// From a forked worker. It has no answer.
+struct Imported {
+  Import import;
+};
+// To a forked worker, in place of an Assign: import these, and be a fork server too.
+struct Preload {
+  std::vector<Import> imports;
+  std::vector<std::string> left_out;  // modules that none of them may load
+};
 
 // To a worker: run this attempt.
 struct Assign {
@@ -94,9 +117,10 @@ struct Exited {
   bool is_refused = false;  // the system had no process to spare, and may have one later
 };
 
-using Message = std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save,
-                             command::Switch, command::Stop, event::Reported, event::Saved, Done,
-                             Launch, Limit, Expire, Release, command::Kill, Exited, event::Notice>;
+using Message =
+    std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save, command::Switch,
+                 command::Stop, event::Reported, event::Saved, Done, Launch, Limit, Expire, Release,
+                 command::Kill, Exited, event::Notice, Imported, Preload>;
 
 std::string_view kind_of(const Message& message);
 // The event for a report, a checkpoint or a Done from a worker in the driver's own process.

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <ctime>
 #include <limits>
+#include <utility>
 
 #include "exec/supervisor/supervisor.h"
 #include "os/fork_safety.h"
@@ -39,6 +40,9 @@ void WorkerProgram::send(wire::Message message) {
 }
 
 std::optional<wire::Message> WorkerProgram::receive() {
+  if (unread_) {
+    return std::exchange(unread_, std::nullopt);
+  }
   std::optional<WaitMeter::Wait> wait;
   if (expects_answer_) {
     wait.emplace(*wait_meter_);
@@ -104,6 +108,15 @@ void WorkerProgram::supervise() {
   }
   channel_.emplace(std::move(*socket), &*objects_);
   unshare_positions(read_files_);
+}
+
+std::optional<wire::Preload> WorkerProgram::receive_preload() {
+  std::optional<wire::Message> message = receive();
+  if (message && std::holds_alternative<wire::Preload>(*message)) {
+    return std::get<wire::Preload>(*std::move(message));
+  }
+  unread_ = std::move(message);
+  return std::nullopt;
 }
 
 }  // namespace tunewright

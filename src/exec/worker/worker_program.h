@@ -31,6 +31,8 @@ class WorkerProgram final : public DriverLink {
   // Runs a Supervisor, and exits with it. Returns in each of its forks, which is a worker, with
   // signals still blocked.
   void supervise();
+  // For such a worker: waits for its first message, which is left for receive unless it is this.
+  std::optional<wire::Preload> receive_preload();
 
  private:
   bool fork_supervisor(const std::function<ProcessId()>& fork, Children& supervisors);
@@ -39,6 +41,7 @@ class WorkerProgram final : public DriverLink {
   wire::Setup setup_;
   std::optional<ObjectFiles> objects_;
   std::optional<WaitMeter> wait_meter_;
+  std::optional<wire::Message> unread_;
   bool expects_answer_ = false;
   Descriptor control_;
   std::vector<int> read_files_;
