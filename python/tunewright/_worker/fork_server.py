@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from tunewright import _engine
 from tunewright._worker import preloading, session, termination, trial_loop
+from tunewright._worker.preloading import first_use
 from tunewright._worker.preloading.recorder import Recorder
 from tunewright._worker.seeds import Seeds
 
@@ -31,6 +32,7 @@ class ForkServer:
     def serve(self) -> bool:
         """Returns True in the process of each trial, and False in a server that has ended."""
         while True:
+            first_use.fill_caches()
             trial_loop.flush_streams()
             # Garbage collection in a trial then does not copy the pages shared with the server.
             gc.freeze()

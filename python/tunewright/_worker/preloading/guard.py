@@ -31,15 +31,16 @@ class Preloaded:
         self.draws_random_numbers = False
         self.libraries = (0, 0)  # the range of the shared libraries that it loaded
         self.warning_filters: list[Any] = []
+        self.is_reached = False  # by this trial
         self._is_in_libraries: dict[str, bool] = {}
 
-    def find_conflict(self, changes: Surroundings) -> str | None:
+    def find_conflict(self, changes: Surroundings, is_random_seeded: bool) -> str | None:
         """What of these changes might have mattered, as "set X"."""
         for name in changes.variables():
             is_read = name in self.variables or name.startswith(tuple(self.variable_prefixes))
             if is_read or self._may_read_natively(name):
                 return f"set {name}"
-        if self.draws_random_numbers and changes.is_random_seeded:
+        if self.draws_random_numbers and is_random_seeded:
             return "seeded `random`"
         for name in changes.settings():
             return f"changed {name}"
@@ -62,18 +63,22 @@ class Guard:
     def __init__(self) -> None:
         # The import that the server is making, which then learns what it builds on.
         self.loading: Preloaded | None = None
-        self._unreached: dict[str, Preloaded] = {}  # by module
+        self._by_module: dict[str, Preloaded] = {}
+        self._unreached = 0
         self._start = surroundings.look()
         self._import = builtins.__import__
         self._hook = _engine.intercept(self._import, None, self._after_statement)
         builtins.__import__ = self._hook
 
     def add(self, preloaded: Preloaded) -> None:
-        self._unreached.update(dict.fromkeys(preloaded.modules, preloaded))
+        self._by_module.update(dict.fromkeys(preloaded.modules, preloaded))
+        self._unreached += 1
+        for each in set(self._by_module.values()):
+            each.packages = {name: sys.modules.get(name) for name in each.packages}
         self._start = surroundings.look()
 
     def reach(self, module: str) -> None:
-        if (preloaded := self._unreached.get(module)) is None:
+        if (preloaded := self._by_module.get(module)) is None or preloaded.is_reached:
             return
         if self.loading is not None:
             self.loading.earlier.add(preloaded)
@@ -98,13 +103,15 @@ class Guard:
             self.reach(f"{name}.{member}")
 
     def _check(self, preloaded: Preloaded, changes: Surroundings, trial: session.Session) -> None:
-        if not [name for name in preloaded.modules if self._unreached.pop(name, None)]:
+        if preloaded.is_reached:
             return
+        preloaded.is_reached = True
+        self._unreached -= 1
         for earlier in preloaded.earlier:
             self._check(earlier, changes, trial)
-        conflict = preloaded.find_conflict(changes)
+        is_seeded = preloaded.draws_random_numbers and surroundings.is_random_seeded()
+        conflict = preloaded.find_conflict(changes, is_seeded)
         for name, module in preloaded.packages.items():
-            # A package that was missing may have been loaded since, from a path of the trial's.
             if sys.modules.get(name) is not module:
                 conflict = conflict or f"replaced {name} in sys.modules"
         if conflict is not None:

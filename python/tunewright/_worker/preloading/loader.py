@@ -10,6 +10,7 @@ import tempfile
 import traceback
 import warnings
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any, NoReturn
 
 from tunewright import _engine
@@ -52,7 +53,6 @@ class Loader:
         loaded = [name for name, module in list(sys.modules.items()) if id(module) not in old]
         # Whoever imports a standard module does not thereby import the library that loaded it.
         preloaded.modules = [n for n in loaded if n == wanted.name or not modules.is_standard(n)]
-        preloaded.packages = {name: sys.modules.get(name) for name in preloaded.packages}
         preloaded.libraries = (first_library, _engine.count_libraries())
         preloaded.warning_filters = [each for each in warnings.filters if each not in filters]
         preloaded.draws_random_numbers = effects.has_drawn()
@@ -82,11 +82,9 @@ class Loader:
 
 def _find_dependence(preloaded: Preloaded, wanted: _engine.Import) -> str | None:
     """How the import depends on the trial, judging by the trials that have made it."""
-    for digests, search_path, is_seeded, _ in wanted.observations:
-        changes = Surroundings(dict(digests), search_path, is_seeded).without(
-            preloaded.surroundings
-        )
-        if conflict := preloaded.find_conflict(changes):
+    for digests, search_path, is_seeded, _ in _observations_of(wanted):
+        changes = Surroundings(dict(digests), search_path).without(preloaded.surroundings)
+        if conflict := preloaded.find_conflict(changes, is_seeded):
             return f"trials {conflict} first"
     for name in preloaded.modules:
         path = modules.folder_or_file_of(name) or ""
@@ -101,8 +99,13 @@ def _find_dependence(preloaded: Preloaded, wanted: _engine.Import) -> str | None
     return None
 
 
+def _observations_of(imported: _engine.Import) -> Any:
+    """As the recorder describes them."""
+    return imported.observations
+
+
 def _list_digests(imported: _engine.Import) -> Iterator[tuple[str, int]]:
-    for *_, digests in imported.observations:
+    for *_, digests in _observations_of(imported):
         yield from digests
     for part in imported.parts:
         yield from _list_digests(part)
@@ -110,30 +113,28 @@ def _list_digests(imported: _engine.Import) -> Iterator[tuple[str, int]]:
 
 @contextlib.contextmanager
 def _noting_variables(preloaded: Preloaded) -> Iterator[None]:
-    environment: Any = os.environ
-    plain = type(environment)
+    plain: Any = type(os.environ)
 
-    class Watched(plain):  # type: ignore[misc, valid-type]
-        def __getitem__(self, name: str) -> object:
+    class Watched(plain):  # type: ignore[misc]
+        def __getitem__(self, name: str | bytes) -> object:
             # Going through the values does not count as asking for each.
             if sys._getframe(1).f_code.co_name != "__iter__":
-                preloaded.variables.add(name)
+                preloaded.variables.add(os.fsdecode(name))
             return super().__getitem__(name)
 
         def __iter__(self) -> object:
-            callers = (
-                frame.f_globals.get("__name__", "")
-                for frame, _ in traceback.walk_stack(sys._getframe(1))
-            )
-            library = next((name for name in callers if not modules.is_standard(name)), "")
-            preloaded.variable_prefixes.add(
-                known.VARIABLE_PREFIXES.get(modules.package_of(library), "")
-            )
+            library = _find_calling_library(sys._getframe(1))
+            preloaded.variable_prefixes.add(known.VARIABLE_PREFIXES.get(library, ""))
             return super().__iter__()
 
-    environment.__class__ = Watched
+    os.environ.__class__ = os.environb.__class__ = Watched
     yield
-    environment.__class__ = plain
+    os.environ.__class__ = os.environb.__class__ = plain
+
+
+def _find_calling_library(frame: FrameType) -> str:
+    callers = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
+    return next((modules.package_of(name) for name in callers if not modules.is_standard(name)), "")
 
 
 @contextlib.contextmanager

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import _thread
+import contextlib
 import importlib
 import os
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -19,9 +21,10 @@ _MAX_DEPTH = 8
 class _Import:
     """The import of a module by another package, and so with all that it imports of its own."""
 
-    def __init__(self, name: str, changes: surroundings.Surroundings) -> None:
+    def __init__(self, name: str, start: surroundings.Surroundings) -> None:
         self.name = name
-        self.changes = changes
+        self.changes = surroundings.look().changes_from(start)
+        self.is_random_seeded = surroundings.is_random_seeded()
         self.modules: list[str] = []
         self.parts: list[_Import] = []
         self.seconds = 0.0
@@ -30,7 +33,7 @@ class _Import:
         observation = (
             list(self.changes.digests.items()),
             list(map(os.path.abspath, self.changes.search_path)),
-            self.changes.is_random_seeded,
+            self.is_random_seeded,
             modules.digest_values(self.modules),
         )
         parts = [part.describe(depth + 1) for part in self.parts if depth < _MAX_DEPTH]
@@ -50,7 +53,7 @@ class Recorder:
         self.before_lookup: Callable[[str], None] | None = None
         self.after_lookup: Callable[[str], None] | None = None
         # Statements call this for a module that is not loaded, and `import_module` always does.
-        machinery: Any = importlib._bootstrap  # type: ignore[attr-defined]
+        machinery: Any = importlib._bootstrap
         machinery._find_and_load = _engine.intercept(
             machinery._find_and_load, self._before, self._after
         )
@@ -61,11 +64,10 @@ class Recorder:
         if not _is_trials_thread():
             return
         begun = None
-        if not self._open or modules.package_of(self._open[-1].name) != modules.package_of(name):
-            is_loaded = bool(modules.variables_of(name))
-            if not is_loaded:
-                begun = _Import(name, surroundings.look().changes_from(self._start))
-                self._open.append(begun)
+        outer = self._open[-1].name if self._open else ""
+        if name not in sys.modules and modules.package_of(name) != modules.package_of(outer):
+            begun = _Import(name, self._start)
+            self._open.append(begun)
         self._calls.append((time.monotonic(), begun))
 
     def _after(self, module: object, name: str, _import: object) -> None:
@@ -80,7 +82,13 @@ class Recorder:
             return
         self._open.pop()
         ended.seconds = time.monotonic() - started
-        found = [ended] if module is not None and modules.is_installed(name) else ended.parts
+        # A module may hold anything. Failing to describe it must not fail the trial's import.
+        with contextlib.suppress(Exception):
+            self._pass_on(ended, succeeded=module is not None)
+
+    def _pass_on(self, ended: _Import, succeeded: bool) -> None:
+        """To the installed library whose import this was part of, or else to the driver."""
+        found = [ended] if succeeded and modules.is_installed(ended.name) else ended.parts
         for outer in reversed(self._open):
             if modules.is_installed(modules.package_of(outer.name)):
                 outer.parts += found

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import random
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tunewright._worker import generators
+from tunewright import _engine
 
 # These stand among the variables' names, which cannot contain "=".
 _SETTING = "="
 _UNSET = 0
+# The methods of `os.environ` decode every value, and the loader counts them as reads.
+_VARIABLES: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
 
 
 class Surroundings(NamedTuple):
@@ -19,14 +22,12 @@ class Surroundings(NamedTuple):
 
     digests: dict[str, int]  # of variables and settings
     search_path: list[str]
-    is_random_seeded: bool
 
     def changes_from(self, earlier: Surroundings) -> Surroundings:
         differing = {key for key, _ in self.digests.items() ^ earlier.digests.items()}
         return Surroundings(
             {key: self.digests.get(key, _UNSET) for key in differing},
             [entry for entry in self.search_path if entry not in earlier.search_path],
-            self.is_random_seeded,
         )
 
     def without(self, shared: Surroundings) -> Surroundings:
@@ -34,7 +35,6 @@ class Surroundings(NamedTuple):
         return Surroundings(
             {k: v for k, v in self.digests.items() if v != shared.digests.get(k, _UNSET)},
             [entry for entry in self.search_path if entry not in shared.search_path],
-            self.is_random_seeded,
         )
 
     def variables(self) -> list[str]:
@@ -45,10 +45,9 @@ class Surroundings(NamedTuple):
 
 
 def look() -> Surroundings:
-    environment: Any = os.environ
-    # Its own methods decode every value, and the loader counts them as reads.
-    digests = {os.fsdecode(name): hash(value) or 1 for name, value in environment._data.items()}
+    digests = {os.fsdecode(name): hash(value) or 1 for name, value in _VARIABLES.items()}
     settings = {
+        "os.environ": id(os.environ),
         "sys.argv": repr(sys.argv),
         "sys.stdout": id(sys.stdout),
         "sys.stderr": id(sys.stderr),
@@ -58,11 +57,16 @@ def look() -> Surroundings:
     }
     digests |= {_SETTING + name: hash(value) for name, value in settings.items()}
     search_path = [entry for entry in sys.path if isinstance(entry, str)]
-    return Surroundings(digests, search_path, is_random_seeded())
+    return Surroundings(digests, search_path)
 
 
 def is_random_seeded() -> bool:
-    return not generators.is_unseeded(random._inst, bool)
+    return _is_seeded(random.getstate()[1][:-1])
+
+
+@functools.lru_cache(maxsize=1)  # the words change only every 624 draws, and judging them is slow
+def _is_seeded(words: tuple[int, ...]) -> bool:
+    return _engine.is_seeded_twister(words)
 
 
 def _name_of(hook: object) -> str:
