@@ -29,13 +29,17 @@ void keep_earlier_values(Trial& trial, const Map& next) {
     }
   });
   Map earlier;
-  const auto keep_if_unseen = [&](std::string_view key, const Value& value) {
+  earlier.reserve(trial.last_result->size() + trial.earlier_values.size());
+  for_each_flat(*trial.last_result, [&](std::string_view key, const Value& value) {
     if (value.number() && seen.emplace(key).second) {
       earlier.append({std::string(key), value});
     }
-  };
-  for_each_flat(*trial.last_result, keep_if_unseen);
-  for_each_flat(trial.earlier_values, keep_if_unseen);
+  });
+  for (Entry& entry : trial.earlier_values) {
+    if (!seen.contains(entry.key)) {
+      earlier.append(std::move(entry));
+    }
+  }
   trial.earlier_values = std::move(earlier);
 }
 

@@ -19,7 +19,12 @@ std::optional<double> Trial::latest(std::string_view metric) const {
 Map Trial::latest_metrics() const {
   Map metrics = *last_result;
   for (const Entry& earlier : earlier_values) {
-    metrics.set(earlier.key, earlier.value);
+    // Map::set would search all the earlier values too, of which there may be thousands.
+    if (last_result->contains(earlier.key)) {
+      metrics.set(earlier.key, earlier.value);
+    } else {
+      metrics.append(earlier);
+    }
   }
   return metrics;
 }
