@@ -36,19 +36,40 @@ Objective objective_of(const NamedObjective& named) {
   return {named.first, parse_mode(named.second)};
 }
 
+// The standard library's array, which NumPy reads without a copy and a pickle holds without NumPy.
+template <typename Number>
+nb::object array_of(const char* type_code, const std::vector<Number>& numbers) {
+  const nb::bytes bytes(numbers.data(), numbers.size() * sizeof(Number));
+  return nb::module_::import_("array").attr("array")(type_code, bytes);
+}
+
+nb::object sequence_of(const TableColumn& column) {
+  if (const auto integers = column.integers()) {
+    return array_of("q", *integers);
+  }
+  if (const auto floats = column.floats()) {
+    return array_of("d", *floats);
+  }
+  nb::list cells;
+  nb::object cell;
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    if (!column.repeats(row)) {
+      cell = to_python(column.at(row), Unloadable::kText);
+    }
+    cells.append(cell);
+  }
+  return cells;
+}
+
 template <typename Build>
 nb::dict columns_of(const Build& build) {
-  const Table table = [&] {
+  std::vector<Table::Column> built = [&] {
     const nb::gil_scoped_release unlocked;
-    return build();
+    return build().take_columns();
   }();
   nb::dict columns;
-  for (const Table::Column& column : table.columns()) {
-    nb::list cells;
-    for (const Value& cell : column.cells) {
-      cells.append(to_python(cell, Unloadable::kText));
-    }
-    columns[to_python(column.name)] = cells;
+  for (Table::Column& column : built) {
+    columns[to_python(column.name)] = sequence_of(std::exchange(column.cells, {}));
   }
   return columns;
 }
@@ -88,15 +109,6 @@ void bind_history(nb::module_& module) {
       .def_ro("trial", &BestStep::trial)
       .def_ro("step", &BestStep::step)
       .def_prop_ro("checkpoint", [](const BestStep& best) { return best.checkpoint; });
-  nb::class_<TrialHistory>(module, "TrialHistory")
-      .def_prop_ro(
-          "checkpoints", [](const TrialHistory& history) { return history.checkpoints; },
-          nb::rv_policy::move)
-      .def("metric_analysis",
-           [](const TrialHistory& history) { return shown(metric_analysis(history.steps)); })
-      .def("columns", [](const TrialHistory& history) {
-        return columns_of([&] { return history_table(history.steps); });
-      });
   module.def(
       "best_of",
       [](const std::vector<std::optional<double>>& values, std::string_view mode) {
@@ -155,7 +167,7 @@ void bind_contents(nb::class_<Experiment>& experiment) {
           [](const Experiment& self, TrialId number) { return to_string(self.status(number)); },
           "number"_a)
       .def("trial", &Experiment::trial, "number"_a)
-      .def("history", &Experiment::history, "number"_a, WithoutGil())
+      .def("checkpoints", &Experiment::checkpoints, "number"_a, WithoutGil())
       .def("find", &Experiment::find, "name"_a, WithoutGil());
 }
 
@@ -186,6 +198,21 @@ void bind_queries(nb::class_<Experiment>& experiment) {
           },
           "trials"_a, "objectives"_a, WithoutGil())
       .def(
+          "metric_analysis",
+          [](const Experiment& self, TrialId number) {
+            return shown([&] {
+              const nb::gil_scoped_release unlocked;
+              return metric_analysis(self, number);
+            }());
+          },
+          "number"_a)
+      .def(
+          "history_columns",
+          [](const Experiment& self, TrialId number) {
+            return columns_of([&] { return history_table(self, number); });
+          },
+          "number"_a)
+      .def(
           "trial_columns",
           [](const Experiment& self, const Trials& trials,
              const std::optional<NamedObjective>& best_by) {
@@ -208,7 +235,7 @@ void bind_analysis(nb::module_& module) {
   bind_recommendation(module);
   module.def(
       "columns_of_rows",
-      [](const nb::list& rows) {
+      [](const nb::iterable& rows) {
         Table table;
         for (const nb::handle row : rows) {
           table.set_all(to_result(row));

@@ -1,6 +1,11 @@
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
 #include "areas.h"
 #include "base/json.h"
-#include "store/csv.h"
+#include "store/csv_log.h"
 #include "store/tensorboard.h"
 #include "values.h"
 
@@ -17,22 +22,25 @@ nb::bytes written(const Append& append) {
 }
 
 void bind_csv(nb::module_& module) {
-  nb::class_<CsvColumns>(module, "CsvColumns")
-      .def(nb::init<>())
-      .def("__len__", &CsvColumns::size)
+  nb::class_<CsvLog>(module, "CsvLog")
+      .def(nb::init<const std::vector<std::string>&, std::size_t>(), "header"_a, "file_size"_a)
       .def(
-          "row",
-          [](CsvColumns& self, nb::handle row) {
-            return written([&](std::string& out) { self.append_row(out, to_result(row)); });
-          },
-          "row"_a)
+          "add", [](CsvLog& self, nb::handle row) { self.add(to_result(row)); }, "row"_a)
       .def(
-          "widened",
-          [](const CsvColumns& self, const nb::bytes& file) {
-            const std::string_view rows = CsvColumns::without_header({file.c_str(), file.size()});
-            return written([&](std::string& out) { out = self.header() + self.widen(rows); });
+          "take_change",
+          [](CsvLog& self, bool widen_now, const std::function<nb::bytes()>& read) {
+            const std::optional<CsvLog::Change> change = self.take_change(
+                widen_now ? CsvLog::Widening::kNow : CsvLog::Widening::kIfCheap, [&] {
+                  const nb::bytes file = read();
+                  return std::string(file.c_str(), file.size());
+                });
+            return change ? std::optional(
+                                std::pair(nb::bytes(change->bytes.data(), change->bytes.size()),
+                                          change->kind == CsvLog::Change::Kind::kAppend))
+                          : std::nullopt;
           },
-          "file"_a, "The file under the present header.");
+          "widen_now"_a, "read"_a,
+          "The bytes to write, if any, and whether they are appended rather than the whole file.");
 }
 
 void bind_events(nb::module_& module) {

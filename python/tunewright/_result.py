@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import array
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine, _pickling
 from tunewright._checkpoint import Checkpoint, locate
 from tunewright._stored import StoredRun, StoredTrial
-from tunewright._trial_files import has_trial_files, read_config, read_error, read_rows
+from tunewright._trial_files import has_trial_files, iterate_rows, read_config, read_error
 from tunewright.exceptions import error_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Columns = dict[Any, list[Any]]
+# A column of numbers is an `array.array`, and any other a list.
+Columns = dict[Any, Sequence[Any]]
 
 
 class Result:
@@ -89,8 +91,8 @@ class Result:
     @property
     def metrics_dataframe(self) -> pd.DataFrame | None:
         """A row per result, without those that a restart replaced. Needs pandas."""
-        if self._frame is None and self._history is not None:
-            self._frame = data_frame(self._history)
+        if self._frame is None and (history := self._history) is not None:
+            self._frame = data_frame(history)
         return self._frame
 
     @property
@@ -126,7 +128,7 @@ class Result:
     def __reduce__(self) -> tuple[Any, ...]:
         parts = {name: getattr(self, name) for name in Result.__annotations__}
         # Columns rather than a frame, so that loading needs no pandas.
-        parts["_frame"] = self._frame if self._history is None else None
+        parts["_frame"] = self._frame if parts["_history"] is None else None
         # A config may hold a lambda, and an error's class may be local to a function.
         return _load_result, (_pickling.dumps(parts),)
 
@@ -163,7 +165,7 @@ class StoredResult(Result):
                 for at, result in self._run.checkpoints(self._number)
             ]
         elif name == "_history":
-            value = self._run.reader.history(self._number).columns()
+            return self._run.reader.history_columns(self._number)  # not kept beside its frame
         else:
             raise AttributeError(f"'Result' object has no attribute {name!r}")
         setattr(self, name, value)
@@ -179,16 +181,24 @@ class StoredResult(Result):
 
 def _read_trial_files(path: str) -> Result:
     """Reads the log files, which hold repeated steps too and show objects as text."""
-    rows = read_rows(path)
-    by_checkpoint = {row.get("checkpoint_dir_name"): row for row in rows}
+    last: dict[str, Any] | None = None
+    by_checkpoint = {}
+
+    def noted_rows() -> Iterator[dict[str, Any]]:
+        nonlocal last
+        for last in iterate_rows(path):
+            by_checkpoint[last.get("checkpoint_dir_name")] = last
+            yield last
+
+    history = _engine.columns_of_rows(noted_rows())
     kept = [
         (Checkpoint(os.path.join(path, name)), row)
         for name, row in by_checkpoint.items()
         if name and os.path.isdir(os.path.join(path, name))
     ]
-    last = rows[-1] if rows else {"config": read_config(path)}
-    result = Result(last, kept[-1][0] if kept else None, read_error(path), path, None, kept)
-    result._history = _engine.columns_of_rows(rows)
+    metrics = {"config": read_config(path)} if last is None else last
+    result = Result(metrics, kept[-1][0] if kept else None, read_error(path), path, None, kept)
+    result._history = history
     return result
 
 
@@ -216,13 +226,20 @@ def number_at(result: Mapping[Any, Any], key: str) -> float | None:
 
 def data_frame(columns: Columns) -> pd.DataFrame:
     try:
+        import numpy as np
         import pandas as pd
     except ImportError as error:
         raise ImportError("Data frames need pandas: pip install pandas") from error
+    data = {
+        name: np.frombuffer(cells, np.int64 if cells.typecode == "q" else np.float64)
+        if isinstance(cells, array.array)
+        else cells
+        for name, cells in columns.items()
+    }
     try:
-        return pd.DataFrame(columns)
+        return pd.DataFrame(data)
     except UnicodeEncodeError:  # pandas' own string type cannot hold a path that is not UTF-8
-        return pd.DataFrame(columns, dtype=object).apply(_infer_type)
+        return pd.DataFrame(data, dtype=object).apply(_infer_type)
 
 
 def _infer_type(column: pd.Series[Any]) -> pd.Series[Any]:

@@ -78,11 +78,11 @@ class StoredRun:
         """The directory and the result of each checkpoint that was kept, oldest first."""
         return [
             (self.path_of(kept.checkpoint), metrics_of(kept.step))
-            for kept in self.reader.history(number).checkpoints
+            for kept in self.reader.checkpoints(number)
         ]
 
     def latest_checkpoint(self, number: int) -> str | None:
-        kept = self.reader.history(number).checkpoints
+        kept = self.reader.checkpoints(number)
         return self.path_of(kept[-1].checkpoint) if kept else None
 
 
@@ -112,7 +112,7 @@ class StoredTrial(Trial):
 
     @functools.cached_property
     def metric_analysis(self) -> dict[str, dict[str, float]]:
-        return self._run.reader.history(self._number).metric_analysis()
+        return self._run.reader.metric_analysis(self._number)
 
     @property
     def checkpoint(self) -> CheckpointPath | None:

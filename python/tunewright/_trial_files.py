@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TextIO
 
 from tunewright.exceptions import RayTaskError
 
@@ -14,18 +16,20 @@ def has_trial_files(path: str) -> bool:
 
 
 def read_rows(path: str) -> list[dict[str, Any]]:
+    return list(iterate_rows(path))
+
+
+def iterate_rows(path: str) -> Iterator[dict[str, Any]]:
     file = os.path.join(path, "result.json")
-    lines = _text(path, "result.json").split("\n")
-    rows = []
-    for number, line in enumerate(lines, start=1):
-        try:
-            if line.strip():
-                rows.append(_parse_object(line, f"Line {number} of {file}"))
-        except ValueError:
-            # A running or killed trial may have written only a part of its last line.
-            if number < len(lines) or line[:2] not in ("{", '{"'):
-                raise
-    return rows
+    with _open(file) as lines:
+        for number, line in enumerate(lines, start=1):
+            try:
+                if line.strip():
+                    yield _parse_object(line.removesuffix("\n"), f"Line {number} of {file}")
+            except ValueError:
+                # A running or killed trial may have written only a part of its last line.
+                if line.endswith("\n") or line[:2] not in ("{", '{"'):
+                    raise
 
 
 def read_config(path: str) -> dict[str, Any]:
@@ -48,8 +52,13 @@ def read_error(path: str) -> RayTaskError | None:
 
 
 def _text(path: str, name: str) -> str:
+    with _open(os.path.join(path, name)) as file:
+        return file.read()
+
+
+def _open(file: str) -> TextIO:
+    """A missing file reads as empty."""
     try:
-        with open(os.path.join(path, name), encoding="utf-8-sig", errors="replace") as file:
-            return file.read()
+        return open(file, encoding="utf-8-sig", errors="replace")
     except FileNotFoundError:
-        return ""
+        return io.StringIO()

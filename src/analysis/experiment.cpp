@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/overloaded.h"
+#include "analysis/history_index.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
@@ -16,63 +16,7 @@ namespace {
 
 using Path = std::filesystem::path;
 
-// Turns one trial's facts into its history.
-class HistoryBuilder {
- public:
-  explicit HistoryBuilder(const std::vector<StoredCheckpoint>& kept) {
-    for (const StoredCheckpoint& stored : kept) {
-      kept_.emplace(stored.checkpoint.key.index, stored.checkpoint);
-    }
-  }
-
-  void add(Sequence sequence, const Fact& fact) {
-    std::visit(Overloaded{
-                   [&](const fact::Created& created) { set_plan(created.trial.plan); },
-                   [&](const fact::Reconfigured& change) { set_plan(change.plan); },
-                   [&](const fact::Reported& report) {
-                     add_step({sequence, report.attempt, report.position, fact.time, report.result,
-                               plan_});
-                   },
-                   [&](const fact::Saved& saved) { add_checkpoint(saved.checkpoint); },
-                   [](const auto&) {},
-               },
-               fact.what);
-  }
-
-  TrialHistory take() { return std::move(history_); }
-
- private:
-  void set_plan(const TrialPlan& plan) { plan_ = std::make_shared<const TrialPlan>(plan); }
-
-  void add_step(Step step) {
-    while (!history_.steps.empty() && history_.steps.back().position >= step.position) {
-      history_.steps.pop_back();
-    }
-    history_.steps.push_back(std::move(step));
-  }
-
-  void add_checkpoint(const CheckpointRef& checkpoint) {
-    const auto kept = kept_.find(checkpoint.key.index);
-    if (kept == kept_.end() || kept->second != checkpoint) {
-      return;
-    }
-    // A trial that saves just after a restart stands before the results that it is to replace.
-    const auto later =
-        std::ranges::upper_bound(history_.steps, checkpoint.position, {}, &Step::position);
-    // A trainable that saves to one place each time has only its latest state there.
-    if (checkpoint.foreign) {
-      std::erase_if(history_.checkpoints, [&](const KeptCheckpoint& older) {
-        return older.checkpoint.path == checkpoint.path;
-      });
-    }
-    history_.checkpoints.push_back(
-        {checkpoint, later == history_.steps.begin() ? Step{.plan = plan_} : *(later - 1)});
-  }
-
-  std::unordered_map<std::int64_t, CheckpointRef> kept_;
-  std::shared_ptr<const TrialPlan> plan_ = std::make_shared<const TrialPlan>();
-  TrialHistory history_;
-};
+constexpr std::size_t kFactsPerReading = 128;
 
 // One metric's values in a trial's history.
 struct Curve {
@@ -130,6 +74,24 @@ class Experiment::Impl {
     std::invoke_result_t<Read, const Journal&> result;
     reader.read([&](const Journal& journal) { result = action(journal); });
     return result;
+  }
+
+  // Visits what `read_item` gives for each index below `count`. The visits are made between the
+  // readings, without the mutex, since a reading may be repeated and a visitor may be slow.
+  template <typename ReadItem, typename Visit>
+  void stream(std::size_t count, const ReadItem& read_item, const Visit& visit) {
+    std::vector<std::invoke_result_t<ReadItem, const Journal&, std::size_t>> items;
+    for (std::size_t first = 0; first < count; first += kFactsPerReading) {
+      std::unique_lock hold(mutex);
+      reader.read([&](const Journal& journal) {
+        items.clear();
+        for (std::size_t at = first; at < std::min(first + kFactsPerReading, count); ++at) {
+          items.push_back(read_item(journal, at));
+        }
+      });
+      hold.unlock();
+      std::ranges::for_each(items, std::cref(visit));
+    }
   }
 
   [[nodiscard]] TrialId size() const { return std::ssize(index.outcomes); }
@@ -284,14 +246,25 @@ Trial Experiment::trial(TrialId number) const {
   return impl_->read([&](const Journal& journal) { return impl_->trial(journal, number); });
 }
 
-TrialHistory Experiment::history(TrialId number) const {
+void Experiment::visit_history(TrialId number, const StepVisitor& visit) const {
+  std::unique_lock hold(impl_->mutex);
+  const Sequence last = impl_->last_fact(number);
+  const HistoryIndex history =
+      impl_->read([&](const Journal& journal) { return HistoryIndex(journal, last); });
+  hold.unlock();
+  impl_->stream(
+      history.size(),
+      [&](const Journal& journal, std::size_t index) { return history.step(journal, index); },
+      visit);
+}
+
+std::vector<KeptCheckpoint> Experiment::checkpoints(TrialId number) const {
   const std::lock_guard hold(impl_->mutex);
   const Sequence last = impl_->last_fact(number);
   return impl_->read([&](const Journal& journal) {
-    HistoryBuilder builder(journal.checkpoints(number));
-    journal.visit_trial(last,
-                        [&](Sequence sequence, const Fact& fact) { builder.add(sequence, fact); });
-    return builder.take();
+    const std::vector<StoredCheckpoint> kept = journal.checkpoints(number);
+    return kept.empty() ? std::vector<KeptCheckpoint>()
+                        : HistoryIndex(journal, last, kept).checkpoints(journal);
   });
 }
 
@@ -309,17 +282,19 @@ std::vector<Trial> Experiment::trials(std::span<const TrialId> numbers) const {
   });
 }
 
-std::vector<std::pair<Sequence, Fact>> Experiment::skim(TrialId number, Sequence after,
-                                                        std::span<const std::string> keys) const {
-  const std::lock_guard hold(impl_->mutex);
+void Experiment::skim(TrialId number, Sequence after, std::span<const std::string> keys,
+                      const FactVisitor& visit) const {
+  std::unique_lock hold(impl_->mutex);
   const Sequence last = impl_->last_fact(number);
-  return impl_->read([&](const Journal& journal) {
-    std::vector<std::pair<Sequence, Fact>> facts;
-    journal.skim_trial(after, last, keys, [&](Sequence sequence, const Fact& fact) {
-      facts.emplace_back(sequence, fact);
-    });
-    return facts;
-  });
+  const std::vector<Sequence> chain =
+      impl_->read([&](const Journal& journal) { return journal.chain(after, last); });
+  hold.unlock();
+  impl_->stream(
+      chain.size(),
+      [&](const Journal& journal, std::size_t index) {
+        return std::pair(chain[index], journal.skim(chain[index], keys));
+      },
+      [&](const std::pair<Sequence, Fact>& read) { visit(read.first, read.second); });
 }
 
 std::vector<Sequence> Experiment::revisions() const {

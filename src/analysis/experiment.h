@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -30,10 +31,7 @@ struct KeptCheckpoint {
   Step step;
 };
 
-struct TrialHistory {
-  std::vector<Step> steps;                  // without those that a restart has replaced
-  std::vector<KeptCheckpoint> checkpoints;  // oldest first
-};
+using StepVisitor = std::function<void(const Step&)>;
 
 // An experiment as it stood when it was opened or last refreshed. It takes a few bytes per finished
 // trial and reads the rest on demand, also while a driver writes and in a read-only folder. Opaque
@@ -77,12 +75,17 @@ class Experiment {
   [[nodiscard]] Status status(TrialId number) const;
   [[nodiscard]] EndReason reason(TrialId number) const;
   [[nodiscard]] Trial trial(TrialId number) const;
-  [[nodiscard]] TrialHistory history(TrialId number) const;
+  // Visits a trial's results in order, without those that a restart has replaced. Only a few are in
+  // memory at a time. The visitor may use the experiment.
+  void visit_history(TrialId number, const StepVisitor& visit) const;
+  // Oldest first.
+  [[nodiscard]] std::vector<KeptCheckpoint> checkpoints(TrialId number) const;
   // As `trial` for each, in one reading, with only the fields that store/outline.h promises.
   [[nodiscard]] std::vector<Trial> trials(std::span<const TrialId> numbers) const;
-  // A trial's facts after the one at `after`. Results hold only the numbers at these flat keys.
-  [[nodiscard]] std::vector<std::pair<Sequence, Fact>> skim(
-      TrialId number, Sequence after, std::span<const std::string> keys) const;
+  // Visits a trial's facts after the one at `after`. Results hold only the numbers at these flat
+  // keys.
+  void skim(TrialId number, Sequence after, std::span<const std::string> keys,
+            const std::function<void(Sequence, const Fact&)>& visit) const;
   // By trial number, its latest fact. This grows whenever the trial changes.
   [[nodiscard]] std::vector<Sequence> revisions() const;
   // By its id or the name of its directory.

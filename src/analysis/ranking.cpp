@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <numeric>
 #include <unordered_map>
 
@@ -29,12 +28,12 @@ double mean_of_last(std::span<const double> values, std::size_t count) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-template <typename Items, typename ValueOf>
-std::optional<std::size_t> index_of_best(const Items& items, Mode mode, const ValueOf& value_of) {
+template <typename Values>
+std::optional<std::size_t> index_of_best(const Values& values, Mode mode) {
   std::optional<std::size_t> best;
   double best_score = NAN;
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    const std::optional<double> value = value_of(items[index]);
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const std::optional<double> value = values[index];
     if (value && is_better(score_of(*value, mode), best_score)) {
       best = index;
       best_score = score_of(*value, mode);
@@ -76,7 +75,7 @@ Scope parse_scope(std::string_view text) {
 double value_in_scope(std::span<const double> values, Scope scope, Mode mode) {
   switch (scope) {
     case Scope::kBest:
-      return values[index_of_best(values, mode, [](double value) { return value; }).value_or(0)];
+      return values[index_of_best(values, mode).value_or(0)];
     case Scope::kMean:
       return mean_of_last(values, values.size());
     case Scope::kMeanOfLast5:
@@ -89,10 +88,10 @@ double value_in_scope(std::span<const double> values, Scope scope, Mode mode) {
   return values.back();
 }
 
-Map metric_analysis(std::span<const Step> steps) {
+Map metric_analysis(const Experiment& experiment, TrialId trial) {
   Map analysis;
   std::unordered_map<std::string, std::vector<double>> curves;
-  for (const Step& step : steps) {
+  experiment.visit_history(trial, [&](const Step& step) {
     for_each_flat(*step.result, [&](std::string_view key, const Value& value) {
       if (const std::optional<double> number = value.number()) {
         std::vector<double>& curve = curves[std::string(key)];
@@ -102,7 +101,7 @@ Map metric_analysis(std::span<const Step> steps) {
         curve.push_back(*number);
       }
     });
-  }
+  });
   for (Entry& entry : analysis) {
     const std::vector<double>& curve = curves[entry.key];
     Map summary{{"max", value_in_scope(curve, Scope::kBest, Mode::kMax)},
@@ -181,12 +180,21 @@ std::string caveat_of(const Ranked& ranked) {
 }
 
 std::optional<std::size_t> best_value(std::span<const std::optional<double>> values, Mode mode) {
-  return index_of_best(values, mode, std::identity());
+  return index_of_best(values, mode);
 }
 
-std::optional<std::size_t> best_step(std::span<const Step> steps, const Objective& objective) {
-  return index_of_best(steps, objective.mode,
-                       [&](const Step& step) { return step.result->number(objective.metric); });
+std::optional<Step> best_step_of(const Experiment& experiment, TrialId trial,
+                                 const Objective& objective) {
+  std::optional<Step> best;
+  double best_score = NAN;
+  experiment.visit_history(trial, [&](const Step& step) {
+    const std::optional<double> value = step.result->number(objective.metric);
+    if (value && is_better(score_of(*value, objective.mode), best_score)) {
+      best = step;
+      best_score = score_of(*value, objective.mode);
+    }
+  });
+  return best;
 }
 
 std::optional<BestStep> best_step(const Experiment& experiment, std::span<const TrialId> trials,
@@ -195,9 +203,8 @@ std::optional<BestStep> best_step(const Experiment& experiment, std::span<const 
   if (!trial) {
     return std::nullopt;
   }
-  const TrialHistory history = experiment.history(*trial);
-  BestStep best{*trial, history.steps[best_step(history.steps, objective).value()]};
-  for (const KeptCheckpoint& kept : history.checkpoints) {
+  BestStep best{*trial, best_step_of(experiment, *trial, objective).value()};
+  for (const KeptCheckpoint& kept : experiment.checkpoints(*trial)) {
     if (kept.step.sequence == best.step.sequence) {
       best.checkpoint = kept.checkpoint;
     }

@@ -23,7 +23,7 @@ Scope parse_scope(std::string_view text);
 // `values` must not be empty.
 double value_in_scope(std::span<const double> values, Scope scope, Mode mode);
 // For each numeric flat key: its "min", "max", "avg", "last", "last-5-avg" and "last-10-avg".
-Map metric_analysis(std::span<const Step> steps);
+Map metric_analysis(const Experiment& experiment, TrialId trial);
 
 struct Ranking {
   Objective objective;
@@ -49,10 +49,11 @@ Ranked require_best(const Experiment& experiment, const Objective& objective);
 // What must be said wherever a trial is called best, such as " (failed)" or " (mean of 3 repeats)".
 std::string caveat_of(const Ranked& ranked);
 
-// These compare the results of one trial, and give an index. NaN never wins, infinities count as
+// These compare the results of one trial. NaN never wins, infinities count as
 // numbers, and ties go to the earlier result.
 std::optional<std::size_t> best_value(std::span<const std::optional<double>> values, Mode mode);
-std::optional<std::size_t> best_step(std::span<const Step> steps, const Objective& objective);
+std::optional<Step> best_step_of(const Experiment& experiment, TrialId trial,
+                                 const Objective& objective);
 
 // The best result that any of the trials ever reported, with the checkpoint saved at that very
 // step.

@@ -4,7 +4,6 @@
 #include "analysis/ranking.h"
 #include "base/values.h"
 #include "model/keys.h"
-#include "store/csv.h"
 
 namespace tunewright {
 namespace {
@@ -28,9 +27,7 @@ void Table::set(std::string_view name, const Value& value) {
     }
     expected_ = place->second;
   }
-  std::vector<Value>& cells = columns_[expected_++].cells;
-  cells.resize(rows_ + 1);
-  cells.back() = value;
+  columns_[expected_++].cells.set_last(rows_, value);
 }
 
 void Table::set_all(const Map& map, std::string_view prefix) {
@@ -41,7 +38,7 @@ void Table::set_all(const Map& map, std::string_view prefix) {
   });
 }
 
-void Table::add_outcomes(std::vector<Value> cells) {
+void Table::add_outcomes(TableColumn cells) {
   const std::string name = "trial/outcome";
   if (rows_ > 0 && places_.try_emplace(name, columns_.size()).second) {
     columns_.push_back({name, std::move(cells)});
@@ -51,33 +48,22 @@ void Table::add_outcomes(std::vector<Value> cells) {
 void Table::end_row() {
   ++rows_;
   expected_ = 0;
+}
+
+std::vector<Table::Column> Table::take_columns() && {
   for (Column& column : columns_) {
     column.cells.resize(rows_);
   }
+  return std::move(columns_);
 }
 
-std::string to_csv(const Table& table) {
-  std::string text;
-  const auto add_line = [&](const auto& add_cell) {
-    for (const Table::Column& column : table.columns()) {
-      add_cell(column);
-      text += &column == &table.columns().back() ? '\n' : ',';
-    }
-  };
-  add_line([&](const Table::Column& column) { append_csv_text(text, column.name); });
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    add_line([&](const Table::Column& column) { append_csv_cell(text, column.cells[row]); });
-  }
-  return text;
-}
-
-Table history_table(std::span<const Step> steps) {
+Table history_table(const Experiment& experiment, TrialId trial) {
   Table table;
-  for (const Step& step : steps) {
+  experiment.visit_history(trial, [&](const Step& step) {
     table.set_all(*step.result);
     table.set_all(step.plan->config, kConfigPrefix);
     table.end_row();
-  }
+  });
   return table;
 }
 
@@ -85,18 +71,16 @@ Table trial_table(const Experiment& experiment, std::span<const TrialId> trials,
                   const std::optional<Objective>& best_by) {
   Table table;
   const std::vector<TrialOutcome> outcomes = outcomes_of(experiment);
-  std::vector<Value> listed;
+  TableColumn listed;
   for (const TrialId number : trials) {
     const Trial trial = experiment.trial(number);
     if (trial.last_result->empty()) {
       continue;
     }
-    const TrialHistory history = best_by ? experiment.history(number) : TrialHistory();
-    const auto best = best_by ? best_step(history.steps, *best_by) : std::nullopt;
-    add_trial_row(table, experiment, trial,
-                  best ? history.steps[*best] : Step{.result = trial.last_result});
+    const auto best = best_by ? best_step_of(experiment, number, *best_by) : std::nullopt;
+    add_trial_row(table, experiment, trial, best.value_or(Step{.result = trial.last_result}));
     table.end_row();
-    listed.emplace_back(to_string(outcomes[number]));
+    listed.set_last(listed.size(), to_string(outcomes[number]));
   }
   table.add_outcomes(std::move(listed));
   return table;
@@ -105,7 +89,7 @@ Table trial_table(const Experiment& experiment, std::span<const TrialId> trials,
 Table final_result_table(const Experiment& experiment, std::span<const TrialId> trials) {
   Table table;
   const std::vector<TrialOutcome> outcomes = outcomes_of(experiment);
-  std::vector<Value> listed;
+  TableColumn listed;
   for (const TrialId number : trials) {
     const Trial trial = experiment.trial(number);
     table.set_all(*trial.last_result);
@@ -116,7 +100,7 @@ Table final_result_table(const Experiment& experiment, std::span<const TrialId> 
     table.set("experiment_tag", trial.plan.tag);
     table.set_all(trial.plan.config, kConfigPrefix);
     table.end_row();
-    listed.emplace_back(to_string(outcomes[number]));
+    listed.set_last(listed.size(), to_string(outcomes[number]));
   }
   table.add_outcomes(std::move(listed));
   return table;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/experiment.h"
+#include "analysis/table_column.h"
 
 namespace tunewright {
 
@@ -17,7 +18,7 @@ class Table {
  public:
   struct Column {
     std::string name;
-    std::vector<Value> cells;
+    TableColumn cells;
   };
 
   // These fill the current row.
@@ -25,11 +26,11 @@ class Table {
   void set_all(const Map& map, std::string_view prefix = {});
   void end_row();
   // Adds "trial/outcome" as the last column, from a cell for every row.
-  void add_outcomes(std::vector<Value> cells);
+  void add_outcomes(TableColumn cells);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   // In the order of their first use.
-  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  [[nodiscard]] std::vector<Column> take_columns() &&;
 
  private:
   std::vector<Column> columns_;
@@ -38,11 +39,8 @@ class Table {
   std::size_t expected_ = 0;  // the column after the one last set
 };
 
-// With a heading line. Text that a spreadsheet would run as a formula gets an apostrophe.
-std::string to_csv(const Table& table);
-
 // A row per step, with its config under "config/".
-Table history_table(std::span<const Step> steps);
+Table history_table(const Experiment& experiment, TrialId trial);
 
 // A row per trial that has reported, with "config/...", "logdir" and "trial/outcome": its last
 // result, or its best by `best_by`, where it has one.

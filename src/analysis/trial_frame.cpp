@@ -269,10 +269,11 @@ const TrialTimeline& TrialFrame::timeline(std::size_t row, const std::string& me
   TrialTimeline& timeline = timelines_[{row, metric}];
   if (timeline.last < rows_[row].revision) {
     const std::array<std::string, 2> keys = {metric, progress_key_};
-    for (const auto& [sequence, fact] : experiment_.skim(rows_[row].number, timeline.last, keys)) {
+    const auto add = [&](Sequence sequence, const Fact& fact) {
       timeline.add(sequence, fact, metric, progress_key_);
       ++cached_points_;
-    }
+    };
+    experiment_.skim(rows_[row].number, timeline.last, keys, add);
   }
   return timeline;
 }

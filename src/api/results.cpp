@@ -62,9 +62,7 @@ TrialResult Results::trial(TrialId number) const {
 
 std::vector<Map> Results::history(TrialId number) const {
   std::vector<Map> results;
-  for (const Step& step : experiment_->history(number).steps) {
-    results.push_back(*step.result);
-  }
+  experiment_->visit_history(number, [&](const Step& step) { results.push_back(*step.result); });
   return results;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/runs.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "driver/progress_table.h"
 
@@ -95,11 +96,12 @@ Value describe_recommendation(const std::optional<Recommendation>& found) {
 void print_trials(const Opened& opened, std::span<const TrialId> trials,
                   const Arguments& arguments) {
   if (arguments.has("--json")) {
-    List list;
+    Output output;
+    JsonListWriter list(output);
     for (const TrialId number : trials) {
-      list.items.emplace_back(to_map(opened.results.trial(number)));
+      list.add(to_map(opened.results.trial(number)));
     }
-    print_json(list);
+    list.finish();
     return;
   }
   const std::shared_ptr<Experiment>& experiment = opened.experiment;

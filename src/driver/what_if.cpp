@@ -50,12 +50,12 @@ Recording::Recording(const Experiment& experiment) {
     RecordedTrial& recorded = trials_.emplace_back();
     recorded.has_failed = outcomes[number] == TrialOutcome::kFailed;
     recorded.was_cut = !recorded.has_failed && outcomes[number] != TrialOutcome::kCompleted;
-    for (const Step& step : experiment.history(number).steps) {
+    experiment.visit_history(number, [&](const Step& step) {
       if (step.plan->tag != trial.plan.tag) {
         throw InvalidArgument("its scheduler changed configs, so no curve belongs to one config");
       }
       recorded.results.push_back(step.result);
-    }
+    });
     workers_ = std::max(workers_, trial.state.placement.slot + 1);
   }
   if (std::ranges::all_of(trials_,

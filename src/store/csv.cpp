@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 
 #include "base/values.h"
 
@@ -24,20 +25,25 @@ bool looks_like_formula(std::string_view text) {
          !is_number(text);
 }
 
-// The length of the first line without its line break, and how many cells it has.
-std::pair<std::size_t, std::size_t> measure_line(std::string_view text) {
-  std::size_t length = 0;
+struct CsvLine {
+  std::size_t length = 0;  // without the line break
   std::size_t cells = 1;
-  for (bool is_quoted = false; length < text.size(); ++length) {
-    if (text[length] == '"') {
+};
+
+// The first line, or only its first `most_cells` cells.
+CsvLine measure_line(std::string_view text, std::size_t most_cells = SIZE_MAX) {
+  CsvLine line;
+  for (bool is_quoted = false; line.length < text.size(); ++line.length) {
+    const char letter = text[line.length];
+    if (letter == '"') {
       is_quoted = !is_quoted;
-    } else if (!is_quoted && text[length] == ',') {
-      ++cells;
-    } else if (!is_quoted && text[length] == '\n') {
+    } else if (!is_quoted && (letter == '\n' || (letter == ',' && line.cells >= most_cells))) {
       break;
+    } else if (!is_quoted && letter == ',') {
+      ++line.cells;
     }
   }
-  return {length, cells};
+  return line;
 }
 
 }  // namespace
@@ -85,21 +91,38 @@ void append_csv_cell(std::string& out, const Value& value) {
   }
 }
 
-void CsvColumns::append_row(std::string& out, const Map& row) {
-  cells_.assign(names_.size(), nullptr);
-  const bool is_first = names_.empty();
-  std::size_t column = 0;
-  for_each_flat(row, [&](std::string_view name, const Value& value) {
-    // Keys nearly always come in the header's order, and only one with a '/' can come twice.
-    if (is_first && columns_.empty() && name.find('/') == std::string_view::npos) {
-      column = names_.size();
-      names_.emplace_back(name);
-    } else if (column >= names_.size() || names_[column] != name) {
-      column = column_of(name);
-    }
-    cells_.resize(names_.size());
-    cells_[column++] = &value;
+void append_csv_lines(std::string& out, std::string_view lines, std::size_t width) {
+  while (!lines.empty()) {
+    const auto [length, cells] = measure_line(lines, width);
+    out += lines.substr(0, length);
+    out.append(width - std::min(cells, width), ',');
+    out += '\n';
+    lines = after_first_line(lines.substr(length));
+  }
+}
+
+std::string_view after_first_line(std::string_view text) {
+  return text.substr(std::min(measure_line(text).length + 1, text.size()));
+}
+
+void CsvColumns::set(std::string_view name, const Value& value) {
+  // Keys nearly always come in the header's order.
+  if (expected_ >= names_.size() || names_[expected_] != name) {
+    expected_ = column_of(name);
+  }
+  cells_.resize(names_.size());
+  cells_[expected_++] = &value;
+}
+
+void CsvColumns::set_all(const Map& map, std::string_view prefix) {
+  std::string name(prefix);
+  for_each_flat(map, [&](std::string_view key, const Value& value) {
+    set(name.replace(prefix.size(), std::string::npos, key), value);
   });
+}
+
+void CsvColumns::end_row(std::string& out) {
+  cells_.resize(names_.size());
   for (std::size_t index = 0; index < cells_.size(); ++index) {
     if (index > 0) {
       out += ',';
@@ -109,6 +132,29 @@ void CsvColumns::append_row(std::string& out, const Map& row) {
     }
   }
   out += '\n';
+  skip_row();
+}
+
+void CsvColumns::skip_row() {
+  cells_.clear();
+  expected_ = 0;
+}
+
+void CsvColumns::append_row(std::string& out, const Map& row) {
+  const bool is_first = names_.empty();
+  for_each_flat(row, [&](std::string_view name, const Value& value) {
+    // Only a key with a '/' can come twice, so the first row needs no look-ups until one does.
+    if (is_first && columns_.empty() && name.find('/') == std::string_view::npos) {
+      names_.emplace_back(name);
+    }
+    set(name, value);
+  });
+  end_row(out);
+}
+
+bool CsvColumns::add(std::string_view name) {
+  const std::size_t before = names_.size();
+  return column_of(name) == before;
 }
 
 std::size_t CsvColumns::column_of(std::string_view name) {
@@ -131,23 +177,6 @@ std::string CsvColumns::header() const {
   line.resize(std::max<std::size_t>(line.size(), 1));
   line.back() = '\n';
   return line;
-}
-
-std::string CsvColumns::widen(std::string_view rows) const {
-  std::string wide;
-  wide.reserve(rows.size());
-  while (!rows.empty()) {
-    const auto [length, cells] = measure_line(rows);
-    wide += rows.substr(0, length);
-    wide.append(names_.size() - std::min(cells, names_.size()), ',');
-    wide += '\n';
-    rows.remove_prefix(std::min(length + 1, rows.size()));
-  }
-  return wide;
-}
-
-std::string_view CsvColumns::without_header(std::string_view text) {
-  return text.substr(std::min(measure_line(text).first + 1, text.size()));
 }
 
 }  // namespace tunewright

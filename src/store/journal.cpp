@@ -18,6 +18,8 @@ namespace {
 enum FactColumn : std::uint8_t { kSequence, kTrial };
 enum TrialColumn : std::uint8_t { kNumber, kLast, kStatus, kReason };
 
+constexpr const char* kFactAt = "SELECT * FROM journal WHERE sequence = ?";
+
 template <typename Kind>
 std::int64_t kind_of() {
   return static_cast<std::int64_t>(Fact{.what = Kind{}}.what.index());
@@ -262,35 +264,51 @@ void Journal::visit_trial(Sequence last, const FactVisitor& visit) const {
              visit);
 }
 
-void Journal::skim_trial(Sequence after, Sequence last, std::span<const std::string> keys,
-                         const FactVisitor& visit) const {
-  auto rows = database_.query(
-      "WITH RECURSIVE chain (link) AS (VALUES (?2) UNION ALL"
-      "  SELECT previous FROM chain JOIN journal ON sequence = link"
-      "  WHERE previous < link AND previous > ?1) "
-      "SELECT * FROM journal WHERE sequence IN chain AND sequence > ?1 "
-      "ORDER BY sequence",
-      after, last);
-  const std::int64_t reported = kind_of<fact::Reported>();
-  while (rows.next()) {
-    const auto row = verified<FactRow>(rows);
+std::vector<Sequence> Journal::chain(Sequence after, Sequence last) const {
+  std::vector<Sequence> sequences;
+  for (Sequence link = last; link > after;) {
+    auto row = database_.query("SELECT previous FROM journal WHERE sequence = ?", link);
+    if (!row.next()) {
+      break;
+    }
+    sequences.push_back(link);
+    link = row.integer(0) < link ? row.integer(0) : 0;  // a damaged link must not make a loop
+  }
+  std::ranges::reverse(sequences);
+  return sequences;
+}
+
+void Journal::require_fact(sqlite::Query& row) const {
+  if (!row.next()) {
+    fail_damaged("facts are missing from its journal");
+  }
+}
+
+Fact Journal::fact_at(Sequence sequence) const {
+  auto row = database_.query(kFactAt, sequence);
+  require_fact(row);
+  return fact_in(row);
+}
+
+Fact Journal::skim(Sequence sequence, std::span<const std::string> keys) const {
+  static const std::int64_t reported = kind_of<fact::Reported>();
+  auto columns = database_.query(kFactAt, sequence);
+  require_fact(columns);
+  const auto row = verified<FactRow>(columns);
+  return decoded([&] {
     if (row.kind != reported) {
-      visit(row.sequence, decoded([&] { return row.decode(object_path_); }));
-      continue;
+      return row.decode(object_path_);
     }
     auto result = std::make_shared<Map>();
-    const double position = decoded([&] {
-      for (const std::string& key : keys) {
-        if (const std::optional<double> number = peek_number(row.result, key)) {
-          result->set(key, *number);
-        }
+    for (const std::string& key : keys) {
+      if (const std::optional<double> number = peek_number(row.result, key)) {
+        result->set(key, *number);
       }
-      return peek_number(row.body, "position").value_or(0);
-    });
-    visit(row.sequence, {row.trial, row.time,
-                         fact::Reported{.result = std::move(result),
-                                        .position = static_cast<std::int64_t>(position)}});
-  }
+    }
+    const auto position = static_cast<std::int64_t>(peek_number(row.body, "position").value_or(0));
+    return Fact{row.trial, row.time,
+                fact::Reported{.result = std::move(result), .position = position}};
+  });
 }
 
 void Journal::visit_logged(const FactVisitor& visit) const {

@@ -74,10 +74,12 @@ class Journal {
   void visit_range(Sequence after, Sequence last, const FactVisitor& visit) const;
   void visit_trial(Sequence last, const FactVisitor& visit) const;
   void visit_logged(const FactVisitor& visit) const;
-  // One trial's facts in (after, last]. Its results hold only the numbers at these flat keys, which
-  // is many times quicker than decoding them.
-  void skim_trial(Sequence after, Sequence last, std::span<const std::string> keys,
-                  const FactVisitor& visit) const;
+  // The sequences of one trial's facts in (after, last], in order.
+  [[nodiscard]] std::vector<Sequence> chain(Sequence after, Sequence last) const;
+  [[nodiscard]] Fact fact_at(Sequence sequence) const;
+  // As fact_at, but a result holds only the numbers at these flat keys, which is many times quicker
+  // than decoding it.
+  [[nodiscard]] Fact skim(Sequence sequence, std::span<const std::string> keys) const;
   // Every report up to `last`, with its result still packed.
   void visit_reports(Sequence last,
                      const std::function<void(TrialId, std::int64_t position,
@@ -111,6 +113,7 @@ class Journal {
   Row verified(const sqlite::Query& columns) const;
   [[noreturn]] void fail_damaged(std::string_view cause) const;
   [[nodiscard]] SavedSnapshot saved_snapshot() const;
+  void require_fact(sqlite::Query& row) const;
   [[nodiscard]] Fact fact_in(const sqlite::Query& row) const;
   [[nodiscard]] Trial trial_in(const sqlite::Query& row) const;
   [[nodiscard]] Outcome outcome_in(const sqlite::Query& row) const;

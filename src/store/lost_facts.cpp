@@ -59,14 +59,17 @@ class FileComparison {
     const std::int64_t allowance = tracked.trial.state.phase != Phase::kIdle ? 1 : 0;
     const std::filesystem::path directory = experiment_ / plan.directory;
     // Counting lines settles most cases, and is far cheaper than parsing them.
-    if (std::ranges::count(read_small_file(directory / kResultFileName), '\n') <=
-        tracked.trial.state.position + allowance) {
+    const std::int64_t all_lines = count_result_lines(directory);
+    if (all_lines <= tracked.trial.state.position + allowance) {
       return;
     }
     std::int64_t reports = 0;
-    journal_.skim_trial(0, tracked.last, {}, [&](Sequence, const Fact& fact) {
-      reports += std::holds_alternative<fact::Reported>(fact.what) ? 1 : 0;
-    });
+    for (const Sequence sequence : journal_.chain(0, tracked.last)) {
+      reports += std::holds_alternative<fact::Reported>(journal_.skim(sequence, {}).what) ? 1 : 0;
+    }
+    if (all_lines <= reports + allowance) {
+      return;
+    }
     if (const auto lines = std::ssize(read_results(directory, plan.id));
         lines > reports + allowance) {
       add(plan.directory, fmt::format("{}/{} has {} results, and the journal {} of them",

@@ -28,6 +28,14 @@ class ResultReader {
     }
   }
 
+  std::int64_t count_lines() {
+    std::int64_t count = 0;
+    for (std::string line; std::getline(file_, line) && !file_.eof();) {
+      ++count;
+    }
+    return count;
+  }
+
   // The next line that is a map with a trial's id.
   std::optional<Map> next() {
     for (std::string line; std::getline(file_, line);) {
@@ -68,6 +76,10 @@ std::vector<Map> read_results(const std::filesystem::path& directory, const std:
     }
   }
   return results;
+}
+
+std::int64_t count_result_lines(const std::filesystem::path& directory) {
+  return ResultReader(directory).count_lines();
 }
 
 void set_logs_aside(const std::filesystem::path& directory) {

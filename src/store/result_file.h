@@ -21,6 +21,9 @@ std::string identity_of(const Map& result);
 // another trial are left out: user code may write to the same file.
 std::vector<Map> read_results(const std::filesystem::path& directory, const std::string& trial_id);
 
+// How many lines the trial's result.json has, which is far cheaper to learn than its results.
+std::int64_t count_result_lines(const std::filesystem::path& directory);
+
 // Renames a trial's result.json and progress.csv, so that writing them again loses nothing.
 void set_logs_aside(const std::filesystem::path& directory);
 

@@ -102,10 +102,7 @@ void TrialLog::apply_result(const Map& result, double unix_time) {
     json_.buffer += line_end_;
   }
   if (settings_->files.csv) {
-    columns_.append_row(csv_.buffer, result);
-    if (narrowest_row_ == 0) {
-      narrowest_row_ = std::max<std::size_t>(columns_.size(), 1);
-    }
+    csv_.add(result);
   }
   if (settings_->files.tensorboard) {
     tensorboard::append_result(events(unix_time), result, unix_time);
@@ -120,7 +117,7 @@ std::string& TrialLog::events(double unix_time) {
 }
 
 std::size_t TrialLog::buffered_bytes() const {
-  return json_.buffer.size() + csv_.buffer.size() + events_.buffer.size();
+  return json_.buffer.size() + csv_.buffered_bytes() + events_.buffer.size();
 }
 
 void TrialLog::make_directory() {
@@ -140,7 +137,8 @@ bool TrialLog::forget_removed_files() {
   }
   has_directory_ = false;
   was_started_ = has_worker_;
-  json_ = csv_ = events_ = {};
+  json_ = events_ = {};
+  csv_.forget_file();
   return true;
 }
 
@@ -179,9 +177,7 @@ void TrialLog::write_files() {
   if (settings_->files.json && (!json_.is_started || !json_.buffer.empty())) {
     write_stream("result.json", json_);
   }
-  if (!csv_.buffer.empty()) {
-    write_csv();
-  }
+  write_csv();
   if (!events_.buffer.empty()) {
     write_stream(settings_->event_file, events_);
   }
@@ -202,23 +198,24 @@ void TrialLog::write_stream(std::string_view name, Stream& stream) {
 
 void TrialLog::write_csv() {
   const files::Folder& experiment = settings_->experiment;
-  const bool has_grown = narrowest_row_ < columns_.size();
-  if (has_grown) {
-    csv_.buffer = columns_.widen(csv_.buffer);
+  // A resume repairs only the files of trials that had a worker, so the others' must be complete.
+  const std::optional<CsvLog::Change> change = csv_.take_change(
+      has_worker_ && !is_stopping_ ? CsvLog::Widening::kIfCheap : CsvLog::Widening::kNow,
+      [&] { return files::read(experiment.path() / path_of(kCsvName)).value_or(""); });
+  if (!change) {
+    return;
   }
-  if (has_grown && csv_.is_started) {
-    const std::string old = files::read(experiment.path() / path_of(kCsvName)).value_or("");
-    experiment.replace(
-        path_of(kCsvName),
-        columns_.header() + columns_.widen(CsvColumns::without_header(old)) + csv_.buffer);
-    csv_.buffer.clear();
-  } else {
-    if (!csv_.is_started) {
-      csv_.buffer.insert(0, columns_.header());
-    }
-    write_stream(kCsvName, csv_);
+  switch (change->kind) {
+    case CsvLog::Change::Kind::kCreate:
+      experiment.write(path_of(kCsvName), change->bytes);
+      break;
+    case CsvLog::Change::Kind::kAppend:
+      experiment.append(path_of(kCsvName), change->bytes);
+      break;
+    case CsvLog::Change::Kind::kReplace:
+      experiment.replace(path_of(kCsvName), change->bytes);
+      break;
   }
-  narrowest_row_ = columns_.size();
 }
 
 void TrialLog::write_failure(const Failure& failure, double unix_time) {

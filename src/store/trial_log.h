@@ -6,7 +6,7 @@
 
 #include "model/fact.h"
 #include "os/files.h"
-#include "store/csv.h"
+#include "store/csv_log.h"
 #include "store/recorder.h"
 
 namespace tunewright {
@@ -32,7 +32,8 @@ class TrialLog {
 
   // Makes the directory and params.json, which a worker needs before it starts.
   void write_params();
-  // Brings all the files up to date, unless the trial has removed its directory.
+  // Brings all the files up to date, unless the trial has removed its directory. While the trial
+  // trains, progress.csv may lack its newest columns.
   void write();
 
   [[nodiscard]] bool has_worker() const { return has_worker_; }
@@ -75,9 +76,7 @@ class TrialLog {
   bool has_params_ = false;
   Stream json_;
   Stream events_;
-  Stream csv_;
-  CsvColumns columns_;
-  std::size_t narrowest_row_ = 0;  // cells in the narrowest row, written or buffered; 0 if none
+  CsvLog csv_;
 };
 
 }  // namespace tunewright

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/json.h"
 #include "tunewright/error.h"
 #include "ui/summary.h"
 
@@ -49,15 +50,16 @@ class AnswerRecorder {
       }
     }
     for (const std::string& id : site_.catalog().ids()) {
-      const std::size_t before = answers_.items.size();
+      const std::size_t before = answers_.size();
       try {
         record_experiment(id);
       } catch (const StorageError& error) {
-        answers_.items.resize(before);
+        answers_.resize(before);
         add("summary", {{"experiment", id}}, damaged_summary(id, error.what()));
         note_problem(id, error.what());
       }
     }
+    answers_ += ']';
     return {std::move(answers_), std::move(problems_)};
   }
 
@@ -67,9 +69,11 @@ class AnswerRecorder {
     for (const auto& [name, value] : query) {
       fields.set(name, value);
     }
-    List entry{{endpoint, std::move(fields)}};
-    entry.items.emplace_back(answer);
-    answers_.items.emplace_back(std::move(entry));
+    answers_ += answers_ == "[" ? "[" : ", [";
+    append_json_string(answers_, endpoint);
+    append_json(answers_.append(", "), fields);
+    append_json(answers_.append(", "), answer, {.strict = true});
+    answers_ += ']';
   }
 
   void note_problem(std::string_view id, std::string_view cause) {
@@ -170,7 +174,7 @@ class AnswerRecorder {
 
   Site& site_;
   std::vector<std::string> comparable_;  // those with a trial that has not failed, newest first
-  List answers_;
+  std::string answers_ = "[";
   std::vector<std::string> problems_;
 };
 

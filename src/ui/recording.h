@@ -8,7 +8,7 @@
 namespace tunewright::ui {
 
 struct RecordedAnswers {
-  List answers;
+  std::string answers;                // as JSON, which takes a fraction of the values' memory
   std::vector<std::string> problems;  // one for each experiment that cannot be read
 };
 

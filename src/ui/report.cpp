@@ -28,9 +28,7 @@ std::string replaced(std::string_view text, std::string_view old_part, std::stri
 }
 
 // Every '<' is escaped, so that no text in the JSON can close its script element.
-std::string embedded_json(const Value& value) {
-  return replaced(to_json(value, {.strict = true}), "<", "\\u003c");
-}
+std::string embedded(std::string_view json) { return replaced(json, "<", "\\u003c"); }
 
 std::string script_url(std::string_view source) {
   std::string url = "data:text/javascript;charset=utf-8,";
@@ -87,8 +85,8 @@ Report render_report(const std::filesystem::path& root) {
 <script nonce="{nonce}">{plotly}</script>
 <script nonce="{nonce}" type="module">import "main.js";</script>{after})",
       fmt::arg("before", page.substr(0, page.find(kFilesBegin))), fmt::arg("nonce", random_token()),
-      fmt::arg("style", style_sheets()), fmt::arg("imports", embedded_json(import_map())),
-      fmt::arg("answers", embedded_json(std::move(recorded.answers))),
+      fmt::arg("style", style_sheets()), fmt::arg("imports", embedded(to_json(import_map()))),
+      fmt::arg("answers", embedded(recorded.answers)),
       fmt::arg("plotly", replaced(find_asset(kPlotlyAsset)->bytes, "</script", "<\\/script")),
       fmt::arg("after", page.substr(page.find(kFilesEnd) + kFilesEnd.size())));
   return {std::move(html), std::move(recorded.problems)};

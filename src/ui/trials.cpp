@@ -123,7 +123,6 @@ Map ranked_trials(const analysis::TrialFrame& frame, const std::optional<std::st
 Map trial_details(const analysis::TrialFrame& frame, TrialId number) {
   const Experiment& experiment = frame.experiment();
   const Trial trial = experiment.trial(number);
-  const TrialHistory history = experiment.history(number);
   const analysis::TrialRow& row = frame.rows().at(number);
   return {{"number", number},
           {"id", trial.plan.id},
@@ -134,8 +133,8 @@ Map trial_details(const analysis::TrialFrame& frame, TrialId number) {
           {"run_time", format_duration(seconds_run(frame, row))},
           {"config", pairs_of(trial.plan.config, [](std::string_view) { return true; })},
           {"result", pairs_of(trial.latest_metrics(), std::not_fn(keys::is_automatic))},
-          {"figure", to_map(draw_trial(frame, history.steps))},
-          {"checkpoints", checkpoints_of(frame, history.checkpoints)},
+          {"figure", to_map(draw_trial(frame, number))},
+          {"checkpoints", checkpoints_of(frame, experiment.checkpoints(number))},
           {"failure", failure_of(trial)},
           {"logs", log_tails(experiment.directory(), trial.plan.directory)}};
 }

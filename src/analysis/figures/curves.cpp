@@ -47,14 +47,48 @@ Rows rows_to_draw(const ViewInput& input) {
   return rows;
 }
 
+struct MetricCurve {
+  struct Point {
+    double progress = 0;
+    double value = 0;
+  };
+
+  std::string metric;
+  std::vector<Point> points;
+};
+
+// Of the frame's first metrics that the trial has reported more than once.
+std::vector<MetricCurve> trial_curves(const TrialFrame& frame, TrialId number) {
+  std::vector<MetricCurve> curves;
+  for (const MetricColumn& metric : frame.metrics()) {
+    curves.push_back({metric.name});
+  }
+  frame.experiment().visit_history(number, [&](const Step& step) {
+    const double progress =
+        step.result->number(frame.progress_key()).value_or(static_cast<double>(step.position));
+    std::size_t seen = 0;
+    for (std::size_t drawn = 0; seen < curves.size() && drawn < kMaxTrialPanels; ++seen) {
+      MetricCurve& curve = curves[seen];
+      if (const std::optional<double> value = step.result->number(curve.metric)) {
+        curve.points.push_back({progress, *value});
+      }
+      drawn += curve.points.size() > 1 ? 1 : 0;
+    }
+    curves.resize(seen);  // the later metrics can no longer get a panel
+  });
+  std::erase_if(curves, [](const MetricCurve& curve) { return curve.points.size() < 2; });
+  return curves;
+}
+
 // The line has a gap where progress goes back, as when a trial loads another's checkpoint.
-Map line_of(const std::vector<TrialTimeline::Point>& points, std::vector<double>& all_values,
+template <typename Point>
+Map line_of(const std::vector<Point>& points, std::vector<double>& all_values,
             std::size_t most_points) {
   List x;
   List y;
   double before = -INFINITY;
   for (const std::size_t index : spaced(points.size(), most_points)) {
-    const TrialTimeline::Point& point = points[index];
+    const Point& point = points[index];
     if (std::exchange(before, point.progress) >= point.progress) {
       x.items.emplace_back();
       y.items.emplace_back();
@@ -132,23 +166,8 @@ Figure draw_curves(const ViewInput& input) {
   return figure;
 }
 
-Figure draw_trial(const TrialFrame& frame, std::span<const Step> steps) {
-  std::vector<std::pair<std::string, std::vector<TrialTimeline::Point>>> curves;
-  for (const MetricColumn& metric : frame.metrics()) {
-    std::vector<TrialTimeline::Point> points;
-    for (const Step& step : steps) {
-      if (const std::optional<double> value = step.result->number(metric.name)) {
-        const std::optional<double> progress = step.result->number(frame.progress_key());
-        points.push_back({0, progress.value_or(static_cast<double>(step.position)), *value});
-      }
-    }
-    if (points.size() > 1) {
-      curves.emplace_back(metric.name, std::move(points));
-    }
-    if (curves.size() == kMaxTrialPanels) {
-      break;
-    }
-  }
+Figure draw_trial(const TrialFrame& frame, TrialId number) {
+  const std::vector<MetricCurve> curves = trial_curves(frame, number);
   Figure figure{.title = "Metrics"};
   if (curves.empty()) {
     return figure;

@@ -41,6 +41,6 @@ Figure draw_lineage(const ViewInput& input);
 Figure draw_schedules(const ViewInput& input);
 
 // A panel for each of a trial's metrics. Without data if it has fewer than two results.
-Figure draw_trial(const TrialFrame& frame, std::span<const Step> steps);
+Figure draw_trial(const TrialFrame& frame, TrialId number);
 
 }  // namespace tunewright::analysis

@@ -9,6 +9,7 @@
 
 #include "analysis/trial_logs.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/reading.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
@@ -54,18 +55,19 @@ class LogReader {
 };
 
 void print_as_json(const Experiment& experiment, std::optional<TrialId> only) {
-  List logs;
+  Output printed;
+  JsonListWriter logs(printed);
   for (TrialId number = only.value_or(0); number <= only.value_or(experiment.size() - 1);
        ++number) {
     const Trial trial = experiment.trial(number);
     std::string output;
     LogReader().read(experiment, trial, [&](std::string_view bytes) { output += bytes; });
-    logs.items.emplace_back(Map{{"number", number},
-                                {"id", trial.plan.id},
-                                {"name", trial.plan.name},
-                                {"output", std::move(output)}});
+    logs.add(Map{{"number", number},
+                 {"id", trial.plan.id},
+                 {"name", trial.plan.name},
+                 {"output", std::move(output)}});
   }
-  print_json(logs);
+  logs.finish();
 }
 
 void print_as_text(Experiment& experiment, std::optional<TrialId> only, bool follows) {

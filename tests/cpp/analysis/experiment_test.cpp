@@ -33,12 +33,20 @@ class ExperimentTest : public ScratchTest, public ::testing::WithParamInterface<
 
 INSTANTIATE_TEST_SUITE_P(OnNetwork, ExperimentTest, ::testing::Bool());
 
-std::vector<double> losses_of(const TrialHistory& history) {
+std::vector<double> losses_of(const Experiment& experiment, TrialId trial) {
   std::vector<double> losses;
-  for (const Step& step : history.steps) {
-    losses.push_back(step.result->number("loss").value());
-  }
+  experiment.visit_history(
+      trial, [&](const Step& step) { losses.push_back(step.result->number("loss").value()); });
   return losses;
+}
+
+std::vector<Value> cells_of(const TableColumn& column) {
+  std::vector<Value> cells;
+  cells.reserve(column.size());
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    cells.push_back(column.at(row));
+  }
+  return cells;
 }
 
 TEST_P(ExperimentTest, AMissingExperimentIsNamed) {
@@ -59,7 +67,7 @@ TEST_P(ExperimentTest, FollowsALiveRunOnRequest) {
   EXPECT_EQ(experiment.status(0), Status::kRunning);
 
   store.commit(Facts{reported(0, 2, {{"loss", 2}}), ended(0, EndReason::kFailed)});
-  EXPECT_THAT(losses_of(experiment.history(0)), ElementsAre(3));
+  EXPECT_THAT(losses_of(experiment, 0), ElementsAre(3));
   EXPECT_THAT(experiment.latest("loss"), ElementsAre(3));
   experiment.refresh();
   EXPECT_EQ(experiment.status(0), Status::kError);
@@ -104,12 +112,37 @@ TEST_P(ExperimentTest, P10_ARestartReplacesTheResultsAfterItsCheckpoint) {
   report(2, 2);
   store.commit(Facts{saved(0, 2, 2), discarded(0, 0)});
   const Experiment experiment(directory);
-  const TrialHistory history = experiment.history(0);
-  EXPECT_THAT(losses_of(history), ElementsAre(1, 2));
+  const std::vector<KeptCheckpoint> kept = experiment.checkpoints(0);
+  EXPECT_THAT(losses_of(experiment, 0), ElementsAre(1, 2));
   EXPECT_THAT(experiment.curves("loss"), ElementsAre(ElementsAre(1, 2)));
-  ASSERT_EQ(history.checkpoints.size(), 2);
-  EXPECT_EQ(history.checkpoints[0].step.result->number("loss"), 1);
-  EXPECT_EQ(history.checkpoints[1].step.result->number("loss"), 2);
+  ASSERT_EQ(kept.size(), 2);
+  EXPECT_EQ(kept[0].step.result->number("loss"), 1);
+  EXPECT_EQ(kept[1].step.result->number("loss"), 2);
+}
+
+TEST_P(ExperimentTest, ALongHistoryIsVisitedOnceWhileItsStoreChanges) {
+  std::optional<Store> store(std::in_place, directory);
+  Facts facts{created(0), started(0)};
+  std::vector<double> expected;
+  for (std::int64_t position = 1; position <= 400; ++position) {
+    facts.push_back(reported(0, position, {{"loss", -1}}));
+  }
+  for (std::int64_t position = 1; position <= 700; ++position) {
+    facts.push_back(reported(0, position, {{"loss", position}}));
+    expected.push_back(static_cast<double>(position));
+  }
+  store->commit(facts);
+  const Experiment experiment(directory);
+  std::vector<double> losses;
+  experiment.visit_history(0, [&](const Step& step) {
+    losses.push_back(step.result->number("loss").value());
+    if (step.position == 200) {
+      store->commit(Facts{reported(0, 300, {{"loss", -2}})});
+      store.reset();
+      EXPECT_EQ(experiment.trial(0).state.position, 700);
+    }
+  });
+  EXPECT_EQ(losses, expected);
 }
 
 TEST_P(ExperimentTest, P38_GapsAreBlankAndTheScoreIsTheLastReported) {
@@ -118,11 +151,11 @@ TEST_P(ExperimentTest, P38_GapsAreBlankAndTheScoreIsTheLastReported) {
                                 reported(0, 3, {{"train", 3}}), ended(0)});
   const Experiment experiment(directory);
   EXPECT_THAT(experiment.latest("eval/loss"), ElementsAre(0.5));
-  const Table table = history_table(experiment.history(0).steps);
-  ASSERT_EQ(table.columns().size(), 3);
-  EXPECT_EQ(table.columns()[1].name, "config/x");
-  EXPECT_EQ(table.columns()[2].name, "eval/loss");
-  EXPECT_THAT(table.columns()[2].cells, ElementsAre(Value(), Value(0.5), Value()));
+  const std::vector<Table::Column> columns = history_table(experiment, 0).take_columns();
+  ASSERT_EQ(columns.size(), 3);
+  EXPECT_EQ(columns[1].name, "config/x");
+  EXPECT_EQ(columns[2].name, "eval/loss");
+  EXPECT_THAT(cells_of(columns[2].cells), ElementsAre(Value(), Value(0.5), Value()));
 }
 
 TEST_P(ExperimentTest, AnArchivedRunStaysWithItsReadersAndItsStateFile) {
@@ -140,7 +173,7 @@ TEST_P(ExperimentTest, AnArchivedRunStaysWithItsReadersAndItsStateFile) {
   fresh.commit(whole_trial(0, {9}));
 
   for (Experiment* old : {&*opened_live, &opened_later}) {
-    EXPECT_THAT(losses_of(old->history(0)), ElementsAre(1));
+    EXPECT_THAT(losses_of(*old, 0), ElementsAre(1));
     old->refresh();
     EXPECT_THAT(old->latest("loss"), ElementsAre(1, 2));
     EXPECT_FALSE(old->has_driver());
@@ -157,8 +190,8 @@ TEST_P(ExperimentTest, OutlivesItsDirectory) {
   const Experiment open(directory);
   const Experiment copy(directory, open.image());
   fs::remove_all(directory);
-  EXPECT_THAT(losses_of(open.history(0)), ElementsAre(1, 2));
-  EXPECT_THAT(losses_of(copy.history(0)), ElementsAre(1, 2));
+  EXPECT_THAT(losses_of(open, 0), ElementsAre(1, 2));
+  EXPECT_THAT(losses_of(copy, 0), ElementsAre(1, 2));
 }
 
 TEST_P(ExperimentTest, P14_PollingSeesWholeCommitsWhileTheLogTurnsOver) {
@@ -179,7 +212,7 @@ TEST_P(ExperimentTest, P14_PollingSeesWholeCommitsWhileTheLogTurnsOver) {
     experiment.refresh();
     const TrialId newest = experiment.size() - 1;
     EXPECT_EQ(experiment.status(newest), Status::kTerminated);
-    EXPECT_THAT(losses_of(experiment.history(newest)), ElementsAre(newest));
+    EXPECT_THAT(losses_of(experiment, newest), ElementsAre(newest));
     EXPECT_EQ(experiment.trial(newest / 2).latest("loss"), newest / 2);
   }
   EXPECT_EQ(status, 0);

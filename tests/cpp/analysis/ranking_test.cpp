@@ -64,8 +64,8 @@ TEST_F(RankingTest, EachScopeSummarisesItsOwnPart) {
   const Experiment experiment = experiment_of({{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, {kNan, 2, 1}});
   const Map expected{{"max", 11.0},  {"min", 1.0},        {"avg", 6.0},
                      {"last", 11.0}, {"last-5-avg", 9.0}, {"last-10-avg", 6.5}};
-  EXPECT_EQ(metric_analysis(experiment.history(0).steps)["loss"], Value(expected));
-  EXPECT_EQ(metric_analysis(experiment.history(1).steps).number("loss/max"), 2);
+  EXPECT_EQ(metric_analysis(experiment, 0)["loss"], Value(expected));
+  EXPECT_EQ(metric_analysis(experiment, 1).number("loss/max"), 2);
   EXPECT_EQ(parse_scope("last-10-avg"), Scope::kMeanOfLast10);
   EXPECT_THROW(parse_scope("best"), InvalidArgument);
 }

@@ -1,5 +1,6 @@
 #include "store/recorder.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/values.h"
@@ -121,6 +122,64 @@ TEST_F(RecorderTest, P38_ANewKeyWidensTheHeaderAlsoAcrossAResume) {
   Writer write(directory);
   write({started(0), reported(0, 4, {{"test", 1}}), ended(0)});
   EXPECT_EQ(text_of("t0/progress.csv"), "train,val,test\n\"a\n\"\"b\"\",\",,\n2,,\n3,0.5,\n,,1\n");
+}
+
+// A trial that reports a new key each time.
+class NewKeysTest : public RecorderTest {
+ protected:
+  static constexpr std::int64_t kReports = 400;
+
+  // Returns how many times the file was rewritten.
+  std::int64_t report_all(Writer& write) {
+    write({created(0), started(0)});
+    std::int64_t rewrites = 0;
+    std::size_t header_length = 0;
+    for (std::int64_t row = 1; row <= kReports; ++row) {
+      write({reported(0, row, {{"text", "a,\n"}, {std::to_string(row), row}})});
+      write.recorder.flush();
+      const std::string text = text_of("t0/progress.csv");
+      const std::size_t length = text.find('\n');
+      rewrites += std::exchange(header_length, length) != length ? 1 : 0;
+    }
+    return rewrites;
+  }
+
+  // All rows, under the first `keys` of the new keys.
+  static std::string table(std::int64_t keys) {
+    std::string text = "text";
+    for (std::int64_t row = 0; row <= kReports; ++row) {
+      text += row == 0 ? "" : "\"a,\n\"";
+      for (std::int64_t key = 1; key <= keys; ++key) {
+        text += row == 0 || row == key ? "," + std::to_string(key) : ",";
+      }
+      text += '\n';
+    }
+    return text;
+  }
+};
+
+TEST_F(NewKeysTest, RewritesAreRationedAndTheFileIsAlwaysATableOfEveryRow) {
+  Writer write(directory);
+  EXPECT_LT(report_all(write), kReports / 2);
+  const std::string running = text_of("t0/progress.csv");
+  const std::int64_t keys = std::ranges::count(running.substr(0, running.find('\n')), ',');
+  EXPECT_GT(keys, kReports / 2);
+  EXPECT_LT(keys, kReports);
+  EXPECT_EQ(running, table(keys));
+  write({moved(0, Status::kPaused)});
+  EXPECT_EQ(text_of("t0/progress.csv"), table(kReports));
+}
+
+TEST_F(NewKeysTest, AResumeCompletesTheFileOfAKilledWriter) {
+  run_until_killed([&] {
+    Writer write(directory);
+    report_all(write);
+    die();
+  });
+  ASSERT_NE(text_of("t0/progress.csv"), table(kReports));
+  Writer write(directory);
+  write({ended(0)});
+  EXPECT_EQ(text_of("t0/progress.csv"), table(kReports));
 }
 
 TEST_F(RecorderTest, TextNeverBecomesAFormula) {

@@ -70,7 +70,7 @@ TEST_F(SiteTest, ADamagedExperimentSaysSoAndSparesItsNeighbours) {
   EXPECT_THAT(said(site, "summary", "notices", {{"experiment", "bad"}}),
               HasSubstr("cannot be read"));
   EXPECT_THAT(said(site, "experiments", "experiments"), HasSubstr("damaged"));
-  const std::string recorded = to_json(record_answers(site).answers);
+  const std::string recorded = to_json(parse_json(record_answers(site).answers));
   EXPECT_THAT(recorded, HasSubstr("cannot be read"));
   EXPECT_THAT(recorded, HasSubstr(R"(["trial", {"experiment": "good", "number": "0"})"));
 }

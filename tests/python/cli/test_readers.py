@@ -43,6 +43,46 @@ def test_each_reader(cli, run):
     ] * 8
 
 
+@pytest.fixture
+def long_run(fit, experiment):
+    """Its exports take several pieces, and its last result brings a new key."""
+
+    def train(config):
+        for step in range(300):
+            tune.report({"text": f"{step},\n" + "x" * 2000, **({"late": 1} if step == 299 else {})})
+
+    fit(train, {"x": tune.grid_search([0, 1])})
+    return experiment
+
+
+def test_a_long_export_is_one_document_in_every_format(cli, long_run):
+    def exported(form):
+        words = ("export", long_run, "--history", "--format", form)
+        cli(*words, "--output", "out")
+        text = (cli.folder / "out").read_text()
+        assert text == cli(*words).stdout
+        return text
+
+    rows = [json.loads(line) for line in exported("jsonl").splitlines()]
+    assert [row["metrics"]["training_iteration"] for row in rows] == [*range(1, 301)] * 2
+    assert exported("json") == json.dumps(rows, indent=2) + "\n"
+    table = list(csv.DictReader(io.StringIO(exported("csv"))))
+    assert list(table[0])[-2:] == ["late", "trial/outcome"]
+    assert [(row["text"], row["late"], row["trial/outcome"]) for row in table] == [
+        (row["metrics"]["text"], str(row["metrics"].get("late", "")), "completed") for row in rows
+    ]
+
+
+def test_damage_late_in_the_store_spares_an_earlier_export(cli, long_run):
+    store = long_run / ".tunewright/store.db"
+    store.write_bytes(store.read_bytes().replace(b"250,\nxxx", b"250,\nyyy"))
+    (cli.folder / "out").write_text("earlier")
+    for form in ("csv", "jsonl", "json"):
+        failed = cli("export", long_run, "--history", "--format", form, "-o", "out", code=1)
+        assert "damaged" in failed.stderr
+        assert (cli.folder / "out").read_text() == "earlier"
+
+
 def test_simulate(cli, run):
     wider = cli.json("simulate", run, "--workers", "8")
     assert (wider["recorded"]["time_s"], wider["simulated"]["time_s"]) == (360, 90)

@@ -129,6 +129,20 @@ def test_the_unified_logger_by_hand_appends_and_widens(tmp_path):
     assert [event.value for event in events.Scalars("ray/tune/loss")] == [0.5, 0.25]
 
 
+def test_the_csv_logger_puts_off_rewrites_until_it_is_closed(tmp_path):
+    writer = logger.CSVLogger({}, str(tmp_path))
+    for step in range(400):
+        writer.on_result({"step": step, f"key_{step}": step})
+    running = table_in(tmp_path)
+    assert [row["step"] for row in running] == [str(step) for step in range(400)]
+    assert 200 < len(running[0]) == len(running[-1]) < 401
+    writer.close()
+    blank = {f"key_{step}": "" for step in range(400)}
+    assert table_in(tmp_path) == [
+        {**blank, "step": str(step), f"key_{step}": str(step)} for step in range(400)
+    ]
+
+
 def test_pretty_print():
     result = {"b": {"c": np.int64(1)}, "a": "text", "config": {"x": 1}, "none": None, "done": False}
     assert logger.pretty_print(result) == "a: text\nb:\n  c: 1\ndone: false\n"

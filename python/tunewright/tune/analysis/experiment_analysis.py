@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath, locate
 from tunewright._result import data_frame, number_at
 from tunewright._stored import StoredRun, StoredTrial, warn_of_other_runs
 from tunewright.compat.dialects import FrameShape, frame_shape
+from tunewright.tune.analysis._by_trial import _ByTrial, _LazyByTrial
 from tunewright.tune.experiment.trial import Trial
 
 if TYPE_CHECKING:
@@ -20,30 +21,8 @@ if TYPE_CHECKING:
 
     from tunewright._storage.location import Location
 
-_T = TypeVar("_T")
 _ITERATION = "training_iteration"
 _BARE_METRIC = "_metric"
-
-
-class _ByTrial(dict[str, _T]):
-    """A dict whose entries can be looked up by either trial id or trial directory."""
-
-    def __init__(self, entries: Iterable[tuple[Trial, _T]] = (), by_path: bool = False) -> None:
-        super().__init__()
-        self._ids: dict[object, str] = {}
-        for trial, value in entries:
-            key, other = (trial.path, trial.trial_id) if by_path else (trial.trial_id, trial.path)
-            self[key] = value
-            self._ids[other] = key
-
-    def __missing__(self, key: str) -> _T:
-        return self[self._ids[key]]
-
-    def __contains__(self, key: object) -> bool:
-        return super().__contains__(self._ids.get(key, key))
-
-    def get(self, key: str, default: Any = None, /) -> Any:
-        return super().get(self._ids.get(key, key), default)
 
 
 class ExperimentAnalysis:
@@ -117,10 +96,11 @@ class ExperimentAnalysis:
 
     @functools.cached_property
     def trial_dataframes(self) -> dict[str, pd.DataFrame]:
-        """Each trial's results as a frame, by trial id. Its directory works as a key too."""
-        return _ByTrial(
-            ((each, self._history_of(each)) for each in self.trials), self._shape.is_keyed_by_path
-        )
+        """Each trial's results as a frame, by trial id. Its directory works as a key too.
+
+        A frame is read when it is first used.
+        """
+        return _LazyByTrial(self.trials, self._history_of, self._shape.is_keyed_by_path)
 
     def fetch_trial_dataframes(self) -> dict[str, pd.DataFrame]:
         """The same as `trial_dataframes`."""
@@ -358,7 +338,7 @@ class ExperimentAnalysis:
         )
 
     def _history_of(self, trial: Trial) -> pd.DataFrame:
-        return data_frame(self._run.reader.history(trial._number).columns())
+        return data_frame(self._run.reader.history_columns(trial._number))
 
     def _last_results(self, numbers: Sequence[int]) -> pd.DataFrame:
         columns = self._run.reader.final_columns(numbers) or {"trial_id": []}

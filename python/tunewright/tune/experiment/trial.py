@@ -108,7 +108,7 @@ class Trial:
     def metric_analysis(self) -> dict[str, dict[str, float]]:
         """For each metric: its `min`, `max`, `avg`, `last`, `last-5-avg` and `last-10-avg`."""
         reader = ExperimentReader.open(self._origin.experiment_path)
-        return reader.history(self._number).metric_analysis() if self._number < len(reader) else {}
+        return reader.metric_analysis(self._number) if self._number < len(reader) else {}
 
     @property
     def checkpoint(self) -> Checkpoint | None:

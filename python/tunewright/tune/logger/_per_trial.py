@@ -71,22 +71,30 @@ class JsonLogger(Logger):
 
 
 class CSVLogger(Logger):
-    """Writes `progress.csv`. A new key widens the header."""
+    """Writes `progress.csv`. A new key widens the header, at the latest in `flush` or `close`."""
 
     _log_files = ("csv",)
     _name = "progress.csv"
-    _columns: _engine.CsvColumns | None = None
+    _log: _engine.CsvLog | None = None
 
     def on_result(self, result: dict[str, Any]) -> None:
-        if self._columns is None:
-            self._columns = _engine.CsvColumns()
-            header = next(csv.reader(self._written().decode().splitlines(keepends=True)), [])
-            self._columns.row(dict.fromkeys(header))
-        width = len(self._columns)
-        row = self._columns.row({key: result[key] for key in result if key != "config"})
-        if len(self._columns) > width:
-            _replace(self, self._name, self._columns.widened(self._written()))
-        _write(self, self._name, row)
+        if self._log is None:
+            written = self._written()
+            header = next(csv.reader(written.decode().splitlines(keepends=True)), [])
+            self._log = _engine.CsvLog(header, len(written))
+        self._log.add({key: result[key] for key in result if key != "config"})
+        self._update_file(widen_now=False)
+
+    def flush(self) -> None:
+        self._update_file(widen_now=True)
+
+    def close(self) -> None:
+        self._update_file(widen_now=True)
+
+    def _update_file(self, widen_now: bool) -> None:
+        if self._log is not None and (change := self._log.take_change(widen_now, self._written)):
+            data, is_appended = change
+            (_write if is_appended else _replace)(self, self._name, data)
 
     def _written(self) -> bytes:
         try:
