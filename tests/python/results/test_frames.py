@@ -55,6 +55,7 @@ def test_changing_a_frame_leaves_the_result_as_it_was(results):
 
 USES = {
     "values": lambda frames: list(frames.values()),
+    "reversed": lambda frames: list(reversed(frames.values()))[::-1],
     "items": lambda frames: [frame for _, frame in frames.items()],
     "get": lambda frames: [frames.get(key) for key in frames],
     "setdefault": lambda frames: [frames.setdefault(key, None) for key in frames],

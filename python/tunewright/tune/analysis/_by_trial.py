@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from tunewright.tune.experiment.trial import Trial
@@ -50,6 +50,9 @@ class _LazyByTrial(_ByTrial[Any]):
         # With this overridden, `dict()`, `**`, `|` and `copy` go through `__getitem__`.
         return super().__iter__()
 
+    def __eq__(self, other: object) -> bool:
+        return dict(self) == other
+
     def __ne__(self, other: object) -> bool:
         return not self == other
 
@@ -67,8 +70,16 @@ class _LazyByTrial(_ByTrial[Any]):
         value = super().pop(key, *default)
         return self._read(value) if isinstance(value, Trial) else value
 
-    # The dict's own versions of these would show the trials.
-    values: Any = MutableMapping.values
-    items: Any = MutableMapping.items
-    setdefault: Any = MutableMapping.setdefault
-    __eq__: Any = MutableMapping.__eq__
+    def setdefault(self, key: str, default: Any = None, /) -> Any:
+        return self[key] if key in self else super().setdefault(key, default)
+
+    def values(self) -> Any:
+        self._read_all()
+        return super().values()
+
+    def items(self) -> Any:
+        self._read_all()
+        return super().items()
+
+    def _read_all(self) -> None:
+        self.update({key: self[key] for key in self})
