@@ -15,6 +15,7 @@
 #include "base/overloaded.h"
 #include "exec/local/assignment.h"
 #include "exec/local/in_process_executor.h"
+#include "exec/worker/staging.h"
 #include "exec/worker/worker_program.h"
 #include "model/space/match.h"
 #include "os/host.h"
@@ -175,12 +176,15 @@ void drive_in_process(Worker* self, Executor& executor, nb::callable step) {
   new (self) Worker(link);
 }
 
-Order report(Worker& self, nb::handle metrics, const std::optional<std::string>& copy_from,
+Order report(Worker& self, nb::handle metrics, const std::optional<std::string>& source, bool move,
              const std::string& name) {
   Map result = to_result(metrics);
   const nb::gil_scoped_release released;
-  return to_order(self.report(std::move(result), [&] {
-    return copy_from ? std::optional(self.stage_copy(*copy_from, name)) : std::nullopt;
+  return to_order(self.report(std::move(result), [&]() -> std::optional<StagedCheckpoint> {
+    if (!source) {
+      return std::nullopt;
+    }
+    return move ? self.stage_move(*source, name) : self.stage_copy(*source, name);
   }));
 }
 
@@ -254,6 +258,7 @@ void bind_worker(nb::module_& module) {
   module.def(
       "make_memory_file", [] { return make_memory_file("tunewright-trainable").release(); },
       "The descriptor of a new file in memory.");
+  module.attr("CHECKPOINT_DRAFT_PREFIX") = kCheckpointDraftPrefix;
   const nb::class_<Executor> executor(module, "Executor");
   nb::class_<Worker> worker(module, "Worker");
   worker
@@ -272,9 +277,9 @@ void bind_worker(nb::module_& module) {
           [](Worker& self, const nb::tuple& totals) { self.resume_from(to_counters(totals)); },
           "totals"_a)
       .def("send_notice", &Worker::send_notice, "text"_a)
-      .def("open_staging", &Worker::open_staging)
+      .def("open_staging", &Worker::open_staging, Unlocked())
       .def("find_latest_checkpoint", &Worker::find_latest_checkpoint)
-      .def("report", &report, "metrics"_a, "copy_from"_a.none(), "name"_a = "")
+      .def("report", &report, "metrics"_a, "source"_a.none(), "move"_a = false, "name"_a = "")
       .def("report_saved", &report_saved, "metrics"_a, "saved"_a, "name"_a = "")
       .def("answer_save", &answer_save, "saved"_a.none(), "name"_a = "", Unlocked())
       .def(

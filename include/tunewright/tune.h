@@ -60,6 +60,11 @@ class TrialContext {
   void report(Map metrics);
   // The same with a checkpoint, which `save` writes into an empty folder.
   void report(Map metrics, const std::function<void(const std::string& folder)>& save);
+  // The same with a checkpoint that has been written to `folder` already, which is left empty. On
+  // the experiment's file system, such as within directory(), no data is copied. Throws
+  // InvalidArgument if the folder is empty, is a stored checkpoint, or holds directory() or the
+  // working directory. Workers other than rank 0 leave their folder as it is.
+  void report_and_move(Map metrics, const std::string& folder);
 
  private:
   Worker& worker_;

@@ -37,6 +37,7 @@ class Checkpoint:
 
     _location: Location | None = None
     _copy: LocalCopy | None = None
+    _moves_on_report = False
 
     def __init__(self, path: str | os.PathLike[str] | Location, filesystem: Any = None) -> None:
         where = locate(path, filesystem)
@@ -62,9 +63,20 @@ class Checkpoint:
             return None
 
     @classmethod
-    def from_directory(cls, path: str | os.PathLike[str]) -> Checkpoint:
-        """Refers to a local directory, without copying it."""
-        return Checkpoint(path)
+    def from_directory(cls, path: str | os.PathLike[str], *, move: bool = False) -> Checkpoint:
+        """Refers to a local directory, without copying it.
+
+        Args:
+            path: The directory.
+            move: Whether `report` takes the contents and leaves the directory empty. Within the
+                trial's directory, or elsewhere on its file system, no data is then copied.
+        """
+        checkpoint = Checkpoint(path)
+        if move:
+            if checkpoint._location is not None:
+                raise ValueError(f"move=True takes a local directory, not {path}.")
+            checkpoint._moves_on_report = True
+        return checkpoint
 
     @classmethod
     def from_uri(cls, uri: str) -> Checkpoint:

@@ -2,6 +2,15 @@
 #include "tunewright/tune.h"
 
 namespace tunewright {
+namespace {
+
+void report_or_throw(Worker& worker, Map metrics, const Worker::Stager& stage) {
+  if (!std::holds_alternative<command::Continue>(worker.report(std::move(metrics), stage))) {
+    throw TrialStopped();  // NOLINT(bugprone-std-exception-baseclass)
+  }
+}
+
+}  // namespace
 
 const Map& TrialContext::config() const { return worker_.trial().config; }
 
@@ -25,18 +34,20 @@ std::optional<std::string> TrialContext::checkpoint() const {
 void TrialContext::report(Map metrics) { report(std::move(metrics), nullptr); }
 
 void TrialContext::report(Map metrics, const std::function<void(const std::string&)>& save) {
-  const Worker::Order order =
-      worker_.report(std::move(metrics), [&]() -> std::optional<StagedCheckpoint> {
-        if (!save || group().rank != 0) {
-          return std::nullopt;
-        }
-        const std::string folder = worker_.open_staging();
-        save(folder);
-        return worker_.seal(folder);
-      });
-  if (!std::holds_alternative<command::Continue>(order)) {
-    throw TrialStopped();  // NOLINT(bugprone-std-exception-baseclass)
-  }
+  report_or_throw(worker_, std::move(metrics), [&]() -> std::optional<StagedCheckpoint> {
+    if (!save || group().rank != 0) {
+      return std::nullopt;
+    }
+    const std::string folder = worker_.open_staging();
+    save(folder);
+    return worker_.seal(folder);
+  });
+}
+
+void TrialContext::report_and_move(Map metrics, const std::string& folder) {
+  report_or_throw(worker_, std::move(metrics), [&] {
+    return group().rank == 0 ? std::optional(worker_.stage_move(folder)) : std::nullopt;
+  });
 }
 
 }  // namespace tunewright

@@ -8,6 +8,7 @@
 #include "engine/definition.h"
 #include "exec/group_executor.h"
 #include "model/result_constraints.h"
+#include "os/trash.h"
 #include "store/journal_reader.h"
 #include "store/remote/mirror.h"
 
@@ -112,8 +113,13 @@ bool Run::step() {
     return false;
   }
   try {
-    std::exchange(has_begun_, true) ? turn() : begin();
-    if (controller_->is_over()) {
+    if (!std::exchange(has_begun_, true)) {
+      begin();
+    } else if (!controller_->is_over()) {
+      turn();
+    }
+    // A run waits for its deletions at the end, unless it was interrupted.
+    if (controller_->is_over() && (interrupts_ > 0 || collect_trash(options_.tick_s))) {
       end();
     }
   } catch (...) {
@@ -165,6 +171,7 @@ void Run::begin() {
     std::ranges::copy(store_->warnings(), std::back_inserter(controller_->step().warnings));
     store_->set_definition(options_.definition);
     storage_ = local_checkpoint_storage(options_.directory);
+    trash_ = std::make_unique<TrashCollector>(options_.directory);
     recorder_ = std::make_unique<Recorder>(
         *store_, options_.mirror ? options_.mirror->checkpoints() : *storage_, options_.log_files);
     save_snapshot();
@@ -308,6 +315,7 @@ void Run::flush_and_snapshot() {
   }
   recorder_->flush();
   flushed_at_ = start;
+  collect_trash(0);
   if (options_.mirror) {
     std::ranges::move(options_.mirror->take_warnings(),
                       std::back_inserter(controller_->step().warnings));
@@ -319,6 +327,19 @@ void Run::flush_and_snapshot() {
     store_->save_elapsed(start);
     snapshot_due_ = now() + std::max(options_.snapshot_s, (now() - start) / kSnapshotShare);
   }
+}
+
+bool Run::collect_trash(double timeout_s) {
+  if (!trash_) {
+    return true;
+  }
+  const bool is_empty = trash_->collect(timeout_s);
+  for (const std::string& failure : trash_->take_failures()) {
+    for (const auto& observer : options_.observers) {
+      observer->on_warning(failure);
+    }
+  }
+  return is_empty;
 }
 
 void Run::save_snapshot() {
@@ -334,6 +355,7 @@ void Run::save_snapshot() {
 void Run::close() {
   is_over_ = true;
   recorder_.reset();
+  trash_.reset();
   store_.reset();
 }
 

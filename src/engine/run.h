@@ -15,6 +15,7 @@
 namespace tunewright {
 
 class Mirror;
+class TrashCollector;
 
 struct RunOptions {
   Settings settings;                  // run_id and epoch are set by the run
@@ -75,6 +76,7 @@ class Run {
   void require_in_place() const;
   void send_demands();
   void flush_and_snapshot();
+  bool collect_trash(double timeout_s);
   void save_snapshot();
   void end();
   void stop_workers() noexcept;
@@ -83,6 +85,7 @@ class Run {
   RunOptions options_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<CheckpointStorage> storage_;
+  std::unique_ptr<TrashCollector> trash_;
   std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Controller> controller_;
   bool is_resumed_ = false;

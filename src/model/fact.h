@@ -37,7 +37,7 @@ struct Reported {
 struct Saved {
   CheckpointRef checkpoint;
   double score = 0;    // for retention; higher is better
-  std::string staged;  // where the worker left it, if it has to be moved; not stored
+  std::string staged;  // where the worker left it, if it has to be moved
 };
 // No trial needs the checkpoint any more. Its files are deleted once this fact is durable.
 struct Discarded {

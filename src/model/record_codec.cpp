@@ -117,6 +117,7 @@ void fields(Is<fact::Reported> auto& record, auto& field) {
 void fields(Is<fact::Saved> auto& record, auto& field) {
   field("checkpoint", record.checkpoint);
   field("score", record.score);
+  field("staged", record.staged);
 }
 
 void fields(Is<fact::Discarded> auto& record, auto& field) {

@@ -3,6 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <system_error>
+
+#include "os/cancellation.h"
 
 namespace tunewright {
 
@@ -24,5 +27,13 @@ struct TreeEntry {
 void walk_tree(const std::filesystem::path& root,
                const std::function<bool(const TreeEntry&)>& visit,
                const std::filesystem::path& destination = {});
+
+// Deletes a file, or a folder with as much in it as it can, read-only folders too. Links are not
+// followed, and what is missing or vanishes meanwhile is no error. Gives the first error.
+std::error_code remove_tree(const std::filesystem::path& path,
+                            const IsCancelled& is_cancelled = never_cancelled);
+// The same, but it keeps the folder itself.
+std::error_code remove_contents(const std::filesystem::path& folder,
+                                const IsCancelled& is_cancelled = never_cancelled);
 
 }  // namespace tunewright

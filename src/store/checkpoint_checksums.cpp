@@ -16,6 +16,7 @@ namespace tunewright {
 namespace {
 
 constexpr std::size_t kMaxListedFiles = 64;
+constexpr int kMaxVisitedEntries = 1024;  // folders and links count too
 constexpr std::int64_t kMaxChecksummedBytes = std::int64_t{1} << 20;
 // Checkpoint.set_metadata rewrites this file.
 constexpr std::string_view kMutableFileName = ".metadata.json";
@@ -31,8 +32,10 @@ Value checksum_of_file(const std::string& path, std::int64_t size) {
 std::string list_checkpoint(const std::filesystem::path& folder) {
   std::vector<std::pair<std::int64_t, std::string>> sized_paths;
   std::error_code error;
+  int visited = 0;
   for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
-       entry != end && sized_paths.size() < kMaxListedFiles; entry.increment(error)) {
+       entry != end && sized_paths.size() < kMaxListedFiles && visited++ < kMaxVisitedEntries;
+       entry.increment(error)) {
     std::error_code ignored;
     if (entry->is_symlink(ignored) || !entry->is_regular_file(ignored) ||
         entry->path().filename() == kMutableFileName) {

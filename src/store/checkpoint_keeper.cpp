@@ -1,15 +1,18 @@
 #include "store/checkpoint_keeper.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/checksum.h"
+#include "os/open_file.h"
+#include "os/trash.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
 
-constexpr std::string_view kStagedPrefix = ".staging-";
+bool is_staged_name(const std::string& name) { return name.starts_with(".staging-"); }
 
 const fact::Saved* staged_in(const Fact& fact) {
   const auto* saved = std::get_if<fact::Saved>(&fact.what);
@@ -20,6 +23,7 @@ const fact::Saved* staged_in(const Fact& fact) {
 
 CheckpointKeeper::CheckpointKeeper(const Store& store, CheckpointStorage& storage)
     : store_(store), storage_(storage), private_folder_(layout::private_folder(store.directory())) {
+  recover_misplaced();
   read_intent_file();
   finish();
   for (const Trial& trial : store.unfinished()) {
@@ -108,6 +112,47 @@ void CheckpointKeeper::read_intent_file() {
   }
 }
 
+// A checkpoint is still staged if its commit reached the disk before its rename did. It is in the
+// trash, and whole, if that rename reached the disk before the commit that discarded it.
+void CheckpointKeeper::recover_misplaced() {
+  const std::filesystem::path& experiment = store_.directory();
+  std::map<TrialId, std::set<std::string>> missing;
+  for (const auto& [checkpoint, score] : store_.checkpoints()) {
+    if (!checkpoint.foreign && files::is_inner_path(checkpoint.path) &&
+        !status_of(experiment / checkpoint.path)) {
+      missing[checkpoint.key.owner].insert(checkpoint.path);
+    }
+  }
+  for (const auto& [owner, paths] : missing) {
+    recover_staged(owner, paths);
+    for (const std::string& path : paths) {
+      const auto trashed = find_in_trash(experiment, path);
+      if (trashed && !status_of(experiment / path) &&
+          status_of((experiment / path).parent_path())) {
+        storage_.publish(trashed->lexically_relative(experiment), path);
+      }
+    }
+  }
+}
+
+void CheckpointKeeper::recover_staged(TrialId owner, const std::set<std::string>& missing) {
+  const std::string directory = std::filesystem::path(*missing.begin()).parent_path();
+  if (directory.empty() || std::ranges::none_of(storage_.list(directory), is_staged_name)) {
+    return;
+  }
+  std::map<std::string, std::string> staged_by_path;
+  store_.replay_trial(owner, [&](const Fact& fact) {
+    if (const fact::Saved* saved = staged_in(fact)) {
+      staged_by_path[saved->checkpoint.path] = saved->staged;
+    }
+  });
+  for (const auto& [path, staged] : staged_by_path) {
+    if (missing.contains(path) && status_of(store_.directory() / staged)) {
+      storage_.publish(staged, path);
+    }
+  }
+}
+
 void CheckpointKeeper::remove_unless_held(const ChangingFolder& folder) {
   const auto is_there = [&](const StoredCheckpoint& kept) {
     return kept.checkpoint.path == folder.path;
@@ -121,7 +166,7 @@ void CheckpointKeeper::remove_unless_held(const ChangingFolder& folder) {
 void CheckpointKeeper::remove_staged(const std::string& directory) {
   const std::string prefix = directory + '/';
   for (const std::string& name : storage_.list(directory)) {
-    if (name.starts_with(kStagedPrefix)) {
+    if (is_staged_name(name)) {
       storage_.remove(prefix + name);
     }
   }

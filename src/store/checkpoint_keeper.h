@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,9 +15,10 @@ namespace tunewright {
 // Keeps checkpoint folders consistent with the store. Before a commit, an intent file lists every
 // folder that the commit adds or discards. After the commit, or after a kill, the listed folders
 // that the store does not hold are removed. A user's own folders are never listed, and so are safe.
+// No rename waits for the disk, so after a power cut a held checkpoint may be at its other name.
 class CheckpointKeeper {
  public:
-  // Removes what a killed writer left. Both arguments must outlive the keeper.
+  // Repairs what a killed writer or a power cut left. Both arguments must outlive the keeper.
   CheckpointKeeper(const Store& store, CheckpointStorage& storage);
 
   // Before the facts are committed: publishes their checkpoints.
@@ -35,6 +37,8 @@ class CheckpointKeeper {
                                        std::span<const Fact> facts) const;
   void write_intent_file();
   void read_intent_file();
+  void recover_misplaced();
+  void recover_staged(TrialId owner, const std::set<std::string>& missing);
   void remove_unless_held(const ChangingFolder& folder);
   void remove_staged(const std::string& directory);
 

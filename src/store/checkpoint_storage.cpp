@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
+#include <mutex>
+#include <set>
 
 #include "os/files.h"
+#include "os/trash.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -12,17 +16,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A checkpoint copied from a read-only source has folders that nothing can be removed from.
-void make_removable(const fs::path& folder) {
-  std::error_code ignored;
-  if (!fs::is_directory(fs::symlink_status(folder, ignored))) {
-    return;
+// Syncs directories on another thread, because a sync waits behind whatever else the disk is
+// writing. The destructor waits for it.
+class BackgroundSync {
+ public:
+  void add(fs::path directory) {
+    std::unique_lock lock(mutex_);
+    waiting_.insert(std::move(directory));
+    if (std::exchange(is_running_, true)) {
+      return;
+    }
+    lock.unlock();
+    try {
+      thread_ = std::async(std::launch::async, [this] { sync_all(); });
+    } catch (const std::system_error&) {
+      sync_all();  // the system refuses another thread
+    }
   }
-  fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, ignored);
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    make_removable(entry.path());
+
+ private:
+  void sync_all() {
+    std::unique_lock lock(mutex_);
+    while (!waiting_.empty()) {
+      const fs::path directory = waiting_.extract(waiting_.begin()).value();
+      lock.unlock();
+      try {
+        files::sync_directory(directory);
+      } catch (const StorageError&) {  // NOLINT(bugprone-empty-catch): a resume redoes lost renames
+      }
+      lock.lock();
+    }
+    is_running_ = false;
   }
-}
+
+  std::mutex mutex_;
+  std::set<fs::path> waiting_;
+  bool is_running_ = false;
+  std::future<void> thread_;
+};
 
 class LocalCheckpointStorage final : public CheckpointStorage {
  public:
@@ -41,18 +72,12 @@ class LocalCheckpointStorage final : public CheckpointStorage {
     if (error) {
       files::fail("publish the checkpoint", target, error.value());
     }
-    files::sync_directory(target.parent_path());
+    renames_.add(target.parent_path());
   }
 
   void remove(const std::string& path) override {
     const fs::path folder = resolve(path);
-    std::error_code error;
-    fs::remove_all(folder, error);
-    if (error == std::errc::permission_denied) {
-      make_removable(folder);
-      fs::remove_all(folder, error);
-    }
-    if (error) {
+    if (const std::error_code error = move_to_trash(experiment_, folder)) {
       files::fail("remove the checkpoint", folder, error.value());
     }
   }
@@ -83,6 +108,7 @@ class LocalCheckpointStorage final : public CheckpointStorage {
   }
 
   fs::path experiment_;
+  BackgroundSync renames_;
 };
 
 }  // namespace

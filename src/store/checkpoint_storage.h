@@ -15,7 +15,8 @@ class CheckpointStorage {
 
   // Makes a staged folder appear at `path`, whole or not at all.
   virtual void publish(const std::string& staged, const std::string& path) = 0;
-  // A missing folder is not an error.
+  // Frees the path at once, and leaves the files to a TrashCollector. A missing folder is not an
+  // error.
   virtual void remove(const std::string& path) = 0;
   // The names of the folders in a trial's directory.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& directory) const = 0;

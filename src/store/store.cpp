@@ -90,7 +90,8 @@ class Store::Impl {
   void commit(std::span<const Fact> facts) {
     State& now = state();
     std::optional<FullSync> full_sync;
-    if (std::ranges::any_of(facts, [](const Fact& fact) {
+    // Whoever empties the trash syncs the commits first, but cannot do so from another machine.
+    if (!lock.is_local() && std::ranges::any_of(facts, [](const Fact& fact) {
           return std::holds_alternative<fact::Discarded>(fact.what);
         })) {
       full_sync.emplace(database());

@@ -70,8 +70,8 @@ class Store {
   [[nodiscard]] Map definition() const;
   void set_definition(const Map& definition);
 
-  // Appends the facts in one transaction, which survives the death of this process. If any is a
-  // fact::Discarded, it also survives a power cut.
+  // Appends the facts in one transaction, which survives the death of this process. A power cut may
+  // lose it until sync_commits (os/trash.h) has run.
   void commit(std::span<const Fact> facts);
   // Records the policies' state and the unfinished trials as of the last committed fact.
   void save_snapshot(const Value& policies);

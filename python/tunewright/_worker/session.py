@@ -103,13 +103,11 @@ class Session:
             )
         if os.getpid() != self.pid:
             raise RuntimeError("report() must be called by the trial's process, not by a child.")
-        source = (
-            checkpoint._existing_path()
-            if checkpoint is not None and self.keeps_checkpoints
-            else None
-        )
+        source, move = None, False
+        if checkpoint is not None and self.keeps_checkpoints:
+            source, move = checkpoint._existing_path(), checkpoint._moves_on_report
         with self._lock:
-            if not self.is_stopping and self.worker.report(metrics, source) is _CONTINUE:
+            if not self.is_stopping and self.worker.report(metrics, source, move) is _CONTINUE:
                 return
             self.is_stopping = True
         raise SystemExit(0)

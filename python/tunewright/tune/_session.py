@@ -25,7 +25,8 @@ def report(
     Args:
         metrics: Captured at the call. Arrays and tensors become lists and numbers. A lone
             number is reported as `_metric`.
-        checkpoint: Its directory is copied and synced before the call returns.
+        checkpoint: Its directory is copied, or moved if it says so, and synced before the call
+            returns.
         keywords: Metrics too, as in `report(loss=0.3)`.
 
     Raises:

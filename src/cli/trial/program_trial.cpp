@@ -190,19 +190,12 @@ class ProgramTrial {
     if (path.empty() || worker_.trial().group.value_or(Membership()).rank != 0) {
       return std::nullopt;
     }
-    if (fs::is_directory(path)) {
-      return worker_.stage_copy(path);
-    }
-    if (!fs::is_regular_file(path)) {
+    if (!fs::is_directory(path) && !fs::is_regular_file(path)) {
       throw InvalidArgument(
           fmt::format("the checkpoint {} {}", path,
                       fs::exists(path) ? "is neither a file nor a folder" : "does not exist"));
     }
-    const fs::path copy = worker_.open_staging() / fs::path(path).filename();
-    if (std::error_code error; !fs::copy_file(path, copy, error)) {
-      throw_write_error("copy the checkpoint " + path, error.value());
-    }
-    return worker_.seal(copy);
+    return worker_.stage_copy(path);
   }
 
   std::optional<Failure> conclude(const wire::Exited& exit) {

@@ -14,6 +14,7 @@
 #include "os/host.h"
 #include "os/open_file.h"
 #include "os/signal_watch.h"
+#include "os/trash.h"
 
 namespace tunewright {
 namespace {
@@ -42,6 +43,7 @@ class Agent {
   }
   ~Agent() {
     executor_.reset();
+    trash_.reset();
     remove_tree(scratch_);
   }
   Agent(const Agent&) = delete;
@@ -66,6 +68,10 @@ class Agent {
       poller_.wait(executor_ ? 0 : kTick);
       if (!is_over_) {
         forward(events);
+      }
+      if (trash_ && monotonic_seconds() >= collection_due_) {
+        trash_->collect();
+        collection_due_ = monotonic_seconds() + kTick;
       }
     }
   }
@@ -97,6 +103,9 @@ class Agent {
     const bool is_shared = fs::exists(job_.probe, ignored);
     const fs::path copy = scratch_ / "run" / fs::path(job_.experiment).filename();
     relay_.set_folders({is_shared ? job_.experiment : copy.native(), scratch_ / "code", is_shared});
+    if (!is_shared) {
+      trash_.emplace(copy);
+    }
     node_ = detect_machine().node;
     const char* address = std::getenv("TUNEWRIGHT_NODE_ADDRESS");
     relay_.post(wire::Hello{node_.name, address != nullptr ? address : host_address(),
@@ -182,7 +191,7 @@ class Agent {
     }
     relay_.post_files(local_path(checkpoint->path), {.path = checkpoint->path});
     if (!checkpoint->foreign) {
-      relay_.after_queued([earlier = trial.staged] { remove_tree(earlier); });
+      discard_once_sent(trial.staged);
       trial.staged = local_path(checkpoint->path);
     }
   }
@@ -202,12 +211,16 @@ class Agent {
         relay_.post_files(entry, {.path = trial.directory + "/" + name,
                                   .appends = name == job_.output_file || name == job_.errors_file});
       }
-      relay_.after_queued([entry] { remove_tree(entry); });
+      discard_once_sent(entry);
     }
     relay_.after_queued([folder = local_path(trial.directory)] {
       std::error_code not_empty;
       fs::remove(folder, not_empty);
     });
+  }
+
+  void discard_once_sent(const fs::path& path) {
+    relay_.after_queued([this, path] { move_to_trash(relay_.folders().experiment, path); });
   }
 
   [[nodiscard]] std::string local_path(const std::string& path) const {
@@ -220,6 +233,8 @@ class Agent {
   wire::Open job_;
   Node node_;
   fs::path scratch_;
+  std::optional<TrashCollector> trash_;  // on a shared disk, the driver empties the trash
+  double collection_due_ = 0;
   std::unique_ptr<Executor> executor_;
   std::map<TrialId, Running> running_;
   std::deque<std::pair<double, Event>> delayed_crashes_;

@@ -230,6 +230,12 @@ void Relay::write_file_chunk(const wire::FileChunk& chunk, const fs::path& targe
   }
   if (chunk.is_last) {
     download_ = {};
+  } else {
+    // The driver's loop syncs a checkpoint that has arrived, so little may be left to write then.
+    const std::int64_t size = status_of(download_.file).value_or(FileStatus()).size;
+    if (const int code = write_behind(download_.file, size); code != 0) {
+      throw_write_error("write " + target.native(), code);
+    }
   }
   if (chunk.path.starts_with(kObjectsPrefix)) {
     known_objects_.insert(chunk.path);

@@ -262,7 +262,8 @@ void LocalExecutor::end(Attempt attempt, std::optional<Failure> failure, bool is
     blame_full_disk(*failure, attempt.directory, context_.options.environment);
   }
   if (failure || !attempt.done) {
-    remove_tree(staging_path(attempt.directory, attempt.number, attempt.staged));
+    discard_unreported(context_.options.worker.experiment,
+                       staging_path(attempt.directory, attempt.number, attempt.staged));
   }
   if (is_interrupted) {
     delayed_[attempt.trial] = {attempt.number, *std::move(failure),

@@ -51,6 +51,12 @@ class TrialThread final : public DriverLink {
     inbox_.pop_front();
     return message;
   }
+  std::optional<wire::Message> try_receive() override {
+    std::unique_lock lock(mutex_);
+    const bool has_stop = !inbox_.empty() && std::holds_alternative<command::Stop>(inbox_.front());
+    lock.unlock();
+    return has_stop ? receive() : std::nullopt;
+  }
 
  private:
   const wire::Setup& setup_;

@@ -7,64 +7,31 @@
 #include <random>
 
 #include "exec/executor.h"
-#include "os/descriptor.h"
-#include "os/file_tree.h"
-#include "os/open_file.h"
+#include "os/file_copy.h"
 #include "os/system_error.h"
+#include "os/trash.h"
 
 namespace tunewright {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t kChunkBytes = 262144;
-
-[[noreturn]] void fail(const fs::path& path) {
-  throw fs::filesystem_error("", path, {errno, std::generic_category()});
-}
-
-// Unlike fs::copy_file, it keeps the cause of a failed write.
-void copy_contents(const fs::path& source, const fs::path& target) {
-  const Descriptor input = open_to_read(source);
-  const std::optional<FileStatus> status = status_of(input);
-  if (!status && errno == ENOENT) {
-    return;  // a temporary file that has been removed since it was listed
-  }
-  if (!status) {
-    fail(source);
-  }
-  const Descriptor output = open_to_write(target, WriteMode::kTruncate, status->permissions);
-  if (!output) {
-    fail(target);
-  }
-  // A file that grows meanwhile, such as a log, is copied up to its size at the start.
-  for (std::int64_t offset = 0; offset < status->size;) {
-    const std::optional<std::string> chunk =
-        read_at(input, offset, std::min(status->size - offset, kChunkBytes));
-    if (!chunk) {
-      fail(source);
-    }
-    if (!write_all(output, *chunk)) {
-      fail(target);
-    }
-    offset = chunk->empty() ? status->size : offset + std::ssize(*chunk);
-  }
-}
+constexpr std::string_view kCheckpointPrefix = "checkpoint_";
 
 // A trial that saves its whole working directory must not save its earlier checkpoints again.
 bool is_checkpoint_folder(const std::string& name) {
-  constexpr std::string_view kPrefix = "checkpoint_";
   constexpr std::size_t kDigits = 6;
   return name.starts_with(kStagingPrefix) ||
-         (name.starts_with(kPrefix) && name.size() == kPrefix.size() + kDigits &&
-          name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos);
+         (is_checkpoint_name(name) && name.size() == kCheckpointPrefix.size() + kDigits &&
+          name.rfind('_') < kCheckpointPrefix.size());
 }
 
 // False for a folder that is left out.
-bool copy_entry(const TreeEntry& entry, const fs::path& staging) {
+bool copy_entry(const TreeEntry& entry, const fs::path& staging, const IsCancelled& is_cancelled) {
   const fs::path target = staging / entry.relative;
   if (entry.kind == TreeEntry::Kind::kFile) {
-    copy_contents(entry.path, target);
+    // A temporary file may have been removed since it was listed.
+    clone_or_copy_file(entry.path, target, is_cancelled);
   } else if (entry.kind == TreeEntry::Kind::kLink) {
     fs::copy_symlink(entry.path, target);
   } else if (is_checkpoint_folder(entry.path.filename()) &&
@@ -76,10 +43,18 @@ bool copy_entry(const TreeEntry& entry, const fs::path& staging) {
   return true;
 }
 
-void sync_one(const fs::path& path) {
-  if (const Descriptor file = open_to_read(path); file && !sync_to_disk(file)) {
-    fail(path);
+// What a link leads to could change or vanish later, and so could a file that has a second name.
+bool is_self_contained(const fs::path& folder) {
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    if (entry->is_symlink(error) ||
+        !(entry->is_directory(error) ||
+          (entry->is_regular_file(error) && entry->hard_link_count(error) == 1))) {
+      return false;
+    }
   }
+  return !error;
 }
 
 }  // namespace
@@ -94,6 +69,11 @@ std::string make_draft_path(const std::string& folder) {
   return fmt::format("{}/.tunewright-draft-{:08x}{:08x}", folder, random(), random());
 }
 
+bool is_checkpoint_name(const std::string& name) {
+  return name.starts_with(kCheckpointPrefix) && name.size() > kCheckpointPrefix.size() &&
+         name.find_first_not_of("0123456789_", kCheckpointPrefix.size()) == std::string::npos;
+}
+
 void make_empty_directory(const std::string& path) {
   remove_tree(path);
   std::error_code error;
@@ -103,10 +83,17 @@ void make_empty_directory(const std::string& path) {
   }
 }
 
-void copy_to_staging(const std::string& source, const std::string& staging) {
+void copy_to_staging(const std::string& source, const std::string& staging,
+                     const IsCancelled& is_cancelled) {
   const fs::path trial = fs::path(staging).parent_path();
+  const auto copy = [&](const TreeEntry& entry) {
+    return !is_cancelled() && copy_entry(entry, staging, is_cancelled);
+  };
   try {
-    walk_tree(source, [&](const TreeEntry& entry) { return copy_entry(entry, staging); }, staging);
+    if (!fs::is_regular_file(source) ||
+        !clone_or_copy_file(source, staging / fs::path(source).filename(), is_cancelled)) {
+      walk_tree(source, copy, staging);
+    }
   } catch (const fs::filesystem_error& error) {
     remove_tree(staging);
     throw_write_error(fmt::format("copy the checkpoint {} to {} (at {})", source, trial.string(),
@@ -115,26 +102,33 @@ void copy_to_staging(const std::string& source, const std::string& staging) {
   }
 }
 
-void sync_tree(const std::string& path) {
-  try {
-    if (fs::is_directory(path)) {
-      for (const fs::directory_entry& entry :
-           fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-        if (std::error_code ignored;
-            entry.is_regular_file(ignored) || entry.is_directory(ignored)) {
-          sync_one(entry.path());
-        }
-      }
-    }
-    sync_one(path);
-  } catch (const fs::filesystem_error& error) {
-    throw_write_error("write " + error.path1().string(), error.code().value());
+bool rename_to_staging(const std::string& source, const std::string& staging) {
+  std::error_code error;
+  const fs::perms source_permissions = fs::status(source, error).permissions();
+  const fs::perms usual_permissions = fs::status(staging, error).permissions();
+  if (!is_self_contained(source)) {
+    return false;
   }
+  fs::rename(source, staging, error);
+  if (error) {
+    return false;
+  }
+  // A temporary directory is its owner's alone, which a stored checkpoint should not be.
+  fs::permissions(staging, usual_permissions, error);
+  make_empty_directory(source);
+  fs::permissions(source, source_permissions, error);
+  return true;
 }
 
-void remove_tree(const std::string& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+void discard_unreported(const std::string& experiment, const std::string& staging) {
+  move_to_trash(experiment, staging);
+  std::error_code error;
+  for (fs::directory_iterator entry(fs::path(staging).parent_path(), error), end; entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().native().starts_with(kCheckpointDraftPrefix)) {
+      move_to_trash(experiment, entry->path());
+    }
+  }
 }
 
 }  // namespace tunewright

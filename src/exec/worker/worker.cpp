@@ -11,9 +11,11 @@
 #include "exec/worker/staging.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
+#include "os/files.h"
 #include "os/open_file.h"
 #include "os/process.h"
 #include "os/system_error.h"
+#include "os/trash.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
@@ -121,6 +123,8 @@ void Worker::require_in_place() const {
 
 std::string Worker::open_staging() {
   require_in_place();
+  // The background is usually done by now. If not, a trial must not save faster than it deletes.
+  empty_trash_from(link_.setup().experiment, directory_, [this] { return is_stopped(); });
   std::string path = staging();
   make_empty_directory(path);
   return path;
@@ -130,6 +134,7 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
   const std::string& experiment = link_.setup().experiment;
   const std::string folder = staging();
   const std::optional<std::string> entry = below(folder, saved);
+  const IsCancelled is_cancelled = [this] { return is_stopped(); };
   // Many writers, std::ofstream among them, cut a file short without a word when the disk fills.
   if (entry && has_less_room_than(folder, 1)) {
     remove_tree(folder);
@@ -137,20 +142,87 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
   }
   if (!entry) {
     remove_tree(folder);
-    sync_tree(saved);
+    sync_tree(saved, is_cancelled);
     return {.path = within(experiment, saved).value_or(saved), .foreign = true};
   }
-  sync_tree(folder);
-  latest_inode_ = inode_of(folder);
+  sync_tree(folder, is_cancelled);
+  if (!stop_) {
+    files::sync_directory(directory_);  // a resume after a power cut may look for this name
+    latest_inode_ = inode_of(folder);
+  }
   return {.path = *below(experiment, folder),
           .name = std::move(name),
           .note = entry->empty() ? Value() : Map{{"entry", *entry}}};
 }
 
 StagedCheckpoint Worker::stage_copy(const std::string& source, std::string name) {
+  std::error_code ignored;
+  const bool is_file = std::filesystem::is_regular_file(source, ignored);
   const std::string folder = open_staging();
-  copy_to_staging(source, folder);
-  return seal(folder, std::move(name));
+  copy_to_staging(source, folder, [this] { return is_stopped(); });
+  const std::filesystem::path entry = std::filesystem::path(source).filename();
+  return seal(is_file ? (folder / entry).native() : folder, std::move(name));
+}
+
+void Worker::require_movable(const std::string& directory) const {
+  namespace fs = std::filesystem;
+  const auto refuse = [&](std::string_view reason) {
+    throw InvalidArgument(fmt::format("cannot move the checkpoint {}: {}", directory, reason));
+  };
+  std::error_code error;
+  if (!fs::is_directory(directory, error)) {
+    refuse("it is not an existing directory");
+  }
+  if (within(directory, directory_) || within(directory, fs::current_path(error))) {
+    refuse("it is or holds the trial's directory or the working directory; use a new folder");
+  }
+  const auto overlaps = [&](const std::string& other) {
+    return !other.empty() && (within(other, directory) || within(directory, other));
+  };
+  bool is_stored = overlaps(find_latest_checkpoint()) ||
+                   (trial_.restore && overlaps(locate({.path = trial_.restore->path})));
+  for (fs::path folder = directory; folder.has_relative_path(); folder = folder.parent_path()) {
+    is_stored |= is_checkpoint_name(folder.filename()) &&
+                 fs::exists(folder.parent_path().parent_path() / ".tunewright", error);
+  }
+  if (is_stored) {
+    refuse("that is the place of a stored checkpoint; report it without moving it");
+  }
+  if (fs::is_empty(directory, error)) {
+    refuse("it is empty, as each report leaves it; save to it again first");
+  }
+}
+
+StagedCheckpoint Worker::stage_move(const std::string& source, std::string name) {
+  std::error_code error;
+  const std::filesystem::path resolved = std::filesystem::canonical(source, error);
+  const std::string directory = error ? source : resolved.native();
+  require_movable(directory);
+  if (const std::string folder = open_staging(); rename_to_staging(directory, folder)) {
+    return seal(folder, std::move(name));
+  }
+  StagedCheckpoint copy = stage_copy(directory, std::move(name));
+  error = remove_contents(directory, [this] { return is_stopped(); });
+  if (error && !stop_) {
+    throw_system_error(fmt::format("empty {} after copying it", directory), error.value());
+  }
+  return copy;
+}
+
+// The driver drops whatever a trial sends after a Stop, so a save need not be finished then.
+bool Worker::is_stopped() {
+  if (const std::optional<wire::Message> message = stop_ ? std::nullopt : link_.try_receive()) {
+    const auto* stop = std::get_if<command::Stop>(&*message);
+    stop_ = stop != nullptr ? *stop : command::Stop{};
+  }
+  return stop_.has_value();
+}
+
+bool Worker::discard_if_stopped() {
+  if (stop_) {
+    move_to_trash(link_.setup().experiment, staging());
+  }
+  return stop_.has_value();
 }
 
 // The engine renames a staged checkpoint to publish it, so it is found again by its inode.
@@ -202,12 +274,17 @@ Worker::Order Worker::saved(std::optional<StagedCheckpoint> checkpoint) {
 }
 
 void Worker::send_final_checkpoint(StagedCheckpoint checkpoint) {
-  link_.send(event::Saved{std::move(checkpoint)});
+  if (!discard_if_stopped()) {
+    link_.send(event::Saved{std::move(checkpoint)});
+  }
 }
 
 void Worker::send_notice(std::string text) { link_.send(event::Notice{std::move(text)}); }
 
 Worker::Order Worker::exchange(wire::Message message, bool carries_staging) {
+  if (discard_if_stopped()) {
+    return await_order();
+  }
   link_.send(std::move(message));
   staged_ += carries_staging ? 1 : 0;
   is_awaiting_ = true;

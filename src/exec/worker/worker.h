@@ -20,6 +20,8 @@ class DriverLink {
   // Blocks. Returns command::Kill once the driver has disconnected, and nothing if a signal handler
   // interrupted the wait.
   virtual std::optional<wire::Message> receive() = 0;
+  // Does not block. Called between reports, when only a Stop or a Kill can come.
+  virtual std::optional<wire::Message> try_receive() { return std::nullopt; }
 };
 
 // The side of the protocol that runs trials, whatever language the trainable is written in.
@@ -47,10 +49,16 @@ class Worker {
 
   // An empty folder for the next checkpoint.
   std::string open_staging();
+  // These three give up as soon as the driver stops the trial. What they then return is
+  // incomplete, and the calls that would send it discard it instead.
+  //
   // Syncs what a trainable saved at `saved`, which may or may not lie in that folder.
   StagedCheckpoint seal(const std::string& saved, std::string name = {});
-  // Copies `source` into a new staging folder and seals it.
+  // Copies a file or a directory into a new staging folder and seals it.
   StagedCheckpoint stage_copy(const std::string& source, std::string name = {});
+  // Likewise moves a directory's contents, by a rename if possible, and leaves it empty. Throws
+  // InvalidArgument for a directory that is empty, or is not the trainable's to give away.
+  StagedCheckpoint stage_move(const std::string& source, std::string name = {});
   // The current path of this attempt's latest checkpoint. Empty if there is none.
   [[nodiscard]] std::string find_latest_checkpoint() const;
 
@@ -68,9 +76,12 @@ class Worker {
 
  private:
   void require_in_place() const;
+  void require_movable(const std::string& directory) const;
   void check_objectives(Map& result) const;
   [[nodiscard]] std::string staging() const;
   std::optional<wire::Message> receive();
+  bool is_stopped();
+  bool discard_if_stopped();
   Order exchange(wire::Message message, bool carries_staging);
   Order await_order();
 

@@ -54,6 +54,11 @@ std::optional<wire::Message> WorkerProgram::receive() {
   return message;
 }
 
+std::optional<wire::Message> WorkerProgram::try_receive() {
+  channel_->read();
+  return channel_->next();
+}
+
 bool WorkerProgram::serve_forks(const std::function<ProcessId()>& fork) {
   block_signals();
   std::fflush(nullptr);

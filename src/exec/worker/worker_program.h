@@ -22,6 +22,7 @@ class WorkerProgram final : public DriverLink {
   [[nodiscard]] const wire::Setup& setup() const override { return setup_; }
   void send(wire::Message message) override;
   std::optional<wire::Message> receive() override;
+  std::optional<wire::Message> try_receive() override;
 
   // For a fork server that has loaded the trainable: tells the driver whether forking is safe, and
   // forks with `fork`, which must set errno if it fails, as often as the driver asks. Returns true

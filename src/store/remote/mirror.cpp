@@ -144,7 +144,7 @@ class Mirror::Impl {
                                      directory.native(),
                                      lease->is_lost() ? "" : "; a resume here uploads it"));
     }
-    outbox->drop("");
+    outbox->clear();
     lock_.reset();
     if (options.directory.empty()) {
       remove_working_copy();

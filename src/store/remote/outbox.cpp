@@ -1,6 +1,8 @@
 #include "store/remote/outbox.h"
 
+#include "os/file_tree.h"
 #include "os/files.h"
+#include "os/trash.h"
 
 namespace tunewright::remote {
 
@@ -10,7 +12,7 @@ Outbox::Outbox(const Path& experiment, Path folder)
     : experiment_(experiment),
       folder_(std::move(folder)),
       local_(local_checkpoint_storage(experiment)) {
-  drop("");
+  clear();
 }
 
 void Outbox::publish(const std::string& staged, const std::string& path) {
@@ -20,16 +22,53 @@ void Outbox::publish(const std::string& staged, const std::string& path) {
 }
 
 void Outbox::remove(const std::string& path) {
-  local_->remove(path);
-  if (std::error_code ignored; fs::exists(copy_of(path), ignored)) {
-    const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
+  std::error_code error;
+  if (unlinked_.erase(path) > 0) {
+    // A resume cannot take the checkpoint back from here, as it can from the trash.
+    if (const std::error_code failure = sync_commits(experiment_)) {
+      files::fail("sync the store in", experiment_, failure.value());
+    }
+    fs::create_directories(held_at(path).parent_path(), error);
+    fs::rename(experiment_ / path, held_at(path), error);
+    removed_.push_back(path);
+  } else if (fs::exists(copy_of(path), error)) {
     removed_.push_back(path);
   }
+  local_->remove(path);
 }
 
 void Outbox::add(const std::string& path) {
-  reserve(path);
-  drop(path);
+  const std::scoped_lock lock(mutex_);
+  reserved_.insert(path);
+  unlinked_.insert(path);
+}
+
+std::optional<Path> Outbox::pin(const std::string& path) {
+  std::error_code ignored;
+  if (std::unique_lock lock(mutex_); unlinked_.contains(path)) {
+    lock.unlock();
+    try {
+      link_files(path);
+    } catch (const std::exception&) {
+      remove_tree(copy_of(path));
+      if (fs::exists(experiment_ / path, ignored)) {
+        throw;
+      }
+    }
+    lock.lock();
+    unlinked_.erase(path);
+  }
+  // If the checkpoint was removed during the linking, the links are incomplete.
+  for (const Path& copy : {held_at(path), copy_of(path)}) {
+    if (fs::exists(copy, ignored)) {
+      return copy;
+    }
+  }
+  return std::nullopt;
+}
+
+void Outbox::link_files(const std::string& path) const {
   const Path source = experiment_ / path;
   for (const auto& [file, key] : plan_upload(source, path)) {
     const Path copy = copy_of(key);
@@ -49,9 +88,11 @@ void Outbox::add(const std::string& path) {
 }
 
 void Outbox::drop(const std::string& path) const {
-  std::error_code ignored;
-  fs::remove_all(copy_of(path), ignored);
+  remove_tree(copy_of(path));
+  remove_tree(held_at(path));
 }
+
+void Outbox::clear() const { remove_tree(folder_); }
 
 void Outbox::drop_removed() {
   std::unique_lock lock(mutex_);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -11,8 +12,9 @@
 
 namespace tunewright::remote {
 
-// Local checkpoint storage that also keeps hard links to each checkpoint until it is uploaded, so
-// that retention neither waits for an upload nor deletes files that one is reading. Thread-safe.
+// Local checkpoint storage that also keeps each checkpoint until it is uploaded, so that retention
+// neither waits for an upload nor deletes files that one is reading. The uploading thread works on
+// hard links that it makes itself; the driver's calls cost a rename each. Thread-safe.
 class Outbox final : public CheckpointStorage {
  public:
   // Empties `folder`.
@@ -24,10 +26,12 @@ class Outbox final : public CheckpointStorage {
     return local_->list(directory);
   }
 
-  // Links a checkpoint that was published earlier.
+  // Keeps a checkpoint that was published earlier.
   void add(const std::string& path);
-  [[nodiscard]] Path copy_of(const std::string& path) const { return folder_ / path; }
+  // A copy of the checkpoint that stays until it is dropped. Nothing if the user has deleted it.
+  std::optional<Path> pin(const std::string& path);
   void drop(const std::string& path) const;
+  void clear() const;
   // Drops the removed checkpoints. No snapshot that is taken afterwards holds them.
   void drop_removed();
 
@@ -36,11 +40,17 @@ class Outbox final : public CheckpointStorage {
   [[nodiscard]] bool is_reserved(const std::string& path) const;
 
  private:
+  [[nodiscard]] Path copy_of(const std::string& path) const { return folder_ / "linked" / path; }
+  // Where a checkpoint is that was removed before it was linked.
+  [[nodiscard]] Path held_at(const std::string& path) const { return folder_ / "held" / path; }
+  void link_files(const std::string& path) const;
+
   Path experiment_;
   Path folder_;
   std::unique_ptr<CheckpointStorage> local_;
   mutable std::mutex mutex_;
   std::unordered_set<std::string> reserved_;
+  std::unordered_set<std::string> unlinked_;
   std::vector<std::string> removed_;
 };
 

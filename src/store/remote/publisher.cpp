@@ -161,8 +161,14 @@ bool Publisher::copy_store(const Path& copy, Scope scope) const {
 void Publisher::upload_checkpoints(const StoreContents& contents) {
   std::vector<std::string> missing;
   std::ranges::set_difference(contents.checkpoints, uploaded_, std::back_inserter(missing));
+  std::map<std::string, Path> copies;
+  for (const std::string& path : missing) {
+    if (std::optional<Path> copy = outbox_.pin(path)) {
+      copies[path] = *std::move(copy);
+    }
+  }
   // A checkpoint that the user has deleted must not block the upload of the others.
-  std::erase_if(missing, [&](const auto& path) { return !fs::exists(outbox_.copy_of(path)); });
+  std::erase_if(missing, [&](const auto& path) { return !copies.contains(path); });
   if (missing.empty()) {
     return;
   }
@@ -172,7 +178,7 @@ void Publisher::upload_checkpoints(const StoreContents& contents) {
     if (lease_.inherited().unsettled.contains(path) || contents.origin.run > 1) {
       lease_.remove_folder(path);
     }
-    std::ranges::move(plan_upload(outbox_.copy_of(path), path), std::back_inserter(transfers));
+    std::ranges::move(plan_upload(copies.at(path), path), std::back_inserter(transfers));
   }
   // Announced first, so that the next driver can clear what this one leaves half done.
   unsettled_.insert(missing.begin(), missing.end());

@@ -62,6 +62,23 @@ class EventLog final : public TrialObserver {
   }
 };
 
+TEST_F(Tune, AFolderIsHandedOverWithoutACopyAndLeftEmpty) {
+  namespace fs = std::filesystem;
+  std::ofstream weights;
+  const auto train = [&](TrialContext& trial) {
+    const std::string folder = trial.directory() + "/saved";
+    fs::create_directory(folder);
+    weights.open(folder + "/weights");
+    trial.report_and_move({{"height", 1}}, folder);
+    EXPECT_TRUE(fs::is_empty(folder));
+    EXPECT_THAT([&] { trial.report_and_move({{"height", 2}}, trial.directory()); },
+                ThrowsMessage<InvalidArgument>(HasSubstr("the trial's directory")));
+  };
+  const Results results = tune(train, {{"pace", grid({1})}}, options());
+  weights << "same" << std::flush;
+  EXPECT_EQ(fs::file_size(results.best().checkpoint + "/weights"), 4);
+}
+
 TEST_F(Tune, AnObserverHearsEachEventOnceAlsoAfterItHasThrown) {
   const auto log = std::make_shared<EventLog>();
   const auto run = [&] {

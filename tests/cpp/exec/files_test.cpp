@@ -5,7 +5,10 @@
 
 #include "exec/local/output_tail.h"
 #include "exec/worker/staging.h"
+#include "exec/worker/worker.h"
+#include "os/memory_file.h"
 #include "os/open_file.h"
+#include "os/trash.h"
 #include "scratch.h"
 #include "tunewright/error.h"
 
@@ -133,6 +136,128 @@ TEST(Staging, P19_AFullDiskIsAStorageErrorAndLeavesNothing) {
               testing::ThrowsMessage<StorageError>(
                   testing::AllOf(HasSubstr(folder / "trial"), HasSubstr("No space left"))));
   EXPECT_FALSE(fs::exists(staging));
+}
+
+TEST(Staging, ALargeFileArrivesWholeFromEitherFileSystemUnlessCancelled) {
+  const Scratch folder;
+  std::string bytes;
+  while (std::ssize(bytes) < 2 * kWritebackChunkBytes) {
+    bytes += std::to_string(bytes.size()) + std::string(999, 'x');
+  }
+  folder.append("weights", bytes);
+  const Descriptor in_memory = make_memory_file("weights");
+  ASSERT_TRUE(write_all(in_memory, bytes));
+  const std::string staging = staging_path(folder / "trial", 1, 0);
+  for (const fs::path source : {folder / "weights", path_of(in_memory)}) {
+    make_empty_directory(staging);
+    copy_to_staging(source, staging);
+    EXPECT_TRUE(read_small_file(staging / source.filename()) == bytes);
+    copy_to_staging(source, staging, [] { return true; });
+    EXPECT_LE(fs::file_size(staging / source.filename()), kWritebackChunkBytes);
+  }
+}
+
+TEST(Staging, AnAttemptsUnreportedFoldersAreDiscardedAndNoOthers) {
+  const Scratch experiment;
+  for (const std::string name : {".staging-1-0", ".staging-1-1", ".staging-draft-x"}) {
+    experiment.append("trial/" + name + "/weights", "w");
+  }
+  discard_unreported(experiment.path(), staging_path(experiment / "trial", 1, 1));
+  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(experiment / "trial"), {}),
+              testing::ElementsAre(experiment / "trial/.staging-1-0"));
+}
+
+TEST(Trash, ADeletionThatWasCutShortIsFinishedLaterAndFollowsNoLink) {
+  const Scratch experiment;
+  experiment.append("data/file", "mine");
+  for (int number = 0; number < 10; ++number) {
+    const std::string checkpoint = "trial/checkpoint_" + std::to_string(number);
+    experiment.append(checkpoint + "/sub/weights", "w");
+    fs::create_symlink(experiment / "data", experiment / checkpoint + "/link");
+    fs::permissions(experiment / checkpoint + "/sub", fs::perms::owner_write,
+                    fs::perm_options::remove);
+    EXPECT_FALSE(move_to_trash(experiment.path(), experiment / checkpoint));
+  }
+  EXPECT_TRUE(fs::is_empty(experiment / "trial"));
+  int steps = 0;
+  EXPECT_TRUE(find_in_trash(experiment.path(), experiment / "trial/checkpoint_3"));
+  empty_trash_from(experiment.path(), experiment / "trial", [&] { return ++steps > 1; });
+  EXPECT_FALSE(find_in_trash(experiment.path(), experiment / "trial/checkpoint_3"));
+  EXPECT_FALSE(fs::is_empty(experiment / ".tunewright/trash"));
+  TrashCollector collector(experiment.path());
+  EXPECT_TRUE(collector.collect(60));
+  EXPECT_THAT(collector.take_failures(), testing::IsEmpty());
+  EXPECT_TRUE(fs::is_empty(experiment / ".tunewright/trash"));
+  EXPECT_EQ(read_small_file(experiment / "data/file"), "mine");
+}
+
+TEST(Trash, ATrialDeletesOnlyItsOwnDiscardedCheckpoints) {
+  const Scratch experiment;
+  for (const std::string trial : {"mine", "other"}) {
+    experiment.append(trial + "/checkpoint/owner", trial);
+    move_to_trash(experiment.path(), experiment / trial + "/checkpoint");
+  }
+  empty_trash_from(experiment.path(), experiment / "mine", never_cancelled);
+  const std::vector<fs::path> left(fs::directory_iterator(experiment / ".tunewright/trash"), {});
+  ASSERT_EQ(left.size(), 1);
+  EXPECT_EQ(read_small_file(left[0] / "owner"), "other");
+}
+
+TEST(Trash, ALinkInItsPlaceIsNeitherFilledNorEmptied) {
+  const Scratch experiment;
+  experiment.append("data/file", "mine");
+  experiment.append("trial/checkpoint/weights", "w");
+  fs::create_directory(experiment / ".tunewright");
+  fs::create_symlink(experiment / "data", experiment / ".tunewright/trash");
+  EXPECT_FALSE(move_to_trash(experiment.path(), experiment / "trial/checkpoint"));
+  EXPECT_TRUE(TrashCollector(experiment.path()).collect(60));
+  EXPECT_TRUE(fs::is_empty(experiment / "trial"));
+  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(experiment / "data"), {}),
+              testing::ElementsAre(experiment / "data/file"));
+}
+
+// A driver that lets every report pass, and whose Stop arrives once the worker has looked so often.
+class StoppingLink final : public DriverLink {
+ public:
+  StoppingLink(const std::string& experiment, int looks) : looks_(looks) {
+    setup_.experiment = experiment;
+  }
+  [[nodiscard]] const wire::Setup& setup() const override { return setup_; }
+  void send(wire::Message /*message*/) override { has_report = true; }
+  std::optional<wire::Message> receive() override {
+    wire::Assign assignment;
+    assignment.directory = "trial";
+    return has_report ? wire::Message(command::Continue{}) : assignment;
+  }
+  std::optional<wire::Message> try_receive() override {
+    return looks_-- == 0 ? std::optional<wire::Message>(command::Stop{}) : std::nullopt;
+  }
+
+  bool has_report = false;
+
+ private:
+  wire::Setup setup_;
+  int looks_;
+};
+
+TEST(Staging, AStopAtAnyPointOfASaveSendsNoPartOfTheCheckpoint) {
+  for (const auto stage : {&Worker::stage_copy, &Worker::stage_move}) {
+    int looks = 0;
+    for (bool is_stopped = true; is_stopped; ++looks) {
+      const Scratch experiment;
+      experiment.append("source/a", "a");
+      experiment.append("source/sub/b", "b");
+      StoppingLink link(experiment.path(), looks);
+      Worker worker(link);
+      worker.await_trial();
+      is_stopped = std::holds_alternative<command::Stop>(
+          worker.report({}, [&] { return (worker.*stage)(experiment / "source", ""); }));
+      EXPECT_EQ(link.has_report, !is_stopped);
+      EXPECT_EQ(fs::is_empty(experiment / "trial"), is_stopped);
+      EXPECT_EQ(worker.find_latest_checkpoint().empty(), is_stopped);
+    }
+    EXPECT_GT(looks, 4);
+  }
 }
 
 }  // namespace

@@ -267,6 +267,28 @@ TEST_F(RecorderTest, P9_ADiscardedCheckpointGoesAtTheResume) {
   EXPECT_THAT(folders(), ElementsAre("checkpoint_1"));
 }
 
+TEST_F(RecorderTest, CheckpointsThatAPowerCutMisplacedAreTakenBack) {
+  {
+    Writer write(directory);
+    write({created(0), started(0)});
+    for (const int index : {0, 1, 2}) {
+      const std::string name = "t0/.staging-1-" + std::to_string(index);
+      write_file(directory / name / "state", std::to_string(index));
+      write({saved(0, index, index + 1, name)});
+    }
+  }
+  // The disk got a discard's rename but not its commit, and a save's commit but not its rename.
+  local_checkpoint_storage(directory)->remove("t0/checkpoint_0");
+  fs::rename(directory / "t0/checkpoint_2", directory / "t0/.staging-1-2");
+  // Nothing may stand in for a checkpoint that the user deleted.
+  fs::remove_all(directory / "t0/checkpoint_1");
+  write_file(directory / "t0/.staging-1-3/state", "half");
+  const Writer write(directory);
+  EXPECT_THAT(folders(), ElementsAre("checkpoint_0", "checkpoint_2"));
+  EXPECT_EQ(text_of("t0/checkpoint_0/state"), "0");
+  EXPECT_EQ(text_of("t0/checkpoint_2/state"), "2");
+}
+
 TEST_F(RecorderTest, AFreshRunLeavesTheEarlierRunsFilesAlone) {
   die_while_replacing_a_checkpoint(false);
   Store::archive(directory);

@@ -1,5 +1,7 @@
 #include "store/remote/transfer.h"
 
+#include <future>
+
 #include "store/faulty_bucket.h"
 #include "store/remote/outbox.h"
 
@@ -71,13 +73,32 @@ TEST_F(TransferTest, TheOutboxKeepsADiscardedCheckpointUntilItIsDropped) {
   const auto files = tree_of(root / "source");
   fs::create_directories(root / "t0");
   remote::Outbox outbox(root, root / "outbox");
-  outbox.publish("source", "t0/checkpoint");
-  outbox.remove("t0/checkpoint");
-  EXPECT_FALSE(fs::exists(root / "t0/checkpoint"));
-  EXPECT_EQ(tree_of(outbox.copy_of("t0/checkpoint")), files);
-  outbox.drop_removed();
-  EXPECT_FALSE(fs::exists(outbox.copy_of("t0/checkpoint")));
-  EXPECT_TRUE(outbox.is_reserved("t0/checkpoint"));
+  for (const std::string moment : {"before", "during", "after"}) {
+    SCOPED_TRACE("removed " + moment + " the pinning");
+    const std::string path = "t0/" + moment;
+    fs::copy(root / "source", root / "staged", fs::copy_options::recursive);
+    outbox.publish("staged", path);
+    EXPECT_EQ(fs::hard_link_count(root / path / "shards/1"), 1);  // the driver's loop links nothing
+    auto pinned = std::async(moment == "during" ? std::launch::async : std::launch::deferred,
+                             [&] { return outbox.pin(path); });
+    if (moment == "after") {
+      pinned.wait();
+    }
+    outbox.remove(path);
+    const fs::path copy = pinned.get().value();
+    EXPECT_FALSE(fs::exists(root / path));
+    EXPECT_EQ(tree_of(copy), files);
+    outbox.drop_removed();
+    EXPECT_FALSE(fs::exists(copy));
+    EXPECT_TRUE(outbox.is_reserved(path));
+  }
+}
+
+TEST_F(TransferTest, TheOutboxPassesOverACheckpointThatTheUserDeleted) {
+  remote::Outbox outbox(root, root / "outbox");
+  outbox.publish("source", "checkpoint");
+  fs::remove_all(root / "checkpoint");
+  EXPECT_EQ(outbox.pin("checkpoint"), std::nullopt);
 }
 
 }  // namespace

@@ -132,6 +132,31 @@ def test_a_read_only_folder_is_read_but_not_resumed(script):
     assert all(f"{script.folder}/disk/" in each and "Read-only" in each for each in errors)
 
 
+def test_a_discarded_checkpoint_that_cannot_be_deleted_draws_a_warning(script):
+    output = with_own_mounts(
+        script,
+        """
+        import os, sys
+        from tunewright import tune
+
+        class Pin(tune.Callback):
+            def on_checkpoint(self, checkpoint, **info):
+                if checkpoint.path.endswith("0"):
+                    os.mkdir(busy := checkpoint.path + "/busy")
+                    subprocess.check_call(["mount", "-t", "tmpfs", "none", busy])
+
+        def train(config):
+            for step in range(3):
+                tune.report({"step": step}, checkpoint=tune.Checkpoint.from_dict({"step": step}))
+
+        sys.stderr = sys.stdout
+        (trial,) = tune.run(train, keep_checkpoints_num=1, callbacks=[Pin()], verbose=0).trials
+        assert trial.last_result["step"] == 2
+        """,
+    )
+    assert len(re.findall("Cannot delete .*/trash/.* busy", output)) == 1
+
+
 def from_the_future(path):
     connection = sqlite3.connect(path)
     connection.execute("PRAGMA user_version = 999")
