@@ -11,6 +11,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from tunewright._checkpoint import Checkpoint
+from tunewright._engine import CHECKPOINT_DRAFT_PREFIX
+from tunewright.tune._session import get_context
 from tunewright.tune._session import report as report
 
 Metrics = str | Sequence[str] | Mapping[str, str] | None
@@ -90,8 +92,11 @@ def is_due(count: int, frequency: int) -> bool:
 
 def report_saving(metrics: Mapping[str, Any], filename: str, save: Callable[[str], object]) -> None:
     """Reports with a checkpoint that holds what `save` writes to the path that it is given."""
-    with tempfile.TemporaryDirectory(prefix="checkpoint_") as directory:
+    # From within the trial's directory, the files are moved into place rather than copied.
+    trial_directory = get_context().get_trial_dir()
+    parent = trial_directory if trial_directory and os.path.isdir(trial_directory) else None
+    with tempfile.TemporaryDirectory(prefix=CHECKPOINT_DRAFT_PREFIX, dir=parent) as directory:
         path = os.path.join(directory, filename)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         save(path)
-        report(metrics, checkpoint=Checkpoint(directory))
+        report(metrics, checkpoint=Checkpoint.from_directory(directory, move=os.path.exists(path)))
