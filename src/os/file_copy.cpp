@@ -1,12 +1,13 @@
 #include "os/file_copy.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/sendfile.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
-#include <future>
 #include <optional>
 #include <string>
 
@@ -16,10 +17,17 @@
 namespace tunewright {
 namespace {
 
-// For smaller files, starting the writes early costs more than it saves.
-constexpr std::int64_t kMinWriteBehindBytes = std::int64_t{1} << 20;
-// How far the copy may run ahead of a writeback call that has not returned.
-constexpr std::int64_t kMaxLeadBytes = 16 * kWritebackChunkBytes;
+// For smaller files, allocating ahead and starting the writes early cost more than they save.
+constexpr std::int64_t kLargeFileBytes = std::int64_t{1} << 20;
+
+// This spares ext4 the accounting for each page, which is a quarter of a copy's time. Elsewhere it
+// would be wasted on a clone, or turn compression off. A full disk shows in the writes that follow.
+void preallocate_on_ext4(const Descriptor& file, std::int64_t size) {
+  struct statfs info{};
+  if (fstatfs(file.get(), &info) == 0 && info.f_type == EXT4_SUPER_MAGIC) {
+    fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size);
+  }
+}
 
 // Copies from one file's position to another's by the cheapest call that works for the two.
 class ChunkCopier {
@@ -76,30 +84,18 @@ bool clone_or_copy_file(const std::filesystem::path& source, const std::filesyst
   const Descriptor output = open_to_write(target, WriteMode::kTruncate, status->permissions);
   throw_on_error(output ? 0 : errno, target);
 
+  const bool is_large = status->size >= kLargeFileBytes;
+  if (is_large) {
+    preallocate_on_ext4(output, status->size);
+  }
   ChunkCopier copier(input, output);
-  // Another thread hands each chunk to the disk while this one copies the next.
-  std::future<int> writeback;
-  std::int64_t writeback_end = 0;
-  const auto is_writeback_busy = [&] {
-    return writeback.valid() &&
-           writeback.wait_for(std::chrono::seconds(0)) == std::future_status::timeout;
-  };
-  const auto await_writeback = [&] {
-    throw_on_error(writeback.valid() ? writeback.get() : 0, target);
-  };
   for (std::int64_t offset = 0; offset < status->size && (offset == 0 || !is_cancelled());) {
     const std::int64_t count =
         copier.copy(offset, std::min(status->size - offset, kWritebackChunkBytes));
     throw_on_error(count < 0 ? errno : 0, target);
     offset = count == 0 ? status->size : offset + count;
-    if (status->size >= kMinWriteBehindBytes &&
-        (!is_writeback_busy() || offset - writeback_end >= kMaxLeadBytes)) {
-      await_writeback();
-      writeback_end = offset;
-      writeback = std::async([&output, offset] { return write_behind(output, offset); });
-    }
+    throw_on_error(is_large ? write_behind(output, offset) : 0, target);
   }
-  await_writeback();
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <system_error>
+#include <tuple>
 #include <vector>
 
 namespace tunewright {
@@ -71,31 +72,33 @@ void walk_tree(const fs::path& root, const std::function<bool(const TreeEntry&)>
   TreeWalk(visit, destination).enter(root, {});
 }
 
-std::error_code remove_tree(const fs::path& path, const IsCancelled& is_cancelled) {
+std::error_code try_remove_tree(const fs::path& path, const IsCancelled& is_cancelled) {
   std::error_code error;
   fs::remove(path, error);
   if (std::error_code ignored; !error || !fs::is_directory(fs::symlink_status(path, ignored))) {
     return ignored == std::errc::no_such_file_or_directory ? std::error_code() : error;
   }
   fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
-  error = remove_contents(path, is_cancelled);
+  error = try_remove_contents(path, is_cancelled);
   if (!error) {
     fs::remove(path, error);
   }
   return error;
 }
 
-std::error_code remove_contents(const fs::path& folder, const IsCancelled& is_cancelled) {
+std::error_code try_remove_contents(const fs::path& folder, const IsCancelled& is_cancelled) {
   std::error_code first;
   std::error_code listing;
   for (fs::directory_iterator entry(folder, listing), end; entry != end; entry.increment(listing)) {
     if (is_cancelled()) {
       return std::make_error_code(std::errc::operation_canceled);
     }
-    const std::error_code error = remove_tree(entry->path(), is_cancelled);
+    const std::error_code error = try_remove_tree(entry->path(), is_cancelled);
     first = first ? first : error;
   }
   return first || listing == std::errc::no_such_file_or_directory ? first : listing;
 }
+
+void remove_tree(const fs::path& path) { std::ignore = try_remove_tree(path); }
 
 }  // namespace tunewright

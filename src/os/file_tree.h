@@ -30,10 +30,12 @@ void walk_tree(const std::filesystem::path& root,
 
 // Deletes a file, or a folder with as much in it as it can, read-only folders too. Links are not
 // followed, and what is missing or vanishes meanwhile is no error. Gives the first error.
-std::error_code remove_tree(const std::filesystem::path& path,
-                            const IsCancelled& is_cancelled = never_cancelled);
-// The same, but it keeps the folder itself.
-std::error_code remove_contents(const std::filesystem::path& folder,
+std::error_code try_remove_tree(const std::filesystem::path& path,
                                 const IsCancelled& is_cancelled = never_cancelled);
+// The same, but it keeps the folder itself.
+std::error_code try_remove_contents(const std::filesystem::path& folder,
+                                    const IsCancelled& is_cancelled);
+// For clean-up whose failure does no harm.
+void remove_tree(const std::filesystem::path& path);
 
 }  // namespace tunewright

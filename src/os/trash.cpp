@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <chrono>
 #include <random>
+#include <tuple>
 #include <utility>
 
 #include "base/checksum.h"
@@ -58,7 +59,7 @@ std::error_code delete_entry(const fs::path& experiment, const fs::path& entry,
   const fs::path renamed = name_during_deletion(entry);
   fs::rename(entry, renamed, error);
   const bool is_renamed = !error || error == std::errc::no_such_file_or_directory;
-  return remove_tree(is_renamed ? renamed : entry, is_cancelled);
+  return try_remove_tree(is_renamed ? renamed : entry, is_cancelled);
 }
 
 // Stops once `visit` returns false.
@@ -97,7 +98,7 @@ std::error_code move_to_trash(const fs::path& experiment, const fs::path& path) 
     }
   }
   error = sync_commits(experiment);
-  return error ? error : remove_tree(path);
+  return error ? error : try_remove_tree(path);
 }
 
 std::optional<fs::path> find_in_trash(const fs::path& experiment, const fs::path& path) {
@@ -117,7 +118,7 @@ void empty_trash_from(const fs::path& experiment, const fs::path& folder,
   const std::string prefix = hash_of_name(folder);
   for_each_in_trash(trash_of(experiment), [&](const fs::path& entry) {
     if (entry.filename().native().starts_with(prefix)) {
-      delete_entry(experiment, entry, is_cancelled);
+      std::ignore = delete_entry(experiment, entry, is_cancelled);  // the collector reports errors
     }
     return true;
   });

@@ -220,7 +220,8 @@ class Agent {
   }
 
   void discard_once_sent(const fs::path& path) {
-    relay_.after_queued([this, path] { move_to_trash(relay_.folders().experiment, path); });
+    relay_.after_queued(
+        [this, path] { std::ignore = move_to_trash(relay_.folders().experiment, path); });
   }
 
   [[nodiscard]] std::string local_path(const std::string& path) const {

@@ -121,12 +121,12 @@ bool rename_to_staging(const std::string& source, const std::string& staging) {
 }
 
 void discard_unreported(const std::string& experiment, const std::string& staging) {
-  move_to_trash(experiment, staging);
+  std::ignore = move_to_trash(experiment, staging);
   std::error_code error;
   for (fs::directory_iterator entry(fs::path(staging).parent_path(), error), end; entry != end;
        entry.increment(error)) {
     if (entry->path().filename().native().starts_with(kCheckpointDraftPrefix)) {
-      move_to_trash(experiment, entry->path());
+      std::ignore = move_to_trash(experiment, entry->path());
     }
   }
 }

@@ -202,7 +202,7 @@ StagedCheckpoint Worker::stage_move(const std::string& source, std::string name)
     return seal(folder, std::move(name));
   }
   StagedCheckpoint copy = stage_copy(directory, std::move(name));
-  error = remove_contents(directory, [this] { return is_stopped(); });
+  error = try_remove_contents(directory, [this] { return is_stopped(); });
   if (error && !stop_) {
     throw_system_error(fmt::format("empty {} after copying it", directory), error.value());
   }
@@ -220,7 +220,7 @@ bool Worker::is_stopped() {
 
 bool Worker::discard_if_stopped() {
   if (stop_) {
-    move_to_trash(link_.setup().experiment, staging());
+    std::ignore = move_to_trash(link_.setup().experiment, staging());
   }
   return stop_.has_value();
 }

@@ -195,7 +195,7 @@ TEST(Trash, ATrialDeletesOnlyItsOwnDiscardedCheckpoints) {
   const Scratch experiment;
   for (const std::string trial : {"mine", "other"}) {
     experiment.append(trial + "/checkpoint/owner", trial);
-    move_to_trash(experiment.path(), experiment / trial + "/checkpoint");
+    EXPECT_FALSE(move_to_trash(experiment.path(), experiment / trial + "/checkpoint"));
   }
   empty_trash_from(experiment.path(), experiment / "mine", never_cancelled);
   const std::vector<fs::path> left(fs::directory_iterator(experiment / ".tunewright/trash"), {});
