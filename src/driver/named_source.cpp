@@ -91,6 +91,7 @@ class AutoSource final : public ModelSource {
 
 std::unique_ptr<ModelSource> make_named_source(std::string_view name, const Map& options,
                                                SearchSpec search, ModelOptions model) {
+  model.suggests_ahead = true;
   if (name == "auto") {
     return std::make_unique<AutoSource>(options, std::move(search), std::move(model));
   }

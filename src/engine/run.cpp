@@ -90,11 +90,14 @@ void Run::prepare_policies() {
   scheduler.serve(settings.objectives,
                   ResultConstraints(Map{{"source", options_.policies.source->describe()}}).texts());
   options_.policies.budget = make_budget(settings);
+  const Scheduler::Traits traits = scheduler.traits();
   Source::Context context{.objectives = settings.objectives,
                           .num_samples = settings.num_samples,
                           .seed = settings.seed,
-                          .scheduler = scheduler.traits(),
-                          .budget = options_.policies.budget};
+                          .scheduler = traits,
+                          .budget = options_.policies.budget,
+                          // HyperBand fills a bracket, and then works through it.
+                          .is_synchronous = traits.wants_queue && traits.limits_running_only};
   if (options_.searches_in_background) {
     // The user's searcher, and so this function, may outlive the run.
     context.wake = [executor = std::weak_ptr(options_.executor)] {

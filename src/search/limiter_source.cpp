@@ -19,7 +19,9 @@ class LimiterSource final : public Source {
     // HyperBand needs more live trials than may run at once, so the controller applies the limit to
     // running trials instead.
     is_disabled_ = limit_.counts_paused && context.scheduler.limits_running_only;
-    source_->prepare(context);
+    Context inner = context;
+    inner.is_synchronous |= limit_.batch;
+    source_->prepare(inner);
   }
 
   [[nodiscard]] std::optional<std::int64_t> total() const override { return source_->total(); }

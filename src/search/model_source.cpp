@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <cmath>
 #include <map>
 
 #include "base/values.h"
 #include "search/fidelity.h"
+#include "search/lookahead.h"
 #include "search/objective_extractor.h"
 #include "search/observation_log.h"
 #include "search/sources.h"
@@ -17,6 +20,10 @@ namespace {
 using State = Observation::State;
 
 constexpr std::int64_t kStateVersion = 1;
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 class SearcherSource final : public ModelSource {
  public:
@@ -57,6 +64,9 @@ class SearcherSource final : public ModelSource {
     description_ = searcher_->describe();
     // The user's functions run only on the caller's thread.
     suggester_.emplace(std::move(searcher_), constraints_.needs_config() ? nullptr : context.wake);
+    if (options_.suggests_ahead && context.wake && !context.is_synchronous) {
+      lookahead_.emplace();
+    }
     for (const Evaluated& trial : std::exchange(options_.warm_start, {})) {
       if (auto observation = observation_of(trial)) {
         suggester_->observe(std::move(*observation));
@@ -86,31 +96,7 @@ class SearcherSource final : public ModelSource {
                             fmt::format("points_to_evaluate[{}]", presets_used_),
                             {"preset", presets_used_});
     }
-    if (is_exhausted_) {
-      return exhausted();
-    }
-    if (!suggester_->has_started(trial)) {
-      observe_running();
-      proposing_ = trial;
-      spent_share_ = budget_->spent_share();
-      suggester_->start(trial);
-    }
-    if (!suggester_->is_ready()) {
-      return Wait{.is_working = true};
-    }
-    auto suggestion = suggester_->take();
-    if (!suggestion) {
-      is_exhausted_ = true;
-      return exhausted();
-    }
-    if (suggestion->point.size() != layout_->parameters().size()) {
-      throw Error("the searcher gave a point with the wrong number of coordinates");
-    }
-    Map memo = memo_of(suggestion->point);
-    if (!suggestion->memo.is_null()) {
-      memo.set("searcher", std::move(suggestion->memo));
-    }
-    return proposal_of(build(suggestion->point, trial), std::move(memo));
+    return is_exhausted_ ? exhausted() : propose_suggestion(trial);
   }
 
   void adopt(TrialId trial, const std::string& /*trial_id*/, const Proposal& proposal) override {
@@ -136,6 +122,9 @@ class SearcherSource final : public ModelSource {
   }
 
   void on_end(TrialId trial, State state, const Map& result) override {
+    if (lookahead_) {
+      lookahead_->on_ended(trial, steady_seconds());
+    }
     auto ended = running_.extract(trial);
     if (ended.empty()) {
       return;
@@ -285,6 +274,43 @@ class SearcherSource final : public ModelSource {
     return proposal_of(std::move(drawn->sample), std::move(memo));
   }
 
+  Answer propose_suggestion(TrialId trial) {
+    if (!suggester_->is_requested(trial)) {
+      observe_running();
+      proposing_ = trial;
+      spent_share_ = budget_->spent_share();
+      suggester_->request(trial, trials_ahead_of(trial));
+    }
+    std::optional<Suggester::Outcome> outcome = suggester_->take();
+    if (!outcome) {
+      return Wait{.is_working = true};
+    }
+    std::optional<Suggestion>& suggestion = outcome->suggestion;
+    if (!suggestion) {
+      is_exhausted_ = true;
+      return exhausted();
+    }
+    if (suggestion->point.size() != layout_->parameters().size()) {
+      throw Error("the searcher gave a point with the wrong number of coordinates");
+    }
+    if (lookahead_) {
+      lookahead_->on_suggested(trial, outcome->seconds, steady_seconds());
+    }
+    Map memo = memo_of(suggestion->point);
+    if (!suggestion->memo.is_null()) {
+      memo.set("searcher", std::move(suggestion->memo));
+    }
+    return proposal_of(build(suggestion->point, trial), std::move(memo));
+  }
+
+  [[nodiscard]] std::int64_t trials_ahead_of(TrialId trial) const {
+    // Paused trials have no worker, and under a repeater one trial here has several.
+    const std::int64_t workers =
+        std::min<std::int64_t>(std::ssize(running_) + 1, std::llround(budget_->workers));
+    const std::int64_t depth = lookahead_ ? lookahead_->depth(workers) : 0;
+    return num_samples_ ? std::clamp<std::int64_t>(*num_samples_ - trial - 1, 0, depth) : depth;
+  }
+
   [[nodiscard]] Exhausted exhausted() const {
     return {fmt::format(
         "The search space is exhausted after {} trials: every config has been tried.", adopted_)};
@@ -381,6 +407,7 @@ class SearcherSource final : public ModelSource {
   bool is_exhausted_ = false;
   std::map<TrialId, Running> running_;
   ObservationLog log_;
+  std::optional<Lookahead> lookahead_;  // if suggestions may be made ahead
   // Declared last, so that its thread ends before the members that the searcher uses are destroyed.
   std::optional<Suggester> suggester_;
 };

@@ -44,6 +44,8 @@ class Source {
     std::shared_ptr<const Budget> budget = std::make_shared<Budget>();
     bool is_noisy = false;  // as in Problem
     bool can_wait = true;   // false if the caller needs a config now, however many trials run
+    // Trials come in rounds, each of which waits for the results of the one before.
+    bool is_synchronous = false;
   };
 
   virtual ~Source() = default;

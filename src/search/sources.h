@@ -41,6 +41,8 @@ struct Evaluated {
 struct ModelOptions {
   std::vector<Evaluated> warm_start;  // trials outside the space are skipped
   bool allow_repeats = false;
+  // The searcher may be asked for trials before their turn, and so observe points that never run.
+  bool suggests_ahead = false;
   // Called on the first result that has no fidelity.
   std::function<void()> on_missing_budget;
 };

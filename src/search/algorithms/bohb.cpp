@@ -104,7 +104,7 @@ class Bohb final : public HistorySearcher {
   // the trials' latest losses count as one budget.
   [[nodiscard]] std::vector<Result> results_to_model() const {
     std::map<double, std::vector<Result>, std::greater<>> by_budget;
-    for (std::size_t index = 0; index < history().size(); ++index) {
+    for (std::size_t index = history().first_recent(); index < history().size(); ++index) {
       const Row& row = history()[index];
       for (const auto& [budget, loss] : row.milestones) {
         if (row.use != Row::Use::kFailed && !std::isnan(loss) && !std::isnan(budget)) {
@@ -139,7 +139,7 @@ class Bohb final : public HistorySearcher {
         bad.add(history()[sorted[rank].row].encoded, kTrialWeight);
       }
     }
-    for (std::size_t index = 0; index < history().size(); ++index) {
+    for (std::size_t index = history().first_recent(); index < history().size(); ++index) {
       const Row& row = history()[index];
       if (row.use == Row::Use::kFailed ||
           (row.use == Row::Use::kPending && row.milestones.empty())) {

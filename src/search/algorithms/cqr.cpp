@@ -102,7 +102,7 @@ class Cqr final : public HistorySearcher {
     if (history().outcome_count() < static_cast<std::size_t>(startup_trials_)) {
       return start_up(trial, rng);
     }
-    const std::vector<std::size_t> rows = history().ranked_sample(kMostTreeRows);
+    const std::vector<std::size_t> rows = sample_.rows(history());
     const CalibratedQuantiles model(examples_from(rows), rng);
     const auto leaders = std::span(rows).first(std::min(rows.size(), kLeaders));
     const CandidateMix& mix = trial % kTrialsPerShortStep == 0 ? kShortSteps : kLongSteps;
@@ -153,6 +153,7 @@ class Cqr final : public HistorySearcher {
   }
 
   std::int64_t startup_trials_;
+  RankedSample sample_{kMostTreeRows};
 };
 
 }  // namespace

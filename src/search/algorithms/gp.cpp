@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kMostObjectives = 4;
 // The most trials in a model. A suggestion's cost is cubic in this number.
 constexpr std::size_t kMostRows = 400;
-// Kernel parameters are fitted again when the outcomes have grown by this factor.
+// Kernel parameters are fitted again when the outcomes have grown by this factor, or by kMostRows.
 constexpr double kRefitGrowth = 1.08;
 // The size of a local model. Local steps begin once the history is larger.
 constexpr std::size_t kNeighboursPerAxis = 5;
@@ -43,6 +43,13 @@ double draw_margin(std::size_t outcomes, Rng& rng) {
   const double greatest = std::clamp(age * age, kLeastMargin, kGreatestMargin);
   return kLeastMargin * std::pow(greatest / kLeastMargin, rng.uniform());
 }
+
+// Training data with its models, which are built when they are first needed.
+struct Surrogate {
+  GpData data;
+  GpFit fit;
+  std::vector<GaussianProcess> models;
+};
 
 class Gp final : public HistorySearcher {
  public:
@@ -86,36 +93,61 @@ class Gp final : public HistorySearcher {
     }
     const std::size_t outcomes = history().outcome_count();
     const Preferences preferred = preferences();
-    GpData data{problem(), domain(), history(), history().ranked_sample(kMostRows),
-                whole_box(domain())};
-    GpFit fit = GpFit::latest(data);
+    Surrogate& global = current_global();
+    const GpFit& fit = global.fit;
     // Trial 0 gets here only after a warm start, and then exploits the model.
     const bool explores = problem().objectives == 1 && trial % 2 == 0 && trial > 0;
     // Close to the best, a noisy objective shows little but its noise.
     const bool is_noisy = problem().is_noisy && !fit.parameters.empty() &&
                           fit.parameters[0].back() > std::log(kNegligibleNoise);
     const bool refines = problem().objectives == 1 && !explores && !is_noisy;
-    if (refines && !fit.parameters.empty() && data.rows.size() > neighbour_count()) {
-      GpFit local_fit;
-      if (auto suggestion =
-              best_point(around_best(data, fit), local_fit, true, 0, preferred, rng)) {
+    if (refines && !fit.parameters.empty() && global.data.rows.size() > neighbour_count()) {
+      if (!local_) {
+        local_.emplace(Surrogate{.data = around_best(global.data, fit)});
+      }
+      if (auto suggestion = best_point(*local_, true, 0, preferred, rng)) {
         return suggestion;
       }
     }
-    const bool refit =
-        static_cast<double>(outcomes) >= kRefitGrowth * static_cast<double>(fit.outcomes);
     const double margin = explores ? draw_margin(outcomes, rng) : 0;
-    std::optional<Suggestion> suggestion = best_point(data, fit, refit, margin, preferred, rng);
-    if (suggestion && refit) {
-      fit.outcomes = outcomes;
-      suggestion->memo = fit.to_memo();
+    if (static_cast<double>(outcomes) < kRefitGrowth * static_cast<double>(fit.outcomes) &&
+        outcomes < fit.outcomes + kMostRows) {
+      return best_point(global, false, margin, preferred, rng);
+    }
+    // A new fit counts only once its trial has been observed, with the fit in its memo.
+    Surrogate refitted{.data = global.data, .fit = fit};
+    std::optional<Suggestion> suggestion = best_point(refitted, true, margin, preferred, rng);
+    if (suggestion) {
+      refitted.fit.outcomes = outcomes;
+      suggestion->memo = refitted.fit.to_memo();
     }
     return suggestion;
   }
 
-  std::optional<Suggestion> best_point(const GpData& data, GpFit& fit, bool refit, double margin,
+  // Suggestions share their models until an outcome or the fit changes, and only add the running
+  // trials to a copy. That gives the same points as building the models for each.
+  Surrogate& current_global() {
+    if (!global_ || outcome_version_ != history().outcome_version()) {
+      outcome_version_ = history().outcome_version();
+      global_.emplace(Surrogate{
+          .data = {problem(), domain(), history(), sample_.rows(history()), whole_box(domain())}});
+      local_.reset();
+    }
+    if (GpFit fit = GpFit::latest(global_->data); fit != global_->fit) {
+      global_->fit = std::move(fit);
+      global_->models.clear();
+      local_.reset();
+    }
+    return *global_;
+  }
+
+  std::optional<Suggestion> best_point(Surrogate& surrogate, bool refit, double margin,
                                        const Preferences& preferred, Rng& rng) const {
-    const Acquisition acquisition(data, build_models(data, fit, refit), margin, preferred);
+    auto& [data, fit, models] = surrogate;
+    if (models.empty()) {
+      models = build_models(data, fit, refit);
+    }
+    const Acquisition acquisition(data, models, margin, preferred);
     const auto is_admissible = [this](const EncodedPoint& encoded) {
       return admit(encoded).has_value();
     };
@@ -167,6 +199,10 @@ class Gp final : public HistorySearcher {
   }
 
   std::optional<std::int64_t> startup_trials_;
+  RankedSample sample_{kMostRows};
+  std::uint64_t outcome_version_ = 0;  // the history's, when the surrogates were made
+  std::optional<Surrogate> global_;
+  std::optional<Surrogate> local_;
 };
 
 }  // namespace

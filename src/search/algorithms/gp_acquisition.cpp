@@ -115,7 +115,7 @@ Outcomes Acquisition::predict_outcomes(const GpData& data) {
     const std::vector<double> input = data.input_at(data.history[row].encoded);
     std::vector<double> means;
     for (GaussianProcess& model : models_) {
-      means.push_back(model.predict(input).mean);
+      means.push_back(model.mean_at(input));
       model.add_pending(input);
     }
     if (has_floor && has_fallen_behind(data, data.history[row])) {

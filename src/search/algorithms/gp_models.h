@@ -17,6 +17,7 @@ struct GpFit {
   std::vector<std::vector<double>> parameters;
   std::size_t outcomes = 0;  // how many outcomes the history had at the time of the fit
 
+  bool operator==(const GpFit&) const = default;
   [[nodiscard]] Value to_memo() const;
   // The history's latest fit that matches the problem, or else an empty fit.
   static GpFit latest(const GpData& data);

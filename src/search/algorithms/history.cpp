@@ -7,6 +7,7 @@
 #include <limits>
 #include <tuple>
 
+#include "base/random.h"
 #include "search/numerics/pareto.h"
 #include "tunewright/error.h"
 
@@ -17,6 +18,8 @@ using State = Observation::State;
 
 // The fingerprint of an abandoned trial, whose point is free to be tried again.
 constexpr std::uint64_t kNoPoint = std::numeric_limits<std::uint64_t>::max();
+// A ranked sample's pool is halved when it reaches this multiple of the sample's size.
+constexpr std::size_t kLargestPoolRatio = 5;
 
 void check_count(TrialId trial, std::string_view what, std::size_t given, std::size_t expected) {
   if (given != expected) {
@@ -79,6 +82,26 @@ std::tuple<bool, double, double> standing(const Row& row) {
   return {false, row.violation, row.losses.size() == 1 ? row.losses[0] : 0};
 }
 
+// Appends the running rows that have an outcome so far.
+std::vector<std::size_t> with_running(std::vector<std::size_t> rows, const History& history) {
+  std::ranges::copy_if(history.running(), std::back_inserter(rows),
+                       [&](std::size_t row) { return history[row].has_outcome(); });
+  return rows;
+}
+
+std::vector<std::size_t> sample_by_rank(std::vector<std::size_t> rows, const History& history,
+                                        std::size_t limit) {
+  history.rank(rows);
+  if (rows.size() > limit) {
+    const std::size_t best = limit / 2;
+    for (std::size_t index = best; index < limit; ++index) {
+      rows[index] = rows[best + ((index - best) * (rows.size() - best) / (limit - best))];
+    }
+    rows.resize(limit);
+  }
+  return rows;
+}
+
 }  // namespace
 
 bool Row::ties_with(const Row& other) const { return standing(*this) == standing(other); }
@@ -96,7 +119,9 @@ std::size_t History::record(const Observation& observation, const Problem& probl
       ++revision_;
     }
   }
+  const bool had_outcome = rows_[index].has_outcome();
   rows_[index] = row_from(observation, problem, domain);
+  outcome_version_ += had_outcome || rows_[index].has_outcome() ? 1 : 0;
   fingerprints_.insert(rows_[index].fingerprint);
   if (observation.state == State::kRunning) {
     running_.insert(index);
@@ -106,12 +131,7 @@ std::size_t History::record(const Observation& observation, const Problem& probl
   return index;
 }
 
-std::vector<std::size_t> History::with_outcomes() const {
-  std::vector<std::size_t> rows = finished_;
-  std::ranges::copy_if(running_, std::back_inserter(rows),
-                       [&](std::size_t row) { return rows_[row].has_outcome(); });
-  return rows;
-}
+std::vector<std::size_t> History::with_outcomes() const { return with_running(finished_, *this); }
 
 std::size_t History::outcome_count() const {
   return finished_.size() +
@@ -135,16 +155,31 @@ void History::rank(std::vector<std::size_t>& rows) const {
 }
 
 std::vector<std::size_t> History::ranked_sample(std::size_t limit) const {
-  std::vector<std::size_t> rows = with_outcomes();
-  rank(rows);
-  if (rows.size() > limit) {
-    const std::size_t best = limit / 2;
-    for (std::size_t index = best; index < limit; ++index) {
-      rows[index] = rows[best + ((index - best) * (rows.size() - best) / (limit - best))];
-    }
-    rows.resize(limit);
+  return sample_by_rank(with_outcomes(), *this, limit);
+}
+
+std::vector<std::size_t> RankedSample::rows(const History& history) {
+  if (revision_ != history.revision()) {
+    *this = RankedSample(limit_);
+    revision_ = history.revision();
   }
-  return rows;
+  // The pool is thinned at fixed sizes, so that the result does not depend on when this is called.
+  for (; seen_ < history.finished().size(); ++seen_) {
+    pool_.push_back(history.finished()[seen_]);
+    if (pool_.size() > kLargestPoolRatio * limit_) {
+      thin_pool(history);
+    }
+  }
+  return sample_by_rank(with_running(pool_, history), history, limit_);
+}
+
+// Beside the best rows, those with the least hashes stay. Rows of every age are then equally
+// likely.
+void RankedSample::thin_pool(const History& history) {
+  history.rank(pool_);
+  std::ranges::sort(std::span(pool_).subspan(limit_ / 2), {},
+                    [](std::size_t row) { return std::pair(Rng(row)(), row); });
+  pool_.resize(pool_.size() / 2);
 }
 
 std::vector<std::size_t> Elite::best(const History& history) {
@@ -162,9 +197,7 @@ std::vector<std::size_t> Elite::best(const History& history) {
     members_.push_back(history.finished()[seen_]);
     keep_best(members_);
   }
-  std::vector<std::size_t> rows = members_;
-  std::ranges::copy_if(history.running(), std::back_inserter(rows),
-                       [&](std::size_t row) { return history[row].has_outcome(); });
+  std::vector<std::size_t> rows = with_running(members_, history);
   if (rows.size() > members_.size()) {
     keep_best(rows);
   }

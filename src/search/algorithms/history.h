@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <set>
@@ -14,6 +15,9 @@
 namespace tunewright {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A density has kernels for at most so many rows, the latest, so that its cost stops growing.
+inline constexpr std::size_t kMostKernels = 10'000;
 
 // One trial as models use it. A trial that was stopped early counts with its latest losses. Stopped
 // trials then look bad and survivors good, without modelling learning curves (Salinas 2023).
@@ -68,6 +72,10 @@ class History {
   [[nodiscard]] const std::vector<std::size_t>& finished() const { return finished_; }
   // Changes whenever finished() loses a row. Between changes, finished() only grows.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  // Changes whenever a row gains, changes or loses an outcome.
+  [[nodiscard]] std::uint64_t outcome_version() const { return outcome_version_; }
+  // The first of the latest kMostKernels rows.
+  [[nodiscard]] std::size_t first_recent() const { return size() - std::min(size(), kMostKernels); }
   [[nodiscard]] const std::set<std::size_t>& running() const { return running_; }
   // The finished rows, then the running ones that have an outcome so far.
   [[nodiscard]] std::vector<std::size_t> with_outcomes() const;
@@ -85,6 +93,25 @@ class History {
   std::unordered_multiset<std::uint64_t> fingerprints_;
   std::vector<std::size_t> finished_;
   std::set<std::size_t> running_;
+  std::uint64_t revision_ = 0;
+  std::uint64_t outcome_version_ = 0;
+};
+
+// History::ranked_sample at a cost that does not grow with the history. Once there are five times
+// more finished rows than the sample takes, it is drawn from the best, the latest and a random part
+// of the others.
+class RankedSample {
+ public:
+  explicit RankedSample(std::size_t limit) : limit_(limit) {}
+
+  [[nodiscard]] std::vector<std::size_t> rows(const History& history);
+
+ private:
+  void thin_pool(const History& history);
+
+  std::size_t limit_;
+  std::vector<std::size_t> pool_;  // of the finished rows
+  std::size_t seen_ = 0;
   std::uint64_t revision_ = 0;
 };
 

@@ -41,11 +41,14 @@ class Tpe final : public HistorySearcher {
 
  private:
   [[nodiscard]] bool learns_from_ranks() const override { return true; }
-  void on_prepared() override { all_ = Parzen(domain().size()); }
+  void on_prepared() override { recent_ = Parzen(domain().size()); }
 
   // Running trials count as bad, so that parallel trials differ.
   void on_recorded(std::size_t row) override {
-    all_.set(row, history()[row].encoded, history()[row].use == Row::Use::kIgnored ? 0 : 1);
+    if (row >= history().first_recent()) {
+      recent_.set(row % kMostKernels, history()[row].encoded,
+                  history()[row].use == Row::Use::kIgnored ? 0 : 1);
+    }
   }
 
   std::optional<Suggestion> propose(TrialId trial, Rng& rng) override {
@@ -117,19 +120,22 @@ class Tpe final : public HistorySearcher {
   std::vector<double> others_log_densities(const std::vector<std::size_t>& good_rows,
                                            std::span<const Bandwidth> widths,
                                            std::span<const double> candidates) {
-    for (const std::size_t row : good_rows) {
-      all_.set_weight(row, 0);
-    }
-    std::vector<double> densities = all_.log_densities(widths, candidates);
-    for (const std::size_t row : good_rows) {
-      all_.set_weight(row, 1);
-    }
+    const auto weigh_good = [&](double weight) {
+      for (const std::size_t row : good_rows) {
+        if (row >= history().first_recent()) {
+          recent_.set_weight(row % kMostKernels, weight);
+        }
+      }
+    };
+    weigh_good(0);
+    std::vector<double> densities = recent_.log_densities(widths, candidates);
+    weigh_good(1);
     return densities;
   }
 
   TpeOptions options_;
   Elite elite_{kMostGood};
-  Parzen all_;  // one kernel per row of the history
+  Parzen recent_;  // a ring with one kernel per recent row of the history
 };
 
 }  // namespace

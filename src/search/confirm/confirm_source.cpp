@@ -234,9 +234,8 @@ class ConfirmSource final : public Source {
   }
 
   // A rerun, a wait for the results that the decision needs, or nothing to go on with the search.
-  [[nodiscard]] std::optional<Answer> weigh_rerun(bool is_search_over) const {
-    const std::vector<Measurement> measurements = ledger_.measurements();
-    const Evidence evidence(measurements);
+  std::optional<Answer> weigh_rerun(bool is_search_over) {
+    const Evidence evidence(ledger_.measurements());
     const Noise& noise = evidence.noise();
     const std::optional<Remainder> left = remainder(evidence);
     if (!is_search_over && !is_in_reserve(left)) {
@@ -251,35 +250,61 @@ class ConfirmSource final : public Source {
     const bool may_wait = context_.can_wait && (left || is_search_over);
     const bool needs_all = is_search_over || (left && left->is_of_trials &&
                                               (may_pause() || left->runs <= fewest_reruns()));
-    if (may_wait && awaits_search(needs_all)) {
+    if (may_wait && (awaits_search(needs_all) || would_starve_reruns(evidence))) {
       return Wait{};
     }
-    const Race race(evidence, priors(evidence), ledger_.attempts());
-    const auto running = static_cast<double>(ledger_.count_live(true));
-    const double runs_left = left ? left->runs : HUGE_VAL;
-    // A further trial would use up the cost that the running reruns need to finish.
-    if (const Budget& budget = *context_.budget;
-        may_wait && budget.cost && running > 0 &&
-        (running + 1) * leaders_cost(evidence) > *budget.cost - budget.spent_cost) {
-      return Wait{};
+    if (std::optional<Proposal> rerun = needs_probe(noise)
+                                            ? next_probe(evidence)
+                                            : next_in_race(evidence, left, is_search_over)) {
+      return std::move(*rerun);
     }
+    const bool awaits_reruns = running_reruns() > 0 && (noise.variance == 0 || is_search_over);
+    return may_wait && awaits_reruns ? std::optional<Answer>(Wait{}) : std::nullopt;
+  }
+
+  [[nodiscard]] double running_reruns() const {
+    return static_cast<double>(ledger_.count_live(true));
+  }
+
+  // Whether a further trial would use up the cost that the running reruns need to finish.
+  [[nodiscard]] bool would_starve_reruns(const Evidence& evidence) const {
+    const Budget& budget = *context_.budget;
+    const double running = running_reruns();
+    return budget.cost && running > 0 &&
+           (running + 1) * leaders_cost(evidence) > *budget.cost - budget.spent_cost;
+  }
+
+  // Whether too few reruns have started to measure the noise.
+  [[nodiscard]] bool needs_probe(const Noise& noise) const {
     const double probes = noise.variance == 0 ? kIdenticalRepeats
                           : static_cast<double>(ledger_.totals().trials) > kShortSearch ? 2
                                                                                         : 1;
-    std::optional<TrialId> config;
-    if (noise.freedom + running < probes) {
-      config = race.probe(noise.freedom + running + 1 >= kIdenticalRepeats);
-    } else if (noise.variance > 0) {
-      const double wanted = race.wanted_runs();
-      const bool has_room = left || ledger_.totals().reruns < ledger_.totals().trials * 4 / 5;
-      const bool is_due = is_search_over || !left ? wanted > 0 && has_room : runs_left <= wanted;
-      config = is_due ? race.next(std::min(runs_left, wanted)) : std::nullopt;
+    return noise.freedom + running_reruns() < probes;
+  }
+
+  std::optional<Proposal> next_probe(const Evidence& evidence) {
+    const Race race(evidence, priors(evidence), ledger_.attempts());
+    const auto config =
+        race.probe(evidence.noise().freedom + running_reruns() + 1 >= kIdenticalRepeats);
+    return config ? std::optional(rerun_of(*config, race.priors())) : std::nullopt;
+  }
+
+  // With a known end, the race is run as late as it can be.
+  std::optional<Proposal> next_in_race(const Evidence& evidence,
+                                       const std::optional<Remainder>& left, bool is_search_over) {
+    const TrialLedger::Totals& totals = ledger_.totals();
+    const double runs_left = left ? left->runs : HUGE_VAL;
+    const bool is_timed = left && !is_search_over;
+    if (evidence.noise().variance == 0 ||
+        (is_timed && runs_left > Race::most_wanted_runs(static_cast<double>(totals.reruns)))) {
+      return std::nullopt;
     }
-    if (config) {
-      return rerun_of(*config, race.priors());
-    }
-    const bool awaits_reruns = running > 0 && (noise.variance == 0 || is_search_over);
-    return may_wait && awaits_reruns ? std::optional<Answer>(Wait{}) : std::nullopt;
+    const Race race(evidence, priors(evidence), ledger_.attempts());
+    const double wanted = race.wanted_runs();
+    const bool has_room = left || totals.reruns < totals.trials * 4 / 5;
+    const bool is_due = is_timed ? runs_left <= wanted : wanted > 0 && has_room;
+    const auto config = is_due ? race.next(std::min(runs_left, wanted)) : std::nullopt;
+    return config ? std::optional(rerun_of(*config, race.priors())) : std::nullopt;
   }
 
   [[nodiscard]] bool may_pause() const { return context_.scheduler.limits_running_only; }
@@ -290,12 +315,23 @@ class ConfirmSource final : public Source {
     return needs_all ? live > 0 : !may_pause() && 3 * live > ledger_.totals().trials;
   }
 
-  [[nodiscard]] std::vector<Belief> priors(const Evidence& evidence) const {
-    const auto point_of = [&](TrialId trial) {
-      return layout_ ? layout_->locate(ledger_.at(trial).proposal.config) : std::nullopt;
-    };
-    return leader_priors(evidence, layout_ ? layout_->parameters() : std::vector<Parameter>(),
-                         point_of);
+  // The priors take a model's fit, and most results of a long search change none of its data.
+  const std::vector<Belief>& priors(const Evidence& evidence) {
+    std::vector<std::pair<TrialId, double>> data{{-1, evidence.noise().variance}};
+    for (const ConfigRuns& config : evidence.configs()) {
+      if (config.is_complete && config.is_eligible()) {
+        data.emplace_back(config.first, config.all.mean);
+      }
+    }
+    if (data != priors_data_) {
+      const auto point_of = [&](TrialId trial) {
+        return layout_ ? layout_->locate(ledger_.at(trial).proposal.config) : std::nullopt;
+      };
+      priors_ = leader_priors(evidence, layout_ ? layout_->parameters() : std::vector<Parameter>(),
+                              point_of);
+      priors_data_ = std::move(data);
+    }
+    return priors_;
   }
 
   [[nodiscard]] Proposal rerun_of(TrialId config, const std::vector<Belief>& priors) const {
@@ -322,6 +358,8 @@ class ConfirmSource final : public Source {
   TrialId first_rerun_ = 0;
 
   TrialLedger ledger_;
+  std::vector<Belief> priors_;
+  std::vector<std::pair<TrialId, double>> priors_data_;  // the noise, then each config's mean
   TrialId awaited_ = -1;
   bool is_over_ = false;
 };

@@ -110,6 +110,10 @@ double Race::wanted_runs() const {
          std::floor(kRunsPerRival * std::max(effective_contenders() - 1, 0.0));
 }
 
+double Race::most_wanted_runs(double reruns) {
+  return 1 + std::max(reruns, 2.0) + (kRunsPerRival * kMostContenders);
+}
+
 // The knowledge gradient (Frazier et al. 2008), of a few runs at once: one run alone rarely changes
 // the winner, and would look worthless.
 std::optional<TrialId> Race::most_informative(double runs_left) const {

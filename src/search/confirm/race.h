@@ -29,6 +29,8 @@ class Race {
   [[nodiscard]] std::optional<TrialId> probe(bool is_last) const;
   // 0 once the winner is clear and its interval and gain have the runs that they need.
   [[nodiscard]] double wanted_runs() const;
+  // An upper bound on wanted_runs, after so many reruns in all.
+  [[nodiscard]] static double most_wanted_runs(double reruns);
   [[nodiscard]] std::optional<TrialId> next(double runs_left) const;
 
  private:

@@ -20,7 +20,7 @@ struct Prediction {
 };
 
 // Gaussian process regression (Rasmussen and Williams 2006, chapters 2 and 5) around the constant
-// mean that fits best. For one thread at a time.
+// mean that fits best. A process and its copies are for one thread at a time.
 class GaussianProcess {
  public:
   // `parameters` are the kernel's, then the log of the noise variance. O(n^3).
@@ -63,7 +63,7 @@ class GaussianProcess {
   [[nodiscard]] double remaining_variance(double explained) const;
   [[nodiscard]] std::vector<double> packed_inverse() const;
 
-  std::unique_ptr<Kernel> kernel_;
+  std::shared_ptr<const Kernel> kernel_;
   std::size_t parameter_count_;
   double noise_;
   Points inputs_;

@@ -51,6 +51,29 @@ HWY_INLINE auto capped_square(Tag d, double x, const double* column) {
   return hn::Min(hn::Mul(gap, gap), hn::Set(d, 1.0));
 }
 
+// The squared distances of four vectors of points. Four sums hide the latency of an addition.
+HWY_INLINE void block_distances(Columns points, std::span<const double> x,
+                                std::span<const double> weights, double* distances) {
+  const Doubles d;
+  const std::size_t lanes = hn::Lanes(d);
+  auto first = hn::Zero(d);
+  auto second = first;
+  auto third = first;
+  auto fourth = first;
+  for (std::size_t j = 0; j < x.size(); ++j) {
+    const double* column = points.data + (j * points.stride);
+    const auto weight = hn::Set(d, weights[j]);
+    first = hn::MulAdd(weight, capped_square(d, x[j], column), first);
+    second = hn::MulAdd(weight, capped_square(d, x[j], column + lanes), second);
+    third = hn::MulAdd(weight, capped_square(d, x[j], column + (2 * lanes)), third);
+    fourth = hn::MulAdd(weight, capped_square(d, x[j], column + (3 * lanes)), fourth);
+  }
+  hn::StoreU(first, d, distances);
+  hn::StoreU(second, d, distances + lanes);
+  hn::StoreU(third, d, distances + (2 * lanes));
+  hn::StoreU(fourth, d, distances + (3 * lanes));
+}
+
 // sqrt(5) times the distance, capped so that its exponential is not denormal, which is slow.
 template <typename Tag>
 HWY_INLINE auto matern_argument(Tag d, const double* squared) {
@@ -95,7 +118,13 @@ HWY_INLINE double sum_products(const double* left, const double* right, std::siz
 
 void squared_distances(Columns points, std::span<const double> x, std::span<const double> weights,
                        std::span<double> distances) {
-  each(distances.size(), [=](auto d, std::size_t i) HWY_ATTR {
+  const std::size_t block = 4 * hn::Lanes(Doubles());
+  std::size_t done = 0;
+  for (; done + block <= distances.size(); done += block) {
+    block_distances({points.data + done, points.stride}, x, weights, &distances[done]);
+  }
+  each(distances.size() - done, [=](auto d, std::size_t rest) HWY_ATTR {
+    const std::size_t i = done + rest;
     auto sum = hn::Zero(d);
     for (std::size_t j = 0; j < x.size(); ++j) {
       const auto square = capped_square(d, x[j], points.data + (j * points.stride) + i);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/random.h"
 #include "rig.h"
 #include "search/registry.h"
 #include "tunewright/error.h"
@@ -235,6 +236,46 @@ TEST_P(Conformance, ResumesExactly) {
     problem.early_stopping = early_stopping;
     EXPECT_EQ(eventful_run(rig_for(problem), 1000), eventful_run(rig_for(problem), 5));
   }
+}
+
+// A searcher may keep its model while no result comes in.
+TEST_P(Conformance, ResumesExactlyWithinABatch) {
+  const auto points = [](bool resumes) {
+    Rig rig = rig_for(mixed());
+    for (int batch = 0; batch < 8; ++batch) {
+      std::vector<Observation> running;
+      while (running.size() < 6) {
+        running.push_back(rig.start().value());
+        if (resumes) {
+          rig.resume();
+        }
+      }
+      for (const Observation& trial : running) {
+        rig.finish(trial, loss(bowl));
+      }
+    }
+    return rig.points();
+  };
+  EXPECT_EQ(points(false), points(true));
+}
+
+// Models then hold only a part of the history.
+TEST_P(Conformance, ResumesExactlyPastTenThousandTrials) {
+  const auto points = [](bool resumes) {
+    Rig rig = rig_for(unit_cube(2));
+    Rng rng(1);
+    for (int round = 0; round < 3; ++round) {
+      for (int trial = 0; trial < 4000; ++trial) {
+        rig.warm_start({rng.uniform(), rng.uniform()}, loss(bowl));
+      }
+      if (resumes && round == 2) {
+        rig.resume();
+      }
+      rig.run(3, loss(bowl));
+    }
+    return rig.points();
+  };
+  EXPECT_EQ(points(false), points(true));
 }
 
 TEST_P(Conformance, ResumesExactlyAfterATrialHasRunAgain) {

@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "rig.h"
+#include "search/algorithms/history.h"
 
 namespace tunewright::rig {
 namespace {
@@ -155,6 +156,29 @@ TEST_P(TradeOffs, SpreadAlongTheFront) {
 
 INSTANTIATE_TEST_SUITE_P(Searchers, TradeOffs, testing::Values("auto", "gp", "nsga2", "tpe"),
                          name_of);
+
+TEST(RankedSample, KeepsTheBestOfALongHistoryAndRowsOfEveryAge) {
+  constexpr std::size_t kRows = 20'000;
+  const Problem problem = unit_cube(1);
+  const Domain domain(problem.parameters);
+  History history;
+  RankedSample sample(200);
+  Rng rng(1);
+  while (history.size() < kRows) {
+    const double x = rng.uniform();
+    history.record(
+        {.trial = std::ssize(history), .state = State::kCompleted, .point = {x}, .losses = {x}},
+        problem, domain);
+    if (history.size() == 1000) {
+      EXPECT_EQ(sample.rows(history), history.ranked_sample(200));
+    }
+  }
+  const std::vector<std::size_t> rows = sample.rows(history);
+  ASSERT_EQ(rows.size(), 200);
+  EXPECT_TRUE(std::equal(rows.begin(), rows.begin() + 100, history.ranked_sample(200).begin()));
+  const auto is_old = [](std::size_t row) { return row < kRows / 2; };
+  EXPECT_GT(std::count_if(rows.begin() + 100, rows.end(), is_old), 10);
+}
 
 TEST(Sobol, LearnsNothingAndCoversEvenly) {
   Rig rig("sobol", unit_cube(2));

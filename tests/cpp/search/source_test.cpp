@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/codec.h"
+#include "search/confirm/trial_ledger.h"
 #include "search/registry.h"
 #include "search/sources.h"
 
@@ -168,6 +169,22 @@ TEST(ModelSource, P20_ASlowSuggestionDelaysNoResult) {
   gate.set_value();
   woken.get_future().wait();
   EXPECT_EQ(take(*source, 1).value().config["x"].as_double(), 0.125);
+}
+
+TEST(Confirm, RemembersABoundedNumberOfRerunsAndAlwaysTheBestConfig) {
+  constexpr TrialId kTrials = 1500;
+  TrialLedger ledger;
+  for (TrialId trial = 0; trial < kTrials; ++trial) {
+    // The first hundred configs run twice each, and then the best ten again and again.
+    const TrialId config = trial < 200 ? trial / 2 * 2 : trial % 10 * 2;
+    const Map memo =
+        trial == config ? Map() : Map{{std::string(kRerunKey), Rerun{config}.to_value()}};
+    ledger.add(trial, {.varied = {{"x", config}}, .memo = memo});
+    ledger.end(trial, static_cast<double>(config), TrialLedger::Ending::kComplete, true);
+    ASSERT_LE(ledger.measurements().size(), trial < 200 ? 130 : 600);
+  }
+  EXPECT_EQ(Evidence(ledger.measurements()).config_of(0)->all.count, 132);
+  EXPECT_EQ(TrialLedger::load(ledger.save()).save(), ledger.save());
 }
 
 TEST(Limiter, CountsPausedTrialsOnlyIfAsked) {
