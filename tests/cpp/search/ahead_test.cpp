@@ -38,7 +38,7 @@ struct Call {
   std::size_t results;  // how many the searcher had by then
 };
 
-// A built-in searcher that is slow, and records what it is asked.
+// A built-in searcher that takes its time, and records what it is asked.
 class Watched final : public Searcher {
  public:
   explicit Watched(std::string_view name) : searcher_(make_searcher(name)) {}
@@ -49,7 +49,7 @@ class Watched final : public Searcher {
     searcher_->observe(observation);
   }
   std::optional<Suggestion> suggest(TrialId trial) override {
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    std::this_thread::sleep_for(std::chrono::milliseconds(trial == slow ? 200 : 1));
     {
       const std::scoped_lock lock(mutex_);
       calls_.push_back({trial, results_});
@@ -64,6 +64,7 @@ class Watched final : public Searcher {
     return calls_;
   }
 
+  TrialId slow = -1;
   TrialId failing = -1;
 
  private:
@@ -146,6 +147,7 @@ class Crowd {
   explicit Crowd(ModelOptions options, std::optional<ConcurrencyLimit> limit = std::nullopt) {
     auto searcher = std::make_unique<Watched>("tpe");
     watched_ = searcher.get();
+    watched_->slow = kWorkers - 1;
     source = make_model_source(std::move(searcher), {{{"x", randint(0, kTrials)}}, {{{"x", 7}}}},
                                std::move(options));
     source = limit ? limit_concurrency(source, *limit) : source;
