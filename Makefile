@@ -17,7 +17,7 @@ export CCACHE_DIR ?= $(HOME)/.cache/ccache
 export CXX
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
-.PHONY: demo build test test-integration lint format sanitize sanitize-threads fuzz wheel clean
+.PHONY: demo build test test-integration test-libraries lint format sanitize sanitize-threads fuzz wheel clean
 .NOTPARALLEL:
 
 demo: build $(ENVS)/main/demo.done
@@ -37,6 +37,18 @@ test-integration: build build/debian-packages-integration.done $(ENVS)/integrati
 	cmake --build --preset dev --target cpp_door
 	scripts/install-seaweedfs
 	scripts/loopback-only $(ENVS)/integration/bin/python $(PYTEST) --dist loadfile tests/integration
+
+# A library is requirements/libraries/NAME.txt with tests/libraries/test_NAME.py. One that has passed
+# runs again only after a change.
+LIBRARIES ?= $(basename $(notdir $(wildcard requirements/libraries/*.txt)))
+test-libraries: build
+	$(MAKE) --keep-going $(LIBRARIES:%=build/libraries/%.passed)
+
+build/libraries/%.passed: $(ENVS)/libraries/%.done tests/libraries/test_%.py \
+    $(wildcard tests/libraries/scripts/*.py python/tunewright/_engine.*.so) \
+    $(shell find python -name '*.py')
+	scripts/loopback-only $(ENVS)/libraries/$*/bin/python -m pytest -q tests/libraries/test_$*.py
+	@mkdir -p $(@D) && touch $@
 
 lint: build $(ENVS)/main/lint.done
 	ruff check
@@ -84,7 +96,7 @@ build/%.done: scripts/%.txt
 	scripts/install-debian-packages $<
 	@mkdir -p build && touch $@
 
-.PRECIOUS: $(ENVS)/%/bin/uv build/%.done
+.PRECIOUS: $(ENVS)/%/bin/uv build/%.done $(ENVS)/libraries/%.done
 $(ENVS)/%/bin/uv: | build/debian-packages.done
 	$(PYTHON) -m venv $(ENVS)/$*
 	$(ENVS)/$*/bin/python -m pip install -q uv
@@ -103,3 +115,7 @@ $(ENVS)/mxnet/%.done: requirements/%.txt | $(ENVS)/main/bin/uv
 $(ENVS)/integration/%.done: requirements/%.txt | $(ENVS)/integration/bin/uv
 	$(@D)/bin/python -m pip install -q --no-compile -r requirements/torch.txt
 	$(install)
+
+$(ENVS)/libraries/%.done: requirements/libraries/%.txt requirements/library-tests.txt \
+    | $(ENVS)/integration/integration.done
+	scripts/install-library $< $(ENVS)/libraries/$* $(ENVS)/integration && touch $@
