@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
+import _thread
+import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tunewright import _cluster, _engine
+from tunewright import _cluster, _engine, _real_ray
 from tunewright._worker import session
 
-# They steer parts of Ray that have no counterpart.
-_IGNORED = (
-    "include_dashboard",
-    "include_webui",
-    "object_store_memory",
+# Tells a trial, and its children, how to reach the driver's Ray.
+_LINK_VARIABLE = "TUNEWRIGHT_RAY"
+# Passed on to Ray if the script comes to use it, as are those that start with "_" or "dashboard_".
+_FOR_RAY = (
+    "cgroup_path",
     "configure_logging",
-    "logging_level",
+    "enable_resource_isolation",
+    "include_dashboard",
+    "job_config",
+    "labels",
+    "logging_config",
     "logging_format",
+    "logging_level",
     "namespace",
+    "object_spilling_directory",
+    "object_store_memory",
+    "system_reserved_cpu",
+    "system_reserved_memory",
+)
+# They steer parts that Ray no longer has.
+_IGNORED = (
     "driver_mode",
+    "include_webui",
     "memory",
     "num_redis_shards",
     "num_workers",
@@ -30,6 +45,7 @@ _IGNORED = (
     "redis_max_memory",
     "temp_dir",
     "webui_host",
+    "_redis_max_memory",
 )
 
 
@@ -40,9 +56,38 @@ class Runtime:
     spec: _engine.ExperimentSpec
     env_vars: dict[str, str]
     import_paths: tuple[str, ...]
+    ray_options: dict[str, Any]  # for Ray's own `init`
+
+
+class _Context:
+    """What `init` returns. Its attributes are those of Ray's context, and start Ray."""
+
+    def __enter__(self) -> _Context:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        shutdown()
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("address_info", "dashboard_url", "python_version", "ray_version"):
+            raise AttributeError(f"the context that init() returns has no attribute {name!r}")
+        return getattr(start_ray(), name)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.address_info[key]
+
+    def __repr__(self) -> str:
+        return "<Tunewright context>"
+
+    def disconnect(self) -> None:
+        shutdown()
 
 
 _runtime: Runtime | None = None
+# Ray's context, if Tunewright has started or joined Ray in this process.
+_ray_context: Any = None
+_ray_lock = _thread.RLock()
+_is_starting_ray = False
 
 
 def init(
@@ -61,8 +106,10 @@ def init(
     max_jobs: int | None = None,
     srun_args: Sequence[str] | None = None,
     **ignored: Any,
-) -> None:
-    """Sets what later runs may use. Optional, and starts no process.
+) -> Any:
+    """Sets what later runs may use. Optional, and starts no Ray.
+
+    Under the alias, Ray starts with these settings when a task, an actor or a data set needs it.
 
     Args:
         address: of a Ray cluster, or "auto" to find one. None or "local" is this machine.
@@ -81,16 +128,21 @@ def init(
         max_jobs: on Slurm, the most jobs at once; 8 by default. Each holds one trial's resources.
         srun_args: on Slurm, further arguments for `srun`, such as "--time=60".
         ignored: Ray's dashboard, logging and object store options, and those that start with "_".
+            Only Ray reads them.
+
+    Raises:
+        ConnectionError: the address is "auto", and there is no cluster.
     """
     global _runtime
     address = address or ignored.pop("redis_address", None)  # its name in 2018
-    for name in ignored:
-        if name not in _IGNORED and not name.startswith(("_", "dashboard_")):
+    ray_options = {name: value for name, value in ignored.items() if name not in _IGNORED}
+    for name in ray_options:
+        if name not in _FOR_RAY and not name.startswith(("_", "dashboard_")):
             raise TypeError(f"init() got an unexpected keyword argument {name!r}")
     if _runtime is not None:
         if not ignore_reinit_error:
             warnings.warn("init() has no effect until shutdown() is called", stacklevel=2)
-        return
+        return _Context()
     if clash := {"CPU", "GPU"} & {name.upper() for name in resources or ()}:
         raise ValueError(f"resources cannot hold {clash.pop()}: use num_cpus and num_gpus")
     spec = _engine.ExperimentSpec()
@@ -107,22 +159,35 @@ def init(
     spec.echoes_output = log_to_driver
     spec.validate()
     spec.detect_machine()
-    _runtime = Runtime(spec, *_environment(runtime_env or {}))
+    environment = _environment(runtime_env or {})
+    # Libraries try "auto" to learn whether there is a cluster.
+    if address == "auto" and not (_real_ray.running() or _LINK_VARIABLE in os.environ):
+        _cluster.require_cluster(address)
+    ray_options["namespace"] = ray_options.get("namespace") or os.urandom(16).hex()
+    ray_options |= {"log_to_driver": log_to_driver, "runtime_env": dict(runtime_env or {})}
+    _runtime = Runtime(spec, *environment, ray_options)
+    return _Context()
 
 
 def shutdown() -> None:
-    """Forgets the settings of `init`. Results stay usable."""
-    global _runtime
-    _runtime = None
+    """Forgets the settings of `init`, and stops a Ray that was started. Results stay usable."""
+    global _runtime, _ray_context
+    with _ray_lock:
+        _runtime = None
+        if _ray_context is not None and _LINK_VARIABLE not in os.environ:
+            _real_ray.loaded().shutdown()
+            _ray_context = None
 
 
 def is_initialized() -> bool:
     """Whether `init` has been called, by the user or by a run, since the last `shutdown`."""
-    return _runtime is not None
+    return _runtime is not None or (_real_ray.is_aliased() and _real_ray.running() is not None)
 
 
 def cluster_resources() -> dict[str, float]:
     """What trials may use, under the keys "CPU", "GPU", "memory" and the custom ones."""
+    if _real_ray.is_aliased() and (ray := _real_ray.running()):
+        return dict(ray.cluster_resources())
     if session.current is not None:
         return dict(session.current.options.cluster_resources)
     spec = current().spec
@@ -142,6 +207,84 @@ def current() -> Runtime:
         init()
     assert _runtime is not None
     return _runtime
+
+
+def are_trials_on_ray() -> bool:
+    """Whether Ray counts what trials reserve."""
+    if session.current is not None:
+        return _cluster.is_on_ray_node()
+    return _runtime is not None and _runtime.spec.backend_name == "ray"
+
+
+def start_ray(**options: Any) -> Any:
+    """Connects this process to Ray unless it is connected, and returns Ray's context or None.
+
+    A trial joins the driver's Ray, or else starts one with the resources that it has reserved.
+    """
+    global _ray_context, _is_starting_ray
+    ray = _real_ray.load()
+    with _ray_lock:
+        if _is_starting_ray or ray.is_initialized():
+            return _ray_context
+        _is_starting_ray = True
+        try:
+            trial = session.current
+            if _LINK_VARIABLE in os.environ:
+                _ray_context = _cluster.join_drivers_ray(ray, os.environ[_LINK_VARIABLE])
+            elif trial is not None and not trial.options.in_process:
+                _ray_context = _cluster.start_trials_ray(ray, trial.worker.resources)
+            else:
+                _ray_context = _cluster.connect(ray, **_ray_options(options))
+        finally:
+            _is_starting_ray = False
+        return _ray_context
+
+
+def start_ray_on_demand(ray: Any) -> None:
+    """Has Ray call `start_ray` where it would start by itself, or complain that it has not."""
+
+    def start_if_expected() -> None:
+        if _ray_context is None and (_runtime or session.current or _LINK_VARIABLE in os.environ):
+            start_ray()
+
+    _cluster.intercept_start(ray, start_ray, start_if_expected)
+
+
+def join_ray_on_demand() -> None:
+    """In a worker without the alias, makes Ray's first use join the driver's Ray, if it has one."""
+    if _LINK_VARIABLE in os.environ:
+        _real_ray.when_imported("ray", start_ray_on_demand)
+
+
+def ray_variables() -> dict[str, str]:
+    """What trials need in their environment to join this process's Ray."""
+    runtime, ray = current(), _real_ray.running()
+    may_start = _real_ray.worker_setup is not None and _real_ray.find() is not None
+    if runtime.spec.backend_name == "ray" and (may_start or _real_ray.loaded()):
+        return {_LINK_VARIABLE: _cluster.link_for_nodes(ray, runtime.ray_options["namespace"])}
+    if runtime.spec.backend_name != "local" or _LINK_VARIABLE in os.environ:
+        return {}
+    if ray is None and not may_start:
+        return {}
+    return {_LINK_VARIABLE: _cluster.link_on_this_machine(ray, start_ray)}
+
+
+def _ray_options(asked: Mapping[str, Any]) -> dict[str, Any]:
+    """`asked` is what one of Ray's libraries passes to `init`. The script's call comes first."""
+    if _runtime is None:
+        init(**asked)
+    runtime = current()
+    options = {**runtime.ray_options, "import_paths": runtime.import_paths}
+    if runtime.spec.backend_name == "ray":
+        return options | {"address": runtime.spec.address or "auto"}
+    offered = runtime.spec.machine_resources
+    return options | {
+        "address": "local",
+        "num_cpus": math.ceil(offered["cpu"]),
+        "num_gpus": math.ceil(offered["gpu"]),
+        "resources": offered["custom"],
+        "runtime_env": {"env_vars": runtime.env_vars},
+    }
 
 
 def _environment(runtime_env: Mapping[str, Any]) -> tuple[dict[str, str], tuple[str, ...]]:

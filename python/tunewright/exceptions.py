@@ -13,6 +13,8 @@ __all__ = ["RayActorError", "RayError", "RayTaskError", "TrialTimeoutError"]
 class RayError(Exception):
     """The base of the errors that stand for a failed trial."""
 
+    __slots__ = ()  # keeps the layout of Exception, whose place it takes under Ray's own RayError
+
 
 class RayTaskError(RayError):
     """A trial raised. The error is also an instance of the class raised, where that loads.

@@ -21,7 +21,7 @@ def gather_code(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
         ending = "/__init__.py" if hasattr(module, "__path__") else ".py"
         files[f"loaded/{name.replace('.', '/')}{ending}"] = source
     folders: list[str] = []
-    for entry in filter(_is_own, search_path):
+    for entry in filter(is_own_folder, search_path):
         found = list(itertools.islice(_sources(entry, 0), _MAX_FILES + 1))
         if len(found) > _MAX_FILES:
             warnings.warn(
@@ -34,7 +34,7 @@ def gather_code(search_path: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return files, [f"{_CODE_FOLDER}/{folder}" for folder in (*folders, "loaded")]
 
 
-def _is_own(entry: str) -> bool:
+def is_own_folder(entry: str) -> bool:
     installed = tuple(os.path.join(prefix, "lib", "") for prefix in (sys.prefix, sys.base_prefix))
     is_installed = entry.startswith(installed) or entry.endswith(("site-packages", "dist-packages"))
     return os.path.isdir(entry) and not is_installed

@@ -19,32 +19,24 @@ import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from tunewright._cluster.ray_connection import NodeConnection
+from tunewright._cluster.ray_leases import LeaseTable, bundle_of
+from tunewright._cluster.ray_start import probe
 
 _CONTROL_DESCRIPTOR = 3
-_MIN_CPU = 0.001  # Ray rejects empty bundles
-_CONNECT_S = 5.0
 
 
 def _connect(address: str) -> None:
-    host, _, port = address.rpartition(":")
-    try:
-        # Probe first: ray.init retries an unreachable address for many minutes.
-        if port.isdigit() and "://" not in host:
-            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_S).close()
-        ray.init(address=address, log_to_driver=False, logging_level="ERROR")
-    except OSError as error:
-        raise ConnectionError(f"cannot join the Ray cluster at {address}: {error}") from None
+    probe(ray, address)
+    ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+
+
+def check_address() -> None:
+    probe(ray, sys.argv[1])
 
 
 def print_resources() -> None:
     _connect(sys.argv[1])
     print(json.dumps(ray.cluster_resources()))
-
-
-def _bundle_of(share: dict[str, Any]) -> dict[str, float]:
-    amounts = {"CPU": share.get("cpu"), "GPU": share.get("gpu"), "memory": share.get("memory")}
-    bundle = {name: each for name, each in (amounts | share.get("custom", {})).items() if each}
-    return bundle or {"CPU": _MIN_CPU}
 
 
 def _has_autoscaler() -> bool:
@@ -65,13 +57,14 @@ class _Launcher:
         self._threads: list[threading.Thread] = []
         self._numbers = itertools.count()
         self._feasible: set[str] = set()
+        self._table = LeaseTable(ray, ray.get_runtime_context().get_job_id())
 
     def send(self, message: dict[str, Any], *descriptors: int) -> None:
         with contextlib.suppress(OSError):
             socket.send_fds(self._control, [json.dumps(message).encode()], descriptors)
 
     def request(self, lease: int, share: dict[str, Any], text: str) -> None:
-        bundle = _bundle_of(share)
+        bundle = bundle_of(share)
         # A request that fitted once is not checked again, since a lost node may come back.
         if not self._waits and text not in self._feasible:
             nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
@@ -93,7 +86,7 @@ class _Launcher:
         with self._lock:
             self._lease_hosts.pop(lease, None)
             if group := self._groups.pop(lease, None):
-                ray.util.remove_placement_group(group)
+                self._table.remove_when_free(group)
 
     def close(self) -> None:
         """Waits for the agents to clean up. The driver has already closed their streams."""
@@ -108,10 +101,12 @@ class _Launcher:
                     gpus = _find_gpus(group, bundle["GPU"]) if "GPU" in bundle else []
                     home = ray.util.placement_group_table(group)["bundles_to_node_id"][0]
                     node = next(n for n in ray.nodes() if n["NodeID"] == home and n["Alive"])
-                    self._grant(lease, node, gpus)
+                    self._grant(lease, node, bundle, gpus)
                     return
 
-    def _grant(self, lease: int, node: dict[str, Any], gpus: list[str]) -> None:
+    def _grant(
+        self, lease: int, node: dict[str, Any], bundle: dict[str, float], gpus: list[str]
+    ) -> None:
         with self._lock:
             if lease not in self._groups:
                 return
@@ -124,6 +119,7 @@ class _Launcher:
                     threading.Thread(target=self._serve, args=(node["NodeID"], host), daemon=True)
                 )
                 self._threads[-1].start()
+            self._table.offer(self._groups[lease], node["NodeID"], bundle, gpus)
             self._lease_hosts[lease] = host = self._hosts[node["NodeID"]]
             self.send({"grant": lease, "host": host.number, "gpus": gpus})
 

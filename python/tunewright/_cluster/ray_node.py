@@ -14,6 +14,9 @@ import subprocess
 import sys
 import threading
 
+# Tells trials the cluster's address, the node's id and the id of the launcher's job.
+NODE_VARIABLE = "TUNEWRIGHT_RAY_NODE"
+
 _READ_BYTES = 4 << 20
 _WAIT_S = 1.0
 _EXIT_S = 15.0
@@ -39,6 +42,11 @@ def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
     return data
 
 
+def _describe_node() -> str:
+    context = sys.modules["ray"].get_runtime_context()
+    return f"{context.gcs_address} {context.get_node_id()} {context.get_job_id()}"
+
+
 class NodeRelay:
     """Starts the agent and relays its stream. Ray calls the methods from several threads."""
 
@@ -59,6 +67,7 @@ class NodeRelay:
         environment |= {
             "TUNEWRIGHT_NODE_ADDRESS": address,
             "TUNEWRIGHT_NODE_PYTHON": sys.executable,
+            NODE_VARIABLE: _describe_node(),
         }
         self._stream, theirs = socket.socketpair()
         self._stream.settimeout(_WAIT_S)

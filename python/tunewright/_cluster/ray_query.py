@@ -1,4 +1,4 @@
-"""Asks a Ray cluster what it has."""
+"""Asks about a Ray cluster from a process of its own, so that this one need not import Ray."""
 
 from __future__ import annotations
 
@@ -6,14 +6,28 @@ import json
 import subprocess
 import sys
 
-_QUERY = "from tunewright._cluster.ray_launcher import print_resources; print_resources()"
+from tunewright import _real_ray
 
 
 def ray_resources(address: str) -> dict[str, float]:
-    """Asks in a process of its own, since `ray` may mean Tunewright in this one."""
+    return dict(json.loads(_ask("print_resources", address).splitlines()[-1]))
+
+
+def require_cluster(address: str) -> None:
+    """Raises ConnectionError unless a cluster answers."""
+    _ask("check_address", address)
+
+
+def _ask(function: str, address: str) -> str:
+    if _real_ray.find() is None:
+        raise ConnectionError(
+            f"cannot join the Ray cluster at {address} without Ray: pip install 'tunewright[ray]'"
+        )
+    program = f"from tunewright._cluster.ray_launcher import {function}; {function}()"
     answer = subprocess.run(
-        [sys.executable, "-c", _QUERY, address], capture_output=True, text=True, check=False
+        [sys.executable, "-c", program, address], capture_output=True, text=True, check=False
     )
     if answer.returncode != 0:
-        raise ConnectionError(answer.stderr.strip().rpartition("\n")[2])
-    return dict(json.loads(answer.stdout.splitlines()[-1]))
+        last_line = answer.stderr.strip().rpartition("\n")[2]
+        raise ConnectionError(last_line.removeprefix("ConnectionError: "))
+    return answer.stdout

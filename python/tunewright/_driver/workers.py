@@ -39,7 +39,7 @@ def describe_worker(spec: _engine.ExperimentSpec, job: Job, options: session.Opt
     command = _python_command(_NODE_BOOTSTRAP if is_on_cluster else _BOOTSTRAP)
     spec.set_worker(
         arguments=[*command, *search_path, *code_path],
-        variables=_variables(job),
+        variables=_variables(job) | _runtime.ray_variables(),
         trainable=job.trainable.file.fileno(),
         options=options._asdict(),
         code=code,

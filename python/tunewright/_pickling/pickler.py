@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import cloudpickle
 
-from tunewright._pickling import identity, reducers, script
+from tunewright._pickling import identity, ray_handles, reducers, script
 from tunewright._pickling.call import Call
 from tunewright._pickling.fingerprint import fingerprint
 from tunewright._pickling.identity import Identity
@@ -67,7 +67,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._reduce_definition(value)
         if type(value) in self.dispatch_table:
             return NotImplemented
-        if (reduction := reducers.reduce_instance(value)) is not None:
+        if (reduction := reducers.reduce_instance(value) or ray_handles.reduce(value)) is not None:
             return reduction
         if type(value) is object or getattr(value, "__dict__", None) == {}:
             return self._reduce_if_sentinel(value)

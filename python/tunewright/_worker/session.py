@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from tunewright import _engine, _mappings, _objects, _pickling
 from tunewright._checkpoint import Checkpoint, Layout
+from tunewright._pickling import ray_handles
 from tunewright.tune.execution._identity import Identity
 
 # Tells the processes that a trial spawns where its params.pkl is, if that holds objects.
@@ -94,6 +95,8 @@ class Session:
             while pickled:
                 pickled = pickled[file.write(pickled) :]
         config: dict[str, Any] = self.worker.load_config()
+        if not self.options.in_process:
+            ray_handles.connect_if_needed()
         return config
 
     def report(self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None) -> None:

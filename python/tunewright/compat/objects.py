@@ -1,15 +1,27 @@
-"""`put` and `get`."""
+"""`put` and `get`, which need no Ray until the script has used Ray's own names."""
 
 from __future__ import annotations
 
 import os
+from types import GenericAlias
 from typing import Any
 
-from tunewright import _pickling
+from tunewright import _pickling, _real_ray
 
 
-class ObjectRef:
-    """A snapshot of an object. The reference holds the pickle, so it works in any process."""
+class _EitherRef(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        rays = getattr(_real_ray.loaded(), "ObjectRef", ())
+        return super().__instancecheck__(value) or isinstance(value, rays)
+
+
+class ObjectRef(metaclass=_EitherRef):
+    """A snapshot of an object. The reference holds the pickle, so it works in any process.
+
+    `isinstance` takes Ray's own references for this class too.
+    """
+
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
     def __init__(self, pickled: bytes) -> None:
         self._pickled = pickled
@@ -27,7 +39,7 @@ class ObjectRef:
         return self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ObjectRef) and self._id == other._id
+        return type(other) is ObjectRef and self._id == other._id
 
     def __hash__(self) -> int:
         return hash(self._id)
@@ -36,20 +48,30 @@ class ObjectRef:
         return f"ObjectRef({self._id})"
 
 
-def put(value: Any) -> ObjectRef:
+def put(value: Any, **options: Any) -> Any:
     """Captures an object. The reference may sit in a config or a closure, for `get` in a trial."""
+    if options or (_real_ray.is_aliased() and _real_ray.loaded()):
+        return _real_ray.load().put(value, **options)
     try:
         return ObjectRef(_pickling.dumps(value))
     except Exception as error:
         raise TypeError(f"put() cannot pickle this {type(value).__name__}: {error}") from error
 
 
-def get(object_refs: ObjectRef | list[ObjectRef], *, timeout: float | None = None) -> Any:
-    """A private copy of what was `put`, or a list of them. It never waits."""
+def get(object_refs: Any, *, timeout: float | None = None, **options: Any) -> Any:
+    """A private copy of what was `put`, or a list of them. Ray's own references go to Ray."""
+    if type(object_refs) is ObjectRef:
+        return _pickling.loads(object_refs._pickled)
+    ray = _real_ray.loaded()
     if isinstance(object_refs, list):
-        return [get(each) for each in object_refs]
-    if not isinstance(object_refs, ObjectRef):
+        others = [each for each in object_refs if type(each) is not ObjectRef]
+        fetched = (
+            ray.get(others, timeout=timeout, **options) if ray and others else map(get, others)
+        )
+        values = iter(fetched)
+        return [get(each) if type(each) is ObjectRef else next(values) for each in object_refs]
+    if ray is None:
         raise ValueError(
             f"get() takes what put() gave, or a list of that, not a {type(object_refs).__name__}"
         )
-    return _pickling.loads(object_refs._pickled)
+    return ray.get(object_refs, timeout=timeout, **options)

@@ -20,17 +20,18 @@ def register_trainable(name: str, trainable: Any, warn: bool = True) -> None:
 
 
 def register_env(name: str, env_creator: Callable[..., Any]) -> None:
-    """Stores a function from a config to an environment, for RLlib trials."""
+    """Stores a function from a config to an environment, for RLlib."""
     if not callable(env_creator):
         raise TypeError(f"register_env takes a function of the config, not {env_creator!r}")
     environments[name] = env_creator
+    rllib.register_environment(name, env_creator)
 
 
 def get_trainable_cls(trainable_name: str) -> Any:
     """What was registered under this name, or RLlib's algorithm. Raises TuneError otherwise."""
     if trainable_name not in trainables:
         if trainable_name in rllib.ALGORITHMS:
-            return rllib.trainable_for(trainable_name, environments)
+            return rllib.find_algorithm(trainable_name)
         known = f"The names are {sorted(trainables)}." if trainables else "None is registered."
         raise TuneError(
             f"Unknown trainable {trainable_name!r}: call register_trainable first, or pass the "

@@ -1,73 +1,147 @@
-"""RLlib's algorithms, by name, as trainables. Their trials use Ray itself, even under the alias."""
+"""RLlib's algorithms as trainables. RLlib itself is Ray's, and so is the registry that it reads."""
 
 from __future__ import annotations
 
-import importlib
-import math
-import os
+import functools
+import sys
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
-from tunewright import _engine
+from tunewright import _engine, _pickling, _real_ray, _runtime
+from tunewright._checkpoint import Checkpoint
+from tunewright.tune.error import TuneError
 from tunewright.tune.trainable import Trainable
+from tunewright.tune.trainable.util import _RESOURCES, _WORKERS
 
-ALGORITHMS = ("APPO", "BC", "CQL", "DQN", "DreamerV3", "IMPALA", "MARWIL", "PPO", "SAC")
-_OBJECT_STORE_BYTES = 256 << 20
+ALGORITHMS = ("APPO", "BC", "CQL", "DQN", "DreamerV3", "IMPALA", "IQL", "MARWIL", "PPO", "SAC")
+_REGISTRY = "ray.tune.registry"
+_ENVIRONMENT = "env_creator"
+# Automatic keys by which an algorithm or its callbacks steer the trial.
+_STEERING_KEYS = ("done", "should_checkpoint")
+
+# Pickles by category and name, as Ray's registry holds them.
+Registrations = dict[tuple[str, str], bytes]
 
 
-def trainable_for(name: str, environments: Mapping[str, Callable[..., Any]]) -> type:
-    # A class in __main__ is pickled by value, which sends the environments along.
-    members = {"_name": name, "_environments": dict(environments), "__module__": "__main__"}
-    return type(name, (_Algorithm,), members)
+def find_algorithm(name: str) -> Any:
+    """RLlib's class of that name. Without RLlib, a TuneError says what to install."""
+    advice = f"the trainable {name!r} is RLlib's: pip install 'ray[rllib]' torch"
+    if _real_ray.find("ray.rllib") is None:
+        raise TuneError(advice)
+    try:
+        return _real_ray.load("ray.rllib.algorithms.registry").ALGORITHMS[name]()[0]
+    except ImportError as error:
+        raise TuneError(f"{advice} ({error})") from error
+
+
+def is_algorithm(cls: type) -> bool:
+    module = sys.modules.get("ray.rllib.algorithms.algorithm")
+    return module is not None and issubclass(cls, module.Algorithm)
+
+
+def as_trainable(algorithm: Any) -> type:
+    accept_our_checkpoints()
+    # Not as `default_resource_request`, which `resources_per_trial` could not override.
+    request = getattr(algorithm, _RESOURCES, None) or algorithm.default_resource_request
+    members = {
+        "_algorithm_class": algorithm,
+        _RESOURCES: staticmethod(request) if callable(request) else request,
+        _WORKERS: getattr(algorithm, _WORKERS, 0),
+        "__module__": "__main__",  # so that it is pickled by value
+    }
+    return type(algorithm.__name__, (_Algorithm,), members)
+
+
+@functools.cache
+def accept_our_checkpoints() -> None:
+    """`Algorithm.from_checkpoint` and its kin ask whether they were given Ray's `Checkpoint`."""
+
+    def is_either(cls: type, value: Any) -> bool:
+        return isinstance(value, Checkpoint) or type.__instancecheck__(cls, value)
+
+    def adapt(module: Any) -> None:
+        metaclass: Any = type(module.Checkpoint)
+        metaclass.__instancecheck__ = is_either
+
+    _real_ray.when_imported("ray.train._checkpoint", adapt)
+
+
+def register_environment(name: str, creator: Callable[..., Any]) -> None:
+    _real_ray.when_imported(_REGISTRY, lambda registry: registry.register_env(name, creator))
+
+
+def list_registrations(environments: Mapping[str, Callable[..., Any]]) -> Registrations:
+    """The environments, models and inputs that trials need. Ray keeps them for each job apart."""
+    if _real_ray.loaded() is None or _REGISTRY not in sys.modules:
+        return {(_ENVIRONMENT, name): _pickling.dumps(each) for name, each in environments.items()}
+    module = sys.modules[_REGISTRY]
+    registry = module._global_registry
+    stored = {
+        key: module._internal_kv_get(module._make_key(registry.prefix, *key))
+        for key in (registry._registered if _real_ray.running() else ())
+    }
+    return {
+        key: pickled
+        for key, pickled in (stored | registry._to_flush).items()
+        if pickled is not None and key[0] != module.TRAINABLE_CLASS
+    }
+
+
+def adopt_registrations(registrations: Registrations) -> None:
+    def adopt(module: Any) -> None:
+        module._global_registry._to_flush.update(registrations)
+        if _real_ray.running():
+            module._global_registry.flush_values()
+
+    _real_ray.when_imported(_REGISTRY, adopt)
 
 
 class _Algorithm(Trainable):
-    _needs_real_ray = True
-    _name: ClassVar[str]
-    _environments: ClassVar[Mapping[str, Callable[..., Any]]]
+    _algorithm_class: ClassVar[Any]
 
     def setup(self, config: dict[str, Any]) -> None:
-        self._start_ray()
-        registry = importlib.import_module("ray.tune.registry")
-        for name, creator in self._environments.items():
-            registry.register_env(name, creator)
-        self._algorithm = registry.get_trainable_cls(self._name)(config=config)
+        _runtime.start_ray()  # RLlib needs it even without workers
+        cls = self._algorithm_class
+        self._algorithm = algorithm = cls.__new__(cls)
+        # Left to itself, the algorithm would make a directory of its own in ~/ray_results.
+        algorithm._setup_logdir = lambda: setattr(algorithm, "_logdir", self.logdir)
+        algorithm.__init__(config=config)
+        del algorithm._setup_logdir
+        algorithm._trial_info = SimpleNamespace(
+            trial_id=self.trial_id, trial_name=self.trial_name, trial_resources=self.trial_resources
+        )
 
     def step(self) -> dict[str, Any]:
-        result = self._algorithm.train()
         return {
-            k: v for k, v in result.items() if k != "config" and not _engine.is_automatic_key(k)
+            key: value
+            for key, value in self._algorithm.train().items()
+            if key in _STEERING_KEYS or not _engine.is_automatic_key(key)
         }
 
-    def save_checkpoint(self, checkpoint_dir: str) -> None:
-        self._algorithm.save_to_path(checkpoint_dir)
+    def save_checkpoint(self, checkpoint_dir: str) -> Any:
+        return self._algorithm.save_checkpoint(checkpoint_dir)
 
     def load_checkpoint(self, checkpoint: Any) -> None:
-        self._algorithm.restore_from_path(checkpoint)
+        algorithm = self._algorithm
+        algorithm.load_checkpoint(checkpoint)
+        if self.iteration:
+            algorithm._iteration = self.iteration  # the old API stack does not store it
         # The restored optimizer state holds the donor's learning rate, so set this trial's.
-        if isinstance(rate := self.config.get("lr"), float):
-            self._algorithm.learner_group.foreach_learner(lambda each: _set_rate(each, rate))
+        if algorithm.learner_group is not None and isinstance(self.config.get("lr"), float):
+            algorithm.learner_group.foreach_learner(_set_learning_rates)
+
+    def _export_model(self, export_formats: list[str], export_dir: str) -> Any:
+        return self._algorithm.export_model(export_formats, export_dir)
 
     def cleanup(self) -> None:
         self._algorithm.stop()
 
-    def _start_ray(self) -> None:
-        """Starts a local Ray with the trial's resources. RLlib needs it even without workers."""
-        ray = importlib.import_module("ray")
-        if ray.is_initialized():
-            return
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        reserved = self.trial_resources.required_resources if self.trial_resources else {}
-        ray.init(
-            address="local",
-            num_cpus=math.ceil(reserved.get("CPU", 1)),
-            include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES,
-        )
 
-
-def _set_rate(learner: Any, rate: float) -> None:
+def _set_learning_rates(learner: Any) -> None:
     for module in learner.module.keys():  # noqa: SIM118 (it is no dict)
-        for _, optimizer in learner.get_optimizers_for_module(module):
-            for group in optimizer.param_groups:
+        rate = learner.config.get_config_for_module(module).lr
+        optimizers = dict(learner.get_optimizers_for_module(module))
+        if isinstance(rate, float) and "default_optimizer" in optimizers:
+            for group in optimizers["default_optimizer"].param_groups:
                 group["lr"] = rate

@@ -136,7 +136,16 @@ MODULES: dict[str, Row] = {
     },
 }
 
-_USE_RAY = "Tunewright does no general distributed computing. Import it from Ray itself"
+_RAY_CORE = (
+    "actor cancel cluster_utils dag experimental get_actor get_runtime_context job_config kill "
+    "method nodes remote runtime_env timeline wait workflow"
+)
+_RAY_UTIL = (
+    "ActorPool actor_pool collective get_current_placement_group joblib list_named_actors "
+    "multiprocessing placement_group placement_group_table queue remove_placement_group "
+    "scheduling_strategies state"
+)
+_USE_RAY = "it is Ray's own. Install Ray with `pip install 'ray{}'`, and import it from `ray`"
 _USE_WORKERS = (
     "Tunewright has no trainers. Train in a function, with tune.with_workers if it is "
     "distributed, or import it from Ray itself"
@@ -151,9 +160,9 @@ def _each(prefix: str, names: str, alternative: str) -> dict[str, str]:
 
 # Modules and names that are refused, each with what to do instead.
 REFUSED: dict[str, str] = {
-    **_each("", "actor cancel cluster_utils dag data get_actor get_runtime_context kill", _USE_RAY),
-    **_each("", "method nodes remote rllib serve wait workflow", _USE_RAY),
-    **_each("util.", "ActorPool actor_pool joblib multiprocessing placement_group queue", _USE_RAY),
+    **_each("", _RAY_CORE, _USE_RAY.format("")),
+    **_each("util.", _RAY_UTIL, _USE_RAY.format("")),
+    **{name: _USE_RAY.format(f"[{name}]") for name in ("data", "rllib", "serve")},
     "util.sgd": _USE_WORKERS,
     **_each("air.", "ScalingConfig config.ScalingConfig session.get_dataset_shard", _USE_WORKERS),
     **_each("train.", "ScalingConfig Trainer base_trainer data_parallel_trainer", _USE_WORKERS),

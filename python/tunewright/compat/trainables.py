@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
+from tunewright import _real_ray
 from tunewright._driver.trainable import PreparedTrainable
-from tunewright.compat.alias import alias_ray, is_aliased
+from tunewright.compat import registry, rllib
+from tunewright.compat.alias import is_aliased, set_up_worker
 from tunewright.compat.function_classes import ClassAsFunction, FunctionTrainable
 from tunewright.compat.functions import OldFunction, adapt_function
-from tunewright.compat.registry import get_trainable_cls
 
 
 def prepare_trainable(given: Any) -> PreparedTrainable:
     """Takes a function, a class or a registered name. Its workers get the driver's `ray` alias."""
     name = given if isinstance(given, str) else None
-    trainable = _adapt(given if name is None else get_trainable_cls(name))
-    needs_alias = is_aliased() and not getattr(trainable, "_needs_real_ray", False)
-    return PreparedTrainable(trainable, name, alias_ray if needs_alias else None)
+    trainable = _adapt(given if name is None else registry.get_trainable_cls(name))
+    return PreparedTrainable(trainable, name, _make_worker_setup())
+
+
+def _make_worker_setup() -> Callable[[], None] | None:
+    if not is_aliased() and _real_ray.loaded() is None and not registry.environments:
+        return None
+    registrations = rllib.list_registrations(registry.environments) if _real_ray.find() else {}
+    return functools.partial(set_up_worker, is_aliased(), registrations)
 
 
 def is_old(prepared: PreparedTrainable) -> bool:
@@ -27,6 +36,8 @@ def is_old(prepared: PreparedTrainable) -> bool:
 
 
 def _adapt(given: Any) -> Any:
+    if isinstance(given, type) and rllib.is_algorithm(given):
+        return rllib.as_trainable(given)
     if isinstance(given, type):
         return ClassAsFunction(given) if issubclass(given, FunctionTrainable) else given
     if hasattr(given, "fit") and type(given).__name__.endswith("Trainer"):

@@ -104,7 +104,7 @@ def test_a_refusal_is_a_plain_traceback_of_the_script(aliased):
     output = aliased("import ray\n@ray.remote\ndef task(): ...", check=False)
     assert output.returncode == 1
     assert "ray.remote is not supported" in output.stderr
-    assert "Import it from Ray itself" in output.stderr
+    assert "pip install 'ray'" in output.stderr
     assert "script_1.py" in output.stderr.splitlines()[1]
 
 
