@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from tunewright import _engine, _pickling, _storage
+from tunewright._lazy import added_members
 
 if TYPE_CHECKING:
     from tunewright._storage import LocalCopy, Location
@@ -27,6 +28,7 @@ _METADATA_FILE = ".metadata.json"
 Layout = Literal["plain", "counters", "marked"]
 
 
+@added_members("from_bytes from_object_ref to_bytes to_object_ref")
 class Checkpoint:
     """A reference to a directory of saved state.
 
@@ -203,6 +205,7 @@ class _DictCheckpoint(Checkpoint):
         return _DictCheckpoint, (self._pickled,)
 
 
+@added_members("cloud_path download local_path upload")
 class CheckpointPath(str, Checkpoint):
     """A `Checkpoint` that is also a `str`, for code that expects a path.
 

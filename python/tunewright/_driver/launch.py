@@ -15,7 +15,9 @@ from tunewright._driver.trials import TrialRegistry
 from tunewright._driver.workers import run_in_process
 from tunewright._stored import StoredRun
 from tunewright.exceptions import error_of
-from tunewright.tune.error import TuneError
+from tunewright.tune.error import MissingMetricError, TuneError
+
+_MISSING_METRIC = "no trial has reported '"  # how the engine's message begins
 
 
 def run_job(job: Job, saved: saved_job.Saved) -> _engine.RunSummary:
@@ -28,6 +30,10 @@ def run_job(job: Job, saved: saved_job.Saved) -> _engine.RunSummary:
         summary = _drive(job, saved, fatal_signals)
     except _engine.RunError as error:
         raise TuneError(str(error)) from None
+    except ValueError as error:
+        if str(error).startswith(_MISSING_METRIC):
+            raise MissingMetricError(str(error)) from None
+        raise
     # The workers have gone and the uploads are done. The script must not go on as if the run had
     # finished.
     if fatal_signals:

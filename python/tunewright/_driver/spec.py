@@ -61,6 +61,8 @@ def _fill_policies(
         experiment_path=job.path,
         constraints=tuning.constraints,
         result_constraints=tuning.result_constraints,
+        stop=job.run_config.stop,
+        time_budget_s=tuning.time_budget_s,
     )
     registry.search_alg = search.searcher
     scheduling = _scheduler_for(job, search.objectives, registry)

@@ -12,6 +12,7 @@ from tunewright._driver.trainable import PreparedTrainable
 from tunewright.compat.loggers import as_callbacks
 from tunewright.compat.old_worker import Dialect
 from tunewright.compat.trainables import is_old
+from tunewright.tune._configs import TuneConfig
 from tunewright.tune.search.sample import sample_from
 
 _RENAMED = {
@@ -96,6 +97,14 @@ def modernise(given: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("loggers"):
         arguments["callbacks"] = [*(arguments["callbacks"] or ()), *as_callbacks(given["loggers"])]
     return arguments
+
+
+def with_tuner_kwargs(config: TuneConfig, given: Mapping[str, Any] | None) -> TuneConfig:
+    """`Tuner(_tuner_kwargs=)` holds arguments of `tune.run`. Those of `TuneConfig` are taken."""
+    fields = {field.name for field in dataclasses.fields(config)}
+    for name in (given or {}).keys() - fields:
+        raise _refusal(f"{name} in _tuner_kwargs", "set it in RunConfig, or call tune.run")
+    return dataclasses.replace(config, **given) if given else config
 
 
 def modern_names(names: Iterable[str]) -> set[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from tunewright._lazy import lazy_exports
+from tunewright._lazy import added_members, lazy_exports
 from tunewright.compat.arguments import OLD_ARGUMENTS, check_old_arguments
 from tunewright.tune.error import TuneError
 
@@ -33,6 +33,10 @@ _OWN_ARGUMENTS = {
 }
 
 
+@added_members(
+    "PUBLIC_KEYS checkpoint_config checkpoint_dir get_trainable_name local_dir local_path path "
+    "public_spec register_if_needed remote_path run_identifier stopper"
+)
 class Experiment:
     """A trainable with its settings, for `tune.run` or `run_experiments`.
 

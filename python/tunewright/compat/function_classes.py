@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import inspect
+import os
 import queue
+import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from tunewright._checkpoint import Checkpoint
+from tunewright._checkpoint import COUNTERS_SUFFIX, MARKER_FILE, Checkpoint
+from tunewright._lazy import added_members
 from tunewright._worker import function_runner, session
 from tunewright.compat.functions import adapt_function
+from tunewright.tune._keywords import also_named
 from tunewright.tune.execution._identity import Identity
+from tunewright.tune.trainable._files import path_of
 from tunewright.tune.trainable.trainable import Trainable
 from tunewright.tune.trainable.util import _RESOURCES, _name_of
 
 
+@added_members("execute")
 class FunctionTrainable(Trainable):
     """Override `_trainable_func`: it is the function, or takes no argument and returns it.
 
     In a run, this is a function trial like any other. Outside a run, each `train` runs the function
-    up to its next report.
+    up to its next report, and `save` gives its latest checkpoint.
     """
 
     _stepping: _SteppingSession | None = None
+    _latest: _KeptCheckpoint | None = None
 
     def _trainable_func(self, *arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define _trainable_func().")
@@ -34,6 +42,23 @@ class FunctionTrainable(Trainable):
         if self._stepping is None:
             self._stepping = _SteppingSession(self)
         return self._stepping.advance()
+
+    def save_checkpoint(self, checkpoint_dir: str) -> None:
+        if self._latest is not None:
+            self._latest.to_directory(checkpoint_dir)
+
+    @also_named(checkpoint_result="checkpoint")
+    def load_checkpoint(self, checkpoint: Any) -> None:
+        """The next `train` calls the function anew, with this checkpoint."""
+        if self._stepping is not None:
+            self._stepping.stop()
+        self._stepping = None
+        if isinstance(checkpoint, Mapping):
+            self._latest = _KeptCheckpoint(Checkpoint.from_dict(checkpoint))
+        else:
+            saved = Checkpoint(path_of(checkpoint))
+            is_empty = set(os.listdir(saved.path)) <= {COUNTERS_SUFFIX, MARKER_FILE}
+            self._latest = None if is_empty else _KeptCheckpoint(saved)
 
     def stop(self) -> None:
         if self._stepping is not None:
@@ -81,6 +106,17 @@ class ClassAsFunction:
             instance.stop()
 
 
+class _KeptCheckpoint(Checkpoint):
+    """A copy that lasts as long as this object, since the function may delete the original."""
+
+    def __init__(self, original: Checkpoint) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="checkpoint_")
+        super().__init__(original.to_directory(self._folder.name))
+
+    def __del__(self) -> None:
+        self._folder.cleanup()
+
+
 class _SteppingSession:
     """A session that runs the function on a thread, pausing it at each report."""
 
@@ -88,7 +124,10 @@ class _SteppingSession:
 
     def __init__(self, trainable: FunctionTrainable) -> None:
         self.options = SimpleNamespace(is_class=True, experiment_name="default")
-        self.worker = SimpleNamespace(restore_path=None, counters=(0, 0.0, None, None), gpus=[])
+        self._restored = restored = trainable._latest
+        self.worker = SimpleNamespace(
+            restore_path=restored and restored.path, counters=trainable._get_counters(), gpus=[]
+        )
         self._trainable = trainable
         self._outcomes: queue.SimpleQueue[Mapping[str, Any] | BaseException] = queue.SimpleQueue()
         self._continue_flags: queue.SimpleQueue[bool] = queue.SimpleQueue()
@@ -114,10 +153,19 @@ class _SteppingSession:
         seed = own._identity.seed if own._identity else None
         return Identity(own.trial_id, own.trial_name, own.logdir, {"cpu": 1}, seed)
 
-    def latest_checkpoint(self) -> None:
-        return None
+    def latest_checkpoint(self) -> Checkpoint | None:
+        return self._trainable._latest
+
+    @contextlib.contextmanager
+    def saving(self) -> Iterator[str]:
+        """For `tune.checkpoint_dir`."""
+        with tempfile.TemporaryDirectory() as directory:
+            yield directory
+            self._trainable._latest = _KeptCheckpoint(Checkpoint(directory))
 
     def report(self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None) -> None:
+        if checkpoint is not None:
+            self._trainable._latest = _KeptCheckpoint(checkpoint)
         self._outcomes.put(metrics)
         self._wait()
 

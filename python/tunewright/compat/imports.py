@@ -26,6 +26,16 @@ def added_name(module: str, name: str) -> Any:
     return _take(module, table.ADDED.get(_relative(module), {}), name)
 
 
+def added_member(class_name: str, name: str) -> Any:
+    """A member of one of today's classes, unbound. Raises AttributeError if it is refused."""
+    members = getattr(_load("compat.members"), f"{class_name}Members", object)
+    if name in vars(members):
+        return vars(members)[name]
+    refused = table.REFUSED_MEMBERS
+    alternative = refused.get(f"{class_name}.{name}") or refused[class_name]
+    raise AttributeError(f"{class_name}.{name} is not supported: {alternative}.")
+
+
 class _Loader:
     """Makes a module whose names are those of other modules, each loaded on first use."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tunewright.compat import rllib
+from tunewright.compat.function_classes import FunctionTrainable
 from tunewright.tune.error import TuneError
 
 trainables: dict[str, Any] = {}
@@ -38,3 +39,14 @@ def get_trainable_cls(trainable_name: str) -> Any:
             f"function or class itself. {known}"
         )
     return trainables[trainable_name]
+
+
+def validate_trainable(trainable_name: str) -> None:
+    """Raises TuneError if no trainable has this name."""
+    get_trainable_cls(trainable_name)
+
+
+def is_function_trainable(trainable: Any) -> bool:
+    """Whether a trainable, or the one of this name, is a function rather than a class."""
+    found = get_trainable_cls(trainable) if isinstance(trainable, str) else trainable
+    return issubclass(found, FunctionTrainable) if isinstance(found, type) else callable(found)

@@ -53,7 +53,10 @@ def checkpoint_dir(step: Any) -> Iterator[str]:
     if step is None:
         raise ValueError("checkpoint_dir(step) needs a step, such as the epoch.")
     trial = session.current
-    if trial is None or trial.options.is_class:
+    if saving := getattr(trial, "saving", None):  # a FunctionTrainable outside a run
+        with saving() as directory:
+            yield directory
+    elif trial is None or trial.options.is_class:
         yield os.path.abspath(".")
     else:
         with OldWorker.of(trial).saving(step) as directory:

@@ -20,10 +20,15 @@ _FUNCTIONS: Row = {
     "compat.functions": "StatusReporter",
 }
 _UTILITIES: Row = {
+    "compat.diagnostics": "*",
+    "compat.dicts": "*",
+    "compat.searchers": "validate_warmstart",
     "compat.utilities": "*",
     "compat.objects": "pin_in_object_store=put get_pinned_object=get",
 }
-_SEARCHER: Row = {"tune.search": "ConcurrencyLimiter Searcher"}
+_ALGORITHMS = "SearchAlgorithm SearchGenerator"
+_MESSAGES = "UNDEFINED_METRIC_MODE UNDEFINED_SEARCH_SPACE UNRESOLVED_SEARCH_SPACE"
+_SEARCHER: Row = {"tune.search": f"ConcurrencyLimiter Searcher {_MESSAGES}"}
 _SESSION: Row = {"tune._session": "TrainContext=TuneContext get_checkpoint get_context report"}
 _CONTROLLER: Row = {"tune.schedulers._controller": "TuneController TrialRunner=TuneController"}
 
@@ -32,9 +37,11 @@ _OLD_SEARCH_MODULES = (
     "ax basic_variant bayesopt bohb dragonfly hebo hyperopt nevergrad optuna repeater sigopt "
     "skopt variant_generator zoopt"
 )
-_UNWRAPPED_SEARCHERS = (
-    "AxSearch BayesOptSearch DragonflySearch HEBOSearch NevergradSearch SigOptSearch SkOptSearch "
-    "ZOOptSearch"
+_SEARCHER_PACKAGES = "ax bayesopt bohb dragonfly hebo hyperopt nevergrad optuna sigopt skopt zoopt"
+_STAND_INS = "BayesOptSearch HEBOSearch SkOptSearch ZOOptSearch"
+_SEARCHERS_WITHOUT_FILE = {"_refused": "DragonflySearch SigOptSearch", "_stand_ins": _STAND_INS}
+_STOPPER_MODULES = (
+    "experiment_plateau function_stopper maximum_iteration noop stopper timeout trial_plateau"
 )
 _INTEGRATIONS = "keras lightgbm mlflow mxnet wandb xgboost"
 
@@ -43,7 +50,7 @@ ADDED: dict[str, Row] = {
     "": {
         "compat.objects": "ObjectRef get put",
         "compat.resources": "available_resources",
-        "compat.values": "logger",
+        "compat.logs": "logger",
     },
     "tune": {
         "compat.analysis": "Analysis",
@@ -60,6 +67,8 @@ ADDED: dict[str, Row] = {
         "tune.trainable": "DurableTrainable=Trainable",
     },
     "tune.analysis": {"compat.analysis": "Analysis"},
+    "tune.analysis.experiment_analysis": {"compat.analysis": "Analysis"},
+    "tune.execution.placement_groups": {"compat.values": "resource_dict_to_pg_factory"},
     "tune.experiment": {"compat.experiments": "Experiment"},
     "tune.experiment.trial": {"compat.values": "ExportFormat Resources"},
     "tune.logger": {
@@ -70,36 +79,65 @@ ADDED: dict[str, Row] = {
         ),
         "tune.logger.logger": "LegacyLoggerCallback",
     },
+    "tune.logger.logger": {"compat.loggers": "pretty_print"},
+    "tune.progress_reporter": {"tune.progress_reporter": "TuneReporterBase=CLIReporter"},
+    "tune.search": {"compat.searchers": f"{_ALGORITHMS} {_MESSAGES}"},
+    "tune.search.sample": {"compat.searchers": "_BackwardsCompatibleNumpyRng"},
+    "tune.search.searcher": {"tune.search": "ConcurrencyLimiter"},
     "tune.trainable": _FUNCTIONS,
-    "compat.experiments": {"tune._run": "run_experiments"},  # stored pickles name it there
+    # Stored pickles may name these there.
+    "compat.experiments": {"tune._run": "run_experiments"},
+    "tune.search._refused": {
+        "tune.search._stand_ins": _STAND_INS,
+        "tune.search.ax": "AxSearch",
+        "tune.search.nevergrad": "NevergradSearch",
+    },
 }
 
 # The modules that have no file.
 MODULES: dict[str, Row] = {
     "air": {**_CONFIGS, **_RESULTS},
+    "air.callbacks": {},
+    "air.callbacks.keras": {"integration.keras": "Callback=TuneReportCheckpointCallback"},
     "air.checkpoint": {"_checkpoint": "Checkpoint"},
     "air.config": _CONFIGS,
+    "air.constants": {"compat.result_keys": "*"},
     "air.integrations": {},
     "air.result": {"_result": "Result"},
     "air.session": {**_SESSION, "compat.session": "*"},
     "cloudpickle": {"compat.pickling": "*"},
     "train": {**_CONFIGS, **_RESULTS, **_SESSION},
     "tune.cloud": {"compat.cloud": "TrialCheckpoint"},
+    "tune.context": {"tune._session": "TuneContext get_context"},
     "tune.durable_trainable": {"tune.trainable": "DurableTrainable=Trainable"},
+    "tune.execution.trial_runner": _CONTROLLER,
     "tune.execution.tune_controller": _CONTROLLER,
     "tune.experiment.experiment": {"compat.experiments": "Experiment"},
     "tune.function_runner": _FUNCTIONS,
+    "tune.impl": {},
+    "tune.impl.config": _CONFIGS,
     "tune.integration": {},
     "tune.integration.pytorch_lightning": {"integration.lightning": "*"},
     "tune.logger.csv": {"tune.logger": "CSVLogger CSVLoggerCallback"},
     "tune.logger.json": {"tune.logger": "JsonLogger JsonLoggerCallback"},
+    "tune.logger.noop": {"tune.logger": "NoopLogger"},
+    "tune.logger.unified": {"tune.logger": "DEFAULT_LOGGERS UnifiedLogger"},
     "tune.logger.tensorboardx": {"tune.logger": "TBXLogger TBXLoggerCallback"},
-    "tune.registry": {"compat.registry": "get_trainable_cls register_env register_trainable"},
+    "tune.registry": {
+        "compat.registry": (
+            "get_trainable_cls is_function_trainable register_env register_trainable "
+            "validate_trainable"
+        )
+    },
     "tune.resources": {"compat.values": "Resources"},
     "tune.result": {"compat.result_keys": "*", "compat.values": "TrainingResult"},
     "tune.sample": {"tune.search.sample": "*", "compat.values": "function"},
+    "tune.search.search_algorithm": {"compat.searchers": "SearchAlgorithm"},
+    "tune.search.search_generator": {"compat.searchers": "SearchGenerator"},
     "tune.session": {"compat.session": "*", "tune._session": "report"},
     "tune.suggest": {"tune.search": "*"},
+    "tune.suggest.search": {"compat.searchers": "SearchAlgorithm"},
+    "tune.suggest.search_generator": {"compat.searchers": "SearchGenerator"},
     "tune.suggest.suggestion": _SEARCHER,
     "tune.syncer": {"compat.arguments": "SyncConfig"},
     "tune.track": {
@@ -107,16 +145,20 @@ MODULES: dict[str, Row] = {
         "tune._session": "log=report",
     },
     "tune.trainable.function_trainable": _FUNCTIONS,
+    "tune.trainable.session": {"compat.session": "*", "tune._session": "report"},
+    "tune.trainable.trainable_fn_utils": {**_RESULTS, "tune._session": "get_checkpoint report"},
     "tune.trial": _TRIAL,
     "tune.trial_runner": _CONTROLLER,
     "tune.tune": {"tune": "run run_experiments"},
     "tune.tune_config": {"tune._configs": "ResumeConfig TuneConfig"},
     "tune.util": _UTILITIES,
     "tune.utils": _UTILITIES,
+    "tune.utils.log": {"compat.logs": "*"},
     "tune.utils.placement_groups": {"tune.execution.placement_groups": "*"},
     "tune.utils.util": _UTILITIES,
     "tune.variant_generator": {"tune.search.variant_generator": "*", "compat.values": "function"},
     "util": {},
+    "util.annotations": {"compat.annotations": "*"},
     # Pickles that earlier releases stored name these modules, which have moved.
     "compat.classes": {"tune.trainable._hook_aliases": "*"},
     "compat.joined_analysis": {"tune.analysis._joined": "*"},
@@ -127,9 +169,20 @@ MODULES: dict[str, Row] = {
         for name in ("keras", "mlflow", "wandb")
     },
     **{
-        f"tune.search.{name.removesuffix('Search').lower()}": {"tune.search._refused": name}
-        for name in _UNWRAPPED_SEARCHERS.split()
+        f"tune.search.{name.removesuffix('Search').lower()}": {f"tune.search.{home}": name}
+        for home, names in _SEARCHERS_WITHOUT_FILE.items()
+        for name in names.split()
     },
+    **{
+        f"{package}.{name}": {f"integration.{name}": "*"}
+        for package in ("air.callbacks", "tune.logger")
+        for name in ("mlflow", "wandb")
+    },
+    **{
+        f"tune.search.{name}.{name}_search": {f"tune.search.{name}": "*"}
+        for name in _SEARCHER_PACKAGES.split()
+    },
+    **{f"tune.stopper.{name}": {"tune.stopper": "*"} for name in _STOPPER_MODULES.split()},
     **{f"tune.{name}": {f"tune.schedulers.{name}": "*"} for name in _OLD_SCHEDULER_MODULES.split()},
     **{
         f"tune.suggest.{name}": {f"tune.search.{name}": "*"} for name in _OLD_SEARCH_MODULES.split()
@@ -151,6 +204,12 @@ _USE_WORKERS = (
     "distributed, or import it from Ray itself"
 )
 _USE_SEARCHER = "derive from tune.search.Searcher, or use a built-in one such as TPESearch"
+_USE_CHECKPOINTS = "use CheckpointConfig, and the checkpoints of a Result"
+_USE_CLUSTER = "use init(address=...) for a cluster"
+_USE_CONFIG = "put the object itself in the config"
+_USE_LOGGER = "log from a subclass of tune.logger.LoggerCallback"
+_USE_REPORTER = "set verbose, or derive from tune.ProgressReporter"
+_USE_REQUEST = "ask for resources with tune.with_resources and PlacementGroupFactory"
 _USE_STORAGE = "set storage_path to a shared folder or a remote URI"
 
 
@@ -171,10 +230,62 @@ REFUSED: dict[str, str] = {
     **_each("tune.integration.", "horovod ray_train tensorflow torch", _USE_WORKERS),
     **_each("tune.integration.", "docker kubernetes", _USE_STORAGE),
     **_each("tune.", "sync_client syncer.Syncer", _USE_STORAGE),
-    **_each("tune.", "automl search.SearchAlgorithm search.SearchGenerator", _USE_SEARCHER),
-    **_each("tune.suggest.", "SearchAlgorithm SearchGenerator SuggestionAlgorithm", _USE_SEARCHER),
-    **_each("tune.", "ray_trial_executor trial_executor", "use init(address=...) for a cluster"),
-    "air.integrations.comet": "log to Comet from a subclass of tune.logger.LoggerCallback",
+    **_each("tune.", "utils.file_transfer cluster_info execution.cluster_info", _USE_STORAGE),
+    **_each("tune.", "automl suggest.SuggestionAlgorithm", _USE_SEARCHER),
+    **_each("tune.", "search.flaml suggest.flaml", "import BlendSearch and CFO from flaml"),
+    **_each("tune.", "ray_trial_executor trial_executor", _USE_CLUSTER),
+    **_each("tune.execution.", "ray_trial_executor", _USE_CLUSTER),
+    **_each("air.", "callbacks.comet integrations.comet", _USE_LOGGER),
+    **_each("tune.", "integration.comet logger.aim logger.comet", _USE_LOGGER),
+    **_each("air.", "AcquiredResources ResourceRequest execution", _USE_REQUEST),
+    "tune.resources.json_to_resources": _USE_REQUEST,
+    **_each("air.", "DataBatchType data_batch_type util", "import it from ray.data"),
+    **_each("tune.progress_reporter.", "RemoteReporterMixin TrialProgressCallback", _USE_REPORTER),
+    **_each("tune.", "experimental utils.log.disable_ipython", _USE_REPORTER),
+    **_each("tune.", "config_parser experiment.config_parser", "give the settings to tune.run"),
+    **_each("tune.", "checkpoint_manager execution.checkpoint_manager", _USE_CHECKPOINTS),
+    **_each("tune.", "trainable.util.TrainableUtil utils.trainable", _USE_CHECKPOINTS),
+    **_each("tune.utils.", "UtilMonitor util.UtilMonitor", "report what psutil measures"),
+    **_each("tune.registry.", "register_input registry_contains_input", _USE_CONFIG),
+    **_each("tune.", "registry.registry_get_input impl.placeholder", _USE_CONFIG),
+    "tune.callback.CallbackList": "give a list as callbacks",
+    "tune.execution.tune_controller.TrialRunnerWrapper": "schedulers get a TuneController",
+    "tune.search.bohb.BOHB": "use TuneBOHB, which does not need HpBandSter",
+    "tune.search.variant_generator.format_vars": "read a trial's experiment_tag",
+    "tune.utils.serialization": "pickle objects with ray.cloudpickle",
+    "tune.utils.util.Tee": "a trial's output is shown and logged already; see log_to_file",
     "tune.sklearn": "call scikit-learn's cross_val_score in a function, and tune that",
     "tune.web_server": "watch a run with `tunewright ui`",
+}
+
+_USE_TUNER = "give the searcher to a Tuner, or call its suggest()"
+
+# What to do instead of a member that a class lists in `added_members` and `compat.members` lacks.
+# "Class.member" comes before "Class".
+REFUSED_MEMBERS: dict[str, str] = {
+    **_each("", "BasicVariantGenerator SearchGenerator", _USE_TUNER),
+    **_each("", "CLIReporter JupyterNotebookReporter", "override report() or should_report()"),
+    **_each("Trial.", "from_directory from_json_state get_json_state", "use Result.from_path"),
+    **_each("Trial.", "checkpoint_at_end checkpoint_freq", "read your own CheckpointConfig"),
+    "Trial.latest_checkpoint_result": "read the trial's checkpoint, or Result.best_checkpoints",
+    "Trial.metric_n_steps": "read the trial's metric_analysis",
+    "Trial.num_failures_after_restore": "read the trial's num_failures",
+    "Trial.pickled_error_file": "call the trial's get_error()",
+    "Trial.get_ray_actor_ip": "read the trial's node_ip",
+    "Trial.get_trainable_cls": "read the trial's trainable_name",
+    "Trial": (
+        "a Trial only shows the engine's state. A scheduler changes that through its controller's "
+        "stop_trial, pause_trial, save and resize_trial"
+    ),
+    **_each("", "BayesOptSearch ZOOptSearch", "a built-in searcher runs; see ResultGrid.searcher"),
+    "Checkpoint": "pass the checkpoint itself, which can be pickled",
+    "Experiment": "read the experiment's spec, or the ExperimentAnalysis of its run",
+    "FunctionTrainable": "call the function with the instance",
+    "JsonLoggerCallback": "params.json follows the trial's config by itself",
+    "PlacementGroupFactory": "give its bundles and strategy to ray.util.placement_group",
+    "ResourceChangingScheduler": "return the new request from resources_allocation_function",
+    "SearchAlgorithm": _USE_SEARCHER,
+    "TBXLoggerCallback": "the config's numbers, booleans and strings are logged",
+    "TuneBOHB": "give results to on_trial_result",
+    "TuneController": "the engine drives the run. Follow it with a Callback",
 }

@@ -6,7 +6,7 @@ import copy
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from tunewright.tune._session import get_gpu_ids
@@ -36,14 +36,35 @@ def flatten_dict(
 
 
 def deep_update(
-    original: dict[Any, Any], new_dict: Mapping[Any, Any], new_keys_allowed: bool = False
+    original: dict[Any, Any],
+    new_dict: Mapping[Any, Any],
+    new_keys_allowed: bool = False,
+    allow_new_subkey_list: Collection[Any] | None = None,
+    override_all_if_type_changes: Collection[Any] | None = None,
+    override_all_key_list: Collection[Any] | None = None,
 ) -> dict[Any, Any]:
-    """Changes `original`, merging nested dicts, and returns it."""
+    """Changes `original`, merging nested dicts, and returns it.
+
+    Args:
+        original: The dict to change.
+        new_dict: The changes.
+        new_keys_allowed: Whether they may add keys.
+        allow_new_subkey_list: The top-level keys below which they may in any case.
+        override_all_if_type_changes: The top-level keys whose dict is replaced if its "type" is.
+        override_all_key_list: The keys, at any depth, whose dict is replaced.
+    """
+    replaced = override_all_key_list or ()
     for key, value in new_dict.items():
         if key not in original and not new_keys_allowed:
             raise ValueError(f"unknown config key {key!r}")
-        if isinstance(original.get(key), dict) and isinstance(value, dict):
-            deep_update(original[key], value, new_keys_allowed)
+        old = original.get(key)
+        is_merged = isinstance(old, dict) and isinstance(value, dict) and key not in replaced
+        if is_merged and key in (override_all_if_type_changes or ()):
+            types = [each["type"] for each in (original[key], value) if "type" in each]
+            is_merged = len(types) < 2 or types[0] == types[1]
+        if is_merged:
+            may_add = new_keys_allowed or key in (allow_new_subkey_list or ())
+            deep_update(original[key], value, may_add, override_all_key_list=replaced)
         else:
             original[key] = value
     return original

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from tunewright.tune.error import TuneError
+from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
 from tunewright.tune.execution.placement_groups import Resources as Resources
-
-logger = logging.getLogger("tunewright")
 
 
 class TrainingResult(NamedTuple):
@@ -45,6 +44,18 @@ class ExportFormat:
     MODEL = "model"
     ONNX = "onnx"
     H5 = "h5"
+
+    @classmethod
+    def validate(cls, formats: list[str]) -> None:
+        """Brings the names to lower case, in place. Raises TuneError for any other name."""
+        formats[:] = [name.strip().lower() for name in formats]
+        if unknown := set(formats) - {cls.CHECKPOINT, cls.MODEL, cls.ONNX, cls.H5}:
+            raise TuneError(f"There is no export format {sorted(unknown)}.")
+
+
+def resource_dict_to_pg_factory(spec: Any = None) -> PlacementGroupFactory:
+    """A request such as `{"cpu": 2}`, as one bundle."""
+    return _as_factory(spec)
 
 
 class function:

@@ -20,7 +20,7 @@ _SPANS = ("fit", "sanity_check", *(stage + part for stage in _STAGES for part in
 _HOOKS = (
     *(f"{span}_{edge}" for span in _SPANS for edge in ("start", "end")),
     *("before_backward", "after_backward", "before_optimizer_step", "before_zero_grad"),
-    "exception",
+    *("exception", "load_checkpoint", "save_checkpoint"),
 )
 # Lightning 1's hook names, mapped to today's.
 _RENAMED = {

@@ -9,6 +9,7 @@ from typing import Any
 from tunewright import _objects
 from tunewright._checkpoint import Checkpoint
 from tunewright._engine import Membership
+from tunewright._lazy import added_members
 from tunewright._worker import session
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory
 
@@ -68,6 +69,7 @@ def get_checkpoint() -> Checkpoint | None:
     return None if session.current is None else session.current.latest_checkpoint()
 
 
+@added_members("get_metadata get_storage")
 class TuneContext:
     """Facts about the running trial. Outside a trial, those about its identity are None."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tunewright._checkpoint import Checkpoint
+from tunewright._lazy import lazy_exports
 from tunewright.tune.experiment.trial import Trial
 
 
@@ -80,3 +81,7 @@ class Callback:
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Called before `setup` in a resumed run. No hook is called a second time."""
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -10,6 +10,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._console import NotebookOutput
+from tunewright._lazy import added_members, lazy_exports
 from tunewright.tune.experiment.trial import Trial
 
 Columns = Iterable[str] | Mapping[str, str] | None
@@ -41,6 +42,10 @@ def _headings(columns: Columns) -> dict[str, str]:
     return dict(columns) if isinstance(columns, Mapping) else {key: key for key in columns or ()}
 
 
+@added_members(
+    "DEFAULT_COLUMNS VALID_SUMMARY_TYPES _progress_str set_search_properties set_start_time "
+    "set_total_samples"
+)
 class CLIReporter(ProgressReporter):
     """Prints a table of trials at intervals.
 
@@ -161,6 +166,7 @@ class CLIReporter(ProgressReporter):
         )
 
 
+@added_members("display output_queue")
 class JupyterNotebookReporter(CLIReporter):
     """A `CLIReporter` for notebooks. With `overwrite`, its table updates in one place."""
 
@@ -183,3 +189,7 @@ def _add_column(columns: dict[str, str], key: str, heading: str | None) -> None:
     if key in columns:
         raise ValueError(f"there is a column for {key!r} already")
     columns[key] = heading or key
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tunewright import _engine
+from tunewright._lazy import lazy_exports
 from tunewright.tune._policy_state import PolicyState, RunView
 
 __all__ = [
@@ -300,3 +301,7 @@ def _base_of(stopper: Any) -> _engine.Stopper:
     if isinstance(stopper, CombinedStopper) and getattr(stopper, "_stoppers", None):
         return _engine.combine_stoppers([_base_of(part) for part in stopper._stoppers])
     return _engine.make_stopper({"name": "noop"})
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from tunewright import _engine
@@ -13,6 +14,7 @@ from tunewright._driver.launch import run_job
 from tunewright._driver.resumption import FoundRun, find_run
 from tunewright._stored import StoredRun, warn_of_other_runs
 from tunewright.compat import dialects
+from tunewright.compat.arguments import with_tuner_kwargs
 from tunewright.compat.trainables import prepare_trainable
 from tunewright.tune._configs import (
     ResumeConfig,
@@ -50,6 +52,7 @@ class Tuner:
         param_space: Any = None,
         tune_config: TuneConfig | None = None,
         run_config: RunConfig | None = None,
+        _tuner_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
         _require_type("tune_config", tune_config, TuneConfig, "a TuneConfig")
         _require_type("run_config", run_config, RunConfig, "a RunConfig")
@@ -61,7 +64,7 @@ class Tuner:
             Job(
                 prepared,
                 space,
-                tune_config or TuneConfig(),
+                with_tuner_kwargs(tune_config or TuneConfig(), _tuner_kwargs),
                 run_config,
                 place,
                 dialects.hooks_for("tuner"),

@@ -7,7 +7,10 @@ import pytest
 from tunewright import tune
 from tunewright.tune import search
 
-LIBRARIES = "wandb mlflow lightning pytorch_lightning xgboost lightgbm keras mxnet optuna hyperopt"
+LIBRARIES = (
+    "ax hyperopt keras lightgbm lightning mlflow mxnet nevergrad optuna pytorch_lightning wandb "
+    "xgboost"
+)
 
 
 def test_no_library_is_needed_until_it_is_used(script):
@@ -33,6 +36,10 @@ def test_no_library_is_needed_until_it_is_used(script):
             tune.create_searcher("optuna")
         with pytest.raises(ImportError, match="pip install hyperopt"):
             HyperOptSearch()
+        with pytest.raises(ImportError, match="pip install 'ax-platform"):
+            tune.create_searcher("ax")
+        with pytest.raises(ImportError, match="pip install nevergrad"):
+            tune.create_searcher("nevergrad")
         with pytest.raises(ImportError, match="pip install wandb"):
             tune.run(print, callbacks=[WandbLoggerCallback("project")])
     """)
@@ -40,18 +47,9 @@ def test_no_library_is_needed_until_it_is_used(script):
 
 @pytest.mark.parametrize(
     ("name", "cls", "replacement"),
-    [
-        ("ax", "AxSearch", "GPSearch"),
-        ("bayesopt", "BayesOptSearch", "GPSearch"),
-        ("dragonfly", "DragonflySearch", "GPSearch"),
-        ("hebo", "HEBOSearch", "GPSearch"),
-        ("nevergrad", "NevergradSearch", "CMAESSearch"),
-        ("sigopt", "SigOptSearch", "GPSearch"),
-        ("skopt", "SkOptSearch", "GPSearch"),
-        ("zoopt", "ZOOptSearch", "CMAESSearch"),
-    ],
+    [("dragonfly", "DragonflySearch", "GPSearch"), ("sigopt", "SigOptSearch", "GPSearch")],
 )
-def test_an_unwrapped_searcher_names_the_one_to_use(fit, experiment, name, cls, replacement):
+def test_a_dropped_searcher_names_the_one_to_use(fit, experiment, name, cls, replacement):
     refusal = f"{cls}.* Use {replacement} "
     assert hasattr(search, replacement)
     for package in ("search", "suggest"):

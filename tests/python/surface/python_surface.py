@@ -42,6 +42,9 @@ _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _MISSING = object()
 
+# The first release's refusals took any arguments and raised, so no program relies on a signature.
+_ALWAYS_RAISED = re.compile(r"tune\.search\.(ax|bayesopt|hebo|nevergrad|skopt|zoopt)\.")
+
 
 def describe_names():
     exports = _list_exports()
@@ -82,6 +85,8 @@ def find_breaks(lines, root="tunewright"):
     if root == "ray":
         alias_ray()
     described = dict(line.split(" ", 1) for line in lines)
+    for path in filter(_ALWAYS_RAISED.match, described):
+        described[path] = described[path].replace("(*args, **kwargs)", "(?)")
     for path, description in described.items():
         try:
             reason = _find_break(root, path, description, described)
@@ -158,7 +163,7 @@ def _find_break(root, path, description, described):
 
 
 def _compare(old, new):
-    if old == new:
+    if old == new or old.endswith("(?)"):
         return None
     old_kind, new_kind = (text.partition("(")[0] for text in (old, new))
     reason = "has changed"

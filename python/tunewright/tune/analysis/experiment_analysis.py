@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tunewright import _engine
 from tunewright._checkpoint import CheckpointPath, locate
+from tunewright._lazy import lazy_exports
 from tunewright._result import data_frame, number_at
 from tunewright._stored import StoredRun, StoredTrial, warn_of_other_runs
+from tunewright.compat import foreign_trials
 from tunewright.compat.dialects import FrameShape, frame_shape
 from tunewright.tune.experiment.trial import Trial
 
@@ -63,6 +65,8 @@ class ExperimentAnalysis:
             several.
     """
 
+    _objectives: Mapping[str, str] = {}
+
     def __init__(
         self,
         experiment_checkpoint_path: str | os.PathLike[str] | Location | StoredRun,
@@ -113,6 +117,8 @@ class ExperimentAnalysis:
     @property
     def results_df(self) -> pd.DataFrame:
         """Each trial's last result as a row, indexed by trial id."""
+        if not self._has_store:
+            return foreign_trials.last_results(self.trials)
         return self._last_results(self._numbers)
 
     @functools.cached_property
@@ -160,7 +166,11 @@ class ExperimentAnalysis:
         Like every `best_` property, it raises ValueError without a default metric and mode, and
         RuntimeError if no trial has a finite value.
         """
-        self._objective(None, None)
+        metric, _ = self._objective(None, None)
+        if not self._has_store:
+            if (trial := self.get_best_trial()) is None:
+                raise RuntimeError(f"No trial has reported a finite value for {metric!r}.")
+            return trial
         return self._trial(self._require_best(None, None, "last", True))
 
     @property
@@ -176,6 +186,8 @@ class ExperimentAnalysis:
     @property
     def best_result_df(self) -> pd.DataFrame:
         """The best trial's row of `results_df`."""
+        if not self._has_store:
+            return foreign_trials.last_results([self.best_trial])
         return self._last_results([self.best_trial._number])
 
     @property
@@ -211,6 +223,9 @@ class ExperimentAnalysis:
                 or "all" for its best ever.
             filter_nan_and_inf: Whether to pass over infinite values. NaN never wins.
         """
+        if not self._has_store:
+            metric, mode = self._objective(metric, mode)
+            return foreign_trials.best_trial(self.trials, metric, mode, scope, filter_nan_and_inf)
         number = self._best(metric, mode, scope, filter_nan_and_inf)
         if number is None:
             return None
@@ -267,12 +282,21 @@ class ExperimentAnalysis:
             for path, result in self._run.checkpoints(self._number_of(trial))
         ]
 
+    _get_trial_checkpoints_with_metric = get_trial_checkpoints_paths  # AutoGluon calls it so
+
     def __getstate__(self) -> dict[str, Any]:
-        rebuilt = ("trials", "trial_dataframes")
+        rebuilt = ("trials", "trial_dataframes") if self._has_store else ()
         return {k: v for k, v in vars(self).items() if k not in rebuilt} | {"_trials": {}}
 
     def __repr__(self) -> str:
+        if not self._has_store:
+            return f"<ExperimentAnalysis of {len(self.trials)} trials>"
         return f"<ExperimentAnalysis of {len(self._numbers)} trials in {self.experiment_path}>"
+
+    @property
+    def _has_store(self) -> bool:
+        """False in a subclass that skips the constructor and brings trials of its own."""
+        return "_run" in vars(self)
 
     @functools.cached_property
     def _shape(self) -> FrameShape:
@@ -371,3 +395,7 @@ class ExperimentAnalysis:
 def _check_mode(mode: str | None) -> None:
     if mode not in (None, "min", "max"):
         raise ValueError(f"mode must be 'min' or 'max', not {mode!r}.")
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

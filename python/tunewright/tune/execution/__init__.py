@@ -1,1 +1,5 @@
 """How trials ask for resources."""
+
+from tunewright._lazy import lazy_exports
+
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from tunewright._lazy import added_members, lazy_exports
+
 __all__ = ["PlacementGroupFactory"]
 
 _STRATEGIES = ("PACK", "SPREAD", "STRICT_PACK", "STRICT_SPREAD")
@@ -15,6 +17,7 @@ _NESTED = ("custom", "custom_resources", "extra_custom_resources")
 _IGNORED = ("object_store_memory", "extra_object_store_memory", "has_placement_group")
 
 
+@added_members("to_placement_group")
 class PlacementGroupFactory:
     """A resource request in several bundles. A trial reserves their sum, on one machine.
 
@@ -22,6 +25,8 @@ class PlacementGroupFactory:
         bundles: Dicts such as `{"CPU": 2, "GPU": 0.5}`. Other keys are custom resources.
         strategy: "PACK", "SPREAD", "STRICT_PACK" or "STRICT_SPREAD". It has no effect.
     """
+
+    strategy = "PACK"
 
     def __init__(self, bundles: Iterable[Mapping[str, float]], strategy: str = "PACK") -> None:
         if isinstance(bundles, Mapping):
@@ -154,3 +159,6 @@ def _add(total: dict[str, float], amounts: Mapping[str, float]) -> None:
     for name, amount in amounts.items():
         if amount:
             total[name] = total.get(name, 0.0) + amount
+
+
+__getattr__, __dir__ = lazy_exports(__name__, {})

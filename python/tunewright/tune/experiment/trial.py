@@ -11,7 +11,7 @@ from typing import Any
 
 from tunewright._checkpoint import Checkpoint, CheckpointPath
 from tunewright._engine import ExperimentReader, TrialFormatter, TrialRecord
-from tunewright._lazy import lazy_exports
+from tunewright._lazy import added_members, lazy_exports
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, Resources
 
 __getattr__, __dir__ = lazy_exports(__name__, {})
@@ -26,6 +26,17 @@ class _Origin:
     stop: Mapping[str, float] = field(default_factory=dict)
 
 
+@added_members(
+    "checkpoint_at_end checkpoint_freq create_placement_group_factory from_directory "
+    "from_json_state generate_id get_error get_json_state get_pickled_error get_ray_actor_ip "
+    "get_trainable_cls handle_error has_reported_at_least_once init_local_path init_logdir "
+    "invalidate_json_state is_restoring is_saving latest_checkpoint_result "
+    "local_experiment_path metric_n_steps node_ip num_failures_after_restore on_checkpoint "
+    "on_restore pickled_error_file relative_logdir remote_experiment_path reset "
+    "resolve_config_placeholders restore_run_metadata set_experiment_tag set_location "
+    "set_ray_actor set_status set_storage should_checkpoint should_recover should_stop storage "
+    "update_last_result update_resources"
+)
 class Trial:
     """A view of one trial that follows it for the whole run. Not built by users."""
 
@@ -35,9 +46,16 @@ class Trial:
     TERMINATED = "TERMINATED"
     ERROR = "ERROR"
 
-    def __init__(self, number: int, fetch: Callable[[int], TrialRecord], origin: _Origin) -> None:
-        self._number = number
-        self._fetch = fetch
+    def __init__(
+        self, number: Any = None, fetch: Any = None, origin: _Origin | None = None, **_: Any
+    ) -> None:
+        if not isinstance(origin, _Origin):
+            raise TypeError(
+                "Trial() is not supported: a run makes its trials. To run given configs, pass "
+                "them to a searcher as points_to_evaluate"
+            )
+        self._number: int = number
+        self._fetch: Callable[[int], TrialRecord] = fetch
         self._origin = origin
         self._status_override: str | None = None
         self._config: dict[str, Any] | None = None

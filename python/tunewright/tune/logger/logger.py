@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tunewright._lazy import added_members, lazy_exports
 from tunewright.tune.callback import Callback
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.logger._per_trial import (
@@ -125,6 +126,7 @@ class _FileLoggerCallback(LoggerCallback):
         return LegacyLoggerCallback([self._logger])
 
 
+@added_members("update_config")
 class JsonLoggerCallback(_FileLoggerCallback):
     """Writes `params.json` and `result.json`, even with the defaults switched off."""
 
@@ -137,6 +139,7 @@ class CSVLoggerCallback(_FileLoggerCallback):
     _log_files, _logger = ("csv",), CSVLogger
 
 
+@added_members("VALID_HPARAMS VALID_NP_HPARAMS")
 class TBXLoggerCallback(_FileLoggerCallback):
     """Writes TensorBoard event files, even with the defaults switched off."""
 
@@ -156,3 +159,7 @@ def _divide_logging(
     return hosted, tuple(
         (has_defaults or kind in asked) and kind._log_files[0] not in replaced for kind in kinds
     )
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tunewright import _engine
+from tunewright._lazy import added_members
+from tunewright.tune._keywords import also_named
 from tunewright.tune._policy_state import RunView
 from tunewright.tune.execution.placement_groups import parse_resources
 from tunewright.tune.experiment.trial import Trial
@@ -175,10 +177,23 @@ class RunPort(Port):
         return self.view.checkpoint_iteration(number)
 
 
+@added_members(
+    "CKPT_FILE_TMPL RAISE add_trial checkpoint cleanup end_experiment_callbacks "
+    "experiment_state_file_name experiment_state_path is_finished on_step_begin on_step_end "
+    "resume resumed save_to_dir setup_experiments step update_max_pending_trials "
+    "update_pending_trial_resources"
+)
 class TuneController:
     """What a scheduler's hook may ask of the experiment, and request."""
 
-    def __init__(self, port: RunPort, scheduler: Any) -> None:
+    scheduler_alg: Any = None
+
+    def __init__(self, port: RunPort | None = None, scheduler: Any = None, **_: Any) -> None:
+        if not isinstance(port, RunPort):
+            raise TypeError(
+                "TuneController() is not supported: Tuner runs experiments, and tunewright.Study "
+                "lets you drive a search step by step"
+            )
         self._port = port
         self.scheduler_alg = scheduler
 
@@ -205,6 +220,7 @@ class TuneController:
         """The pending, running and paused trials, in the order of their creation."""
         return [trial for trial in self._port.host.live_trials() if not trial.is_finished()]
 
+    @also_named(tid="trial_id")
     def get_trial(self, trial_id: str) -> Trial | None:
         """The trial with this id, or None."""
         number = self._port.host.number_of(trial_id)

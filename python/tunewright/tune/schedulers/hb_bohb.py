@@ -1,5 +1,8 @@
 """HyperBand as BOHB needs it."""
 
+from typing import Any
+
+from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers.hyperband import HyperBandScheduler
 
 
@@ -11,3 +14,8 @@ class HyperBandForBOHB(HyperBandScheduler):
     """
 
     _engine_name = "hb_bohb"
+
+    def choose_trial_to_run(self, tune_controller: Any, allow_recurse: bool = True) -> Trial | None:
+        if not allow_recurse:
+            raise ValueError("allow_recurse=False is not supported: leave it out")
+        return super().choose_trial_to_run(tune_controller)

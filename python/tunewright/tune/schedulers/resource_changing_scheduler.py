@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tunewright import _engine
+from tunewright._lazy import added_members
 from tunewright.tune.execution.placement_groups import (
     PlacementGroupFactory,
     _as_factory,
@@ -156,6 +157,7 @@ class DistributeResourcesToTopJob(DistributeResources):
 _DISTRIBUTE = DistributeResources()
 
 
+@added_members("reallocate_trial_resources_if_needed set_trial_resources")
 class ResourceChangingScheduler(TrialScheduler):
     """Lets another scheduler decide, and after each result may give the trial other resources.
 

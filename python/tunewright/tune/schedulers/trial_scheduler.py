@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from tunewright import _engine, _pickling
+from tunewright._lazy import added_members
 from tunewright.tune._policy_state import adopt_state, state_of
 from tunewright.tune.experiment.trial import Trial
 from tunewright.tune.schedulers._ports import Roster, port_for
 
 
+@added_members("supports_buffered_results")
 class TrialScheduler:
     """The base of all schedulers. The hooks that you do not override act first in, first out.
 

@@ -20,12 +20,14 @@ class ForeignSearcher(Searcher):
     _space: Any = None
     _has_own_space = False
 
-    def __init__(self, package: str, space: Any, metric: Any, mode: Any) -> None:
+    def __init__(
+        self, package: str, space: Any, metric: Any, mode: Any, requirement: str | None = None
+    ) -> None:
         try:
             importlib.import_module(package)
         except ModuleNotFoundError as error:
             raise ImportError(
-                f"{type(self).__name__} needs a package: pip install {package}. "
+                f"{type(self).__name__} needs a package: pip install {requirement or package}. "
                 "TPESearch is built in"
             ) from error
         objectives_of(metric, mode)
@@ -149,7 +151,8 @@ def _unsupported_kind(domain: sample.Domain, takes_normal: bool) -> str | None:
         return "sample_from"
     known = (sample.Uniform, sample.LogUniform, *([sample.Normal] if takes_normal else []))
     sampler = range_of(domain).sampler
-    return None if type(sampler) in known else f"a {sampler} distribution"
+    is_overridden = type(sampler).sample is not sample.Sampler.sample
+    return None if isinstance(sampler, known) and not is_overridden else f"a {sampler} distribution"
 
 
 def index_of(value: Any, options: list[Any]) -> int | None:

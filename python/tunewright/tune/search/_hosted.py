@@ -11,6 +11,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._mappings import items_of
+from tunewright._objects import accepts
 from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._space import as_domain, has_domains, leaves, to_space, typed_like
 from tunewright.tune.search._task import Objectives, Task
@@ -25,7 +26,7 @@ def is_hosted(searcher: Searcher) -> bool:
     return not (isinstance(searcher, NativeSearcher) and searcher._has_no_overrides())
 
 
-def source_of(searcher: Searcher, task: Task) -> _engine.Source:
+def source_of(searcher: Searcher, task: Task, is_wrapped: bool = True) -> _engine.Source:
     """The engine's source for a searcher that has been told its task."""
     if isinstance(searcher, NativeSearcher):
         if not is_hosted(searcher):
@@ -37,14 +38,15 @@ def source_of(searcher: Searcher, task: Task) -> _engine.Source:
         )
     space = task.param_space
     return _engine.hosted_source(
-        SearcherAdapter(searcher, task), to_space(space), _constants_of(space)
+        SearcherAdapter(searcher, task, is_wrapped), to_space(space), _constants_of(space)
     )
 
 
 class SearcherAdapter:
     """The calls that the engine's hosted source makes."""
 
-    def __init__(self, searcher: Searcher, task: Task) -> None:
+    def __init__(self, searcher: Searcher, task: Task, is_wrapped: bool) -> None:
+        self._is_wrapped = is_wrapped
         self._searcher = searcher
         self._task = task
         self._objectives: Objectives = []
@@ -127,10 +129,7 @@ class SearcherAdapter:
         with self._revived(trial_id) as searcher:
             # Ours ignore an id that has ended. Another's must not learn the outcome twice.
             if type(searcher).add_evaluated_point.__module__.startswith("tunewright."):
-                failed = outcome == "failed"
-                searcher.on_trial_complete(
-                    trial_id, result=None if failed else result, error=failed
-                )
+                self._tell_end(searcher, trial_id, None if outcome == "failed" else result)
 
     @contextlib.contextmanager
     def _revived(self, trial_id: str) -> Iterator[Searcher]:
@@ -172,11 +171,23 @@ class SearcherAdapter:
     def _state_file(self, directory: str) -> str:
         return os.path.join(directory, self._searcher.CKPT_FILE_TMPL.format("default"))
 
+    def _tell_end(self, searcher: Searcher, trial_id: str, result: dict[str, Any] | None) -> None:
+        """Like Ray, passes the id by keyword unless the searcher is wrapped, if the hook allows."""
+        hook, error = searcher.on_trial_complete, result is None
+        if self._is_wrapped:
+            by_keyword = not accepts(hook, trial_id, result=result, error=error)
+        else:
+            by_keyword = accepts(hook, trial_id=trial_id, result=result, error=error)
+        if by_keyword:
+            hook(trial_id=trial_id, result=result, error=error)
+        else:
+            hook(trial_id, result=result, error=error)
+
     def _complete(self, trial_id: str, outcome: str, result: dict[str, Any] | None) -> None:
         if self._native is not None:
             self._native._outcome = outcome
         try:
-            self._searcher.on_trial_complete(trial_id, result=result, error=result is None)
+            self._tell_end(self._searcher, trial_id, result)
         finally:
             if self._native is not None:
                 self._native._outcome = None

@@ -60,7 +60,7 @@ class ModelSearcher(NativeSearcher):
             raise ValueError("give seed or random_state, not both")
         objectives_of(metric, mode)
         _engine.describe_searcher(self._name, options)
-        self._space = as_dict(space)
+        self._space = as_dict(space) or None  # libraries read None as "it has no space"
         self._points_to_evaluate = as_tuple(points_to_evaluate)
         self._random_state = random_state if seed is None else seed
         self._allow_repeats = allow_repeats
@@ -146,7 +146,7 @@ class ModelSearcher(NativeSearcher):
         if self.metric and not self.mode:
             raise ValueError(f"{type(self).__name__} needs a mode, 'min' or 'max', for its metric")
         task = self._task
-        space = to_space(merge(task.param_space, self._space))
+        space = to_space(merge(task.param_space, self._space or {}))
         self._source = _engine.model_source(
             _engine.SearchSpec(
                 space, self._points_to_evaluate, task.constraints, task.result_constraints

@@ -7,7 +7,7 @@ from typing import Any
 
 from tunewright.tune.search import sample
 from tunewright.tune.search._foreign import check_domains, index_of, range_of
-from tunewright.tune.search._space import as_domain, has_domains, leaves
+from tunewright.tune.search._space import as_domain, has_domains, leaves, nested
 
 _PLAIN = (type(None), bool, int, float, str)
 
@@ -25,7 +25,7 @@ class DefinedByRun:
                 "a define-by-run function must return None or a dict of constants, "
                 f"not {constants!r}"
             )
-        return _nested({**trial.params, **(constants or {})})
+        return nested({**trial.params, **(constants or {})})
 
     def params_of(self, config: Mapping[Any, Any]) -> dict[str, Any]:
         return {"/".join(map(str, path)): value for path, value in leaves(dict(config))}
@@ -46,7 +46,7 @@ class Declared:
             for key, part in self._space.items()
             if _is_optuna_distribution(part)
         }
-        return _nested(flat, into=config)
+        return nested(flat, into=config)
 
     def params_of(self, config: Mapping[Any, Any]) -> dict[str, Any]:
         params: dict[str, Any] = {}
@@ -169,14 +169,3 @@ def _can_give(part: Any, value: Any) -> bool:
     return isinstance(given, Mapping) and all(
         key in parts and _can_give(parts[key], item) for key, item in given.items()
     )
-
-
-def _nested(flat: Mapping[Any, Any], into: dict[Any, Any] | None = None) -> dict[Any, Any]:
-    config = {} if into is None else into
-    for key, value in flat.items():
-        *parents, last = key.split("/") if isinstance(key, str) else [key]
-        place = config
-        for parent in parents:
-            place = place.setdefault(parent, {})
-        place[last] = value
-    return config

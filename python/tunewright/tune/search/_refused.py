@@ -1,9 +1,10 @@
-"""Ray Tune's searchers that have no wrapper here. Each names the built-in one to use."""
+"""The searchers that Ray Tune itself has dropped. Each names the built-in one to use."""
 
 from __future__ import annotations
 
 from typing import Any, ClassVar, NoReturn
 
+from tunewright._lazy import lazy_exports
 from tunewright.tune.search.searcher import Searcher
 
 
@@ -28,33 +29,12 @@ class RefusedSearcher(Searcher):
         )
 
 
-class AxSearch(RefusedSearcher):
-    _name, _replacement = "ax", "GPSearch"
-
-
-class BayesOptSearch(RefusedSearcher):
-    _name, _replacement = "bayesopt", "GPSearch"
-
-
 class DragonflySearch(RefusedSearcher):
     _name, _replacement = "dragonfly", "GPSearch"
-
-
-class HEBOSearch(RefusedSearcher):
-    _name, _replacement = "hebo", "GPSearch"
-
-
-class NevergradSearch(RefusedSearcher):
-    _name, _replacement = "nevergrad", "CMAESSearch"
 
 
 class SigOptSearch(RefusedSearcher):
     _name, _replacement = "sigopt", "GPSearch"
 
 
-class SkOptSearch(RefusedSearcher):
-    _name, _replacement = "skopt", "GPSearch"
-
-
-class ZOOptSearch(RefusedSearcher):
-    _name, _replacement = "zoopt", "CMAESSearch"
+__getattr__, __dir__ = lazy_exports(__name__, {})

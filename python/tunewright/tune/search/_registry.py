@@ -7,20 +7,28 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright.tune._keywords import known_keywords
-from tunewright.tune.search import _builtin, bohb
+from tunewright.tune.search import _builtin, _stand_ins, bohb
 from tunewright.tune.search._model import ModelSearcher
 from tunewright.tune.search._refused import RefusedSearcher
+from tunewright.tune.search.ax import AxSearch
 from tunewright.tune.search.basic_variant import BasicVariantGenerator
 from tunewright.tune.search.hyperopt import HyperOptSearch
+from tunewright.tune.search.nevergrad import NevergradSearch
 from tunewright.tune.search.optuna import OptunaSearch
 from tunewright.tune.search.searcher import Searcher
 
-_SEED_NAMES = ("seed", "random_state", "random_state_seed")
+_SEED_NAMES = ("seed", "random_state", "random_state_seed", "random_seed")
 _CLASSES: dict[str, type[Searcher]] = {
     "random": BasicVariantGenerator,
     "variant_generator": BasicVariantGenerator,
+    "ax": AxSearch,
     "hyperopt": HyperOptSearch,
+    "nevergrad": NevergradSearch,
     "optuna": OptunaSearch,
+    "bayesopt": _stand_ins.BayesOptSearch,
+    "hebo": _stand_ins.HEBOSearch,
+    "skopt": _stand_ins.SkOptSearch,
+    "zoopt": _stand_ins.ZOOptSearch,
     **{
         each._name: each
         for each in (*vars(_builtin).values(), bohb.TuneBOHB)
@@ -40,7 +48,9 @@ def create_searcher(search_alg: str, **kwargs: Any) -> Searcher:
         raise ValueError(f"there is no searcher '{name}'; the names are {names}")
     kind = _CLASSES[name]
     known = set(inspect.signature(kind).parameters)
-    if issubclass(kind, ModelSearcher):
+    if kind is AxSearch:
+        known.add("random_seed")
+    elif issubclass(kind, ModelSearcher) and not issubclass(kind, _stand_ins.StandIn):
         known |= {
             *inspect.signature(ModelSearcher).parameters,
             *_engine.describe_searcher(name, {}),

@@ -50,10 +50,13 @@ def make_source(
     constraints: Any = None,
     result_constraints: Any = None,
     seed: Any = None,
+    stop: Any = None,
+    time_budget_s: Any = None,
 ) -> ResolvedSearch:
     """Checks the arguments against each other, and tells the searcher its task.
 
-    `seed` is used if the searcher has none of its own.
+    `seed` is used if the searcher has none of its own. `stop` and `time_budget_s` are only shown to
+    the searcher.
     """
     searcher = searcher_of(search_alg)
     layers = list(_layers_of(searcher))
@@ -75,13 +78,20 @@ def make_source(
         if type(space) is dict:
             _warn_of_unsearched(space, layers[-1])
     max_concurrent = _limit_of(searcher, max_concurrent_trials)
-    _configure_searcher(searcher, task, metric, mode, num_samples)
+    count = -1 if num_samples is None else num_samples
+    spec = {
+        "num_samples": count,
+        "total_num_samples": count,
+        "stop": dict(stop) if isinstance(stop, Mapping) else {},
+        "time_budget_s": time_budget_s,
+    }
+    _configure_searcher(searcher, task, metric, mode, spec)
     if max_concurrent is not None:
         searcher.set_max_concurrency(max_concurrent)
     if isinstance(searcher, NativeSearcher) and searcher._random_state is not None:
         seed = searcher._random_state
     return ResolvedSearch(
-        source=source_of(searcher, task),
+        source=source_of(searcher, task, is_wrapped=max_concurrent is not None),
         seed=seed_from(seed),
         objectives=objectives,
         max_concurrent=max_concurrent,
@@ -181,14 +191,12 @@ def _warn_of_unsearched(space: dict[Any, Any], searcher: Searcher) -> None:
 
 
 def _configure_searcher(
-    searcher: Searcher, task: Task, metric: Any, mode: Any, num_samples: int | None
+    searcher: Searcher, task: Task, metric: Any, mode: Any, spec: dict[str, Any]
 ) -> None:
     if isinstance(searcher, NativeSearcher):
         searcher._set_task(task)
     # The searcher gets a copy, since some take the domains out of it.
     config = copy_containers(task.param_space)
-    count = -1 if num_samples is None else num_samples
-    spec = {"num_samples": count, "total_num_samples": count}
     if not offer_properties(searcher, metric, mode, config, **spec) and has_domains(config):
         raise ValueError(
             f"param_space holds domains, but {type(searcher).__name__} has a search space of its "

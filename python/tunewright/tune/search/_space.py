@@ -111,6 +111,33 @@ def merge(base: dict[Any, Any], changes: Mapping[Any, Any]) -> dict[Any, Any]:
     return merged
 
 
+def nested(
+    flat: Mapping[Any, Any],
+    into: dict[Any, Any] | None = None,
+    delimiter: str = "/",
+    makes_lists: bool = False,
+) -> dict[Any, Any]:
+    """Values by flat key, as nested dicts. With `makes_lists`, the keys 0, 1, 2... give a list."""
+    config = {} if into is None else into
+    for key, value in flat.items():
+        *parents, last = key.split(delimiter) if isinstance(key, str) else [key]
+        place = config
+        for parent in parents:
+            place = place.setdefault(parent, {})
+            if not isinstance(place, dict):
+                raise TypeError(f"the key {key!r} lies below {parent!r}, which has a value")
+        place[last] = value
+    return _with_lists(config) if makes_lists else config
+
+
+def _with_lists(value: Any) -> Any:
+    if type(value) is not dict or not value:
+        return value
+    items = {key: _with_lists(item) for key, item in value.items()}
+    places = [str(place) for place in range(len(items))]
+    return [items[place] for place in places] if items.keys() == set(places) else items
+
+
 def to_space(value: Any) -> _engine.Space:
     """The engine's form of a domain, a constant or a container of them."""
     writer = _SpaceEncoder()

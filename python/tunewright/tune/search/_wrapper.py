@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 from tunewright._objects import accepts
@@ -13,10 +14,12 @@ from tunewright.tune.search.searcher import Searcher
 def offer_properties(
     searcher: Searcher, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
 ) -> bool:
-    """Calls `set_search_properties`, without `spec` if it is of the older form."""
-    if not accepts(searcher.set_search_properties, metric, mode, config, **spec):
-        spec = {}
-    return searcher.set_search_properties(metric, mode, config, **spec)
+    """Calls `set_search_properties`, with as much of `spec` as it takes."""
+    hook = searcher.set_search_properties
+    if not accepts(hook, metric, mode, config, **spec):
+        named = inspect.signature(hook).parameters
+        spec = {name: value for name, value in spec.items() if name in named}
+    return hook(metric, mode, config, **spec)
 
 
 class Wrapper(NativeSearcher):

@@ -6,12 +6,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from tunewright import _engine
+from tunewright._lazy import added_members
 from tunewright.tune.search._native import NativeSearcher
 from tunewright.tune.search._space import to_space
 from tunewright.tune.search._task import as_tuple
+from tunewright.tune.search.searcher import _SavesByDirpath
+
+# The members with which Ray's class makes trials. Here the engine makes them.
+_TRIAL_MAKING = (
+    "add_configurations has_checkpoint is_finished next_trial set_finished total_samples"
+)
 
 
-class BasicVariantGenerator(NativeSearcher):
+@added_members(_TRIAL_MAKING)
+class BasicVariantGenerator(_SavesByDirpath, NativeSearcher):
     """The default search: each of `num_samples` walks through every grid and draws the rest.
 
     Args:

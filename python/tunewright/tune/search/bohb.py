@@ -7,13 +7,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tunewright import _engine
+from tunewright._lazy import added_members, lazy_exports
+from tunewright.tune.search._library_spaces import from_configuration_space, is_configuration_space
 from tunewright.tune.search._model import ModelSearcher
 
 
+@added_members("to_wrapper")
 class TuneBOHB(ModelSearcher):
     """Learns from the results at the budgets that `HyperBandForBOHB` sets.
 
     Args:
+        space: In place of `param_space`: a dict of domains, or a `ConfigurationSpace`.
         bohb_config: The algorithm's options, which may also be given as keywords.
         max_concurrent: The most trials that are live and not paused; 0 sets no limit.
 
@@ -35,11 +39,18 @@ class TuneBOHB(ModelSearcher):
     ) -> None:
         if max_concurrent < 0:
             raise ValueError(f"max_concurrent must not be negative, but is {max_concurrent}")
+        if is_configuration_space(space):
+            space = from_configuration_space(space)
         options = {**(bohb_config or {}), **options}
         super().__init__(
             space, metric, mode, points_to_evaluate=points_to_evaluate, seed=seed, **options
         )
         self._max_concurrent = max_concurrent
+
+    @staticmethod
+    def convert_search_space(spec: dict[Any, Any]) -> dict[Any, Any]:
+        """The space itself, which the constructor takes as it is."""
+        return spec
 
     def _build(self) -> _engine.Source:
         source = self._build_model(_warn_of_missing_budget)
@@ -54,3 +65,7 @@ def _warn_of_missing_budget() -> None:
         "HyperBandForBOHB",
         stacklevel=1,
     )
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from tunewright._lazy import lazy_exports
 from tunewright.tune.search import _hyperopt_space as graphs
 from tunewright.tune.search._foreign import (
     ForeignSearcher,
@@ -72,12 +73,12 @@ class HyperOptSearch(ForeignSearcher):
         return self._hpopt_trials
 
     @staticmethod
-    def convert_search_space(spec: dict[Any, Any]) -> dict[Any, Any]:
+    def convert_search_space(spec: dict[Any, Any], prefix: str = "") -> dict[Any, Any]:
         """Hyperopt's expressions for the entries of a space that hold domains."""
         check_domains(spec, "HyperOptSearch", takes_normal=True)
-        return {
-            key: graphs.to_graph(part, str(key)) for key, part in spec.items() if has_domains(part)
-        }
+        searched = {key: part for key, part in spec.items() if has_domains(part)}
+        start = f"{prefix}/" if prefix else ""
+        return {key: graphs.to_graph(part, f"{start}{key}") for key, part in searched.items()}
 
     def set_search_properties(
         self, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
@@ -192,3 +193,7 @@ class HyperOptSearch(ForeignSearcher):
             }
             document.update(state=hyperopt.JOB_STATE_DONE, result=result)
         self._hpopt_trials.refresh()
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

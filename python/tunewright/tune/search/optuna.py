@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tunewright._lazy import lazy_exports
 from tunewright.tune.search import sample
 from tunewright.tune.search._foreign import (
     ForeignSearcher,
@@ -163,6 +164,9 @@ class OptunaSearch(ForeignSearcher):
             self._catch_up()
 
     def _take_space(self, space: Any) -> None:
+        if isinstance(space, (Declared, DefinedByRun)):  # FLAML passes on another's `_space`
+            self._space = space
+            return
         if isinstance(space, list):
             space = functools.partial(_make_calls, space)
         if not callable(space) and not isinstance(space, dict):
@@ -274,3 +278,7 @@ param = _Calls()
 def _make_calls(calls: list[tuple[str, Any, Any]], trial: Any) -> None:
     for name, args, kwargs in calls:
         getattr(trial, name)(*args, **kwargs)
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -4,14 +4,14 @@ Each takes a `default`: the value that one would use without tuning. The default
 the search at its start, and are what the gain is measured from.
 """
 
-from __future__ import annotations
-
+# Annotations are evaluated here: FLAML reads the types of values from those of `is_valid`.
 import copy
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from tunewright import _engine
+from tunewright._lazy import lazy_exports
 from tunewright.tune.search._config_view import call_with_config
 from tunewright.tune.search._seed import draw_seed
 
@@ -24,14 +24,14 @@ class Sampler:
     """How a domain's values are distributed. A subclass overrides `sample`."""
 
     def sample(
-        self, domain: Domain, config: Any = None, size: int = 1, random_state: Any = None
+        self, domain: "Domain", config: Any = None, size: int = 1, random_state: Any = None
     ) -> Any:
         """One value, or a list of `size` values."""
         values = domain._draw(self, config, size, random_state)
         return values[0] if size == 1 else values
 
     def __str__(self) -> str:
-        return type(self).__name__
+        return type(self).__name__.removeprefix("_")
 
 
 class BaseSampler(Sampler):
@@ -157,18 +157,15 @@ class _Range(Domain):
 
     def uniform(self: _DomainT) -> _DomainT:
         """A copy that is uniform."""
-        return self._with(Uniform())
+        return self._with(self.default_sampler_cls())
 
     def loguniform(self: _DomainT, base: float = 10) -> _DomainT:
         """A copy that is uniform in the logarithm."""
-        return self._with(LogUniform(base))
+        return self._with(self._LogUniform(base))  # type: ignore[attr-defined]
 
     def quantized(self: _DomainT, q: float) -> _DomainT:
         """A copy that is kept to multiples of `q`."""
         return self._with(Quantized(self.get_sampler(), q), replace=True)
-
-    def is_valid(self, value: Any) -> bool:
-        return bool(self.lower <= value <= self.upper)
 
     @property
     def domain_str(self) -> str:
@@ -196,23 +193,39 @@ class _Range(Domain):
 class Float(_Range):
     """Floats between two bounds. `None` means no bound."""
 
+    # Each domain has sampler classes of its own, by which libraries tell domains apart.
+    class _Uniform(Uniform): ...
+
+    class _LogUniform(LogUniform): ...
+
+    class _Normal(Normal): ...
+
+    default_sampler_cls = _Uniform
     _names = ("uniform", "loguniform")
 
     def __init__(self, lower: float | None, upper: float | None) -> None:
         self.lower = -math.inf if lower is None else lower
         self.upper = math.inf if upper is None else upper
 
-    def normal(self, mean: float = 0.0, sd: float = 1.0) -> Float:
+    def normal(self, mean: float = 0.0, sd: float = 1.0) -> "Float":
         """A copy that is normally distributed. The bounds then play no part."""
-        return self._with(Normal(mean, sd))
+        return self._with(self._Normal(mean, sd))
 
     def cast(self, value: Any) -> float:
         return float(value)
+
+    def is_valid(self, value: float) -> bool:
+        return bool(self.lower <= value <= self.upper)
 
 
 class Integer(_Range):
     """Integers from `lower` up to, but without, `upper`."""
 
+    class _Uniform(Uniform): ...
+
+    class _LogUniform(LogUniform): ...
+
+    default_sampler_cls = _Uniform
     _names = ("randint", "lograndint")
 
     def __init__(self, lower: int, upper: int) -> None:
@@ -221,6 +234,9 @@ class Integer(_Range):
 
     def cast(self, value: Any) -> int:
         return int(value)
+
+    def is_valid(self, value: int) -> bool:
+        return bool(self.lower <= value <= self.upper)
 
     def _bound(self, number: Any) -> float:
         # A float would round a bound beyond 2**53.
@@ -231,14 +247,18 @@ class Integer(_Range):
 class Categorical(Domain):
     """One of some objects."""
 
+    class _Uniform(Uniform): ...
+
+    default_sampler_cls = _Uniform
+
     def __init__(self, categories: Iterable[Any]) -> None:
         self.categories = list(categories)
 
-    def uniform(self) -> Categorical:
+    def uniform(self) -> "Categorical":
         """A copy in which every category is equally likely."""
-        return self._with(Uniform())
+        return self._with(self._Uniform())
 
-    def grid(self) -> Categorical:
+    def grid(self) -> "Categorical":
         """A copy of which every category is tried."""
         return self._with(Grid())
 
@@ -338,7 +358,7 @@ def randint(lower: int, upper: int | None = None, *, default: Any = _NO_DEFAULT)
 
 def qrandint(lower: int, upper: int, q: int = 1, *, default: Any = _NO_DEFAULT) -> Integer:
     """A multiple of `q` in [lower, upper]. With `q=1`, `upper` is excluded."""
-    return Integer(lower, upper)._with(Quantized(Uniform(), q))._with_default(default)
+    return Integer(lower, upper)._with(Quantized(Integer._Uniform(), q))._with_default(default)
 
 
 def lograndint(lower: int, upper: int, base: float = 10, *, default: Any = _NO_DEFAULT) -> Integer:
@@ -350,7 +370,8 @@ def qlograndint(
     lower: int, upper: int, q: int, base: float = 10, *, default: Any = _NO_DEFAULT
 ) -> Integer:
     """A log-uniform multiple of `q` in [lower, upper]. With `q=1`, `upper` is excluded."""
-    return Integer(lower, upper)._with(Quantized(LogUniform(base), q))._with_default(default)
+    sampler = Quantized(Integer._LogUniform(base), q)
+    return Integer(lower, upper)._with(sampler)._with_default(default)
 
 
 def choice(categories: Iterable[Any], *, default: Any = _NO_DEFAULT) -> Categorical:
@@ -361,3 +382,7 @@ def choice(categories: Iterable[Any], *, default: Any = _NO_DEFAULT) -> Categori
 def sample_from(func: Callable[..., Any], *, default: Any = _NO_DEFAULT) -> Function:
     """What `func` returns. It runs in the driver and may take the config, to read other values."""
     return Function(func)._with_default(default)
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {}, private="_BackwardsCompatibleNumpyRng")

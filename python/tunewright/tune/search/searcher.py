@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tunewright import _pickling
+from tunewright._lazy import lazy_exports
+from tunewright.tune._keywords import also_named
 
 _NO_VALUE = object()
 
@@ -140,6 +142,18 @@ class Searcher:
         return True
 
 
+class _SavesByDirpath(Searcher):
+    """Ray's classes that make trials themselves call the folder `dirpath`."""
+
+    @also_named(dirpath="checkpoint_dir")
+    def save_to_dir(self, checkpoint_dir: str, session_str: str = "default") -> None:
+        super().save_to_dir(checkpoint_dir, session_str)
+
+    @also_named(dirpath="checkpoint_dir")
+    def restore_from_dir(self, checkpoint_dir: str) -> None:
+        super().restore_from_dir(checkpoint_dir)
+
+
 def _value_of(result: dict[str, Any], metric: Any) -> Any:
     if not isinstance(metric, str):
         values = [_value_of(result, each) for each in metric]
@@ -148,3 +162,7 @@ def _value_of(result: dict[str, Any], metric: Any) -> Any:
         return result[metric]
     head, _, rest = metric.partition("/")
     return _value_of(result[head], rest) if isinstance(result.get(head), dict) else _NO_VALUE
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -8,6 +8,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._engine import RecursiveDependencyError
+from tunewright._lazy import lazy_exports
 from tunewright.tune.search._seed import draw_seed
 from tunewright.tune.search._space import Path, leaves, to_space
 from tunewright.tune.search.sample import Domain
@@ -82,3 +83,7 @@ def assign_value(spec: Any, path: Path, value: Any) -> None:
         return container
 
     replaced(spec, path)
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})

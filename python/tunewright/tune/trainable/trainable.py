@@ -11,6 +11,7 @@ from typing import Any
 
 from tunewright import _engine
 from tunewright._checkpoint import Checkpoint, CheckpointPath, Layout
+from tunewright._lazy import added_members
 from tunewright.tune.execution._identity import Identity
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory
 from tunewright.tune.trainable import _files, _hook_aliases
@@ -41,6 +42,14 @@ def as_result(returned: Any, hook: str) -> Mapping[str, Any]:
     return {key: value for key, value in returned._asdict().items() if value is not None}
 
 
+def _refuse_storage(storage: object) -> None:
+    if storage is not None:
+        raise ValueError("a Trainable's storage is not supported: set storage_path for the run")
+
+
+@added_members(
+    "get_auto_filled_metrics get_current_ip_pid get_state is_actor resource_help train_buffered"
+)
 class Trainable:
     """A model that trains step by step, and that the engine can save and restore at any step.
 
@@ -51,6 +60,7 @@ class Trainable:
         config: The parameters.
         logger_creator: Outside a run, a function from the config to a logger, whose `logdir` and
             `on_result` are then used.
+        storage: None. Subclasses pass it on, since Ray gives them one.
     """
 
     # In a run, the worker sets this before it calls the constructor.
@@ -76,7 +86,9 @@ class Trainable:
         self,
         config: dict[str, Any] | None = None,
         logger_creator: Callable[[dict[str, Any]], Any] | None = None,
+        storage: None = None,
     ) -> None:
+        _refuse_storage(storage)
         self.config: dict[str, Any] = {} if config is None else config
         self._experiment_id = os.urandom(16).hex()
         if logger_creator is not None:
@@ -238,8 +250,9 @@ class Trainable:
             _files.unpack_directory(obj, directory)
             self.restore(directory)
 
-    def reset(self, new_config: dict[str, Any]) -> bool:
+    def reset(self, new_config: dict[str, Any], storage: None = None) -> bool:
         """Starts over with a new config and zeroed counters, if `reset_config` agrees."""
+        _refuse_storage(storage)
         old_config, self.config = self.config, new_config
         if not self.reset_config(copy.deepcopy(new_config)):
             self.config = old_config

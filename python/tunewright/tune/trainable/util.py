@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, overload
 
 from tunewright._hidden_domains import warn_of_hidden_domain
+from tunewright._lazy import lazy_exports
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
 
 __all__ = ["with_parameters", "with_resources", "with_workers"]
@@ -126,3 +127,7 @@ def _require_callable(wrapper: str, trainable: Any) -> None:
         raise ValueError(
             f"{wrapper} takes a function or a class, not a {type(trainable).__name__}."
         )
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})
