@@ -28,6 +28,7 @@ class Result:
         error: What the trial failed with, or None. Printing it shows the trial's traceback.
         path: The trial's directory.
         best_checkpoints: The checkpoints that were kept, oldest first, each with its result.
+        return_value: From a trainer's `fit`, what rank 0's function returned. Otherwise None.
     """
 
     metrics: dict[str, Any]
@@ -35,6 +36,7 @@ class Result:
     error: Exception | None
     path: str
     best_checkpoints: list[tuple[Checkpoint, dict[str, Any]]]
+    return_value: Any = None
     _history: Columns | None
 
     def __init__(

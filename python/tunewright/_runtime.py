@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import _thread
+import contextlib
 import math
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -200,6 +201,28 @@ def machine_resources(spec: _engine.ExperimentSpec) -> dict[str, float]:
     offered = spec.machine_resources
     amounts = {"CPU": offered["cpu"], "GPU": offered["gpu"], "memory": offered["memory"]}
     return {name: amount for name, amount in (amounts | offered["custom"]).items() if amount}
+
+
+def backend_settings(spec: _engine.ExperimentSpec) -> dict[str, Any]:
+    """The arguments of `init` that lead to the same cluster, and `is_in_allocation`."""
+    names = ("address", "wait_for_nodes", "partition", "max_jobs", "srun_args")
+    uses_own_job = spec.partition is None and "SLURM_JOB_ID" in os.environ
+    return {name: getattr(spec, name) for name in names} | {
+        "backend": spec.backend_name,
+        "is_in_allocation": spec.backend_name == "slurm" and uses_own_job,
+    }
+
+
+@contextlib.contextmanager
+def replaced(**settings: Any) -> Iterator[None]:
+    """Runs that start meanwhile use these arguments of `init`."""
+    global _runtime
+    previous, _runtime = _runtime, None
+    try:
+        init(**settings)
+        yield
+    finally:
+        _runtime = previous
 
 
 def current() -> Runtime:

@@ -48,8 +48,8 @@ class ExperimentPath(NamedTuple):
         return _engine.has_store(self.path) or bool(self.remote and self.remote.exists())
 
 
-def path_for(config: RunConfig, trainable_name: str) -> ExperimentPath:
-    """The experiment that the config names, or else a new, dated one."""
+def _roots(config: RunConfig) -> tuple[str | Location, str | None]:
+    """Where experiments are stored and, if that is remote, any local folder that is named too."""
     upload_dir = getattr(config.sync_config, "upload_dir", None)
     given = [each for each in (upload_dir, config.storage_path, config.local_dir) if each]
     default = os.environ.get("TUNE_RESULT_DIR") or "~/ray_results"
@@ -58,6 +58,18 @@ def path_for(config: RunConfig, trainable_name: str) -> ExperimentPath:
     local = others.pop() if others and not isinstance(root, str) else None
     if others or not isinstance(local, str | None):
         raise ValueError("storage_path, local_dir and upload_dir may name one local and one remote")
+    return root, local
+
+
+def named_place(config: RunConfig) -> ExperimentPath:
+    """The experiment of a config that has a name, for reading."""
+    root, local = _roots(config)
+    return _below(root, config.name or "", local)
+
+
+def path_for(config: RunConfig, trainable_name: str) -> ExperimentPath:
+    """The experiment that the config names, or else a new, dated one."""
+    root, local = _roots(config)
     name = config.name
     if not name and os.environ.get("TUNE_DISABLE_DATED_SUBDIR", "0") != "0":
         name = trainable_name.replace("/", "_")

@@ -20,6 +20,7 @@ from tunewright.tune._configs import RunConfig, TuneConfig
 _FILE = os.path.join(".tunewright", "tuner.pkl")
 _JOB_FIELDS = ("param_space", "resources", "restore", "export_formats", "saves_at_end")
 _STORAGE_FIELDS = ("name", "storage_path", "storage_filesystem", "local_dir", "sync_config")
+_UNSTORED_FIELDS = (*_STORAGE_FIELDS, "worker_runtime_env")  # variables may hold secrets
 # A run goes on without these; without any other setting it would be another experiment.
 _OPTIONAL_FIELDS = ("callbacks", "progress_reporter")
 _REQUEST = "trainable_resources"
@@ -44,7 +45,7 @@ def capture(job: Job) -> Saved:
     settings |= job.hooks.labels
     if isinstance(request := job.trainable.resources, dict):
         settings[_REQUEST] = None if job.trainable.has_default_resource_request else request
-    return {name: _dump(value) for name, value in settings.items() if name not in _STORAGE_FIELDS}
+    return {name: _dump(value) for name, value in settings.items() if name not in _UNSTORED_FIELDS}
 
 
 def write(path: str, saved: Saved) -> None:

@@ -129,9 +129,12 @@ def _checked(callbacks: Sequence[Any]) -> Sequence[Callback]:
 def _resources_of(job: Job) -> Any:
     """A request, or a function from a trial's config to one."""
     request = job.resources or job.trainable.resources or {"cpu": 1.0}
-    if not job.trainable.workers:
+    if not (workers := job.trainable.workers):
         return request
-    group = {"workers": job.trainable.workers}
+    if callable(workers):  # a trainer whose scaling is searched, and so is its request
+        by_config: Any = request
+        return lambda config: by_config(config) | {"workers": workers(config)}
+    group = {"workers": workers}
     if callable(request):
         return lambda config: (request(config) or {"cpu": 1.0}) | group
     return request | group

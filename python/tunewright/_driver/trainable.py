@@ -27,7 +27,8 @@ class PreparedTrainable:
         resources: What each trial reserves, or a function from its config to that; None for the
             default.
         has_default_resource_request: `resources` comes from the class's own hook.
-        workers: How many workers each trial has, or 0 if it is no group.
+        workers: How many workers each trial has, or 0 if it is no group; or a function from its
+            config to that.
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class PreparedTrainable:
         if self.has_default_resource_request:
             request = trainable.default_resource_request
         self.resources = _read_request(request)
-        self.workers: int = getattr(trainable, _WORKERS, 0)
+        self.workers: int | Callable[[dict[str, Any]], int] = getattr(trainable, _WORKERS, 0)
         self.file = shipping.ship(trainable, self.name, before_load)
         weakref.finalize(self, self.file.close)
 

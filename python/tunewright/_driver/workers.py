@@ -72,6 +72,7 @@ def worker_options(job: Job, metrics: Sequence[str]) -> session.Options:
         and os.environ.get("RAY_CHDIR_TO_TRIAL_DIR") != "0",
         in_process=spec.local_mode,
         cluster_resources=_runtime.machine_resources(spec),
+        backend=_runtime.backend_settings(spec),
     )
 
 
@@ -128,7 +129,9 @@ def _exporting(variables: Mapping[str, str]) -> Iterator[None]:
 
 
 def _variables(job: Job) -> dict[str, str]:
-    return {"TUNE_ORIG_WORKING_DIR": os.getcwd(), **_runtime.current().env_vars, **job.credentials}
+    own = (job.run_config.worker_runtime_env or {}).get("env_vars") or {}
+    given = _runtime.current().env_vars | own | job.credentials
+    return {"TUNE_ORIG_WORKING_DIR": os.getcwd(), **given}
 
 
 def _python_command(code: str) -> list[str]:

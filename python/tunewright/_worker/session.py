@@ -35,6 +35,7 @@ class Options(NamedTuple):
     chdir_to_trial_dir: bool
     in_process: bool
     cluster_resources: dict[str, float]
+    backend: dict[str, Any]  # for a run that a trial starts: see `_runtime.backend_settings`
 
 
 class Session:
@@ -50,6 +51,8 @@ class Session:
     on_return: Callable[[], None] | None = None
     # Called when the trainable reports by keyword.
     on_keyword_report: Callable[[], None] | None = None
+    # In a trainer's worker, the `TrainWorker` that joins the reports of all workers.
+    train_worker: Any = None
     # What a class's checkpoints hold besides its own files.
     checkpoint_layout: Layout = "plain"
 
@@ -99,7 +102,9 @@ class Session:
             ray_handles.connect_if_needed()
         return config
 
-    def report(self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None) -> None:
+    def report(
+        self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None, name: str = ""
+    ) -> None:
         if self.options.is_class:
             raise RuntimeError(
                 "A class trainable reports by returning from step(), not by report()."
@@ -112,7 +117,7 @@ class Session:
             else None
         )
         with self._lock:
-            if not self.is_stopping and self.worker.report(metrics, source) is _CONTINUE:
+            if not self.is_stopping and self.worker.report(metrics, source, name) is _CONTINUE:
                 return
             self.is_stopping = True
         raise SystemExit(0)

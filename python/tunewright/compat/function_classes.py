@@ -121,6 +121,7 @@ class _SteppingSession:
     """A session that runs the function on a thread, pausing it at each report."""
 
     on_keyword_report = None
+    train_worker = None
 
     def __init__(self, trainable: FunctionTrainable) -> None:
         self.options = SimpleNamespace(is_class=True, experiment_name="default")

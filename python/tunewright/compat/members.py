@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
 from tunewright._checkpoint import Checkpoint
+from tunewright._worker import session
 from tunewright.compat.cloud import TrialCheckpoint
 from tunewright.compat.result_keys import DEBUG_METRICS
 from tunewright.exceptions import error_of
@@ -82,7 +83,8 @@ class TuneContextMembers:
 
     def get_metadata(self) -> dict[str, Any]:
         """Only a trainer can be given metadata, so a Tuner's trials have none."""
-        return {}
+        train_worker = session.current.train_worker if session.current else None
+        return dict(train_worker.metadata) if train_worker else {}
 
 
 class TrainableMembers:

@@ -60,12 +60,14 @@ class OldWorker:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._worker, name)
 
-    def report(self, metrics: Mapping[str, Any], copy_from: str | None) -> _engine.Order:
+    def report(
+        self, metrics: Mapping[str, Any], copy_from: str | None, name: str = ""
+    ) -> _engine.Order:
         result = self._completed(metrics)
         if copy_from is None and self._pending is not None:
             return self._worker.report_saved(result, *self._stage_pending())
         self._pending = None
-        return self._worker.report(result, copy_from, self._name_for(result))
+        return self._worker.report(result, copy_from, name or self._name_for(result))
 
     def report_saved(self, metrics: Mapping[str, Any], saved: str) -> _engine.Order:
         return self._worker.report_saved(self._completed(metrics), saved, self._name_for(metrics))

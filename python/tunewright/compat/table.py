@@ -32,6 +32,45 @@ _SEARCHER: Row = {"tune.search": f"ConcurrencyLimiter Searcher {_MESSAGES}"}
 _SESSION: Row = {"tune._session": "TrainContext=TuneContext get_checkpoint get_context report"}
 _CONTROLLER: Row = {"tune.schedulers._controller": "TuneController TrialRunner=TuneController"}
 
+_TRAIN = "distributed._train."
+_SCALING: Row = {_TRAIN + "config": "ScalingConfig"}
+_SHARDS: Row = {_TRAIN + "worker": "get_dataset_shard"}
+_TRAIN_MODULES: dict[str, Row] = {
+    "train": {
+        **_CONFIGS,
+        **_RESULTS,
+        **_SESSION,
+        **_SHARDS,
+        _TRAIN + "callbacks": "TrainingFailedError UserCallback WorkerGroupError",
+        _TRAIN + "config": "CheckpointUploadMode DataConfig ScalingConfig TRAIN_DATASET_KEY",
+    },
+    "train.base_trainer": {_TRAIN + "callbacks": "TrainingFailedError"},
+    "train.collective": {_TRAIN + "worker": "barrier broadcast_from_rank_zero"},
+    "train.context": {"tune._session": "TrainContext=TuneContext get_context"},
+    "train.huggingface": {},
+    "train.huggingface.transformers": {
+        _TRAIN + "transformers": "RayTrainReportCallback prepare_trainer"
+    },
+    "train.lightning": {
+        _TRAIN + "lightning": (
+            "RayDDPStrategy RayDeepSpeedStrategy RayFSDPStrategy RayLightningEnvironment "
+            "RayTrainReportCallback prepare_trainer"
+        )
+    },
+    "train.torch": {
+        _TRAIN + "config": "TorchConfig",
+        _TRAIN + "torch": (
+            "enable_reproducibility get_device get_devices prepare_data_loader prepare_model"
+        ),
+        _TRAIN + "trainer": "TorchTrainer",
+    },
+    "train.torch.config": {_TRAIN + "config": "TorchConfig"},
+    "train.torch.torch_trainer": {_TRAIN + "trainer": "TorchTrainer"},
+    "train.torch.train_loop_utils": {"train.torch": "*"},
+    "train.trainer": {_TRAIN + "callbacks": "TrainingFailedError"},
+    "tune.integration.ray_train": {_TRAIN + "callbacks": "CHECKPOINT_PATH_KEY TuneReportCallback"},
+}
+
 _OLD_SCHEDULER_MODULES = "async_hyperband hyperband median_stopping_rule pbt trial_scheduler"
 _OLD_SEARCH_MODULES = (
     "ax basic_variant bayesopt bohb dragonfly hebo hyperopt nevergrad optuna repeater sigopt "
@@ -96,17 +135,17 @@ ADDED: dict[str, Row] = {
 
 # The modules that have no file.
 MODULES: dict[str, Row] = {
-    "air": {**_CONFIGS, **_RESULTS},
+    **_TRAIN_MODULES,
+    "air": {**_CONFIGS, **_RESULTS, **_SCALING},
     "air.callbacks": {},
     "air.callbacks.keras": {"integration.keras": "Callback=TuneReportCheckpointCallback"},
     "air.checkpoint": {"_checkpoint": "Checkpoint"},
-    "air.config": _CONFIGS,
+    "air.config": {**_CONFIGS, **_SCALING},
     "air.constants": {"compat.result_keys": "*"},
     "air.integrations": {},
     "air.result": {"_result": "Result"},
-    "air.session": {**_SESSION, "compat.session": "*"},
+    "air.session": {**_SESSION, **_SHARDS, "compat.session": "*"},
     "cloudpickle": {"compat.pickling": "*"},
-    "train": {**_CONFIGS, **_RESULTS, **_SESSION},
     "tune.cloud": {"compat.cloud": "TrialCheckpoint"},
     "tune.context": {"tune._session": "TuneContext get_context"},
     "tune.durable_trainable": {"tune.trainable": "DurableTrainable=Trainable"},
@@ -199,10 +238,7 @@ _RAY_UTIL = (
     "scheduling_strategies state"
 )
 _USE_RAY = "it is Ray's own. Install Ray with `pip install 'ray{}'`, and import it from `ray`"
-_USE_WORKERS = (
-    "Tunewright has no trainers. Train in a function, with tune.with_workers if it is "
-    "distributed, or import it from Ray itself"
-)
+_USE_WORKERS = "use train.torch.TorchTrainer, or a function with tune.with_workers"
 _USE_SEARCHER = "derive from tune.search.Searcher, or use a built-in one such as TPESearch"
 _USE_CHECKPOINTS = "use CheckpointConfig, and the checkpoints of a Result"
 _USE_CLUSTER = "use init(address=...) for a cluster"
@@ -217,17 +253,53 @@ def _each(prefix: str, names: str, alternative: str) -> dict[str, str]:
     return {prefix + name: alternative for name in names.split()}
 
 
+_REFUSED_IN_TRAIN = {
+    f"train.{name}": alternative
+    for alternative, names in {
+        _USE_WORKERS: (
+            "BackendConfig Trainer backend base_trainer.BaseTrainer data_parallel_trainer horovod "
+            "mosaic tensorflow trainer.BaseTrainer torch.xla"
+        ),
+        "use tunewright.distributed.xgboost": "xgboost",
+        "train in a function, and tune that": "lightgbm sklearn",
+        "use TorchTrainer with RayDDPStrategy": (
+            "lightning.LightningConfigBuilder lightning.LightningTrainer"
+        ),
+        "use TorchTrainer with train.huggingface.transformers": (
+            "huggingface.AccelerateTrainer huggingface.HuggingFaceTrainer "
+            "huggingface.TransformersTrainer"
+        ),
+        "use torch.autocast and torch.amp.GradScaler": (
+            "torch.accelerate torch.backward torch.prepare_optimizer"
+        ),
+        "save with torch.save, and use Checkpoint.from_directory": (
+            "torch.TorchCheckpoint torch.torch_checkpoint"
+        ),
+        "load the model from the checkpoint's directory": "predictor torch.TorchPredictor",
+        "validate in the training function": "ValidationConfig ValidationFn ValidationTaskConfig",
+        "use get_checkpoint(), or the result's best_checkpoints": (
+            "CheckpointConsistencyMode ReportedCheckpoint ReportedCheckpointStatus "
+            "get_all_reported_checkpoints"
+        ),
+        "report checkpoints, from which lost workers go on": "PreemptionInfo get_preemption_info",
+        "catch TrainingFailedError": "ControllerError NCCLHangError PreemptionError",
+        "checkpoint at the end of an epoch": "DatasetCheckpointConfig",
+        "use RunConfig(verbose=...)": "LoggingConfig",
+        "report it as a metric": "annotate",
+        "use TorchConfig(timeout_s=...) and FailureConfig": "health",
+        "import the same names from ray.train and ray.train.torch": "v2",
+    }.items()
+    for name in names.split()
+}
+
 # Modules and names that are refused, each with what to do instead.
 REFUSED: dict[str, str] = {
     **_each("", _RAY_CORE, _USE_RAY.format("")),
     **_each("util.", _RAY_UTIL, _USE_RAY.format("")),
     **{name: _USE_RAY.format(f"[{name}]") for name in ("data", "rllib", "serve")},
     "util.sgd": _USE_WORKERS,
-    **_each("air.", "ScalingConfig config.ScalingConfig session.get_dataset_shard", _USE_WORKERS),
-    **_each("train.", "ScalingConfig Trainer base_trainer data_parallel_trainer", _USE_WORKERS),
-    **_each("train.", "get_dataset_shard horovod huggingface lightgbm lightning", _USE_WORKERS),
-    **_each("train.", "sklearn tensorflow torch trainer v2 xgboost", _USE_WORKERS),
-    **_each("tune.integration.", "horovod ray_train tensorflow torch", _USE_WORKERS),
+    **_REFUSED_IN_TRAIN,
+    **_each("tune.integration.", "horovod tensorflow torch", _USE_WORKERS),
     **_each("tune.integration.", "docker kubernetes", _USE_STORAGE),
     **_each("tune.", "sync_client syncer.Syncer", _USE_STORAGE),
     **_each("tune.", "utils.file_transfer cluster_info execution.cluster_info", _USE_STORAGE),

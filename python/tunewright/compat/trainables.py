@@ -40,9 +40,11 @@ def _adapt(given: Any) -> Any:
         return rllib.as_trainable(given)
     if isinstance(given, type):
         return ClassAsFunction(given) if issubclass(given, FunctionTrainable) else given
+    if hasattr(given, "_for_tuner"):
+        return given.as_trainable()
     if hasattr(given, "fit") and type(given).__name__.endswith("Trainer"):
         raise TypeError(
-            f"{type(given).__name__} is a trainer, which is not supported. Train in a function, "
-            "with tune.with_workers if it is distributed."
+            f"{type(given).__name__} is not supported. Use the TorchTrainer of Tunewright's "
+            "train.torch, or train in a function, with tune.with_workers if it is distributed."
         )
     return adapt_function(given) if callable(given) else given

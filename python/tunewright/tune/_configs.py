@@ -7,7 +7,7 @@ import enum
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
@@ -30,6 +30,17 @@ def _validate(config: TuneConfig | CheckpointConfig | FailureConfig) -> None:
 def _require_type(name: str, value: Any, kind: Any, wanted: str) -> None:
     if value is not None and not isinstance(value, kind):
         raise ValueError(f"{name} must be {wanted}, got {value!r}")
+
+
+def _check_runtime_env(given: Mapping[str, Any] | None) -> None:
+    _require_type("worker_runtime_env", given, Mapping, "a dict")
+    for key, variables in (given or {}).items():
+        if key != "env_vars":
+            raise ValueError(
+                f"worker_runtime_env[{key!r}] is not supported: trials use the driver's packages"
+            )
+        for name, value in variables.items():
+            _require_type(f"the variable {name}", value, str, "a string")
 
 
 def _seconds(value: float | datetime.timedelta | None) -> float | None:
@@ -192,6 +203,8 @@ class RunConfig:
         log_to_file: True sends a trial's output to the files `stdout` and `stderr`; a name, to one
             file; a pair, to two. Otherwise it goes to `output.log`.
         local_dir: another name for `storage_path`.
+        worker_runtime_env: `{"env_vars": {...}}`, with variables for this run's trials. They are
+            not stored, so give a restored run's to `init`.
     """
 
     name: str | None = None
@@ -206,6 +219,8 @@ class RunConfig:
     progress_reporter: ProgressReporter | None = None
     log_to_file: bool | str | tuple[str, str] = False
     local_dir: str | os.PathLike[str] | None = None
+    _: KW_ONLY
+    worker_runtime_env: Mapping[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.failure_config = self.failure_config or FailureConfig()
@@ -220,6 +235,7 @@ class RunConfig:
         for name in ("storage_path", "local_dir"):
             _require_type(name, getattr(self, name), (str, os.PathLike), "a path")
         _require_type("callbacks", self.callbacks, (list, tuple), "a list")
+        _check_runtime_env(self.worker_runtime_env)
         if self.verbose not in (None, 0, 1, 2, 3):
             raise ValueError(f"verbose must be 0, 1, 2 or 3, got {self.verbose!r}")
 

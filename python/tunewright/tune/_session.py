@@ -17,7 +17,6 @@ from tunewright.tune.execution.placement_groups import PlacementGroupFactory
 def report(
     metrics: Mapping[str, Any] | float | None = None,
     /,
-    *,
     checkpoint: Checkpoint | None = None,
     **keywords: Any,
 ) -> None:
@@ -27,12 +26,15 @@ def report(
         metrics: Captured at the call. Arrays and tensors become lists and numbers. A lone
             number is reported as `_metric`.
         checkpoint: Its directory is copied and synced before the call returns.
-        keywords: Metrics too, as in `report(loss=0.3)`.
+        keywords: Metrics too, as in `report(loss=0.3)`. In a trainer's worker, also the options of
+            Ray Train's `report`, such as `checkpoint_dir_name`.
 
     Raises:
         SystemExit: The trial is to stop or pause. Let it pass; `finally` blocks run.
     """
     result: Any = metrics
+    train_worker = session.current.train_worker if session.current else None
+    options = train_worker.take_options(keywords) if train_worker else {}
     if keywords or type(metrics) is not dict:
         result, checkpoint = _read_arguments(metrics, checkpoint, keywords)
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
@@ -40,7 +42,9 @@ def report(
             f"checkpoint must be a Checkpoint, not a {type(checkpoint).__name__}: "
             "use Checkpoint.from_directory(path)."
         )
-    if session.current is not None:
+    if train_worker:
+        train_worker.report(result, checkpoint, **options)
+    elif session.current is not None:
         session.current.report(result, checkpoint)
 
 
@@ -66,7 +70,9 @@ def _read_arguments(metrics: Any, checkpoint: Any, keywords: dict[str, Any]) -> 
 
 def get_checkpoint() -> Checkpoint | None:
     """The trial's latest checkpoint, or None. At its start, that is the one to continue from."""
-    return None if session.current is None else session.current.latest_checkpoint()
+    if (trial := session.current) is None:
+        return None
+    return trial.latest_checkpoint() or (trial.train_worker and trial.train_worker.first_checkpoint)
 
 
 @added_members("get_metadata get_storage")

@@ -32,7 +32,7 @@ class Tuner:
     """Runs a trainable with many configs.
 
     Args:
-        trainable: a function of the config, or a `Trainable` class.
+        trainable: a function of the config, a `Trainable` class, or a `TorchTrainer`.
         param_space: the config, with domains such as `tune.uniform` where values are searched.
         tune_config: what to search for, and how.
         run_config: where the run is stored, when trials stop, and the callbacks.
@@ -56,8 +56,10 @@ class Tuner:
     ) -> None:
         _require_type("tune_config", tune_config, TuneConfig, "a TuneConfig")
         _require_type("run_config", run_config, RunConfig, "a RunConfig")
-        run_config = run_config or RunConfig()
         space = as_space(param_space)
+        if hasattr(trainable, "_for_tuner"):  # a trainer
+            trainable, space, run_config = trainable._for_tuner(space, run_config)
+        run_config = run_config or RunConfig()
         prepared = prepare_trainable(trainable)
         place = paths.path_for(run_config, prepared.name)
         self._adopt(

@@ -65,6 +65,10 @@ std::vector<std::string> make_environment(std::map<std::string, std::string> bas
   for (const char* name : {"OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"}) {
     base.try_emplace(name, threads);
   }
+  // A trial that starts workers of its own picks their GPUs from the machine's.
+  if (const auto listed = base.find("CUDA_VISIBLE_DEVICES"); listed != base.end()) {
+    base["TUNEWRIGHT_MACHINE_GPUS"] = listed->second;
+  }
   base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(resources.gpus, ","));
   return to_assignments(base);
 }

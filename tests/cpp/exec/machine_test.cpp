@@ -11,7 +11,6 @@
 namespace tunewright {
 namespace {
 
-using testing::Contains;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
@@ -133,7 +132,7 @@ TEST(Environment, P33_AThreadCountThatTheUserExportedWins) {
   EXPECT_THAT(make_environment({{"OMP_NUM_THREADS", "3"}, {"MKL_NUM_THREADS", "2"}}, four),
               IsSupersetOf({"OMP_NUM_THREADS=3", "OPENBLAS_NUM_THREADS=3", "MKL_NUM_THREADS=2"}));
   EXPECT_THAT(make_environment({{"CUDA_VISIBLE_DEVICES", "0"}}, {}),
-              Contains("CUDA_VISIBLE_DEVICES="));
+              IsSupersetOf({"CUDA_VISIBLE_DEVICES=", "TUNEWRIGHT_MACHINE_GPUS=0"}));
 }
 
 TEST(ForkSafety, P22_AnOpenGpuIsAHazard) {

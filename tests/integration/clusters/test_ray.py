@@ -1,5 +1,6 @@
 """Runs on a real Ray cluster."""
 
+import json
 import shutil
 import sys
 import tempfile
@@ -157,6 +158,17 @@ def test_the_command_line_runs_a_group_across_nodes(cluster, cli):
     cli("run", "--dir", "out", *flags, "--cpus-per-trial", "2", "--", train, env=environment)
     assert cli.json("trials", "out")[0]["metrics"]["a"] == 2
     assert {path.name[2:] for path in cli.folder.glob("[01]-*")} == {"head", "other"}
+    node.kill()
+
+
+def test_a_trainers_workers_span_nodes_without_a_common_disk(cluster, script, private, s3):
+    node = cluster.add_node("other")
+    # A trainer inside a trial writes to the storage from the trial's node.
+    init = {"address": cluster.address, "runtime_env": {"env_vars": s3.environment}}
+    arguments = (json.dumps(init), s3.uri("trainers"), "searched:2", "nested:1")
+    options = {"flags": ("-m", "tunewright"), "env": {"XDG_CACHE_HOME": str(private)}}
+    done = script(Path(__file__).with_name("training.py"), *arguments, **options)
+    assert done.stdout.splitlines() in (["2 nodes", "2 nodes"], ["2 nodes", "1 nodes"])
     node.kill()
 
 

@@ -62,6 +62,18 @@ def test_a_cpp_program_submits_jobs(slurm, script, cli):
     assert "JobName=tunewright" in slurm("scontrol", "show", "job")
 
 
+def test_trainers_use_the_allocation_or_submit_jobs(slurm, script):
+    python = (sys.executable, "-m", "tunewright", COUNTING.with_name("training.py"))
+    arguments = ('{"backend": "slurm"}', script.folder)
+    job = submit(script, *python, *arguments, "nested:2", "nested:1")
+    status, output = job.wait(), next(script.folder.glob("slurm-*.out")).read_text()
+    assert (status, output) == (0, "2 nodes\n1 nodes\n")
+    slurm.wait_until_idle()
+    driver = script.start_program([*python, *arguments, "alone:2", "nested:1"])
+    output, errors = driver.communicate(timeout=DEADLINE_S)
+    assert (driver.returncode, output.splitlines()[:1]) == (0, ["2 nodes"]), errors
+
+
 def test_a_job_that_is_ended_leaves_a_resumable_experiment(slurm, script):
     job = submit_counting(script, script.folder)
     wait_for_trials(script, job, 4)

@@ -69,7 +69,6 @@ def test_a_dropped_searcher_names_the_one_to_use(fit, experiment, name, cls, rep
         ("integration.torch", "with_workers"),
         ("integration.tensorflow", "with_workers"),
         ("integration.horovod", "with_workers"),
-        ("integration.ray_train", "with_workers"),
         ("integration.docker", "storage_path"),
         ("integration.kubernetes", "storage_path"),
         ("sklearn", "cross_val_score"),

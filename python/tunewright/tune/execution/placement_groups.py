@@ -114,11 +114,13 @@ def parse_resources(request: Any) -> dict[str, Any]:
 
 def _as_factory(request: Any) -> PlacementGroupFactory:
     """Any form of request. None and an empty dict ask for one CPU."""
-    if isinstance(request, PlacementGroupFactory):
-        return request
     if hasattr(request, "head_bundle_is_empty"):  # Ray's own class, which RLlib returns
         head: list[dict[str, float]] = [{}] if request.head_bundle_is_empty else []
         return PlacementGroupFactory([*head, *request.bundles], request.strategy)
+    if hasattr(request, "as_placement_group_factory"):  # a ScalingConfig
+        request = request.as_placement_group_factory()
+    if isinstance(request, PlacementGroupFactory):
+        return request
     if hasattr(request, "_asdict"):
         request = request._asdict()
     if request is None or request == {}:
