@@ -82,6 +82,7 @@ _SEARCHERS_WITHOUT_FILE = {"_refused": "DragonflySearch SigOptSearch", "_stand_i
 _STOPPER_MODULES = (
     "experiment_plateau function_stopper maximum_iteration noop stopper timeout trial_plateau"
 )
+_INPUTS = "register_input registry_contains_input registry_get_input"
 _INTEGRATIONS = "keras lightgbm mlflow mxnet wandb xgboost"
 
 # The names that today's packages have besides their own.
@@ -242,7 +243,6 @@ _USE_WORKERS = "use train.torch.TorchTrainer, or a function with tune.with_worke
 _USE_SEARCHER = "derive from tune.search.Searcher, or use a built-in one such as TPESearch"
 _USE_CHECKPOINTS = "use CheckpointConfig, and the checkpoints of a Result"
 _USE_CLUSTER = "use init(address=...) for a cluster"
-_USE_CONFIG = "put the object itself in the config"
 _USE_LOGGER = "log from a subclass of tune.logger.LoggerCallback"
 _USE_REPORTER = "set verbose, or derive from tune.ProgressReporter"
 _USE_REQUEST = "ask for resources with tune.with_resources and PlacementGroupFactory"
@@ -318,8 +318,8 @@ REFUSED: dict[str, str] = {
     **_each("tune.", "checkpoint_manager execution.checkpoint_manager", _USE_CHECKPOINTS),
     **_each("tune.", "trainable.util.TrainableUtil utils.trainable", _USE_CHECKPOINTS),
     **_each("tune.utils.", "UtilMonitor util.UtilMonitor", "report what psutil measures"),
-    **_each("tune.registry.", "register_input registry_contains_input", _USE_CONFIG),
-    **_each("tune.", "registry.registry_get_input impl.placeholder", _USE_CONFIG),
+    **_each("tune.registry.", _INPUTS, "give the creator itself to offline_data(input_=...)"),
+    "tune.impl.placeholder": "put the object itself in the config",
     "tune.callback.CallbackList": "give a list as callbacks",
     "tune.execution.tune_controller.TrialRunnerWrapper": "schedulers get a TuneController",
     "tune.search.bohb.BOHB": "use TuneBOHB, which does not need HpBandSter",

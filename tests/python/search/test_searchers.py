@@ -9,6 +9,7 @@ import random
 import numpy as np
 import pytest
 
+from search.driving import configs_of
 from tunewright import Study, tune
 from tunewright.tune import search
 
@@ -233,3 +234,26 @@ def test_bad_options_are_named_at_construction():
         search.ConcurrencyLimiter(search.TPESearch(), 0)
     with pytest.raises(ValueError, match="repeat"):
         search.Repeater(search.TPESearch(), 0)
+
+
+@pytest.mark.parametrize(("limit", "by_position"), [(None, 0), (2, 1)])
+def test_a_subclass_gets_the_trials_id_by_keyword_unless_it_is_wrapped(limit, by_position):
+    class Either(tune.search.Searcher):
+        def suggest(self, trial_id):
+            return {}
+
+        def on_trial_complete(self, *arguments, **keywords):
+            calls.append(len(arguments))
+
+    class OwnName(Either):
+        def on_trial_complete(self, name, result, error):
+            calls.append(name)
+
+    class OnlyKeywords(Either):
+        def on_trial_complete(self, **keywords):
+            calls.append(keywords["trial_id"])
+
+    calls = []
+    for kind in (Either, OwnName, OnlyKeywords):
+        configs_of({}, 1, kind(), max_concurrent_trials=limit)
+    assert calls == [by_position, "id0", "id0"]

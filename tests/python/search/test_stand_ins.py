@@ -1,6 +1,7 @@
 """Ray Tune's searchers that a built-in one serves."""
 
 import warnings
+from types import SimpleNamespace
 
 import pytest
 from tunewright.tune.search.bayesopt import BayesOptSearch
@@ -25,8 +26,7 @@ def loss_of(config):
 def test_it_warns_once_and_the_results_name_what_ran(fit, name, served_by):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        searcher = tune.create_searcher(name, seed=1)
-        results = fit(loss_of, LINE, search_alg=searcher, mode="min", num_samples=2)
+        results = fit(loss_of, LINE, search_alg=name, mode="min", num_samples=2)
     (warning,) = (str(each.message) for each in caught)
     assert f"runs Tunewright's {served_by.upper()}Search" in warning
     assert (results.searcher["name"], len(results)) == (served_by, 2)
@@ -86,3 +86,19 @@ def test_its_limit_on_live_trials_holds(make, limit):
 def test_an_argument_that_cannot_be_honoured_is_refused(make, argument):
     with pytest.raises(ValueError, match=f"{argument} is not supported"):
         configs_of(LINE, 5, make(), loss_of)
+
+
+def test_each_type_of_hebos_parameters():
+    types = {
+        "int": ({"lb": 1, "ub": 2}, {1, 2}),
+        "pow_int": ({"lb": 2, "ub": 3}, {2, 3}),
+        "step_int": ({"lb": 1, "ub": 7, "step": 3}, {1, 4, 7}),
+        "int_exponent": ({"lb": 4, "ub": 16, "base": 2}, {4, 8, 16}),
+        "cat": ({"categories": ["a", "b"]}, {"a", "b"}),
+        "bool": ({}, {False, True}),
+    }
+    listed = [{"name": kind, "type": kind, **fields} for kind, (fields, _) in types.items()]
+    searcher = HEBOSearch(SimpleNamespace(para_config=listed), random_state_seed=1, rand_sample=20)
+    configs = configs_of({}, 20, searcher, lambda config: 0.0)
+    for kind, (_, values) in types.items():
+        assert {config[kind] for config in configs} == values

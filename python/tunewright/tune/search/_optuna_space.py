@@ -31,11 +31,15 @@ class DefinedByRun:
         return {"/".join(map(str, path)): value for path, value in leaves(dict(config))}
 
 
-class Declared:
-    """A dict that holds Tunewright's domains, Optuna's distributions and constants."""
+class Declared(dict[Any, Any]):
+    """A dict that holds Tunewright's domains, Optuna's distributions and constants.
+
+    It is a dict itself because FLAML takes any other `OptunaSearch._space` for a function.
+    """
 
     def __init__(self, space: dict[Any, Any]) -> None:
         check_domains(space, "OptunaSearch", takes_normal=False)
+        super().__init__(space)
         self._space = space
 
     def config_for(self, trial: Any) -> dict[Any, Any]:

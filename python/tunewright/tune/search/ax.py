@@ -99,6 +99,8 @@ class AxSearch(ForeignSearcher):
             if self._points:
                 parameters, index = self.client.attach_trial(self._parameters_of(self._points[0]))
                 del self._points[0]
+            elif self._is_exhausted():  # Ax would look for a new config for minutes
+                return Searcher.FINISHED
             else:
                 parameters, index = self.client.get_next_trial()
         except OptimizationComplete:
@@ -142,6 +144,12 @@ class AxSearch(ForeignSearcher):
 
     def _has_experiment(self) -> bool:
         return self._ax is not None and self._ax._experiment is not None
+
+    def _is_exhausted(self) -> bool:
+        experiment = self.client.experiment
+        free = experiment.search_space.tunable_parameters.values()
+        size = math.prod(each.cardinality() for each in free)
+        return bool(len(experiment.arms_by_signature) >= size)
 
     def _create_experiment(self) -> None:
         from ax.service.ax_client import ObjectiveProperties
@@ -214,11 +222,13 @@ def _objectives_in(objective: Any) -> list[tuple[str, str]]:
 def _parameter_for(name: str, domain: Any, has_real_options: bool = False) -> dict[str, Any]:
     if isinstance(domain, sample.Categorical):
         options = domain.categories if has_real_options else options_of(domain)
-        is_ordered = options is domain.categories and type(options[0]) in (int, float)
-        values = sorted(options) if is_ordered else list(options)
-        order = {"is_ordered": is_ordered or len(values) == 2, "sort_values": is_ordered}
-        kind = {"type": "choice", "values": values, **order}
-        return {"name": name, **(kind if values[1:] else {"type": "fixed", "value": values[0]})}
+        if len(options) == 1:
+            return {"name": name, "type": "fixed", "value": options[0]}
+        # Ax takes any two options as ordered, and wants ordered numbers sorted.
+        are_numbers = all(type(each) in (int, float) for each in options)
+        is_ordered = len(options) == 2 or (are_numbers and options is domain.categories)
+        order = {"is_ordered": is_ordered, "sort_values": is_ordered and are_numbers}
+        return {"name": name, "type": "choice", "values": list(options), **order}
     span = range_of(domain)
     if span.low == span.high:
         return {"name": name, "type": "fixed", "value": span.low}

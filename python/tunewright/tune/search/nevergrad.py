@@ -15,6 +15,7 @@ from tunewright.tune.search._space import has_domains, nested
 
 __all__ = ["NevergradSearch"]
 
+_PARTS = ("_optim", "_optimizer", "optimizers", "optims")  # where one optimizer keeps others
 _WORST_LOSS = 1e20  # Nevergrad clips losses at five times this, with a warning
 
 
@@ -51,7 +52,8 @@ class NevergradSearch(ForeignSearcher):
         self._options = dict(optimizer_kwargs or {})
         self._points = list(points_to_evaluate or ())
         self._live: dict[str, Any] = {}
-        self._seed = seed
+        self._is_seeded = seed is not None
+        self._seed = draw_seed(seed) % 2**32
         self._factory = nevergrad.optimizers.OnePlusOne if optimizer is None else optimizer
         self._optimizer: Any = None
         if isinstance(optimizer, nevergrad.optimization.Optimizer):
@@ -69,8 +71,8 @@ class NevergradSearch(ForeignSearcher):
             self._objectives()
             is_flat = isinstance(self._space, FlatSpace)
             parameters = _parametrization_of(self._space) if is_flat else self._space
-            if is_flat or self._seed is not None:
-                parameters.random_state.seed(draw_seed(self._seed) % 2**32)
+            if self._is_seeded or parameters._random_state is None:
+                parameters.random_state.seed(self._seed)
             self._optimizer = self._factory(parameters, **self._options)
         return self._optimizer
 
@@ -93,7 +95,9 @@ class NevergradSearch(ForeignSearcher):
         self._warn_of_unused_points(self._points, num_samples)
         return is_taken
 
-    def suggest(self, trial_id: str) -> dict[Any, Any]:
+    def suggest(self, trial_id: str) -> dict[Any, Any] | None:
+        if self._live and _is_sequential(self.optimizer):  # asking would block for ever
+            return None
         is_given = bool(self._points)
         candidate = self._candidate_for(self._points.pop(0)) if is_given else self.optimizer.ask()
         self._live[trial_id] = candidate
@@ -124,8 +128,12 @@ class NevergradSearch(ForeignSearcher):
             return
         self._tell(candidate, None if error else as_scores(value))
 
+    def _saves_complete_state(self) -> bool:
+        """A sequential optimizer may run on a thread. A resume then repeats its calls."""
+        return not _is_sequential(self._optimizer)
+
     def _adopt(self, optimizer: Any, names: Any) -> None:
-        if self._options or self._seed is not None:
+        if self._options or self._is_seeded:
             raise ValueError("optimizer_kwargs and seed need a class as optimizer, not an instance")
         if names is None:
             _check_has_names(optimizer.parametrization)
@@ -168,13 +176,27 @@ class NevergradSearch(ForeignSearcher):
         return parametrization.spawn_child(new_value=value)
 
     def _tell(self, candidate: Any, scores: list[float] | None) -> None:
+        import nevergrad
+
         objectives = self._objectives()
         # Some optimizers wait for every candidate, so a failure is told too, as the worst loss.
         losses = [_WORST_LOSS] * len(objectives)
         if scores is not None:
             signs = [-1 if mode == "max" else 1 for _, mode in objectives]
             losses = [min(a * b, _WORST_LOSS) for a, b in zip(signs, scores, strict=True)]
-        self.optimizer.tell(candidate, losses if losses[1:] else losses[0])
+        try:
+            self.optimizer.tell(candidate, losses if losses[1:] else losses[0])
+        except nevergrad.errors.TellNotAskedNotSupportedError:
+            warnings.warn("this optimizer learns only from its own configs", stacklevel=1)
+
+
+def _is_sequential(optimizer: Any) -> bool:
+    """Whether it, or one that it has chosen as NGOpt does, takes one candidate at a time."""
+    if isinstance(optimizer, list):
+        return any(map(_is_sequential, optimizer))
+    parts = (getattr(optimizer, "__dict__", {}).get(name) for name in _PARTS)
+    is_own = getattr(optimizer, "no_parallelization", False)
+    return is_own or any(_is_sequential(part) for part in parts if part is not None)
 
 
 def _names_in(space: Any) -> list[str]:

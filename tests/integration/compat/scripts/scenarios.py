@@ -89,13 +89,19 @@ class InOrder(tune.search.Searcher):
         self.skills = list(skills)
         self.calls = defaultdict(list)
 
+    def set_search_properties(self, metric, mode, config, stop, num_samples, time_budget_s):
+        self.limits = f"stop {stop}, {num_samples} samples, budget {time_budget_s}"
+        return True
+
     def suggest(self, trial_id):
+        self.calls[trial_id].append(self.limits)
         return {"skill": self.skills.pop(0)}
 
     def on_trial_result(self, trial_id, result):
         self.calls[trial_id].append(f"result {result['step']}")
 
-    def on_trial_complete(self, trial_id, result=None, error=False):
+    def on_trial_complete(self, *by_position, **by_keyword):
+        trial_id, result = by_keyword["trial_id"], by_keyword["result"]
         self.calls[trial_id].append(f"complete {result and result['step']}")
 
     def on_pause(self, trial_id):
