@@ -294,9 +294,17 @@ _REFUSED_IN_TRAIN = {
 
 # Modules and names that are refused, each with what to do instead.
 REFUSED: dict[str, str] = {
+
+# Under the alias these are the installed Ray's, and are refused only where there is none.
+RAYS_OWN: dict[str, str] = {
     **_each("", _RAY_CORE, _USE_RAY.format("")),
     **_each("util.", _RAY_UTIL, _USE_RAY.format("")),
     **{name: _USE_RAY.format(f"[{name}]") for name in ("data", "rllib", "serve")},
+}
+
+# Modules and names that are refused, each with what to do instead.
+REFUSED: dict[str, str] = {
+    **RAYS_OWN,
     "util.sgd": _USE_WORKERS,
     **_REFUSED_IN_TRAIN,
     **_each("tune.integration.", "horovod tensorflow torch", _USE_WORKERS),

@@ -12,13 +12,16 @@ from tunewright.compat import registry, rllib
 from tunewright.compat.alias import is_aliased, set_up_worker
 from tunewright.compat.function_classes import ClassAsFunction, FunctionTrainable
 from tunewright.compat.functions import OldFunction, adapt_function
+from tunewright.compat.missing_ray import refuse_use_of_ray
 
 
 def prepare_trainable(given: Any) -> PreparedTrainable:
     """Takes a function, a class or a registered name. Its workers get the driver's `ray` alias."""
     name = given if isinstance(given, str) else None
-    trainable = _adapt(given if name is None else registry.get_trainable_cls(name))
-    return PreparedTrainable(trainable, name, _make_worker_setup())
+    trainable = given if name is None else registry.get_trainable_cls(name)
+    if is_aliased() and _real_ray.find() is None:
+        refuse_use_of_ray(trainable)
+    return PreparedTrainable(_adapt(trainable), name, _make_worker_setup())
 
 
 def _make_worker_setup() -> Callable[[], None] | None:

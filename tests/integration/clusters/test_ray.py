@@ -182,6 +182,40 @@ def test_a_cpp_program_runs_its_trials_on_the_nodes(cluster, script, cli):
     node.kill()
 
 
+def test_a_trials_tasks_run_on_what_it_has_reserved(cluster, script):
+    source = """
+        import sys
+        import ray
+        from ray import tune
+        from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+        @ray.remote
+        class Counter:
+            count = 0
+
+            def add(self, amount):
+                self.count += amount
+                return self.count
+
+        def train(config):
+            # The run holds both CPUs of the cluster, so neither could run outside its group.
+            one = ray.get(ray.remote(lambda: 1).remote())
+            group = ray.util.get_current_placement_group()
+            second_bundle = PlacementGroupSchedulingStrategy(group, 1)
+            own = Counter.options(num_cpus=1, scheduling_strategy=second_bundle).remote()
+            return {"count": ray.get(shared.add.remote(own.add.remote(one)))}
+
+        ray.init(sys.argv[1])
+        shared = Counter.options(num_cpus=0).remote()
+        request = tune.PlacementGroupFactory([{"CPU": 1}, {"CPU": 1}])
+        analysis = tune.run(train, num_samples=2, resources_per_trial=request, verbose=0)
+        print([trial.last_result["count"] for trial in analysis.trials])
+        print(ray.get(ray.remote(num_cpus=2)(lambda: "given back").remote()))
+    """
+    output = script(source, cluster.address, flags=("-m", "tunewright"))
+    assert output.stdout.splitlines()[-2:] == ["[1, 2]", "given back"]
+
+
 def test_a_wrong_address_is_named(fit):
     tunewright.init("127.0.0.1:1")
     with pytest.raises(Exception, match=r"cannot join the Ray cluster at 127.0.0.1:1"):
