@@ -120,6 +120,7 @@ class _Ray(_real_ray.Alias):
         importers.divert(self, {"ray.exceptions": _make_stand_in("ray.exceptions")})
         real = real or __import__("ray")
         vars(self).update(_real=real, __path__=real.__path__, __file__=real.__file__)
+        vars(self)["ObjectRef"] = real.ObjectRef  # pickle looks Ray's class up here
         sys.modules["ray"] = self
         _runtime.start_ray_on_demand(real)
         core.adapt(real)

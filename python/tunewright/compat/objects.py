@@ -18,7 +18,7 @@ class _EitherRef(type):
 class ObjectRef(metaclass=_EitherRef):
     """A snapshot of an object. The reference holds the pickle, so it works in any process.
 
-    `isinstance` takes Ray's own references for this class too.
+    To `isinstance`, this class and Ray's own are the same.
     """
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
@@ -26,6 +26,14 @@ class ObjectRef(metaclass=_EitherRef):
     def __init__(self, pickled: bytes) -> None:
         self._pickled = pickled
         self._id = os.urandom(14).hex()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        ray = _real_ray.loaded() if _real_ray.is_aliased() else None
+        return ray.ObjectRef if ray else ObjectRef  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ObjectRef, (self._pickled,), {"_id": self._id}
 
     def hex(self) -> str:
         """The reference's unique id."""

@@ -54,6 +54,7 @@ def train(config, rows):
 
 assert ray.get([look.remote(early), early]) == [(21, "tunewright.tune", "yes"), 20]
 assert ray.wait([early]) == ([early], [])
+assert isinstance(early, ray.ObjectRef)
 with contextlib.suppress(RayTaskError):  # the class was imported before Ray was
     ray.get(look.remote(None))
     sys.exit("the task did not fail")
