@@ -2,6 +2,8 @@
 
 NB_MODULE(_engine, module) {
   module.doc() = "Tunewright's C++ engine. Private: use tunewright.tune.";
+  // Libraries such as Ray keep a script's variables alive past exit, which is no leak of ours.
+  nanobind::set_leak_warnings(false);
   using namespace tunewright::bindings;
   bind_errors(module);
   bind_worker(module);

@@ -283,6 +283,8 @@ def ray_variables() -> dict[str, str]:
     """What trials need in their environment to join this process's Ray."""
     runtime, ray = current(), _real_ray.running()
     may_start = _real_ray.worker_setup is not None and _real_ray.find() is not None
+    if _LINK_VARIABLE in os.environ and _cluster.is_on_ray_node():  # a run inside a trial
+        return {_LINK_VARIABLE: os.environ[_LINK_VARIABLE]}
     if runtime.spec.backend_name == "ray" and (may_start or _real_ray.loaded()):
         return {_LINK_VARIABLE: _cluster.link_for_nodes(ray, runtime.ray_options["namespace"])}
     if runtime.spec.backend_name != "local" or _LINK_VARIABLE in os.environ:

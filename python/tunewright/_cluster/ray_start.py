@@ -47,7 +47,7 @@ def connect(ray: Any, address: str, import_paths: Sequence[str] = (), **options:
     folders = filter(is_own_folder, map(os.path.abspath, [*import_paths, *sys.path]))
     options["job_config"]._py_driver_sys_path.extend(folders)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    with _keeping_process_settings():
+    with _keeping_sigterm(ray):
         context = ray._private.worker.init(address, **options)
     # A forked trial has dropped the handler that Ray registered on import.
     atexit.register(ray._private.worker.shutdown, _exiting_interpreter=True)
@@ -81,20 +81,17 @@ def intercept_start(ray: Any, start: Callable[..., Any], prepare: Callable[[], N
 
 
 @contextlib.contextmanager
-def _keeping_process_settings() -> Iterator[None]:
+def _keeping_sigterm(ray: Any) -> Iterator[None]:
     """Ray takes over SIGTERM, by which runs and trials are stopped, and warns if it cannot."""
-    if threading.current_thread() is not threading.main_thread():
-        logger = _real_ray.load("ray._private.worker").logger
-
-        def is_shown(record: Any) -> bool:
-            return not str(record.msg).startswith("SIGTERM handler is not set")
-
-        logger.addFilter(is_shown)
-        yield
-        return
+    ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER = True
+    ray._private.worker.logger.addFilter(_is_shown)
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
     finally:
-        if callable(handler):
+        if callable(handler) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
+
+
+def _is_shown(record: Any) -> bool:
+    return not str(record.msg).startswith("SIGTERM handler is not set")

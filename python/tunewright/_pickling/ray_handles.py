@@ -94,7 +94,9 @@ def _unregistered_handle() -> type:
                 raise AttributeError(name)
             ray._private.worker.global_worker.check_connected()
             if type(self) is ActorHandle:
-                raise ray.exceptions.RaySystemError("the actor belongs to a Ray that has ended")
+                raise ray.exceptions.RaySystemError(
+                    "the actor belongs to a Ray that has ended, or that this process cannot join"
+                )
             return getattr(self, name)
 
         def __repr__(self) -> str:

@@ -21,7 +21,7 @@ from typing import Any
 import tunewright
 from tunewright import _real_ray, _runtime
 from tunewright._lazy import UnsupportedError
-from tunewright.compat import core, importers, rllib
+from tunewright.compat import core, importers, rllib, rllib_registry
 
 # The Ray release whose API is implemented. Libraries check this before they use the API.
 RAY_VERSION = "2.54.0"
@@ -52,14 +52,14 @@ def is_aliased() -> bool:
     return any(isinstance(finder, _Finder) for finder in sys.meta_path)
 
 
-def set_up_worker(has_alias: bool, registrations: rllib.Registrations) -> None:
+def set_up_worker(has_alias: bool, registrations: rllib_registry.Registrations) -> None:
     """Gives a process that will load a trainable the driver's view of Ray. It imports no Ray."""
     if has_alias:
         alias_ray()
     else:
         _runtime.join_ray_on_demand()
     if registrations:
-        rllib.adopt_registrations(registrations)
+        rllib_registry.adopt_registrations(registrations)
 
 
 def alias_in_ray_worker() -> None:
@@ -87,6 +87,10 @@ class _Ray(_real_ray.Alias):
     """The module `ray`."""
 
     def __getattr__(self, name: str) -> Any:
+        vars(self)[name] = self._find(name)
+        return vars(self)[name]
+
+    def _find(self, name: str) -> Any:
         if _is_rays_module(f"ray.{name}"):
             return importers.import_module(f"ray.{name}")
         try:

@@ -67,7 +67,9 @@ def import_module(name: str) -> ModuleType:
         return importlib.import_module(name)
     if name in _stand_ins:
         return _stand_ins[name]
-    if not is_sample(name) and (is_tunes(name) or _real_ray.find(name) is None):
+    if not is_sample(name) and (
+        is_tunes(name) or not (name in sys.modules or _real_ray.find(name))
+    ):
         return importlib.import_module(own_name(name))
     with lock:  # another thread may be importing Ray
         pass
@@ -79,7 +81,7 @@ def import_module(name: str) -> ModuleType:
 
 
 def _is_ray(name: str) -> bool:
-    return name == "ray" or name.startswith("ray.")
+    return name[:4] in ("ray", "ray.")
 
 
 def _is_rays_code(variables: Mapping[str, Any] | None) -> bool:

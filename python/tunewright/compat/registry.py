@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tunewright.compat import rllib
+from tunewright.compat import rllib, rllib_registry
 from tunewright.compat.function_classes import FunctionTrainable
 from tunewright.tune.error import TuneError
 
@@ -25,7 +25,7 @@ def register_env(name: str, env_creator: Callable[..., Any]) -> None:
     if not callable(env_creator):
         raise TypeError(f"register_env takes a function of the config, not {env_creator!r}")
     environments[name] = env_creator
-    rllib.register_environment(name, env_creator)
+    rllib_registry.register_environment(name, env_creator)
 
 
 def get_trainable_cls(trainable_name: str) -> Any:

@@ -1,27 +1,21 @@
-"""RLlib's algorithms as trainables. RLlib itself is Ray's, and so is the registry that it reads."""
+"""RLlib's algorithms as trainables."""
 
 from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
-from tunewright import _engine, _pickling, _real_ray, _runtime
+from tunewright import _engine, _real_ray, _runtime
 from tunewright._checkpoint import Checkpoint
 from tunewright.tune.error import TuneError
 from tunewright.tune.trainable import Trainable
 from tunewright.tune.trainable.util import _RESOURCES, _WORKERS
 
 ALGORITHMS = ("APPO", "BC", "CQL", "DQN", "DreamerV3", "IMPALA", "IQL", "MARWIL", "PPO", "SAC")
-_REGISTRY = "ray.tune.registry"
-_ENVIRONMENT = "env_creator"
 # Automatic keys by which an algorithm or its callbacks steer the trial.
 _STEERING_KEYS = ("done", "should_checkpoint")
-
-# Pickles by category and name, as Ray's registry holds them.
-Registrations = dict[tuple[str, str], bytes]
 
 
 def find_algorithm(name: str) -> Any:
@@ -65,36 +59,6 @@ def accept_our_checkpoints() -> None:
         metaclass.__instancecheck__ = is_either
 
     _real_ray.when_imported("ray.train._checkpoint", adapt)
-
-
-def register_environment(name: str, creator: Callable[..., Any]) -> None:
-    _real_ray.when_imported(_REGISTRY, lambda registry: registry.register_env(name, creator))
-
-
-def list_registrations(environments: Mapping[str, Callable[..., Any]]) -> Registrations:
-    """The environments, models and inputs that trials need. Ray keeps them for each job apart."""
-    if _real_ray.loaded() is None or _REGISTRY not in sys.modules:
-        return {(_ENVIRONMENT, name): _pickling.dumps(each) for name, each in environments.items()}
-    module = sys.modules[_REGISTRY]
-    registry = module._global_registry
-    stored = {
-        key: module._internal_kv_get(module._make_key(registry.prefix, *key))
-        for key in (registry._registered if _real_ray.running() else ())
-    }
-    return {
-        key: pickled
-        for key, pickled in (stored | registry._to_flush).items()
-        if pickled is not None and key[0] != module.TRAINABLE_CLASS
-    }
-
-
-def adopt_registrations(registrations: Registrations) -> None:
-    def adopt(module: Any) -> None:
-        module._global_registry._to_flush.update(registrations)
-        if _real_ray.running():
-            module._global_registry.flush_values()
-
-    _real_ray.when_imported(_REGISTRY, adopt)
 
 
 class _Algorithm(Trainable):

@@ -44,6 +44,11 @@ def is_session_enabled() -> bool:
     return session.current is not None
 
 
+def get_session() -> TuneContext | None:
+    """Libraries call this to learn whether they are inside a trial."""
+    return None if session.current is None else _context
+
+
 @contextlib.contextmanager
 def checkpoint_dir(step: Any) -> Iterator[str]:
     """Gives `checkpoint_<step>` to save into. It becomes the checkpoint of the next report.

@@ -44,6 +44,8 @@ _TRAIN_MODULES: dict[str, Row] = {
         _TRAIN + "callbacks": "TrainingFailedError UserCallback WorkerGroupError",
         _TRAIN + "config": "CheckpointUploadMode DataConfig ScalingConfig TRAIN_DATASET_KEY",
     },
+    "train._internal": {},
+    "train._internal.session": {"compat.session": "get_session"},
     "train.base_trainer": {_TRAIN + "callbacks": "TrainingFailedError"},
     "train.collective": {_TRAIN + "worker": "barrier broadcast_from_rank_zero"},
     "train.context": {"tune._session": "TrainContext=TuneContext get_context"},
@@ -82,7 +84,6 @@ _SEARCHERS_WITHOUT_FILE = {"_refused": "DragonflySearch SigOptSearch", "_stand_i
 _STOPPER_MODULES = (
     "experiment_plateau function_stopper maximum_iteration noop stopper timeout trial_plateau"
 )
-_INPUTS = "register_input registry_contains_input registry_get_input"
 _INTEGRATIONS = "keras lightgbm mlflow mxnet wandb xgboost"
 
 # The names that today's packages have besides their own.
@@ -167,7 +168,10 @@ MODULES: dict[str, Row] = {
         "compat.registry": (
             "get_trainable_cls is_function_trainable register_env register_trainable "
             "validate_trainable"
-        )
+        ),
+        "compat.rllib_registry": (
+            "ENV_CREATOR _global_registry register_input registry_contains_input registry_get_input"
+        ),
     },
     "tune.resources": {"compat.values": "Resources"},
     "tune.result": {"compat.result_keys": "*", "compat.values": "TrainingResult"},
@@ -204,9 +208,10 @@ MODULES: dict[str, Row] = {
     "compat.joined_analysis": {"tune.analysis._joined": "*"},
     "tune.analysis._stored": {"_stored": "*"},
     **{f"tune.integration.{name}": {f"integration.{name}": "*"} for name in _INTEGRATIONS.split()},
-    **{
-        f"air.integrations.{name}": {f"integration.{name}": "*"}
-        for name in ("keras", "mlflow", "wandb")
+    **{f"air.integrations.{name}": {f"integration.{name}": "*"} for name in ("keras", "mlflow")},
+    "air.integrations.wandb": {
+        "integration.wandb": "*",
+        "integration._wandb_keys": "WANDB_ENV_VAR=KEY_VARIABLE",
     },
     **{
         f"tune.search.{name.removesuffix('Search').lower()}": {f"tune.search.{home}": name}
@@ -292,9 +297,6 @@ _REFUSED_IN_TRAIN = {
     for name in names.split()
 }
 
-# Modules and names that are refused, each with what to do instead.
-REFUSED: dict[str, str] = {
-
 # Under the alias these are the installed Ray's, and are refused only where there is none.
 RAYS_OWN: dict[str, str] = {
     **_each("", _RAY_CORE, _USE_RAY.format("")),
@@ -326,7 +328,6 @@ REFUSED: dict[str, str] = {
     **_each("tune.", "checkpoint_manager execution.checkpoint_manager", _USE_CHECKPOINTS),
     **_each("tune.", "trainable.util.TrainableUtil utils.trainable", _USE_CHECKPOINTS),
     **_each("tune.utils.", "UtilMonitor util.UtilMonitor", "report what psutil measures"),
-    **_each("tune.registry.", _INPUTS, "give the creator itself to offline_data(input_=...)"),
     "tune.impl.placeholder": "put the object itself in the config",
     "tune.callback.CallbackList": "give a list as callbacks",
     "tune.execution.tune_controller.TrialRunnerWrapper": "schedulers get a TuneController",

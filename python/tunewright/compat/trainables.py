@@ -13,6 +13,7 @@ from tunewright.compat.alias import is_aliased, set_up_worker
 from tunewright.compat.function_classes import ClassAsFunction, FunctionTrainable
 from tunewright.compat.functions import OldFunction, adapt_function
 from tunewright.compat.missing_ray import refuse_use_of_ray
+from tunewright.compat.rllib_registry import list_registrations
 
 
 def prepare_trainable(given: Any) -> PreparedTrainable:
@@ -27,7 +28,7 @@ def prepare_trainable(given: Any) -> PreparedTrainable:
 def _make_worker_setup() -> Callable[[], None] | None:
     if not is_aliased() and _real_ray.loaded() is None and not registry.environments:
         return None
-    registrations = rllib.list_registrations(registry.environments) if _real_ray.find() else {}
+    registrations = list_registrations(registry.environments) if _real_ray.find() else {}
     return functools.partial(set_up_worker, is_aliased(), registrations)
 
 

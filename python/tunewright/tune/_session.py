@@ -37,6 +37,8 @@ def report(
     options = train_worker.take_options(keywords) if train_worker else {}
     if keywords or type(metrics) is not dict:
         result, checkpoint = _read_arguments(metrics, checkpoint, keywords)
+    if checkpoint is not None and type(checkpoint).__module__.startswith("ray."):
+        checkpoint = Checkpoint(checkpoint.path, checkpoint.filesystem)  # as RLlib's save() gives
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
         raise TypeError(
             f"checkpoint must be a Checkpoint, not a {type(checkpoint).__name__}: "

@@ -79,7 +79,9 @@ def with_resources(trainable: Any, resources: _Resources) -> Any:
             function from a trial's config to either. What a dict leaves out is 0, CPUs too.
     """
     _require_callable("with_resources", trainable)
-    request = resources if callable(resources) else _as_factory(resources)
+    # Ray's own PlacementGroupFactory, which RLlib returns, is callable too.
+    is_function = callable(resources) and not hasattr(resources, "bundles")
+    request: Any = resources if is_function else _as_factory(resources)
     if isinstance(trainable, type):
         return _derive(
             trainable, **{_RESOURCES: staticmethod(request) if callable(request) else request}
