@@ -19,7 +19,8 @@ _USAGE = """\
 usage: python -m tunewright SCRIPT [ARG...]
        python -m tunewright -m MODULE [ARG...]
 
-Runs a Ray Tune script unedited: `import ray` gives Tunewright, in the script and in its trials."""
+Runs a Ray Tune script unedited: `import ray` gives Tunewright, in the script and in its trials.
+Tasks, actors, Ray Data and RLlib remain those of the installed Ray."""
 
 
 class _MissingTargetError(Exception):
