@@ -92,6 +92,8 @@ class _Launcher:
         """Waits for the agents to clean up. The driver has already closed their streams."""
         for thread in self._threads:
             thread.join()
+        with contextlib.suppress(ray.exceptions.RayError):
+            self._table.clear()
 
     def _await(self, lease: int, group: Any, bundle: dict[str, float]) -> None:
         while lease in self._groups:

@@ -52,6 +52,9 @@ class LeaseTable:
 
         threading.Thread(target=wait_and_remove, daemon=True).start()
 
+    def clear(self) -> None:
+        self._store._internal_kv_del(f"{self._prefix}/", del_by_prefix=True)
+
     def claim(self, node: str, bundle: Mapping[str, float], gpus: list[str]) -> Any:
         """The id of a group on the node that holds the bundle, or None if none comes free."""
         deadline = time.monotonic() + _CLAIM_S

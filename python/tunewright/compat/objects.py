@@ -30,7 +30,7 @@ class ObjectRef(metaclass=_EitherRef):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         ray = _real_ray.loaded() if _real_ray.is_aliased() else None
-        return ray.ObjectRef if ray else ObjectRef  # type: ignore[no-any-return]
+        return ray.ObjectRef if ray else ObjectRef
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ObjectRef, (self._pickled,), {"_id": self._id}
