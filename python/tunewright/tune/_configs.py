@@ -7,7 +7,7 @@ import enum
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, InitVar, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
@@ -173,8 +173,20 @@ class FailureConfig:
 
     max_failures: int = 0
     fail_fast: bool | str = False
+    _: KW_ONLY
+    # Ray Train's, which take only their defaults.
+    controller_failure_limit: InitVar[int] = -1
+    max_preemption_failures: InitVar[int] = -1
+    relax_collectives_on_preemption: InitVar[bool] = False
+    preemption_grace_s: InitVar[float] = 0
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, *of_train: Any) -> None:
+        if of_train not in ((), (-1, -1, False, 0)):
+            raise ValueError(
+                "controller_failure_limit, max_preemption_failures, preemption_grace_s and "
+                "relax_collectives_on_preemption are not supported: use max_failures. Trials that "
+                "lose their node always go on from their checkpoints"
+            )
         if str(self.fail_fast).lower() not in ("true", "false", "raise"):
             raise ValueError(f"fail_fast must be True, False or 'raise', got {self.fail_fast!r}")
         _validate(self)
@@ -221,8 +233,15 @@ class RunConfig:
     local_dir: str | os.PathLike[str] | None = None
     _: KW_ONLY
     worker_runtime_env: Mapping[str, Any] | None = field(default=None, repr=False)
+    logging_config: InitVar[None] = None
+    health_config: InitVar[None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, *of_train: Any) -> None:
+        if any(of_train):
+            raise ValueError(
+                "logging_config and health_config are not supported: use verbose, and "
+                "TorchConfig(timeout_s=...)"
+            )
         self.failure_config = self.failure_config or FailureConfig()
         self.checkpoint_config = self.checkpoint_config or CheckpointConfig()
         _require_type("failure_config", self.failure_config, FailureConfig, "a FailureConfig")

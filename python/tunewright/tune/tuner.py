@@ -141,6 +141,8 @@ class Tuner:
             time_budget_s: a new budget, including the time that is spent already.
             run: which of the directory's runs, from 1; by default the latest.
         """
+        if hasattr(trainable, "_for_tuner") and param_space is not None:
+            param_space = trainable._for_tuner(as_space(param_space), None)[1]
         prepared = None if trainable is None else prepare_trainable(trainable)
         place = paths.path_of_stored(path, storage_filesystem)
         place = place.for_call(prepared.name if prepared else "")

@@ -112,8 +112,8 @@ def test_a_failed_training_is_retried_and_a_named_one_goes_on(stored):
 
 
 def test_a_search_replaces_the_trainers_arguments(stored):
-    def describe(config):
-        total = torch.ones(1)
+    def describe(config, share):
+        total = torch.tensor(share)
         torch.distributed.all_reduce(total)
         if train.get_context().get_world_rank() == 0 or not config["is_rank_0_alone"]:
             for _ in itertools.count():
@@ -121,7 +121,7 @@ def test_a_search_replaces_the_trainers_arguments(stored):
 
     tunewright.init(num_cpus=2)
     trainer = TorchTrainer(
-        describe,
+        tune.with_parameters(describe, share=1),
         train_loop_config={"optimizer": {"lr": 1, "decay": 2}},
         run_config=stored(stop={"training_iteration": 2}),
     )
@@ -137,7 +137,7 @@ def test_a_search_replaces_the_trainers_arguments(stored):
     assert sorted(metrics["workers"] for metrics in finished) == [1, 1, 2]
     assert all(metrics["optimizer"] == {"lr": 5, "decay": 2} for metrics in finished)
     assert "report on each of them" in str(*results.errors)
-    assert len(tune.Tuner.restore(results.experiment_path, trainer).fit()) == 4
+    assert len(tune.Tuner.restore(results.experiment_path, trainer, param_space=space).fit()) == 4
 
 
 def test_trainers_inside_trials_share_the_machines_gpus(fit, stored, monkeypatch):

@@ -46,6 +46,8 @@ def test_a_scaling_that_cannot_be_honoured(scaling, error):
         (lambda: TorchTrainer.can_restore("path"), r"fit\(\) goes on"),
         (lambda: tune.Tuner(TorchTrainer(work), param_space={"lr": 1}), "train_loop_config"),
         (lambda: train.RunConfig(worker_runtime_env={"pip": ["a"]}), "driver's packages"),
+        (lambda: train.RunConfig(logging_config=1), "logging_config .*: use verbose"),
+        (lambda: train.FailureConfig(max_preemption_failures=2), "not supported: use max_failures"),
         (lambda: train.get_dataset_shard(), "training function of a TorchTrainer"),
         (TuneReportCallback, "inside a trial"),
     ],

@@ -17,6 +17,7 @@ from tunewright._worker import session
 from tunewright.distributed._train.config import DataConfig, ScalingConfig, TorchConfig
 from tunewright.distributed._train.peers import Peers
 from tunewright.distributed._train.worker import TrainWorker
+from tunewright.tune.trainable.util import _BoundFunction
 
 RETURN_VALUE_FILE = "return_value.pkl"
 
@@ -37,7 +38,7 @@ class Training:
 
 def takes_config(function: Callable[..., Any]) -> bool:
     """Raises ValueError unless the function can be called with a config or with nothing."""
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, follow_wrapped=not isinstance(function, _BoundFunction))
     for count in (1, 0):
         with contextlib.suppress(TypeError):
             signature.bind(*[None] * count)
@@ -121,11 +122,11 @@ def _share_gpus(store: Any, member: Membership, own: list[str]) -> list[int]:
         return []
     store.set(f"gpus/{member.node_rank}/{member.local_rank}", ",".join(own))
     lists = [store.get(f"gpus/{member.node_rank}/{rank}") for rank in range(member.local_size)]
-    if _has_opened_gpu():  # CUDA has read the variable already
-        return list(range(len(own)))
-    shared = list(dict.fromkeys(b",".join(lists).decode().split(",")))
-    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(shared)
-    return [shared.index(device) for device in own]
+    if not _has_opened_gpu():  # or else CUDA has read the variable already
+        shared = dict.fromkeys(b",".join(lists).decode().split(","))
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(shared)
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    return [visible.index(name) if name in visible else index for index, name in enumerate(own)]
 
 
 def _has_opened_gpu() -> bool:
