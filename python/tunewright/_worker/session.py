@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from tunewright import _engine, _mappings, _objects, _pickling
 from tunewright._checkpoint import Checkpoint, Layout
+from tunewright._pickling import ray_handles
 from tunewright.tune.execution._identity import Identity
 
 # Tells the processes that a trial spawns where its params.pkl is, if that holds objects.
@@ -34,6 +35,7 @@ class Options(NamedTuple):
     chdir_to_trial_dir: bool
     in_process: bool
     cluster_resources: dict[str, float]
+    backend: dict[str, Any]  # for a run that a trial starts: see `_runtime.backend_settings`
 
 
 class Session:
@@ -49,6 +51,8 @@ class Session:
     on_return: Callable[[], None] | None = None
     # Called when the trainable reports by keyword.
     on_keyword_report: Callable[[], None] | None = None
+    # In a trainer's worker, the `TrainWorker` that joins the reports of all workers.
+    train_worker: Any = None
     # What a class's checkpoints hold besides its own files.
     checkpoint_layout: Layout = "plain"
 
@@ -94,9 +98,13 @@ class Session:
             while pickled:
                 pickled = pickled[file.write(pickled) :]
         config: dict[str, Any] = self.worker.load_config()
+        if not self.options.in_process:
+            ray_handles.connect_if_needed()
         return config
 
-    def report(self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None) -> None:
+    def report(
+        self, metrics: Mapping[str, Any], checkpoint: Checkpoint | None = None, name: str = ""
+    ) -> None:
         if self.options.is_class:
             raise RuntimeError(
                 "A class trainable reports by returning from step(), not by report()."
@@ -107,7 +115,10 @@ class Session:
         if checkpoint is not None and self.keeps_checkpoints:
             source, move = checkpoint._existing_path(), checkpoint._moves_on_report
         with self._lock:
-            if not self.is_stopping and self.worker.report(metrics, source, move) is _CONTINUE:
+            if (
+                not self.is_stopping
+                and self.worker.report(metrics, source, move, name) is _CONTINUE
+            ):
                 return
             self.is_stopping = True
         raise SystemExit(0)

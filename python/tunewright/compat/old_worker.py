@@ -61,13 +61,13 @@ class OldWorker:
         return getattr(self._worker, name)
 
     def report(
-        self, metrics: Mapping[str, Any], source: str | None, move: bool = False
+        self, metrics: Mapping[str, Any], source: str | None, move: bool = False, name: str = ""
     ) -> _engine.Order:
         result = self._completed(metrics)
         if source is None and self._pending is not None:
             return self._worker.report_saved(result, *self._stage_pending())
         self._pending = None
-        return self._worker.report(result, source, move, self._name_for(result))
+        return self._worker.report(result, source, move, name or self._name_for(result))
 
     def report_saved(self, metrics: Mapping[str, Any], saved: str) -> _engine.Order:
         return self._worker.report_saved(self._completed(metrics), saved, self._name_for(metrics))

@@ -44,6 +44,11 @@ def is_session_enabled() -> bool:
     return session.current is not None
 
 
+def get_session() -> TuneContext | None:
+    """Libraries call this to learn whether they are inside a trial."""
+    return None if session.current is None else _context
+
+
 @contextlib.contextmanager
 def checkpoint_dir(step: Any) -> Iterator[str]:
     """Gives `checkpoint_<step>` to save into. It becomes the checkpoint of the next report.
@@ -53,7 +58,10 @@ def checkpoint_dir(step: Any) -> Iterator[str]:
     if step is None:
         raise ValueError("checkpoint_dir(step) needs a step, such as the epoch.")
     trial = session.current
-    if trial is None or trial.options.is_class:
+    if saving := getattr(trial, "saving", None):  # a FunctionTrainable outside a run
+        with saving() as directory:
+            yield directory
+    elif trial is None or trial.options.is_class:
         yield os.path.abspath(".")
     else:
         with OldWorker.of(trial).saving(step) as directory:

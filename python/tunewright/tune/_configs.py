@@ -7,7 +7,7 @@ import enum
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
@@ -30,6 +30,17 @@ def _validate(config: TuneConfig | CheckpointConfig | FailureConfig) -> None:
 def _require_type(name: str, value: Any, kind: Any, wanted: str) -> None:
     if value is not None and not isinstance(value, kind):
         raise ValueError(f"{name} must be {wanted}, got {value!r}")
+
+
+def _check_runtime_env(given: Mapping[str, Any] | None) -> None:
+    _require_type("worker_runtime_env", given, Mapping, "a dict")
+    for key, variables in (given or {}).items():
+        if key != "env_vars":
+            raise ValueError(
+                f"worker_runtime_env[{key!r}] is not supported: trials use the driver's packages"
+            )
+        for name, value in variables.items():
+            _require_type(f"the variable {name}", value, str, "a string")
 
 
 def _seconds(value: float | datetime.timedelta | None) -> float | None:
@@ -162,8 +173,20 @@ class FailureConfig:
 
     max_failures: int = 0
     fail_fast: bool | str = False
+    _: KW_ONLY
+    # Ray Train's, which take only their defaults.
+    controller_failure_limit: InitVar[int] = -1
+    max_preemption_failures: InitVar[int] = -1
+    relax_collectives_on_preemption: InitVar[bool] = False
+    preemption_grace_s: InitVar[float] = 0
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, *of_train: Any) -> None:
+        if of_train not in ((), (-1, -1, False, 0)):
+            raise ValueError(
+                "controller_failure_limit, max_preemption_failures, preemption_grace_s and "
+                "relax_collectives_on_preemption are not supported: use max_failures. Trials that "
+                "lose their node always go on from their checkpoints"
+            )
         if str(self.fail_fast).lower() not in ("true", "false", "raise"):
             raise ValueError(f"fail_fast must be True, False or 'raise', got {self.fail_fast!r}")
         _validate(self)
@@ -192,6 +215,8 @@ class RunConfig:
         log_to_file: True sends a trial's output to the files `stdout` and `stderr`; a name, to one
             file; a pair, to two. Otherwise it goes to `output.log`.
         local_dir: another name for `storage_path`.
+        worker_runtime_env: `{"env_vars": {...}}`, with variables for this run's trials. They are
+            not stored, so give a restored run's to `init`.
     """
 
     name: str | None = None
@@ -206,8 +231,17 @@ class RunConfig:
     progress_reporter: ProgressReporter | None = None
     log_to_file: bool | str | tuple[str, str] = False
     local_dir: str | os.PathLike[str] | None = None
+    _: KW_ONLY
+    worker_runtime_env: Mapping[str, Any] | None = field(default=None, repr=False)
+    logging_config: InitVar[None] = None
+    health_config: InitVar[None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, *of_train: Any) -> None:
+        if any(of_train):
+            raise ValueError(
+                "logging_config and health_config are not supported: use verbose, and "
+                "TorchConfig(timeout_s=...)"
+            )
         self.failure_config = self.failure_config or FailureConfig()
         self.checkpoint_config = self.checkpoint_config or CheckpointConfig()
         _require_type("failure_config", self.failure_config, FailureConfig, "a FailureConfig")
@@ -220,6 +254,7 @@ class RunConfig:
         for name in ("storage_path", "local_dir"):
             _require_type(name, getattr(self, name), (str, os.PathLike), "a path")
         _require_type("callbacks", self.callbacks, (list, tuple), "a list")
+        _check_runtime_env(self.worker_runtime_env)
         if self.verbose not in (None, 0, 1, 2, 3):
             raise ValueError(f"verbose must be 0, 1, 2 or 3, got {self.verbose!r}")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from tunewright import _engine
@@ -13,6 +14,7 @@ from tunewright._driver.launch import run_job
 from tunewright._driver.resumption import FoundRun, find_run
 from tunewright._stored import StoredRun, warn_of_other_runs
 from tunewright.compat import dialects
+from tunewright.compat.arguments import with_tuner_kwargs
 from tunewright.compat.trainables import prepare_trainable
 from tunewright.tune._configs import (
     ResumeConfig,
@@ -30,7 +32,7 @@ class Tuner:
     """Runs a trainable with many configs.
 
     Args:
-        trainable: a function of the config, or a `Trainable` class.
+        trainable: a function of the config, a `Trainable` class, or a `TorchTrainer`.
         param_space: the config, with domains such as `tune.uniform` where values are searched.
         tune_config: what to search for, and how.
         run_config: where the run is stored, when trials stop, and the callbacks.
@@ -50,18 +52,21 @@ class Tuner:
         param_space: Any = None,
         tune_config: TuneConfig | None = None,
         run_config: RunConfig | None = None,
+        _tuner_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
         _require_type("tune_config", tune_config, TuneConfig, "a TuneConfig")
         _require_type("run_config", run_config, RunConfig, "a RunConfig")
-        run_config = run_config or RunConfig()
         space = as_space(param_space)
+        if hasattr(trainable, "_for_tuner"):  # a trainer
+            trainable, space, run_config = trainable._for_tuner(space, run_config)
+        run_config = run_config or RunConfig()
         prepared = prepare_trainable(trainable)
         place = paths.path_for(run_config, prepared.name)
         self._adopt(
             Job(
                 prepared,
                 space,
-                tune_config or TuneConfig(),
+                with_tuner_kwargs(tune_config or TuneConfig(), _tuner_kwargs),
                 run_config,
                 place,
                 dialects.hooks_for("tuner"),
@@ -136,6 +141,8 @@ class Tuner:
             time_budget_s: a new budget, including the time that is spent already.
             run: which of the directory's runs, from 1; by default the latest.
         """
+        if hasattr(trainable, "_for_tuner") and param_space is not None:
+            param_space = trainable._for_tuner(as_space(param_space), None)[1]
         prepared = None if trainable is None else prepare_trainable(trainable)
         place = paths.path_of_stored(path, storage_filesystem)
         place = place.for_call(prepared.name if prepared else "")

@@ -1,5 +1,6 @@
 """Runs on a real Ray cluster."""
 
+import json
 import shutil
 import sys
 import tempfile
@@ -160,6 +161,17 @@ def test_the_command_line_runs_a_group_across_nodes(cluster, cli):
     node.kill()
 
 
+def test_a_trainers_workers_span_nodes_without_a_common_disk(cluster, script, private, s3):
+    node = cluster.add_node("other")
+    # A trainer inside a trial writes to the storage from the trial's node.
+    init = {"address": cluster.address, "runtime_env": {"env_vars": s3.environment}}
+    arguments = (json.dumps(init), s3.uri("trainers"), "searched:2", "nested:1")
+    options = {"flags": ("-m", "tunewright"), "env": {"XDG_CACHE_HOME": str(private)}}
+    done = script(Path(__file__).with_name("training.py"), *arguments, **options)
+    assert done.stdout.splitlines() in (["2 nodes", "2 nodes"], ["2 nodes", "1 nodes"])
+    node.kill()
+
+
 def test_a_cpp_program_runs_its_trials_on_the_nodes(cluster, script, cli):
     node = cluster.add_node("other")
     experiment = {"x": list(range(8)), "directory": "out", "address": cluster.address}
@@ -168,6 +180,40 @@ def test_a_cpp_program_runs_its_trials_on_the_nodes(cluster, script, cli):
     nodes = {trial["metrics"]["node"] for trial in cli.json("trials", "out")}
     assert nodes <= {"head", "other"}
     node.kill()
+
+
+def test_a_trials_tasks_run_on_what_it_has_reserved(cluster, script):
+    source = """
+        import sys
+        import ray
+        from ray import tune
+        from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+        @ray.remote
+        class Counter:
+            count = 0
+
+            def add(self, amount):
+                self.count += amount
+                return self.count
+
+        def train(config):
+            # The run holds both CPUs of the cluster, so neither could run outside its group.
+            one = ray.get(ray.remote(lambda: 1).remote())
+            group = ray.util.get_current_placement_group()
+            second_bundle = PlacementGroupSchedulingStrategy(group, 1)
+            own = Counter.options(num_cpus=1, scheduling_strategy=second_bundle).remote()
+            return {"count": ray.get(shared.add.remote(own.add.remote(one)))}
+
+        ray.init(sys.argv[1])
+        shared = Counter.options(num_cpus=0).remote()
+        request = tune.PlacementGroupFactory([{"CPU": 1}, {"CPU": 1}])
+        analysis = tune.run(train, num_samples=2, resources_per_trial=request, verbose=0)
+        print([trial.last_result["count"] for trial in analysis.trials])
+        print(ray.get(ray.remote(num_cpus=2)(lambda: "given back").remote()))
+    """
+    output = script(source, cluster.address, flags=("-m", "tunewright"))
+    assert output.stdout.splitlines()[-2:] == ["[1, 2]", "given back"]
 
 
 def test_a_wrong_address_is_named(fit):

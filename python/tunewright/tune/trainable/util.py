@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, overload
 
 from tunewright._hidden_domains import warn_of_hidden_domain
+from tunewright._lazy import lazy_exports
 from tunewright.tune.execution.placement_groups import PlacementGroupFactory, _as_factory
 
 __all__ = ["with_parameters", "with_resources", "with_workers"]
@@ -78,7 +79,9 @@ def with_resources(trainable: Any, resources: _Resources) -> Any:
             function from a trial's config to either. What a dict leaves out is 0, CPUs too.
     """
     _require_callable("with_resources", trainable)
-    request = resources if callable(resources) else _as_factory(resources)
+    # Ray's own PlacementGroupFactory, which RLlib returns, is callable too.
+    is_function = callable(resources) and not hasattr(resources, "bundles")
+    request: Any = resources if is_function else _as_factory(resources)
     if isinstance(trainable, type):
         return _derive(
             trainable, **{_RESOURCES: staticmethod(request) if callable(request) else request}
@@ -126,3 +129,7 @@ def _require_callable(wrapper: str, trainable: Any) -> None:
         raise ValueError(
             f"{wrapper} takes a function or a class, not a {type(trainable).__name__}."
         )
+
+
+__path__: list[str] = []  # `compat.table` lists modules and names below this one
+__getattr__, __dir__ = lazy_exports(__name__, {})
