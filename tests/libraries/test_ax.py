@@ -1,5 +1,7 @@
 import functools
+import importlib.metadata
 import statistics
+from pathlib import Path
 
 import pytest
 from ax.service.ax_client import AxClient, ObjectiveProperties
@@ -47,3 +49,10 @@ def test_a_client_brings_its_space_and_objective(fit):
 def test_it_ends_with_a_finite_space(make):
     configs = configs_of({"x": tune.choice([1, 2, 3])}, 5, make(), distance)
     assert {config["x"] for config in configs} == {1, 2, 3}
+
+
+def test_rays_example_runs_unedited(script):
+    example = importlib.metadata.distribution("ray").locate_file("ray/tune/examples/ax_example.py")
+    script(Path(example), "--smoke-test", flags=("-m", "tunewright"))
+    trials = tune.ExperimentAnalysis(script.folder / "ax").trials
+    assert [trial.status for trial in trials] == ["TERMINATED"] * 10

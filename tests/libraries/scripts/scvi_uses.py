@@ -3,6 +3,9 @@
 import os
 import sys
 
+# One of its imports would spend a minute compiling code that this search never calls.
+os.environ["NUMBA_DISABLE_JIT"] = "1"
+
 import scvi
 from ray import tune
 from scvi import autotune
