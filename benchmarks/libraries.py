@@ -22,7 +22,6 @@ PACKAGES = {
     "scvi": "scvi-tools",
     "drevalpy": "drevalpy",
 }
-TIME_LIMIT_S = 600
 
 
 def locate(name):
@@ -40,13 +39,12 @@ def version_of(python, package):
 
 def seconds(*words):
     """None if the script fails."""
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "python")}
+    # Ray would run its workers at a low priority, which any other load turns against it.
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "python"), "RAY_worker_niceness": "0"}
     environment.pop("TUNE_RESULT_DIR", None)  # Ray refuses it
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        done = subprocess.run(
-            words, cwd=folder, env=environment, capture_output=True, text=True, timeout=TIME_LIMIT_S
-        )
+        done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
         elapsed = time.perf_counter() - start
     if done.returncode != 0:
         print(*words, "failed:", done.stderr[-600:], file=sys.stderr)

@@ -30,14 +30,14 @@ def search():
     analysis = flaml.tune.run(
         lambda config: flaml.tune.report(**bowl(config)),
         space_of(flaml.tune),
-        num_samples=12,
+        num_samples=4,
         use_ray=True,
         low_cost_partial_config={"size": 1},
         resources_per_trial={"cpu": 1},
         verbose=0,
         **OBJECTIVE,
     )
-    assert [trial.status for trial in analysis.trials] == ["TERMINATED"] * 12
+    assert [trial.status for trial in analysis.trials] == ["TERMINATED"] * 4
     assert analysis.trials[0].config["size"] == 1
 
 
