@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import weakref
 from typing import Any
 
@@ -22,6 +23,8 @@ def adapt(ray: Any) -> None:
     for name in ("RayTaskError", "RayActorError"):
         getattr(ray.exceptions, name).__bases__ += (getattr(exceptions, name),)
 
+    share_class_ids()
+
     signature = ray.actor.signature
     flatten = signature.flatten_args
 
@@ -29,6 +32,18 @@ def adapt(ray: Any) -> None:
         return [_as_rays(each) for each in flatten(parameters, arguments, keywords)]
 
     signature.flatten_args = flatten_args
+
+
+def share_class_ids() -> None:
+    """Gives cloudpickle and Ray's copy of it one table of the classes that are pickled by value.
+
+    A script's class that a trial hands to Ray is then still that class when it reaches the driver.
+    """
+    ours = importlib.import_module("cloudpickle.cloudpickle")
+    rays = _real_ray.load("ray.cloudpickle.cloudpickle")
+    for name in ("_DYNAMIC_CLASS_TRACKER_BY_CLASS", "_DYNAMIC_CLASS_TRACKER_BY_ID"):
+        getattr(ours, name).update(dict(getattr(rays, name)))
+        setattr(rays, name, getattr(ours, name))
 
 
 def wait(ray_waitables: Any, **options: Any) -> tuple[list[Any], list[Any]]:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from tunewright import _engine, _real_ray, _runtime
 from tunewright._checkpoint import Checkpoint
+from tunewright.compat.core import share_class_ids
 from tunewright.tune.error import TuneError
 from tunewright.tune.trainable import Trainable
 from tunewright.tune.trainable.util import _RESOURCES, _WORKERS
@@ -36,6 +37,7 @@ def is_algorithm(cls: type) -> bool:
 
 def as_trainable(algorithm: Any) -> type:
     accept_our_checkpoints()
+    share_class_ids()
     # Not as `default_resource_request`, which `resources_per_trial` could not override.
     request = getattr(algorithm, _RESOURCES, None) or algorithm.default_resource_request
     members = {
@@ -66,6 +68,7 @@ class _Algorithm(Trainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         _runtime.start_ray()  # RLlib needs it even without workers
+        share_class_ids()
         cls = self._algorithm_class
         self._algorithm = algorithm = cls.__new__(cls)
         # Left to itself, the algorithm would make a directory of its own in ~/ray_results.

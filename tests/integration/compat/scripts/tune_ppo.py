@@ -5,9 +5,12 @@ import os
 import gymnasium
 import ray
 from ray import tune
-from ray.rllib.algorithms.algorithm import Algorithm
-from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.algorithms.ppo import PPO, PPOConfig
 from ray.rllib.callbacks.callbacks import RLlibCallback
+
+
+class OwnPPO(PPO):
+    pass
 
 
 class Notes(RLlibCallback):
@@ -41,7 +44,7 @@ scheduler = tune.schedulers.PopulationBasedTraining(
     synch=True,
 )
 results = tune.Tuner(
-    config.algo_class,
+    OwnPPO,
     param_space=config,
     tune_config=tune.TuneConfig(metric="score", mode="max", scheduler=scheduler),
     run_config=tune.RunConfig(verbose=0),
@@ -54,9 +57,9 @@ for result in results:
     assert metrics["env_runners"]["runner_pid"] != metrics["pid"]
     assert (metrics["notes"]["id"], metrics["notes"]["dir"]) == (metrics["trial_id"], result.path)
 
-algorithm = Algorithm.from_checkpoint(results.get_best_result().checkpoint)
+algorithm = OwnPPO.from_checkpoint(results.get_best_result().checkpoint)
 assert algorithm.config.lr == 5e-3
 assert algorithm.train()["training_iteration"] == 3
 algorithm.stop()
-assert tune.registry.get_trainable_cls("PPO") is config.algo_class
+assert tune.registry.get_trainable_cls("PPO") is PPO
 print("done")
