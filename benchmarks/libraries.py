@@ -17,6 +17,8 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = {
     "flaml": "flaml",
     "neuralforecast": "neuralforecast",
+    "lightning": "lightning",
+    "chemprop": "chemprop",
     "autogluon": "autogluon.tabular",
     "tune_sklearn": "tune-sklearn",
     "scvi": "scvi-tools",

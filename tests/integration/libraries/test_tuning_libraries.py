@@ -9,6 +9,8 @@ import pytest
     ("library", "uses"),
     [
         ("flaml", "without_trials search searchers searcher_with_a_space automl"),
+        ("lightning", "search"),
+        ("lightning", "trainer_as_trainable"),
         ("neuralforecast", "search optuna_back_end"),
     ],
 )

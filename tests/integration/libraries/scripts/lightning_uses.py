@@ -1,7 +1,7 @@
 """Ray's guide to tuning Lightning, in both of its forms, with two workers."""
 
-import json
 import os
+import sys
 
 import lightning.pytorch as pl
 import ray.train
@@ -58,26 +58,39 @@ def drive(config):
     ).fit()
 
 
-def search(trainable, rates):
+def tune_rates(trainable):
+    # On Ray, a trial that calls a trainer reserves a CPU beside those of the workers.
+    ray.init(num_cpus=3, ignore_reinit_error=True)
     results = tune.Tuner(
         trainable,
-        param_space={"train_loop_config": {"lr": tune.grid_search(rates)}},
+        param_space={"train_loop_config": {"lr": tune.grid_search([2.0, 0.0])}},
         tune_config=tune.TuneConfig(
-            metric="val/loss", mode="min", scheduler=ASHAScheduler(max_t=9, reduction_factor=2)
+            metric="val/loss",
+            mode="min",
+            scheduler=ASHAScheduler(max_t=9, reduction_factor=2),
+            max_concurrent_trials=1,
         ),
     ).fit()
     assert not results.errors, results.errors
-    best = results.get_best_result()
-    folder = best.metrics.get("checkpoint_path") or best.checkpoint.path
-    return {
-        "steps": [result.metrics["step"] for result in results],
-        "kept": len(best.best_checkpoints),
-        "lr": Classifier.load_from_checkpoint(os.path.join(folder, "checkpoint.ckpt")).hparams.lr,
-    }
+    # A worker has 4 of the 8 batches, and ASHA stops the trial that learns nothing.
+    assert [result.metrics["step"] for result in results] == [16, 4]
+    return results.get_best_result()
 
 
-ray.init(num_cpus=2)
-keep = ray.train.RunConfig(checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2))
-trainer = TorchTrainer(train_per_worker, scaling_config=SCALING, run_config=keep)
-with open("summary.json", "w") as file:
-    json.dump([search(trainer, [2.0, 0.0]), search(drive, [2.0])], file)
+def rate_in(folder):
+    return Classifier.load_from_checkpoint(os.path.join(folder, "checkpoint.ckpt")).hparams.lr
+
+
+def search():
+    assert rate_in(tune_rates(drive).metrics["checkpoint_path"]) == 2
+
+
+def trainer_as_trainable():
+    keep = ray.train.RunConfig(checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2))
+    best = tune_rates(TorchTrainer(train_per_worker, scaling_config=SCALING, run_config=keep))
+    assert (rate_in(best.checkpoint.path), len(best.best_checkpoints)) == (2, 2)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        globals()[name]()

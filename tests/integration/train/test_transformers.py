@@ -1,18 +1,9 @@
-"""Lightning and Transformers inside a `TorchTrainer`."""
+"""Transformers and Ray Data inside a `TorchTrainer`."""
 
 import json
 from pathlib import Path
 
 SCRIPTS = Path(__file__).parent / "scripts"
-
-
-def test_the_lightning_guide_with_two_workers(script):
-    script(SCRIPTS / "lightning_guide.py", flags=["-m", "tunewright"])
-    # A worker has 4 of the 8 batches, and ASHA stops the trial that learns nothing.
-    assert json.loads((script.folder / "summary.json").read_text()) == [
-        {"steps": [16, 4], "kept": 2, "lr": 2.0},
-        {"steps": [16], "kept": 0, "lr": 2.0},
-    ]
 
 
 def test_transformers_with_two_workers_and_ray_data(script):
