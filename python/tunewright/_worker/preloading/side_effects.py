@@ -7,7 +7,7 @@ import random
 import sys
 from typing import Any
 
-from tunewright import _engine
+from tunewright import _engine, _real_ray
 from tunewright._worker.preloading import known, modules, surroundings
 
 
@@ -16,6 +16,7 @@ class SideEffects:
 
     def __init__(self) -> None:
         self._streams = _engine.count_open_streams()
+        self._had_ray = _real_ray.loaded() is not None
         self._generators = _read_generators()
         self._log_handlers = _list_log_handlers()
         self._variables = {name: modules.variables_of(name).copy() for name in list(sys.modules)}
@@ -26,6 +27,9 @@ class SideEffects:
             return hazard
         if _engine.count_open_streams() > self._streams:
             return "opens a pipe or socket"
+        # From then on, `ray.put` starts Ray.
+        if _real_ray.is_aliased() and _real_ray.loaded() is not None and not self._had_ray:
+            return "loads Ray itself beside the alias"
         if os.listdir():
             return "writes to or changes the working directory"
         states = _read_generators()
