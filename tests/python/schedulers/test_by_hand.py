@@ -75,10 +75,9 @@ def test_pbt_5_and_pbt_7_an_exploit_reaches_the_stand_in():
     assert (scheduler.num_checkpoints, scheduler.num_perturbations) == (0, 1)
 
 
-def test_pbt_9_a_domain_as_mutation():
-    controller = primed(
-        hyperparam_mutations={"variant": tune.choice([100])}, resample_probability=1
-    )
+@pytest.mark.parametrize("rule", [tune.choice([100]), lambda _: 100, lambda value=100: value])
+def test_pbt_9_a_domain_or_a_function_as_mutation(rule):
+    controller = primed(hyperparam_mutations={"variant": rule}, resample_probability=1)
     controller.report(0, 20, -100)
     assert controller.trials[0].config["variant"] == 100
 

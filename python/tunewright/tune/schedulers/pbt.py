@@ -7,6 +7,7 @@ import functools
 import os
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import FunctionType
 from typing import Any
 
 from tunewright import _engine
@@ -221,7 +222,9 @@ def _native_mutation(key: str, rule: Any) -> Any:
     if isinstance(rule, (list, tuple)):
         return list(rule)
     if callable(rule):
-        return rule
+        # Scripts write `lambda _:` as for sample_from, which Ray fails on at its first resampling.
+        needs_one = isinstance(rule, FunctionType) and rule.__code__.co_argcount == 1
+        return functools.partial(rule, None) if needs_one and not rule.__defaults__ else rule
     raise TypeError(
         f"hyperparam_mutations: the mutation of '{key}' must be a list, a tuple, a domain, a "
         f"function or a dict of these, not {rule!r}"
