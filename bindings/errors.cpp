@@ -28,12 +28,14 @@ void bind_errors(nb::module_& module) {
   const nb::exception<Error> engine_error(module, "EngineError", PyExc_RuntimeError);
   const nb::exception<StorageError> storage_error(module, "StorageError", PyExc_OSError);
   const nb::exception<RunError> run_error(module, "RunError", engine_error);
+  const nb::exception<MissingMetric> missing_metric(module, "MissingMetric", PyExc_ValueError);
   // The latest registration is tried first, so the base class comes first.
   translate_to<std::filesystem::filesystem_error>(PyExc_OSError);
   translate_to<Error>(engine_error);
   translate_to<StorageError>(storage_error);
   translate_to<RunError>(run_error);
   translate_to<InvalidArgument>(PyExc_ValueError);
+  translate_to<MissingMetric>(missing_metric);
 }
 
 }  // namespace tunewright::bindings

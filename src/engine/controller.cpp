@@ -79,7 +79,7 @@ void Controller::handle(double now, Event event) {
                    if (is_current) {
                      check_limits();  // so that a worker cut off by the time budget does not count
                                       // as failed
-                     on_ended(event.trial, ended.failure);
+                     on_ended(event.trial, ended.failure, ended.was_given_up);
                    }
                  },
                  [&](event::NodeChanged& change) {
@@ -162,7 +162,7 @@ void Controller::decide(TrialId trial, Policies::Judgement judgement) {
   carry_out_effects();
 }
 
-void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) {
+void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure, bool was_given_up) {
   using Kind = Failure::Kind;
   const Trial& record = trials().at(trial);
   const TrialState before = record.state;
@@ -202,7 +202,7 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure) 
     state.status = status;
     state.reason = reason;
     state.phase = Phase::kIdle;
-    state.run_time_s += state_.now() - state.started_at;
+    state.run_time_s += was_given_up ? 0 : state_.now() - state.started_at;
   });
 
   if (status == Status::kError && settings_.fail_fast) {
@@ -265,7 +265,7 @@ void Controller::notify_closed(TrialId trial, EndReason reason) {
 
 void Controller::check_metrics(const Trial& trial) {
   if (const std::optional<std::string> complaint = required_metrics_.complaint(trial)) {
-    abort(std::make_exception_ptr(InvalidArgument(*complaint)), *complaint);
+    abort(std::make_exception_ptr(MissingMetric(*complaint)), *complaint);
   }
 }
 

@@ -21,6 +21,12 @@ class RunError : public Error {
   using Error::Error;
 };
 
+// A trial has ended, and none has reported a metric that the run needs.
+class MissingMetric : public InvalidArgument {
+ public:
+  using InvalidArgument::InvalidArgument;
+};
+
 // Callbacks with which a door changes what the controller is about to record. A resume does not
 // replay them.
 struct Hooks {
@@ -86,7 +92,7 @@ class Controller {
   void open(double now);
   void on_report(TrialId trial, event::Reported report);
   void decide(TrialId trial, Policies::Judgement judgement);
-  void on_ended(TrialId trial, const std::optional<Failure>& failure);
+  void on_ended(TrialId trial, const std::optional<Failure>& failure, bool was_given_up = false);
   // Returns whether the trial is retried.
   bool record_failure(TrialId trial, const Failure& failure);
   void warn_of_absent_stop_keys(const Map& result);

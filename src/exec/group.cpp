@@ -90,6 +90,8 @@ bool Group::translate(Event& event) {
   if (auto* ended = std::get_if<event::Ended>(&event.what)) {
     end(rank, std::move(ended->failure));
     ended->failure = failure_;
+    was_given_up_ |= ended->was_given_up;
+    ended->was_given_up = was_given_up_;
     return is_over();
   }
   if (rank > 0 && std::holds_alternative<event::Reported>(event.what)) {

@@ -56,6 +56,7 @@ class Group {
   std::optional<double> peers_deadline_;  // set when rank 0 ends
   bool is_stopped_ = false;
   std::optional<Failure> failure_;
+  bool was_given_up_ = false;
 };
 
 }  // namespace tunewright

@@ -17,8 +17,6 @@ from tunewright._stored import StoredRun
 from tunewright.exceptions import error_of
 from tunewright.tune.error import MissingMetricError, TuneError
 
-_MISSING_METRIC = "no trial has reported '"  # how the engine's message begins
-
 
 def run_job(job: Job, saved: saved_job.Saved) -> _engine.RunSummary:
     """Returns once the run is over and none of its processes is left."""
@@ -30,10 +28,8 @@ def run_job(job: Job, saved: saved_job.Saved) -> _engine.RunSummary:
         summary = _drive(job, saved, fatal_signals)
     except _engine.RunError as error:
         raise TuneError(str(error)) from None
-    except ValueError as error:
-        if str(error).startswith(_MISSING_METRIC):
-            raise MissingMetricError(str(error)) from None
-        raise
+    except _engine.MissingMetric as error:
+        raise MissingMetricError(str(error)) from None
     # The workers have gone and the uploads are done. The script must not go on as if the run had
     # finished.
     if fatal_signals:

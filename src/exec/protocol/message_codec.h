@@ -61,7 +61,11 @@ void list_fields(command::Start& message, auto& field) {
   field("seed", message.seed);
 }
 
-void list_fields(event::Ended& message, auto& field) { field("failure", message.failure); }
+void list_fields(event::Ended& message, auto& field) {
+  field("failure", message.failure);
+  field("was_given_up", message.was_given_up);
+}
+
 void list_fields(event::Printed& message, auto& field) { field("text", message.text); }
 void list_fields(event::Notice& message, auto& field) { field("text", message.text); }
 void list_fields(command::Stop& message, auto& field) { field("is_final", message.is_final); }

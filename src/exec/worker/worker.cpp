@@ -188,6 +188,15 @@ void Worker::require_movable(const std::string& directory) const {
   if (is_stored) {
     refuse("that is the place of a stored checkpoint; report it without moving it");
   }
+  const std::string& experiment = link_.setup().experiment;
+  if (const std::optional<std::string> part = within(experiment, directory);
+      part && !within(directory_, directory)) {
+    const fs::path top = fs::path(experiment) / part->substr(0, part->find('/'));
+    if (top.filename() == ".tunewright" || fs::exists(top / "params.json", error) ||
+        fs::exists(top / "params.pkl", error)) {
+      refuse("it belongs to another trial or to the experiment's store");
+    }
+  }
   if (fs::is_empty(directory, error)) {
     refuse("it is empty, as each report leaves it; save to it again first");
   }

@@ -108,6 +108,16 @@ TEST(Controller, ATrialThatTimesOutIsNotRetried) {
   EXPECT_EQ(state.attempt, 1);
 }
 
+TEST(Controller, TheTimeOfAnAttemptThatWasGivenUpDoesNotCount) {
+  for (const bool was_given_up : {false, true}) {
+    Rig rig(scenario_of(1, 1, rising_curve(100)));
+    rig.advance();
+    const Failure lost{.kind = Failure::Kind::kLost};
+    rig.controller().handle(0.5, {0, 1, event::Ended{lost, was_given_up}});
+    EXPECT_EQ(rig.controller().trials().at(0).state.run_time_s, was_given_up ? 0 : 0.5);
+  }
+}
+
 TEST(Controller, AnInterruptionLeavesTrialsPending) {
   Rig rig(scenario_of(6, 2, rising_curve(100)));
   rig.advance();

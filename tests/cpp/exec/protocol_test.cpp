@@ -39,8 +39,9 @@ std::optional<Message> decoded(std::string_view bytes) {
 std::vector<Message> one_of_each() {
   const CheckpointRef checkpoint{.key = {3, 1}, .path = "a/b", .counters = {.iteration = 4}};
   const StagedCheckpoint staged{"t/.staging-1-0", false, "name", Map{{"entry", "x"}}};
+  const Import import{"torch", 1.5, {Value(7)}, {Import{"numpy"}}};
   return {Setup{"/e", "host", "10.0.0.1", {"loss"}, true, 12, {{"a", 1}}},
-          Ready{"threads"},
+          Ready{"threads", "torch"},
           Fork{},
           Assign{2, "id", "name", "dir", {{"lr", 0.5}}, {.cpu = 2}, {"4"}, checkpoint, "o", "e"},
           command::Continue{},
@@ -56,7 +57,9 @@ std::vector<Message> one_of_each() {
           Release{},
           command::Kill{},
           Exited{3, 9, 1.25, true, "error"},
-          event::Notice{"edited"}};
+          event::Notice{"edited"},
+          Imported{import},
+          Preload{{import}, {"keras"}}};
 }
 
 Value nested(std::size_t depth) {

@@ -62,12 +62,16 @@ def test_what_is_not_the_trainables_to_give_is_refused_and_stays(fit, experiment
             os.makedirs("saved/sub")
             Path("saved/sub/weights").write_text("w")
             hand_over("saved")
+        os.mkdir("../other")
+        Path("../other/params.json").write_text("{}")
         for folder, reason in [
             ("saved", "it is empty"),
             (".", "the trial's directory"),
             (experiment, "the trial's directory"),
             (tune.get_checkpoint().path, "stored checkpoint"),
             ("checkpoint_000000/sub", "stored checkpoint"),
+            ("../.tunewright", "the experiment's store"),
+            ("../other", "another trial"),
         ]:
             with pytest.raises(ValueError, match=reason):
                 hand_over(folder)

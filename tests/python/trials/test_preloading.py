@@ -103,7 +103,7 @@ def test_a_variable_that_is_set_first_reaches_the_import(install, search, read, 
         count=5,
     )
     assert outcome.values == [str(number) if number >= first else None for number in range(5)]
-    assert outcome.warnings.count("this trial set FLAVOUR first") == (first > 0)
+    assert outcome.warnings.count("in this trial FLAVOUR is set before") == (first > 0)
     assert [result["training_iteration"] for result in outcome.results] == [1] * 5
 
 
@@ -148,7 +148,7 @@ def test_what_a_refused_library_loads_is_still_imported_ahead(install, search):
     assert outcome.values == ["0", "1", "2", "3"]
     assert outcome.ahead[-1]
     assert outcome.warnings.count("Each trial imports outer for itself") == 1
-    assert "trials set BACKEND first" in outcome.warnings
+    assert "in trials BACKEND is set before" in outcome.warnings
 
 
 @pytest.mark.parametrize(
@@ -225,6 +225,7 @@ def test_a_trial_that_starts_again_after_reports_goes_on_from_its_checkpoint(ins
         "open('library.log', 'w').close()",
         "import threading; threading.Thread(target=time.sleep, args=(99,), daemon=True).start()",
         "pipe = os.pipe()",
+        "import tempfile; folders = [tempfile.mkdtemp(dir=os.environ['TUNE_RESULT_DIR'])]",
         "import multiprocessing; steps = multiprocessing.Value('i', 0)",
         "import random; random.seed(1)",
         "import logging; logging.basicConfig()",
@@ -285,6 +286,47 @@ def test_exit_handlers_filters_and_kept_paths_are_each_trials_own(script, instal
     )
     assert outcome.ahead[-1]
     assert len(list(script.folder.glob("run/*/saved"))) == 4
+
+
+def test_the_settings_that_an_import_changes_come_with_the_import(install, search):
+    install(
+        "library",
+        """
+        import logging, multiprocessing, signal, sys, warnings
+
+        os.environ.setdefault("CACHE", "library's")
+        sys.path.append("/vendored")
+        sys.setrecursionlimit(5000)
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        logging.getLogger("library").setLevel(20)
+        multiprocessing.set_start_method("spawn")
+        warnings.filterwarnings("error", "noise")
+        """,
+    )
+    outcome = search(
+        """
+        import logging, multiprocessing, signal
+
+        def look():
+            return [
+                os.environ.get("CACHE"),
+                "/vendored" in sys.path,
+                sys.getrecursionlimit(),
+                int(signal.getsignal(signal.SIGUSR1)),
+                logging.getLogger("library").level,
+                multiprocessing.get_start_method(allow_none=True),
+                warnings.filters[0][0],
+            ]
+
+        before = look()
+        logging.getLogger("library").setLevel(40)
+        import library
+        value = [before, look()]
+        """
+    )
+    assert outcome.ahead[-1]
+    assert outcome.values == [outcome.values[0]] * 4
+    assert all(before != after for before, after in zip(*outcome.values[0], strict=True))
 
 
 def test_an_import_error_shows_no_frame_of_the_watcher(fit):

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import os
 import signal
 import sys
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
-from typing import Any
 
 from tunewright import _engine
 from tunewright._worker import session
 from tunewright._worker.preloading import surroundings
+from tunewright._worker.preloading.settings import SettingChanges
 from tunewright._worker.preloading.surroundings import Surroundings
 
 
@@ -30,24 +30,24 @@ class Preloaded:
         self.variable_prefixes: set[str] = set()
         self.draws_random_numbers = False
         self.libraries = (0, 0)  # the range of the shared libraries that it loaded
-        self.warning_filters: list[Any] = []
+        self.settings = SettingChanges()
         self.is_reached = False  # by this trial
         self._is_in_libraries: dict[str, bool] = {}
 
     def find_conflict(self, changes: Surroundings, is_random_seeded: bool) -> str | None:
-        """What of these changes might have mattered, as "set X"."""
+        """What of these changes might have mattered, as "X is set"."""
         for name in changes.variables():
             is_read = name in self.variables or name.startswith(tuple(self.variable_prefixes))
             if is_read or self._may_read_natively(name):
-                return f"set {name}"
+                return f"{name} is set"
         if self.draws_random_numbers and is_random_seeded:
-            return "seeded `random`"
+            return "`random` is seeded"
         for name in changes.settings():
-            return f"changed {name}"
+            return f"{name} is changed"
         for name in self.packages if changes.search_path else ():
             spec = PathFinder.find_spec(name, changes.search_path)
             if spec is not None and spec.has_location:
-                return f"put another {name} on sys.path"
+                return f"another {name} is put on sys.path"
         return None
 
     def _may_read_natively(self, name: str) -> bool:
@@ -63,6 +63,7 @@ class Guard:
     def __init__(self) -> None:
         # The import that the server is making, which then learns what it builds on.
         self.loading: Preloaded | None = None
+        self._imports: list[Preloaded] = []
         self._by_module: dict[str, Preloaded] = {}
         self._unreached = 0
         self._start = surroundings.look()
@@ -72,9 +73,18 @@ class Guard:
 
     def add(self, preloaded: Preloaded) -> None:
         self._by_module.update(dict.fromkeys(preloaded.modules, preloaded))
-        self._unreached += 1
-        for each in set(self._by_module.values()):
+        self._imports.append(preloaded)
+
+    @contextlib.contextmanager
+    def adding(self) -> Iterator[None]:
+        """Within this, the settings are as the imports so far have left them."""
+        for each in self._imports:
+            each.settings.redo()
+        yield
+        for each in reversed(self._imports):
+            each.settings.undo()
             each.packages = {name: sys.modules.get(name) for name in each.packages}
+        self._unreached = len(self._imports)
         self._start = surroundings.look()
 
     def reach(self, module: str) -> None:
@@ -110,15 +120,13 @@ class Guard:
         for earlier in preloaded.earlier:
             self._check(earlier, changes, trial)
         is_seeded = preloaded.draws_random_numbers and surroundings.is_random_seeded()
-        conflict = preloaded.find_conflict(changes, is_seeded)
+        conflict = preloaded.find_conflict(changes.without(preloaded.surroundings), is_seeded)
         for name, module in preloaded.packages.items():
             if sys.modules.get(name) is not module:
-                conflict = conflict or f"replaced {name} in sys.modules"
+                conflict = conflict or f"{name} is replaced in sys.modules"
         if conflict is not None:
-            _give_up(trial, preloaded.name, f"this trial {conflict} first")
-        # The import would have put its filters before those that the trial has added.
-        for each in reversed(preloaded.warning_filters):
-            warnings._add_filter(*each, append=False)  # type: ignore[attr-defined]
+            _give_up(trial, preloaded.name, f"in this trial {conflict} before the import")
+        preloaded.settings.redo()
 
 
 def _give_up(trial: session.Session, name: str, reason: str) -> None:

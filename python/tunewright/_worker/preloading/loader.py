@@ -7,10 +7,7 @@ import importlib
 import os
 import sys
 import tempfile
-import traceback
-import warnings
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any, NoReturn
 
 from tunewright import _engine
@@ -34,17 +31,21 @@ class Loader:
     def load(self, preload: _engine.Preload) -> None:
         """Tells the driver and exits if an import is unfit, since it has spoilt this process."""
         self._folder = tempfile.TemporaryDirectory(prefix="tunewright-")
-        with self._folder, _working_in(self._folder.name):
+        with self._folder, _working_in(self._folder.name), self._guard.adding():
             for each in preload.imports:
                 if each.name not in sys.modules:
                     self._guard.add(self._load(each, set(preload.left_out)))
 
     def _load(self, wanted: _engine.Import, left_out: set[str]) -> Preloaded:
         preloaded, effects = Preloaded(wanted.name), SideEffects()
-        before, filters = dict(sys.modules), list(warnings.filters)
+        before = dict(sys.modules)
         first_library = _engine.count_libraries()
         try:
-            with self._watching(preloaded, left_out), _noting_variables(preloaded):
+            with (
+                self._watching(preloaded, left_out),
+                _noting_variables(preloaded),
+                effects.watching(),
+            ):
                 importlib.import_module(wanted.name)
         except (Exception, SystemExit) as error:
             self._refuse(preloaded, f"outside a trial its import raises {error!r}")
@@ -54,7 +55,7 @@ class Loader:
         # Whoever imports a standard module does not thereby import the library that loaded it.
         preloaded.modules = [n for n in loaded if n == wanted.name or not modules.is_standard(n)]
         preloaded.libraries = (first_library, _engine.count_libraries())
-        preloaded.warning_filters = [each for each in warnings.filters if each not in filters]
+        preloaded.settings.note()
         preloaded.draws_random_numbers = effects.has_drawn()
         if effect := effects.describe(loaded):
             self._refuse(preloaded, f"its import {effect}")
@@ -85,7 +86,7 @@ def _find_dependence(preloaded: Preloaded, wanted: _engine.Import) -> str | None
     for digests, search_path, is_seeded, _ in _observations_of(wanted):
         changes = Surroundings(dict(digests), search_path).without(preloaded.surroundings)
         if conflict := preloaded.find_conflict(changes, is_seeded):
-            return f"trials {conflict} first"
+            return f"in trials {conflict} before the import"
     for name in preloaded.modules:
         path = modules.folder_or_file_of(name) or ""
         # Code that a library has generated is not on the path.
@@ -123,18 +124,13 @@ def _noting_variables(preloaded: Preloaded) -> Iterator[None]:
             return super().__getitem__(name)
 
         def __iter__(self) -> object:
-            library = _find_calling_library(sys._getframe(1))
+            library = modules.find_calling_library(sys._getframe(1))
             preloaded.variable_prefixes.add(known.VARIABLE_PREFIXES.get(library, ""))
             return super().__iter__()
 
     os.environ.__class__ = os.environb.__class__ = Watched
     yield
     os.environ.__class__ = os.environb.__class__ = plain
-
-
-def _find_calling_library(frame: FrameType) -> str:
-    callers = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
-    return next((modules.package_of(name) for name in callers if not modules.is_standard(name)), "")
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 from collections.abc import Iterable
+from types import FrameType
 from typing import Any
 
 from tunewright._worker.preloading import known
@@ -21,6 +22,13 @@ def package_of(name: str) -> str:
 
 def is_standard(name: str) -> bool:
     return package_of(name) in sys.stdlib_module_names
+
+
+def find_calling_library(frame: FrameType | None) -> str:
+    """The package of the nearest caller outside the standard library."""
+    while frame is not None and is_standard(frame.f_globals.get("__name__", "")):
+        frame = frame.f_back
+    return package_of(frame.f_globals.get("__name__", "")) if frame is not None else ""
 
 
 def variables_of(name: str) -> dict[str, Any]:

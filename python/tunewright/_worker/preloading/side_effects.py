@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import random
 import sys
+import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 from tunewright import _engine, _real_ray
@@ -16,10 +19,25 @@ class SideEffects:
 
     def __init__(self) -> None:
         self._streams = _engine.count_open_streams()
+        self._makes_files = False
         self._had_ray = _real_ray.loaded() is not None
         self._generators = _read_generators()
         self._log_handlers = _list_log_handlers()
         self._variables = {name: modules.variables_of(name).copy() for name in list(sys.modules)}
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        module: Any = tempfile
+        draw_names = module._get_candidate_names  # for each temporary file or folder
+
+        def note() -> object:
+            library = modules.find_calling_library(sys._getframe(1))
+            self._makes_files |= library not in known.KEEP_HARMLESS_VALUES
+            return draw_names()
+
+        module._get_candidate_names = note
+        yield
+        module._get_candidate_names = draw_names
 
     def describe(self, loaded: list[str]) -> str | None:
         """The first one found, as "leaves 2 threads running". `loaded` are the new modules."""
@@ -30,6 +48,8 @@ class SideEffects:
         # From then on, `ray.put` starts Ray.
         if _real_ray.is_aliased() and _real_ray.loaded() is not None and not self._had_ray:
             return "loads Ray itself beside the alias"
+        if self._makes_files:
+            return "makes a temporary file or folder"
         if os.listdir():
             return "writes to or changes the working directory"
         states = _read_generators()
@@ -38,7 +58,7 @@ class SideEffects:
         if used and (used != ["random"] or surroundings.is_random_seeded()):
             return f"uses or seeds the global generator of {used[-1]}"
         if _list_log_handlers() != self._log_handlers:
-            return "configures logging"
+            return "adds a handler to the root logger"
         if patched := self._find_patch({modules.package_of(name) for name in loaded}):
             return f"replaces {patched}"
         return None

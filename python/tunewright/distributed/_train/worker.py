@@ -77,7 +77,8 @@ class TrainWorker:
         all_metrics, listings = zip(*self.peers.exchange("report()", (plain, listing)), strict=True)
         if self.relays_metrics:
             metrics = {**metrics, WORKERS_METRICS: list(all_metrics)}
-        with self._merged(source, listings) as merged:
+        moves = checkpoint is not None and checkpoint._moves_on_report
+        with self._merged(source, moves, listings) as merged:
             self.trial.report(metrics, merged, name)
         deletes = delete_local_checkpoint_after_upload
         if deletes is None:
@@ -87,7 +88,7 @@ class TrainWorker:
 
     @contextlib.contextmanager
     def _merged(
-        self, source: str | None, listings: tuple[list[str] | None, ...]
+        self, source: str | None, moves: bool, listings: tuple[list[str] | None, ...]
     ) -> Iterator[Checkpoint | None]:
         """The checkpoint, on rank 0. Of files with the same name, the lowest rank's is kept."""
         seen: set[str] = set()
@@ -99,14 +100,15 @@ class TrainWorker:
             self.peers.send_files(source or "", additions[self.peers.rank])
             yield None
         elif not any(additions[1:]) and not (seen and self.metadata):
-            yield Checkpoint(source) if source else None
+            yield Checkpoint.from_directory(source, move=moves) if source else None
         else:
-            with tempfile.TemporaryDirectory(prefix="checkpoint_") as folder:
+            with tempfile.TemporaryDirectory(prefix="checkpoint_") as scratch:
+                folder = source if source and moves else scratch
                 for rank in range(1, self.peers.size):
                     self.peers.receive_files(rank, folder, additions[rank])
-                if source:
+                if source and not moves:
                     shutil.copytree(source, folder, copy_function=link_or_copy, dirs_exist_ok=True)
-                merged = Checkpoint(folder)
+                merged = Checkpoint.from_directory(folder, move=moves)
                 if self.metadata:
                     merged.set_metadata(self.metadata | merged.get_metadata())
                 yield merged
