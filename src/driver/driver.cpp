@@ -193,7 +193,7 @@ Driver::Driver(ExperimentSpec spec) {
     policies = policies_for_run(spec);
   }
   std::optional<RunOverview> earlier;
-  if (!is_resumed && Store::exists(directory_)) {
+  if (!is_resumed && Store::exists(directory_) && !spec.definition.contains("continues")) {
     earlier = overview_of(select_run(directory_));
   }
   RunOptions options{.settings = settings_for_run(spec, is_resumed),

@@ -21,7 +21,8 @@ class Hooks:
     """What an entry point adds to a run.
 
     Attributes:
-        labels: Stored in the experiment's definition and with its settings, and never interpreted.
+        labels: Stored in the experiment's definition and with its settings. With "continues", an
+            earlier run in the directory is expected, and is not warned of.
         rename: Changes a new trial's tag and directory, given the longest name that is allowed.
         make_session_hook: From the metrics that the run's settings name, a function that the
             workers call as each attempt of a trial starts, or None. It is pickled.

@@ -98,7 +98,7 @@ class _Ray(_real_ray.Alias):
         except AttributeError:
             if not _defines("ray", name):
                 raise
-        return core.wait if name == "wait" else getattr(self._load_real(), name)
+        return getattr(self._load_real(), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         # The import system binds each of Ray's subpackages to whatever `sys.modules` calls ray.
@@ -109,7 +109,8 @@ class _Ray(_real_ray.Alias):
         return dir(tunewright)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return importlib.import_module, ("ray",)
+        # `import_module` would give Ray itself where Ray's code loads the pickle, as for a task.
+        return importlib.import_module("pkgutil").resolve_name, ("ray",)
 
     def _load_real(self) -> ModuleType:
         with importers.lock:

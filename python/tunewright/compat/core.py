@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import weakref
 from typing import Any
@@ -24,14 +25,7 @@ def adapt(ray: Any) -> None:
         getattr(ray.exceptions, name).__bases__ += (getattr(exceptions, name),)
 
     share_class_ids()
-
-    signature = ray.actor.signature
-    flatten = signature.flatten_args
-
-    def flatten_args(parameters: Any, arguments: Any, keywords: Any) -> Any:
-        return [_as_rays(each) for each in flatten(parameters, arguments, keywords)]
-
-    signature.flatten_args = flatten_args
+    _accept_our_references(ray)
 
 
 def share_class_ids() -> None:
@@ -46,15 +40,28 @@ def share_class_ids() -> None:
         setattr(rays, name, getattr(ours, name))
 
 
-def wait(ray_waitables: Any, **options: Any) -> tuple[list[Any], list[Any]]:
-    """Ray's `wait`, which also takes what `put` gave before Ray was imported."""
-    ray = _real_ray.load()
-    if not isinstance(ray_waitables, list):
-        return ray.wait(ray_waitables, **options)  # type: ignore[no-any-return]
-    converted = [_as_rays(each) for each in ray_waitables]
-    given = dict(zip(converted, ray_waitables, strict=True))
-    ready, others = ray.wait(converted, **options)
-    return [given[each] for each in ready], [given[each] for each in others]
+def _accept_our_references(ray: Any) -> None:
+    """Ours pass Ray's checks of their type, after which its native code would crash on them."""
+    signature, worker = ray.actor.signature, ray._private.worker.Worker
+    flatten, get, wait = signature.flatten_args, worker.get_objects, ray.wait
+
+    def flatten_args(parameters: Any, arguments: Any, keywords: Any) -> Any:
+        return [_as_rays(each) for each in flatten(parameters, arguments, keywords)]
+
+    def get_objects(self: Any, object_refs: Any, *arguments: Any, **options: Any) -> Any:
+        return get(self, [_as_rays(each) for each in object_refs], *arguments, **options)
+
+    @functools.wraps(wait)
+    def wait_for_either(ray_waitables: Any, **options: Any) -> Any:
+        if not isinstance(ray_waitables, list):
+            return wait(ray_waitables, **options)
+        converted = [_as_rays(each) for each in ray_waitables]
+        ready, others = wait(converted, **options)
+        given = dict(zip(converted, ray_waitables, strict=True))
+        return [given[each] for each in ready], [given[each] for each in others]
+
+    signature.flatten_args, worker.get_objects = flatten_args, get_objects
+    ray.wait = ray._private.worker.wait = wait_for_either  # pickle finds it by the second name
 
 
 def _as_rays(value: Any) -> Any:

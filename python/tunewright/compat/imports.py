@@ -16,7 +16,7 @@ _ROOT = "tunewright"
 def find_module(name: str) -> ModuleSpec | None:
     """The spec of a module that has no file, given its full name."""
     path = _relative(name)
-    if path in table.MODULES or path in table.REFUSED:
+    if path in table.MODULES or _alternative_to(path):
         return ModuleSpec(name, _Loader(), is_package=True)  # type: ignore[arg-type]
     return None
 
@@ -41,8 +41,8 @@ class _Loader:
 
     def create_module(self, spec: ModuleSpec) -> None:
         path = _relative(spec.name)
-        if path in table.REFUSED:
-            message = f"ray.{path} is not supported: {table.REFUSED[path]}."
+        if alternative := _alternative_to(path):
+            message = f"ray.{path} is not supported: {alternative}."
             raise UnsupportedError(message, name=spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
@@ -55,6 +55,15 @@ class _Loader:
             return found or _take(module.__name__, row, name)
 
         vars(module).update(__all__=public, __getattr__=get, __dir__=lambda: public)
+
+
+def _alternative_to(path: str) -> str | None:
+    """None unless the path is refused, by this name or in a module that an old path stands for."""
+    if path in table.REFUSED or path in table.MODULES:
+        return table.REFUSED.get(path)
+    module, _, name = path.rpartition(".")
+    homes = (home for home, names in table.MODULES.get(module, {}).items() if names == "*")
+    return next(filter(None, (_alternative_to(f"{home}.{name}") for home in homes)), None)
 
 
 def _relative(name: str) -> str:

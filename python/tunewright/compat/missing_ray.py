@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
 import textwrap
 from collections.abc import Iterator
@@ -29,8 +30,10 @@ def refuse_use_of_ray(trainable: Any) -> None:
         if not isinstance(function, FunctionType) or function in seen:
             continue
         seen.add(function)
-        variables = function.__globals__
-        for node in _certain_nodes(_parse(function)):
+        variables, body = function.__globals__, _parse(function)
+        if _has_own_ray(function, body):
+            continue
+        for node in _certain_nodes(body):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
                 called = variables.get(node.func.id)
                 waiting += [called] if getattr(called, "__globals__", None) is variables else []
@@ -54,6 +57,21 @@ def _parse(function: FunctionType) -> list[ast.stmt]:
         return []
     is_own = isinstance(definition, ast.FunctionDef) and definition.name == function.__name__
     return definition.body if is_own else []  # type: ignore[attr-defined]
+
+
+def _has_own_ray(function: FunctionType, body: list[ast.stmt]) -> bool:
+    """Whether `ray` is a variable of the function that holds something else than the module."""
+    code = function.__code__
+    if "ray" in code.co_freevars and function.__closure__:
+        with contextlib.suppress(ValueError):  # the cell is empty
+            held = function.__closure__[code.co_freevars.index("ray")].cell_contents
+            return not isinstance(held, _real_ray.Alias)
+        return True
+    nodes = (node for statement in body for node in ast.walk(statement))
+    return "ray" in inspect.signature(function).parameters or any(
+        isinstance(node, ast.Name) and node.id == "ray" and isinstance(node.ctx, ast.Store)
+        for node in nodes
+    )
 
 
 def _certain_nodes(statements: list[ast.stmt]) -> Iterator[ast.AST]:

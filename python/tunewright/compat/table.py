@@ -203,6 +203,8 @@ MODULES: dict[str, Row] = {
     "tune.variant_generator": {"tune.search.variant_generator": "*", "compat.values": "function"},
     "util": {},
     "util.annotations": {"compat.annotations": "*"},
+    "util.ml_utils": {},
+    "util.ml_utils.dict": _UTILITIES,
     # Pickles that earlier releases stored name these modules, which have moved.
     "compat.classes": {"tune.trainable._hook_aliases": "*"},
     "compat.joined_analysis": {"tune.analysis._joined": "*"},
@@ -243,7 +245,7 @@ _RAY_UTIL = (
     "multiprocessing placement_group placement_group_table queue remove_placement_group "
     "scheduling_strategies state"
 )
-_USE_RAY = "it is Ray's own. Install Ray with `pip install 'ray{}'`, and import it from `ray`"
+_USE_RAY = "it needs Ray itself. Run `pip install 'ray{}'`, and import it from `ray`"
 _USE_WORKERS = "use train.torch.TorchTrainer, or a function with tune.with_workers"
 _USE_SEARCHER = "derive from tune.search.Searcher, or use a built-in one such as TPESearch"
 _USE_CHECKPOINTS = "use CheckpointConfig, and the checkpoints of a Result"
@@ -307,6 +309,7 @@ RAYS_OWN: dict[str, str] = {
 # Modules and names that are refused, each with what to do instead.
 REFUSED: dict[str, str] = {
     **RAYS_OWN,
+    "ml": "import the same names from ray.air or ray.tune",
     "util.sgd": _USE_WORKERS,
     **_REFUSED_IN_TRAIN,
     **_each("tune.integration.", "horovod tensorflow torch", _USE_WORKERS),

@@ -85,7 +85,7 @@ def test_workers_train_one_model_and_all_their_files_are_kept(stored):
     assert result.return_value == ({"unit": "m"}, 0)
 
 
-def test_a_failed_training_is_retried_and_a_named_one_goes_on(stored):
+def test_a_failed_training_is_retried_and_a_named_one_goes_on(stored, capfd):
     def count(config):
         saved = train.get_checkpoint()
         for step in range(saved.to_dict()["step"] + 1 if saved else 0, 3):
@@ -109,6 +109,7 @@ def test_a_failed_training_is_retried_and_a_named_one_goes_on(stored):
     again = fit(fails_at=None)
     assert [metrics[0]["step"] for metrics, _ in recorder.reports] == [0, 1, 2]
     assert (again.metrics["step"], again.checkpoint) == (2, finished.checkpoint)
+    assert "a separate one" not in "".join(capfd.readouterr())
 
 
 def test_a_search_replaces_the_trainers_arguments(stored):

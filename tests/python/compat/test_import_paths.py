@@ -114,6 +114,11 @@ def test_a_refusal_names_the_alternative_however_it_is_reached(path):
     assert table.REFUSED[path] in str(imported.value)
 
 
+def test_a_refusal_holds_under_the_modules_old_path_too():
+    with pytest.raises(ImportError, match="read a trial's experiment_tag"):
+        exec("from tunewright.tune.suggest.variant_generator import format_vars")
+
+
 def test_what_ray_never_had_is_simply_missing():
     assert not hasattr(tune, "no_such_name")
     assert not hasattr(tunewright.train, "no_such_name")

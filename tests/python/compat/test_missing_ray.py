@@ -35,7 +35,7 @@ def test_a_trainable_that_is_sure_to_need_ray_is_refused_before_any_trial(aliase
             except ImportError as error:
                 print(error)
     """)
-    advice = "it is Ray's own. Install Ray with `pip install 'ray{}'`, and import it from `ray`."
+    advice = "it needs Ray itself. Run `pip install 'ray{}'`, and import it from `ray`."
     assert output.stdout.splitlines() == [
         f"task uses ray.remote: {advice.format('')}",
         f"actor uses ray.remote: {advice.format('')}",
@@ -64,6 +64,31 @@ def test_a_use_that_may_not_happen_is_left_to_the_trial(aliased):
         print(serial.metrics["y"], "pip install 'ray'" in str(parallel.error))
     """)
     assert output.stdout == "1 True\n"
+
+
+def test_a_variable_that_is_called_ray_is_not_ray(aliased):
+    output = aliased("""
+        from types import SimpleNamespace
+        import ray
+        from ray import tune
+
+        def local(config):
+            ray = SimpleNamespace(data=1)
+            return {"y": ray.data}
+
+        def argument(config, ray):
+            return {"y": ray.data}
+
+        def enclose(ray):
+            def enclosed(config):
+                return {"y": ray.data}
+            return enclosed
+
+        beam = SimpleNamespace(data=2)
+        for each in (local, tune.with_parameters(argument, ray=beam), enclose(beam)):
+            print(tune.run(each, verbose=0).trials[0].last_result["y"])
+    """)
+    assert output.stdout.split() == ["1", "2", "2"]
 
 
 def test_an_algorithm_by_name_says_what_to_install():

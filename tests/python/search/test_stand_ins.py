@@ -88,6 +88,22 @@ def test_an_argument_that_cannot_be_honoured_is_refused(make, argument):
         configs_of(LINE, 5, make(), loss_of)
 
 
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: SkOptSearch(optimizer="gp"), "must be a skopt.Optimizer"),
+        (lambda: HEBOSearch(space=[{"name": "x"}]), "space must be a dict"),
+        (lambda: BayesOptSearch(space=[(0, 1)]), "space must be a dict"),
+        (lambda: ZOOptSearch(dim_dict=[(1, [0, 1], 0.1)]), "dim_dict must be a dict"),
+        (lambda: BayesOptSearch(random_search_steps=-1), "cannot be negative"),
+        (lambda: HEBOSearch(max_concurrent=-1), "is negative"),
+    ],
+)
+def test_a_malformed_argument_is_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
+
+
 def test_each_type_of_hebos_parameters():
     types = {
         "int": ({"lb": 1, "ub": 2}, {1, 2}),

@@ -94,7 +94,7 @@ class TorchTrainer:
         with contextlib.ExitStack() as stack:
             if trial is not None:
                 stack.enter_context(nesting.room_for_workers(trial, training.scaling_config))
-            result, metrics = self._run(training, config)
+            result, metrics = self._run(training, config, continues=earlier is not None)
         result.return_value = _read_return_value(result)
         if earlier is not None and result.checkpoint is None:
             result.checkpoint, result.best_checkpoints = (
@@ -135,7 +135,9 @@ class TorchTrainer:
     def _training(self) -> Training:
         return _checked(Training(*(getattr(self, name) for name in _ARGUMENTS)))
 
-    def _run(self, training: Training, config: RunConfig) -> tuple[Result, dict[str, Any] | None]:
+    def _run(
+        self, training: Training, config: RunConfig, continues: bool
+    ) -> tuple[Result, dict[str, Any] | None]:
         """The result of a run of one trial, and the last metrics as they were reported."""
         given = list(config.callbacks or ())
         context = types.SimpleNamespace(**vars(training), run_config=config)
@@ -147,6 +149,9 @@ class TorchTrainer:
         )
         assert tuner._job is not None
         relay.place = tuner._job.place
+        if continues:
+            labels = {**tuner._job.hooks.labels, "continues": "the earlier run"}
+            tuner._job.hooks = dataclasses.replace(tuner._job.hooks, labels=labels)
         results = tuner.fit()
         if results.errors:
             message = f"The training in {results[0].path} has failed:\n{results.errors[0]}"

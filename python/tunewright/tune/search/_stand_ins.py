@@ -20,6 +20,12 @@ from tunewright.tune.search.sample import Domain
 _USUAL_UTILITY = {"kind": ("ucb", "ei"), "kappa": (2.5, 2.576), "xi": (0,)}
 
 
+def _translated(argument: str, space: Any, convert: Any) -> Any:
+    if not isinstance(space or {}, Mapping):
+        raise ValueError(f"{argument} must be a dict by name, not a {type(space).__name__}")
+    return space and spaces.translate(space, convert)
+
+
 class StandIn(ModelSearcher):
     _name = "gp"
     _library: str
@@ -35,6 +41,8 @@ class StandIn(ModelSearcher):
         **options: Any,
     ) -> None:
         """Points with rewards are learnt from, and do not run."""
+        if self._max_concurrent is not None and self._max_concurrent < 0:
+            raise ValueError(f"the limit on live trials is negative: {self._max_concurrent}")
         configs = [self._config_of(point, space) for point in points or ()]
         if rewards is not None and len(rewards):
             if len(rewards) != len(configs):
@@ -44,9 +52,10 @@ class StandIn(ModelSearcher):
             configs, options["warm_start"] = [], list(zip(configs, rewards, strict=True))
         given = {name: value for name, value in options.items() if value is not None}
         ModelSearcher.__init__(self, space, metric, mode, points_to_evaluate=configs, **given)
+        built_in = f"{self._name.upper()}Search"
         warnings.warn(
-            f"{type(self).__name__} runs Tunewright's {self._name.upper()}Search, and not "
-            f"{self._library}. Use that class itself for its options",
+            f"{type(self).__name__} runs Tunewright's {built_in}, and not {self._library}. Use "
+            f"tune.search.{built_in} for more options and no warning",
             stacklevel=3,
         )
 
@@ -117,9 +126,11 @@ class BayesOptSearch(StandIn):
                 self._refuse(f"{name}={value!r} in utility_kwargs")
         if repeat_float_precision != 5:
             self._refuse("repeat_float_precision", "round the space, with tune.quniform")
+        if (random_search_steps or 0) < 0:
+            raise ValueError(f"random_search_steps cannot be negative: {random_search_steps}")
         self._max_concurrent = max_concurrent
         self._start(
-            space and spaces.translate(space, spaces.from_bayesopt),
+            _translated("space", space, spaces.from_bayesopt),
             metric,
             mode,
             points_to_evaluate,
@@ -159,13 +170,15 @@ class SkOptSearch(StandIn):
     ) -> None:
         options = {"seed": seed}
         if optimizer is not None:
+            if not hasattr(optimizer, "base_estimator_"):
+                raise ValueError(f"optimizer must be a skopt.Optimizer or None, not {optimizer!r}")
             space = self._space_of(optimizer, parameter_names or space)
             options["seed"] = optimizer.rng if seed is None else seed
             options["startup_trials"] = max(optimizer.n_initial_points_, 1)
         elif space is not None and not isinstance(space, Mapping):
             raise ValueError("without an optimizer, space must be a dict from name to dimension")
         self._max_concurrent = max_concurrent
-        space = space and spaces.translate(space, spaces.from_skopt)
+        space = _translated("space", space, spaces.from_skopt)
         self._start(space, metric, mode, points_to_evaluate, evaluated_rewards, **options)
 
     def _space_of(self, optimizer: Any, names: Any) -> dict[str, Any]:
@@ -202,6 +215,8 @@ class HEBOSearch(StandIn):
         self._refuse_all(kwargs)
         self._max_concurrent = max_concurrent
         is_hebos = hasattr(space, "para_config")
+        if not is_hebos and not isinstance(space or {}, Mapping):
+            raise ValueError("space must be a dict of domains, or DesignSpace().parse(a_list)")
         self._start(
             spaces.from_design_space(space) if is_hebos else space and nested(space),
             metric,
@@ -247,7 +262,7 @@ class ZOOptSearch(StandIn):
             raise ValueError(f"algo must be 'asracos' or 'sracos', not {algo!r}")
         self._budget = budget
         self._max_concurrent = parallel_num
-        space = dim_dict and spaces.translate(dim_dict, spaces.from_zoopt)
+        space = _translated("dim_dict", dim_dict, spaces.from_zoopt)
         self._start(space, metric, mode, points_to_evaluate, seed=seed)
 
     def set_search_properties(

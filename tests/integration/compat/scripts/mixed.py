@@ -39,6 +39,13 @@ def look(amount):
     return amount + 1, tune.__name__, os.environ["FROM_INIT"]
 
 
+@ray.remote
+def unpack(box):
+    rays_own = sys.modules["ray._private.worker"]
+    values = [ray.get(box["inner"]), ray.get(early), rays_own.get(box["inner"])]
+    return values, rays_own.wait([early]) == ([early], []), ray.tune.__name__
+
+
 def train(config, rows):
     value, tuner, variable = ray.get(look.remote(config["late"]))
     ray.get(counter.add.remote(early))
@@ -53,6 +60,7 @@ def train(config, rows):
 
 
 assert ray.get([look.remote(early), early]) == [(21, "tunewright.tune", "yes"), 20]
+assert ray.get(unpack.remote({"inner": early})) == ([20, 20, 20], True, "tunewright.tune")
 assert ray.wait([early]) == ([early], [])
 assert isinstance(early, ray.ObjectRef)
 with contextlib.suppress(RayTaskError):  # the class was imported before Ray was
