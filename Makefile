@@ -32,7 +32,8 @@ test: build/dev/build.ninja $(ENVS)/main/test.done
 	python $(PYTEST) tests/python
 
 test-integration: export TUNEWRIGHT_MXNET_PYTHON := $(ENVS)/mxnet/bin/python
-test-integration: $(ENVS)/mxnet/mxnet.done
+test-integration: export TUNEWRIGHT_RAY_JOBS_PYTHON := $(ENVS)/ray-jobs/bin/python
+test-integration: $(ENVS)/mxnet/mxnet.done $(ENVS)/ray-jobs/ray-jobs.done
 test-integration: build build/debian-packages-integration.done $(ENVS)/integration/integration.done
 	cmake --build --preset dev --target cpp_door
 	scripts/install-seaweedfs
@@ -106,8 +107,10 @@ install = $(@D)/bin/uv pip install -q --python $(@D)/bin/python -r $< && touch $
 $(ENVS)/main/%.done: requirements/%.txt | $(ENVS)/main/bin/uv
 	$(install)
 
-# MXNet needs an old NumPy, and so an environment of its own.
-$(ENVS)/mxnet/%.done: requirements/%.txt | $(ENVS)/main/bin/uv
+# These need environments of their own: MXNet for an old NumPy.
+$(ENVS)/mxnet/mxnet.done: requirements/mxnet.txt
+$(ENVS)/ray-jobs/ray-jobs.done: requirements/ray-jobs.txt
+$(ENVS)/mxnet/mxnet.done $(ENVS)/ray-jobs/ray-jobs.done: | $(ENVS)/main/bin/uv
 	uv venv -q --allow-existing --python $(ENVS)/main/bin/python $(@D)
 	uv pip install -q --python $(@D)/bin/python -r $< && touch $@
 

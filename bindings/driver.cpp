@@ -1,6 +1,7 @@
 #include "driver/driver.h"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
 
@@ -68,7 +69,18 @@ void bind_trial_access(nb::class_<PythonDriver>& driver_class) {
           [](const PythonDriver& driver, const nb::dict& request) {
             return driver->fits(to_resources(request));
           },
-          "request"_a);
+          "request"_a)
+      .def("capacity",
+           [](const PythonDriver& driver) {
+             const auto [total, largest] = driver->capacity();
+             return std::pair(to_python(total), to_python(largest));
+           })
+      .def(
+          "fetch_checkpoint",
+          [](const PythonDriver& driver, const std::string& path) {
+            driver->fetch_checkpoint(path);
+          },
+          "path"_a, WithoutGil());
 }
 
 }  // namespace

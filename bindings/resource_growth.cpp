@@ -15,12 +15,13 @@ using Pair = std::pair<double, double>;  // CPUs and GPUs
 Resources from_pair(Pair amounts) { return {.cpu = amounts.first, .gpu = amounts.second}; }
 
 void make_growth_in(Growth* place, Pair base, Pair step, std::optional<std::int64_t> most_steps,
-                    Pair total, Pair reserved, const std::vector<Pair>& others) {
+                    Pair total, Pair reserved, const std::vector<Pair>& others, Pair largest) {
   Growth growth{from_pair(base),
                 from_pair(step),
                 most_steps,
                 from_pair({total.first - reserved.first, total.second - reserved.second}),
-                {}};
+                {},
+                from_pair(largest)};
   for (const auto& [cpu, gpu] : others) {
     growth.others.cpu += cpu;
     growth.others.gpu += gpu;
@@ -46,7 +47,7 @@ bool is_leading(nb::handle result, nb::handle rivals, const std::string& metric,
 void bind_resource_growth(nb::module_& module) {
   nb::class_<Growth>(module, "Growth")
       .def("__init__", &make_growth_in, "base"_a, "step"_a, "most_steps"_a.none(), "total"_a,
-           "reserved"_a, "others"_a)
+           "reserved"_a, "others"_a, "largest"_a)
       .def("free_steps", &Growth::free_steps)
       .def("fair_steps", &Growth::fair_steps)
       .def("kept_steps", [](const Growth& growth, Pair request) {

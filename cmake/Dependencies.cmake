@@ -24,7 +24,7 @@ tunewright_package(libboost-dev Boost CONFIG)
 tunewright_package(libeigen3-dev Eigen3 CONFIG)
 tunewright_package(libfmt-dev fmt CONFIG)
 tunewright_package(libhwy-dev hwy CONFIG)
-tunewright_package(libsqlite3-dev SQLite3)
+tunewright_package(libsqlite3-dev SQLite3 3.36)  # for sqlite3_deserialize
 tunewright_package(nlohmann-json3-dev nlohmann_json CONFIG)
 tunewright_package(libcli11-dev CLI11 CONFIG)
 tunewright_package(libyaml-cpp-dev yaml-cpp CONFIG)
@@ -42,8 +42,9 @@ endif()
 
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)
-  message(FATAL_ERROR "Some libraries are missing. On Debian or Ubuntu, install them with\n"
-                      "  sudo apt-get install ${missing_packages}\n")
+  message(FATAL_ERROR "Some libraries are missing or too old. On Debian or Ubuntu, install them with\n"
+                      "  sudo apt-get install ${missing_packages}\n"
+                      "SQLite must be 3.36 or later.\n")
 endif()
 if(NOT TARGET SQLite3::SQLite3)
   add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)

@@ -15,7 +15,8 @@ add_library(tunewright_library STATIC ${library_objects})
 add_library(tunewright::tunewright ALIAS tunewright_library)
 set_target_properties(tunewright_library PROPERTIES OUTPUT_NAME tunewright EXPORT_NAME tunewright)
 target_compile_features(tunewright_library PUBLIC cxx_std_20)
-target_link_libraries(tunewright_library PRIVATE fmt::fmt hwy::hwy SQLite3::SQLite3 Threads::Threads)
+target_link_libraries(tunewright_library PRIVATE fmt::fmt hwy::hwy SQLite3::SQLite3 Threads::Threads
+                                                 ${CMAKE_DL_LIBS})
 target_include_directories(tunewright_library INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -113,7 +113,8 @@ def init(
     Under the alias, Ray starts with these settings when a task, an actor or a data set needs it.
 
     Args:
-        address: of a Ray cluster, or "auto" to find one. None or "local" is this machine.
+        address: of a Ray cluster, or "auto" to find one. "local" is this machine. So is
+            None, unless `RAY_ADDRESS` is set and no other argument describes this machine.
         num_cpus: in place of the detected count. It may exceed the hardware.
         num_gpus: likewise. With `CUDA_VISIBLE_DEVICES` set, the first so many of those.
         resources: amounts of custom resources, by name.
@@ -146,6 +147,9 @@ def init(
         return _Context()
     if clash := {"CPU", "GPU"} & {name.upper() for name in resources or ()}:
         raise ValueError(f"resources cannot hold {clash.pop()}: use num_cpus and num_gpus")
+    is_for_this_machine = local_mode or any(x is not None for x in (num_cpus, num_gpus, resources))
+    if address is None and backend is None and not is_for_this_machine:
+        address = _address_from_environment()
     spec = _engine.ExperimentSpec()
     spec.backend = backend or ""
     spec.address = None if address == "local" else address
@@ -168,6 +172,13 @@ def init(
     ray_options |= {"log_to_driver": log_to_driver, "runtime_env": dict(runtime_env or {})}
     _runtime = Runtime(spec, *environment, ray_options)
     return _Context()
+
+
+def _address_from_environment() -> str | None:
+    """Ray Jobs sets it. An address with HTTP is one for submitting jobs, not for joining."""
+    address = os.environ.get("RAY_ADDRESS")
+    is_usable = address and not address.startswith(("http://", "https://"))
+    return address if is_usable and session.current is None else None
 
 
 def shutdown() -> None:
@@ -198,7 +209,10 @@ def cluster_resources() -> dict[str, float]:
 
 
 def machine_resources(spec: _engine.ExperimentSpec) -> dict[str, float]:
-    offered = spec.machine_resources
+    return by_ray_names(spec.machine_resources)
+
+
+def by_ray_names(offered: Mapping[str, Any]) -> dict[str, float]:
     amounts = {"CPU": offered["cpu"], "GPU": offered["gpu"], "memory": offered["memory"]}
     return {name: amount for name, amount in (amounts | offered["custom"]).items() if amount}
 

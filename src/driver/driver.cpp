@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
@@ -182,6 +183,12 @@ Driver::Driver(ExperimentSpec spec) {
   if (spec.execution == Execution::kCallerThread && spec.settings.trial_timeout_s) {
     spec.console->warn("trial_timeout_s has no effect in local_mode, where no trial can be ended");
   }
+  if (backend_name(spec) == "local" && std::getenv("RAY_JOB_CONFIG_JSON_ENV_VAR") != nullptr) {
+    spec.console->warn(fmt::format(
+        "This Ray job runs all its trials on one node. To use the cluster, set {} to ray{}.",
+        spell(spec.door, "backend"),
+        spec.door == Door::kPython ? ", and give no num_cpus, num_gpus or resources" : ""));
+  }
   PolicySet policies = policies_for_run(spec);
   take_directory(spec);
   const std::optional<RunFile> resumed = run_to_resume(spec);
@@ -211,7 +218,7 @@ Driver::Driver(ExperimentSpec spec) {
   }
   options.observers.push_back(progress_for_run(spec, place_, is_resumed));
   options.observers.push_back(monitor_for_run(spec, options));
-  options.executor = executor_ = make_executor(spec);
+  options.executor = executor_ = make_executor(spec, mirror_);
   run_ = std::make_unique<Run>(std::move(options));
   note_driven(summary().run_id);
   if (earlier) {
@@ -227,7 +234,10 @@ void Driver::take_directory(ExperimentSpec& spec) {
     spec.remote = connect_through_python(spec.python, std::exchange(spec.directory, ""));
   }
   if (spec.remote) {
-    mirror_ = std::make_shared<Mirror>(spec.remote, MirrorOptions{.directory = spec.directory});
+    // A local directory that outlasts the run must hold the checkpoints themselves.
+    const bool keeps_stubs = backend_name(spec) != "local" && spec.directory.empty();
+    mirror_ = std::make_shared<Mirror>(
+        spec.remote, MirrorOptions{.directory = spec.directory, .keeps_stubs = keeps_stubs});
     spec.directory = mirror_->directory();
   } else if (spec.directory.empty()) {
     refuse_option(spec.door, "directory", "is missing: an experiment needs one");
@@ -317,6 +327,14 @@ std::vector<TrialId> Driver::unfinished_trials() const {
 
 const Trial* Driver::find_trial(TrialId number) const {
   return run_->controller().trials().find(number);
+}
+
+Capacity Driver::capacity() const { return executor_->capacity(); }
+
+void Driver::fetch_checkpoint(const std::string& path) const {
+  if (mirror_) {
+    mirror_->fetch_stub(path, never_cancelled);
+  }
 }
 
 bool Driver::fits(const Resources& request) const {

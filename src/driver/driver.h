@@ -73,6 +73,9 @@ class Driver {
   [[nodiscard]] const Trial* find_trial(TrialId number) const;
   // Whether the request fits what is free now.
   [[nodiscard]] bool fits(const Resources& request) const;
+  [[nodiscard]] Capacity capacity() const;
+  // Makes a checkpoint readable in the directory, if its node has sent it straight to the storage.
+  void fetch_checkpoint(const std::string& path) const;
 
  private:
   void take_directory(ExperimentSpec& spec);

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 
 #include "driver/options.h"
 #include "driver/validation.h"
@@ -11,7 +13,9 @@
 #include "exec/local/in_process_executor.h"
 #include "exec/local/local_executor.h"
 #include "exec/local/thread_executor.h"
+#include "os/gpus.h"
 #include "os/spawn.h"
+#include "store/remote/mirror.h"
 
 namespace tunewright {
 namespace {
@@ -48,6 +52,20 @@ std::unique_ptr<Backend> make_backend(const ExperimentSpec& spec) {
        options.srun_args.value_or(std::vector<std::string>())});
 }
 
+std::optional<double> silence_from_environment() {
+  const char* text = std::getenv("TUNEWRIGHT_SILENCE_S");
+  if (text == nullptr) {
+    return std::nullopt;
+  }
+  char* end = nullptr;
+  const double seconds = std::strtod(text, &end);
+  if (*end != '\0' || !std::isfinite(seconds) || seconds <= 0) {
+    throw InvalidArgument(
+        fmt::format("TUNEWRIGHT_SILENCE_S must be a number of seconds above 0, not '{}'", text));
+  }
+  return seconds;
+}
+
 std::string count_of(double amount, std::string_view unit) {
   return fmt::format("{:g} {}{}", amount, unit, amount == 1 ? "" : "s");
 }
@@ -66,7 +84,7 @@ Machine offered_machine(const ExperimentSpec& spec) {
   }
   node.resources.custom = spec.custom_resources.value_or(node.resources.custom);
   const std::int64_t gpus = spec.num_gpus.value_or(std::ssize(node.gpus));
-  if (gpus > std::ssize(node.gpus) && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr) {
+  if (gpus > std::ssize(node.gpus) && listed_gpus(MachineView::of_this_process())) {
     refuse_option(
         spec.door, "num_gpus",
         fmt::format("is {}, but CUDA_VISIBLE_DEVICES lists only {}", gpus, node.gpus.size()));
@@ -88,7 +106,8 @@ std::string describe_capacity(const ExperimentSpec& spec) {
                      node.gpus.empty() ? "" : " and " + count_of(node.resources.gpu, "GPU"));
 }
 
-std::unique_ptr<Executor> make_executor(const ExperimentSpec& spec) {
+std::unique_ptr<Executor> make_executor(const ExperimentSpec& spec,
+                                        const std::shared_ptr<Mirror>& mirror) {
   LocalOptions local = local_options_of(spec);
   if (spec.execution == Execution::kThreads) {
     return make_thread_executor(local.worker, spec.native_trial);
@@ -97,10 +116,15 @@ std::unique_ptr<Executor> make_executor(const ExperimentSpec& spec) {
     return std::make_unique<InProcessExecutor>(local.worker);
   }
   if (backend_name(spec) != "local") {
-    return make_cluster_executor(make_backend(spec),
-                                 {.job = std::move(local),
-                                  .code = spec.worker.code,
-                                  .allows_private_disks = spec.remote != nullptr});
+    ClusterOptions cluster{.job = std::move(local),
+                           .code = spec.worker.code,
+                           .allows_private_disks = spec.remote != nullptr};
+    cluster.silence_s = silence_from_environment().value_or(cluster.silence_s);
+    if (mirror && mirror->keeps_stubs()) {
+      cluster.storage = {spec.remote->address(), mirror->token(), spec.python};
+      cluster.fetch_stub = std::bind_front(&Mirror::fetch_stub, mirror);
+    }
+    return make_cluster_executor(make_backend(spec), std::move(cluster));
   }
   local.environment.merge(own_environment());
   return make_local_executor(std::move(local));

@@ -9,6 +9,8 @@
 // From a valid spec to the executor that runs its trials.
 namespace tunewright {
 
+class Mirror;
+
 // What this machine offers to trials: what is detected, unless the spec says otherwise. Throws
 // InvalidOption for GPUs that CUDA_VISIBLE_DEVICES hides.
 Machine offered_machine(const ExperimentSpec& spec);
@@ -18,6 +20,7 @@ Machine offered_machine(const ExperimentSpec& spec);
 std::string describe_capacity(const ExperimentSpec& spec);
 
 // `spec.machine` is set, and `spec.directory` is the local, absolute one.
-std::unique_ptr<Executor> make_executor(const ExperimentSpec& spec);
+std::unique_ptr<Executor> make_executor(const ExperimentSpec& spec,
+                                        const std::shared_ptr<Mirror>& mirror);
 
 }  // namespace tunewright

@@ -79,7 +79,7 @@ void Controller::handle(double now, Event event) {
                    if (is_current) {
                      check_limits();  // so that a worker cut off by the time budget does not count
                                       // as failed
-                     on_ended(event.trial, ended.failure, ended.was_given_up);
+                     on_ended(event.trial, failure_of(event.trial, ended), ended.was_given_up);
                    }
                  },
                  [&](event::NodeChanged& change) {
@@ -114,6 +114,7 @@ void Controller::on_report(TrialId trial, event::Reported report) {
   Policies::Judgement judgement;
   if (position > record.state.judged && !is_closed) {
     judgement = policies_.judge(record, result);
+    lifecycle_.losses().clear(trial);
   } else if ((is_closed && position >= record.state.judged) ||
              meets_stop_condition(settings_, record.plan.config, result)) {
     judgement = {{Decision::kStop, {}}, EndReason::kCondition};
@@ -162,6 +163,22 @@ void Controller::decide(TrialId trial, Policies::Judgement judgement) {
   carry_out_effects();
 }
 
+// A lost node is no failure of the trial, unless that keeps happening.
+std::optional<Failure> Controller::failure_of(TrialId trial, const event::Ended& ended) {
+  const bool is_lost = ended.failure && ended.failure->kind == Failure::Kind::kLost;
+  if (!is_lost || !ended.is_with_node || state_.state(trial).phase == Phase::kStopping) {
+    return ended.failure;
+  }
+  const std::int64_t losses = lifecycle_.losses().add(trial);
+  if (losses < NodeLosses::kLimit) {
+    return ended.failure;
+  }
+  return Failure{.kind = Failure::Kind::kCrashed,
+                 .message = fmt::format("lost its node {} times without getting further. {}",
+                                        losses, ended.failure->message),
+                 .details = ended.failure->details};
+}
+
 void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure, bool was_given_up) {
   using Kind = Failure::Kind;
   const Trial& record = trials().at(trial);
@@ -204,6 +221,9 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure, 
     state.phase = Phase::kIdle;
     state.run_time_s += was_given_up ? 0 : state_.now() - state.started_at;
   });
+  if (!is_live(status)) {
+    lifecycle_.losses().clear(trial);
+  }
 
   if (status == Status::kError && settings_.fail_fast) {
     end_experiment(EndReason::kFailFast);

@@ -92,6 +92,7 @@ class Controller {
   void open(double now);
   void on_report(TrialId trial, event::Reported report);
   void decide(TrialId trial, Policies::Judgement judgement);
+  std::optional<Failure> failure_of(TrialId trial, const event::Ended& ended);
   void on_ended(TrialId trial, const std::optional<Failure>& failure, bool was_given_up = false);
   // Returns whether the trial is retried.
   bool record_failure(TrialId trial, const Failure& failure);

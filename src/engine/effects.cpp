@@ -37,7 +37,7 @@ void Controller::carry_out(Effect effect) {
                                change.donor);
       },
       [&](const effect::Resize& resize) {
-        state_.pool().require_possible(resize.resources);
+        require_possible(resize.resources);
         TrialPlan plan = trials().at(resize.trial).plan;
         plan.resources = resize.resources;
         requests_differ_ = true;

@@ -110,15 +110,16 @@ std::optional<std::vector<std::int64_t>> ResourcePool::fit(const Free& free,
   return devices;
 }
 
-std::optional<Placement> ResourcePool::find(const Resources& request) const {
-  std::optional<Placement> first = find_one(request);
+std::optional<Placement> ResourcePool::find(const Resources& request,
+                                            const std::set<std::int64_t>& avoided_nodes) const {
+  std::optional<Placement> first = find_one(request, avoided_nodes);
   if (!first || request.workers <= 1) {
     return first;
   }
   ResourcePool rest = *this;
   rest.add(*first, -1);
   while (std::ssize(first->peers) + 1 < request.workers) {
-    std::optional<Placement> peer = rest.find_one(request);
+    std::optional<Placement> peer = rest.find_one(request, avoided_nodes);
     if (!peer) {
       return std::nullopt;
     }
@@ -128,9 +129,16 @@ std::optional<Placement> ResourcePool::find(const Resources& request) const {
   return first;
 }
 
-std::optional<Placement> ResourcePool::find_one(const Resources& request) const {
+std::optional<Placement> ResourcePool::find_one(const Resources& request,
+                                                const std::set<std::int64_t>& avoided_nodes) const {
+  const std::int64_t cpu = units(request.cpu);
   for (std::size_t node = 0; node < free_.size(); ++node) {
-    if (auto gpus = nodes_[node].is_gone ? std::nullopt : fit(free_[node], request)) {
+    // Every event leads here, and in a large cluster nearly every node is full.
+    if (free_[node].cpu < cpu || nodes_[node].is_gone ||
+        avoided_nodes.contains(static_cast<std::int64_t>(node))) {
+      continue;
+    }
+    if (auto gpus = fit(free_[node], request)) {
       return Placement{.node = static_cast<std::int64_t>(node),
                        .slot = free_slots_.empty() ? slots_ : *free_slots_.begin(),
                        .gpus = std::move(*gpus),

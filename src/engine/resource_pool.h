@@ -26,7 +26,8 @@ class ResourcePool {
   void require_possible(const Resources& request) const;
   // The placement that the request would get now. A fraction of a GPU never straddles devices. A
   // group gets a placement for every worker, or none.
-  [[nodiscard]] std::optional<Placement> find(const Resources& request) const;
+  [[nodiscard]] std::optional<Placement> find(
+      const Resources& request, const std::set<std::int64_t>& avoided_nodes = {}) const;
   void take(const Placement& placement);
   void give_back(const Placement& placement);
 
@@ -38,7 +39,8 @@ class ResourcePool {
     std::map<std::string, std::int64_t> custom;
   };
 
-  [[nodiscard]] std::optional<Placement> find_one(const Resources& request) const;
+  [[nodiscard]] std::optional<Placement> find_one(
+      const Resources& request, const std::set<std::int64_t>& avoided_nodes) const;
   static void add_capacity(Free& free, const Node& node, std::int64_t sign);
   void add(const Placement& placement, std::int64_t sign);
   static std::optional<std::vector<std::int64_t>> fit(const Free& free, const Resources& request);

@@ -307,6 +307,9 @@ void Run::act() {
       started_.insert(command.trial);
     }
   }
+  if (controller_->stage().kind != fact::Stage::Kind::kRunning) {
+    options_.executor->wind_down();
+  }
   step.clear();
   controller_->forget_finished();
 }
@@ -380,6 +383,7 @@ void Run::end() {
 // these trials as running.
 void Run::stop_workers() noexcept {
   try {
+    options_.executor->wind_down();
     for (const TrialId trial : started_) {
       options_.executor->execute({trial, command::Stop{}});
     }

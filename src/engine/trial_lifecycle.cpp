@@ -37,7 +37,12 @@ Map varied_after(const TrialPlan& plan, const Map& config) {
 bool TrialLifecycle::can_start(TrialId trial) const {
   const Trial& record = state_.trials().at(trial);
   return is_waiting(record.state.status) && record.state.phase == Phase::kIdle &&
-         !is_promise(record.state.resume) && state_.pool().find(record.plan.resources);
+         !is_promise(record.state.resume) && place(record);
+}
+
+std::optional<Placement> TrialLifecycle::place(const Trial& trial) const {
+  return state_.pool().find(trial.plan.resources,
+                            losses_.nodes_to_avoid(trial.number, state_.trials()));
 }
 
 std::optional<double> TrialLifecycle::time_limit(const TrialState& state) const {
@@ -58,7 +63,7 @@ void TrialLifecycle::start(TrialId trial) {
     state.status = Status::kRunning;
     state.phase = Phase::kTraining;
     state.intent = Intent::kContinue;
-    state.placement = state_.pool().find(record.plan.resources).value();
+    state.placement = place(record).value();
     state.started_at = state_.now();
     ++state.attempt;
     rewind_to_checkpoint(state);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/experiment_state.h"
+#include "engine/node_losses.h"
 #include "engine/settings.h"
 
 namespace tunewright {
@@ -24,6 +25,7 @@ class TrialLifecycle {
   void begin_report(TrialId trial) { reporter_ = trial; }
   void answer_report(bool must_save);
 
+  [[nodiscard]] NodeLosses& losses() { return losses_; }
   [[nodiscard]] bool can_start(TrialId trial) const;
   void start(TrialId trial);
   // Stops a busy worker that is to end or to switch. A worker that is reporting or saving is left
@@ -53,6 +55,7 @@ class TrialLifecycle {
   void reconfigure(TrialId trial, Map config, std::string tag, std::optional<TrialId> donor);
 
  private:
+  [[nodiscard]] std::optional<Placement> place(const Trial& trial) const;
   void settle(TrialId trial);
   void switch_in_place(TrialId trial);
   // Whether the trial can save its present state without training further.
@@ -64,6 +67,7 @@ class TrialLifecycle {
   ExperimentState& state_;
   const Settings& settings_;
   std::optional<TrialId> reporter_;
+  NodeLosses losses_;
 };
 
 }  // namespace tunewright

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "model/record.h"
+#include "os/process.h"
 
 namespace tunewright {
 
@@ -20,6 +22,14 @@ struct Node {
   bool is_gone = false;
 
   bool operator==(const Node&) const = default;
+};
+
+// What a whole cluster has, whoever uses it.
+struct Capacity {
+  Resources total;
+  Resources largest;  // the node with the most GPUs, and then CPUs
+
+  void add(const Resources& node);
 };
 
 // How many trials with this request could run at once, counting those that are running.
@@ -39,6 +49,8 @@ struct Membership {
   std::int64_t local_rank = 0;  // among the workers on its node
   std::int64_t local_size = 1;
   std::int64_t node_rank = 0;  // of this worker's node among the trial's nodes
+  // Those of all workers on its node, in the order of their ranks. Empty if it sees only its own.
+  std::vector<std::string> visible_gpus;
 
   bool operator==(const Membership&) const = default;
 };
@@ -122,7 +134,8 @@ struct Saved {
 // Without a failure, the trainable returned or obeyed a Stop.
 struct Ended {
   std::optional<Failure> failure;
-  bool was_given_up = false;  // it is lost because it needs a process without a preloaded module
+  bool was_given_up = false;  // it is lost because it needs a process that is set up otherwise
+  bool is_with_node = false;  // it is lost because its node is
 };
 // Whole lines that the trial printed, for the console. Rate-limited; the log file is complete.
 struct Printed {
@@ -159,6 +172,12 @@ class Executor {
   [[nodiscard]] virtual bool is_elastic() const { return false; }
   // Tells an elastic executor which resources to acquire. If it never can, poll throws.
   virtual void set_demand(const std::vector<Demand>& /*demands*/) {}
+  // Of an elastic executor this is more than nodes() offers, if it is known.
+  [[nodiscard]] virtual Capacity capacity() const;
+  // The run will start no more attempts, so a lost one need not be known to have stopped.
+  virtual void wind_down() {}
+  // For each attempt that has processes on this machine, the one from which they all descend.
+  [[nodiscard]] virtual std::map<TrialId, ProcessId> supervisors() const { return {}; }
   // Seconds on a clock that never runs backwards.
   [[nodiscard]] virtual double now() const = 0;
   // Does not wait for the worker. A command to a worker that has died is dropped. Every Start leads

@@ -16,6 +16,11 @@ class ExecutorDecorator : public Executor {
   [[nodiscard]] std::vector<Node> nodes() const override { return inner_->nodes(); }
   [[nodiscard]] bool is_elastic() const override { return inner_->is_elastic(); }
   void set_demand(const std::vector<Demand>& demands) override { inner_->set_demand(demands); }
+  [[nodiscard]] Capacity capacity() const override { return inner_->capacity(); }
+  void wind_down() override { inner_->wind_down(); }
+  [[nodiscard]] std::map<TrialId, ProcessId> supervisors() const override {
+    return inner_->supervisors();
+  }
   [[nodiscard]] double now() const override { return inner_->now(); }
   void wake() override { inner_->wake(); }
   void watch(int descriptor) override { inner_->watch(descriptor); }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tunewright {
 namespace {
@@ -25,6 +26,29 @@ int priority_as_cause(const Failure& failure) {
   }
 }
 
+// As CUDA and HIP say it, and as Lightning does.
+bool names_hidden_gpu(const Failure& failure) {
+  return std::ranges::any_of(std::array{"invalid device ordinal", "But your machine only has"},
+                             [&](const char* words) {
+                               return failure.message.find(words) != std::string::npos ||
+                                      failure.details.find(words) != std::string::npos;
+                             });
+}
+
+std::vector<std::string> gpus_on(std::int64_t node, const std::vector<Placement>& placements,
+                                 const std::vector<Node>& nodes) {
+  std::vector<std::string> names;
+  for (const Placement& placement : placements) {
+    for (const std::int64_t index : placement.gpus) {
+      const std::string& name = nodes.at(placement.node).gpus.at(index);
+      if (placement.node == node && std::ranges::count(names, name) == 0) {
+        names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 Group::Group(Executor& executor, TrialId trial, Membership membership)
@@ -42,11 +66,13 @@ std::string Group::directory_of(const std::string& trial_directory, std::int64_t
   return rank == 0 ? trial_directory : fmt::format("{}/rank_{}", trial_directory, rank);
 }
 
-void Group::start(const command::Start& start) {
-  std::vector<std::int64_t> nodes{start.placement.node};  // by rank
-  for (const Placement& peer : start.placement.peers) {
-    nodes.push_back(peer.node);
-  }
+void Group::start(const command::Start& start, bool shares_gpus) {
+  std::vector<Placement> placements{start.placement};  // by rank
+  std::ranges::copy(std::exchange(placements[0].peers, {}), std::back_inserter(placements));
+  std::vector<std::int64_t> nodes(placements.size());
+  std::ranges::transform(placements, nodes.begin(), &Placement::node);
+  const bool has_gpus = !start.placement.gpus.empty();
+  const std::vector<Node> offered = has_gpus ? executor_.nodes() : std::vector<Node>();
   time_limit_s_ = start.time_limit_s;
   started_at_ = executor_.now();
   std::map<std::int64_t, std::int64_t> node_ranks;
@@ -54,8 +80,7 @@ void Group::start(const command::Start& start) {
     const std::int64_t node = nodes.at(rank);
     command::Start own = start;
     own.directory = directory_of(start.directory, rank);
-    own.placement = rank == 0 ? start.placement : start.placement.peers.at(rank - 1);
-    own.placement.peers.clear();
+    own.placement = placements.at(rank);
     // While rank 0 waits for the driver, the others wait for rank 0, where no supervisor sees it.
     own.time_limit_s = rank == 0 ? start.time_limit_s : std::nullopt;
     own.group = membership_;
@@ -63,6 +88,11 @@ void Group::start(const command::Start& start) {
     own.group->local_rank = std::count(nodes.begin(), nodes.begin() + rank, node);
     own.group->local_size = std::ranges::count(nodes, node);
     own.group->node_rank = node_ranks.try_emplace(node, std::ssize(node_ranks)).first->second;
+    if (std::vector<std::string> gpus = gpus_on(node, placements, offered); shares_gpus) {
+      own.group->visible_gpus = std::move(gpus);
+    } else {
+      members_[rank].has_hidden_gpus = gpus.size() > own.placement.gpus.size();
+    }
     send(rank, std::move(own));
   }
 }
@@ -90,8 +120,8 @@ bool Group::translate(Event& event) {
   if (auto* ended = std::get_if<event::Ended>(&event.what)) {
     end(rank, std::move(ended->failure));
     ended->failure = failure_;
-    was_given_up_ |= ended->was_given_up;
-    ended->was_given_up = was_given_up_;
+    ended->was_given_up = was_given_up_ |= ended->was_given_up;
+    ended->is_with_node = has_lost_node_ |= ended->is_with_node;
     return is_over();
   }
   if (rank > 0 && std::holds_alternative<event::Reported>(event.what)) {
@@ -157,6 +187,7 @@ void Group::end(std::int64_t rank, std::optional<Failure> failure) {
     answer_peers();
     return;
   }
+  needs_shared_gpus_ |= members_[rank].has_hidden_gpus && names_hidden_gpu(*failure);
   const bool is_first = !failure_;
   if (is_first || priority_as_cause(*failure) > priority_as_cause(*failure_)) {
     failure_ = std::move(failure);

@@ -21,7 +21,8 @@ class Group {
   static TrialId trial_of(TrialId worker);
   static std::string directory_of(const std::string& trial_directory, std::int64_t rank);
 
-  void start(const command::Start& start);
+  // With `shares_gpus`, a worker sees the GPUs of all workers on its node, and not only its own.
+  void start(const command::Start& start, bool shares_gpus);
   // Any command but Start.
   void execute(const Command& command);
   // Rewrites a worker's event as the trial's. False if it must not reach the engine.
@@ -31,11 +32,14 @@ class Group {
   void enforce_time_limit();
 
   [[nodiscard]] bool is_over() const { return running_ == 0; }
+  // Whether a worker has failed by naming a GPU that only `shares_gpus` would have shown it.
+  [[nodiscard]] bool needs_shared_gpus() const { return needs_shared_gpus_; }
   [[nodiscard]] std::int64_t port() const { return membership_.port; }
 
  private:
   struct Member {
     bool has_ended = false;
+    bool has_hidden_gpus = false;
     bool is_waiting = false;   // for the answer to a report
     std::int64_t answers = 0;  // how many reports have been answered
   };
@@ -57,6 +61,8 @@ class Group {
   bool is_stopped_ = false;
   std::optional<Failure> failure_;
   bool was_given_up_ = false;
+  bool has_lost_node_ = false;
+  bool needs_shared_gpus_ = false;
 };
 
 }  // namespace tunewright

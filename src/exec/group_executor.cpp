@@ -1,6 +1,7 @@
 #include "exec/group_executor.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <unordered_map>
 
@@ -8,9 +9,19 @@
 #include "exec/group.h"
 #include "os/rendezvous.h"
 #include "os/system_error.h"
+#include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
+
+std::optional<bool> requested_gpu_sharing() {
+  const char* variable = std::getenv("TUNEWRIGHT_WORKER_GPUS");
+  const std::string value = variable != nullptr ? variable : "";
+  if (!value.empty() && value != "all" && value != "own") {
+    throw InvalidArgument("TUNEWRIGHT_WORKER_GPUS must be 'all' or 'own', not '" + value + "'");
+  }
+  return value.empty() ? std::nullopt : std::optional(value == "all");
+}
 
 class GroupExecutor final : public ExecutorDecorator {
  public:
@@ -41,6 +52,9 @@ class GroupExecutor final : public ExecutorDecorator {
     for (Event& event : worker_events) {
       const auto group = groups_.find(Group::trial_of(event.trial));
       if (group == groups_.end() || group->second.translate(event)) {
+        if (group != groups_.end() && group->second.needs_shared_gpus()) {
+          restart_with_shared_gpus(event, events);
+        }
         events.push_back(std::move(event));
       }
       if (group != groups_.end() && group->second.is_over()) {
@@ -64,7 +78,23 @@ class GroupExecutor final : public ExecutorDecorator {
       }
     }
     ports_.insert(membership.port);
-    groups_.try_emplace(trial, inner(), trial, membership).first->second.start(start);
+    groups_.try_emplace(trial, inner(), trial, membership)
+        .first->second.start(start, shares_gpus_.value_or(false));
+  }
+
+  // Scripts name a GPU either as 0 or by LOCAL_RANK. No list of devices suits both, and only the
+  // second kind fails with the wrong one.
+  void restart_with_shared_gpus(Event& event, std::vector<Event>& events) {
+    if (!std::holds_alternative<event::Ended>(event.what) || shares_gpus_ == false) {
+      return;
+    }
+    event.what = event::Ended{Failure{.kind = Failure::Kind::kLost}, true};
+    if (!std::exchange(shares_gpus_, true)) {
+      events.push_back({-1, 0,
+                        event::Notice{"A worker named a GPU by its local rank. Its trial starts "
+                                      "again, and workers now see all their trial's GPUs on their "
+                                      "node. TUNEWRIGHT_WORKER_GPUS=all does so from the start."}});
+    }
   }
 
   [[nodiscard]] std::string address_for(const Placement& placement) const {
@@ -76,6 +106,7 @@ class GroupExecutor final : public ExecutorDecorator {
   std::string experiment_;
   std::unordered_map<TrialId, Group> groups_;
   std::set<std::int64_t> ports_;
+  std::optional<bool> shares_gpus_ = requested_gpu_sharing();
 };
 
 }  // namespace

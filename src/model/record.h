@@ -34,6 +34,9 @@ struct CheckpointRef {
   bool operator==(const CheckpointRef&) const = default;
 };
 
+// A checkpoint's folder with this file is a stub: its node has sent the files to remote storage.
+inline constexpr const char* kStubFileName = ".tunewright-stub";
+
 struct Failure {
   enum class Kind : std::uint8_t {
     kRaised,    // the trainable threw

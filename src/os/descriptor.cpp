@@ -101,6 +101,15 @@ void require_spare_descriptors(int any_open_descriptor) {
   }
 }
 
+void raise_descriptor_limit() {
+  // Some programs that inherit the limit go through every number below it.
+  constexpr rlim_t kEnough = 65536;
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 std::vector<int> list_descriptors() { return list_numbered_entries("/proc/self/fd"); }
 
 void close_descriptors_above(int last_kept) {

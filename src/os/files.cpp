@@ -19,20 +19,29 @@
 namespace tunewright::files {
 namespace {
 
-// The values of statfs.f_type, from statfs(2) and each file system's own headers.
-constexpr std::array<std::uint32_t, 12> kNetworkFileSystems = {
-    0x00006969,  // NFS
-    0x0BD00BD0,  // Lustre
-    0x47504653,  // GPFS
-    0x19830326,  // BeeGFS
-    0x00C36400,  // Ceph
-    0xFF534D42,  // CIFS
-    0xFE534D42,  // SMB2
-    0x5346414F,  // AFS
-    0x01021997,  // 9P
-    0x01161970,  // GFS2
-    0x7461636F,  // OCFS2
-    0x65735546,  // FUSE: GlusterFS, sshfs and mounted buckets
+// The values of statfs.f_type, from statfs(2) and each file system's own headers. The local ones
+// are listed since sites keep adopting new network ones, and those must get the safe treatment.
+constexpr std::array<std::uint32_t, 20> kLocalFileSystems = {
+    0x0000EF53,  // ext2, ext3 and ext4
+    0x58465342,  // XFS
+    0x9123683E,  // Btrfs
+    0x2FC12FC1,  // ZFS
+    0xF2F52010,  // F2FS
+    0xCA451A4E,  // bcachefs
+    0x3153464A,  // JFS
+    0x52654973,  // ReiserFS
+    0x00003434,  // NILFS
+    0x01021994,  // tmpfs
+    0x858458F6,  // ramfs
+    0x794C7630,  // overlayfs
+    0x61756673,  // aufs
+    0x0000F15F,  // eCryptfs
+    0x73717368,  // SquashFS
+    0xE0F5E1E2,  // EROFS
+    0x00004D44,  // FAT
+    0x2011BAB0,  // exFAT
+    0x5346544E,  // NTFS
+    0x7366746E,  // NTFS3
 };
 
 }  // namespace
@@ -220,7 +229,11 @@ bool is_on_network(const std::filesystem::path& path) {
   }
   struct statfs info{};
   return ::statfs(path.c_str(), &info) == 0 &&
-         std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(info.f_type)) > 0;
+         !is_local_file_system(static_cast<std::uint32_t>(info.f_type));
+}
+
+bool is_local_file_system(std::uint32_t type) {
+  return std::ranges::count(kLocalFileSystems, type) > 0;
 }
 
 }  // namespace tunewright::files

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -70,7 +71,9 @@ bool is_plain_name(std::string_view name);
 bool is_inner_path(std::string_view path);
 
 // Whether other machines may share the file system, so that memory mapped from it is not coherent.
-// TUNEWRIGHT_NETWORK_FILESYSTEM=1 says so for one that is not recognised.
+// TUNEWRIGHT_NETWORK_FILESYSTEM=1 says so for a local one that is exported.
 bool is_on_network(const std::filesystem::path& path);
+// By the number that statfs gives. False for one that is not known.
+bool is_local_file_system(std::uint32_t type);
 
 }  // namespace tunewright::files

@@ -7,9 +7,10 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
-#include <filesystem>
 #include <string_view>
+#include <tuple>
 
+#include "os/gpus.h"
 #include "os/open_file.h"
 #include "os/procfs.h"
 
@@ -138,42 +139,6 @@ double detect_memory(const MachineView& view, double cpus) {
   return memory.value;
 }
 
-bool is_number(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
-// As in CUDA, the list ends at the first entry that names no device.
-std::vector<std::string> parse_visible_devices(std::string list) {
-  std::erase(list, ' ');
-  std::vector<std::string> devices;
-  for (const std::string& device : split(list, ',')) {
-    if (!is_number(device) && !device.starts_with("GPU-") && !device.starts_with("MIG-")) {
-      break;
-    }
-    if (std::ranges::find(devices, device) == devices.end()) {
-      devices.push_back(device);
-    }
-  }
-  return devices;
-}
-
-std::vector<std::string> detect_gpus(const MachineView& view) {
-  if (const std::optional<std::string> list = view.variable("CUDA_VISIBLE_DEVICES")) {
-    return parse_visible_devices(*list);
-  }
-  // CUDA numbers the devices that it can see from 0, whatever their files are called.
-  constexpr std::string_view kPrefix = "nvidia";
-  std::vector<std::string> devices;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(view.root + "/dev", ignored)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with(kPrefix) && is_number(name.substr(kPrefix.size()))) {
-      devices.push_back(std::to_string(devices.size()));
-    }
-  }
-  return devices;
-}
-
 std::int64_t count_affinity() {
   // One cpu_set_t covers only 1,024 CPUs.
   std::array<cpu_set_t, 16> sets{};
@@ -198,6 +163,31 @@ Hardware detect_hardware(const MachineView& view) {
           .cpu_source = cpus.source,
           .memory = detect_memory(view, cpus.value),
           .gpus = detect_gpus(view)};
+}
+
+double share_of_memory_in_use(const MachineView& view) {
+  const auto read = [](const std::string& file, std::string_view label) {
+    return read_labelled_number(file, label).value_or(0);
+  };
+  const std::string system = view.root + "/proc/meminfo";
+  const double total = read(system, "MemTotal:");
+  double share = total > 0 ? 1 - (read(system, "MemAvailable:") / total) : 0;
+  for (const std::string& folder : find_group_folders(view, "memory")) {
+    // The files and the counters' prefix, in each version of control groups.
+    for (const auto& [limit_file, usage_file, prefix] :
+         {std::tuple("/memory.max", "/memory.current", ""),
+          std::tuple("/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_")}) {
+      const double limit = leading_number(read_small_file(folder + limit_file));
+      if (limit > 0 && limit < total * kKibibyte) {
+        const std::string counters = folder + "/memory.stat";
+        const double cached = read(counters, std::string(prefix) + "inactive_file") +
+                              read(counters, std::string(prefix) + "active_file");
+        const double used = leading_number(read_small_file(folder + usage_file)) - cached;
+        share = std::max(share, used / limit);
+      }
+    }
+  }
+  return share;
 }
 
 }  // namespace tunewright

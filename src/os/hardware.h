@@ -26,7 +26,9 @@ struct Hardware {
 };
 
 // What this process may use: of each resource, the smallest limit that applies. GPUs are found
-// without loading their driver.
+// without starting CUDA.
 Hardware detect_hardware(const MachineView& view);
+// Of the machine or of a control group of this process, whichever is fuller. Caches do not count.
+double share_of_memory_in_use(const MachineView& view);
 
 }  // namespace tunewright

@@ -9,16 +9,16 @@
 #include <cerrno>
 #include <csignal>
 
-#include "os/spawn.h"
 #include "tunewright/error.h"
 
 namespace tunewright {
 
-LineServer::LineServer(std::vector<std::string> arguments) {
+LineServer::LineServer(SpawnRequest program) {
   try {
     auto [ours, theirs] = make_socket_pair();
     socket_ = std::move(ours);
-    pid_ = spawn({.arguments = std::move(arguments), .descriptors = {theirs.get()}});
+    program.descriptors = {theirs.get()};
+    pid_ = spawn(std::move(program));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `ask` reports it
   }
 }

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "os/descriptor.h"
+#include "os/spawn.h"
 
 namespace tunewright {
 
@@ -14,7 +14,7 @@ namespace tunewright {
 class LineServer {
  public:
   // A program that cannot be started is like one that has ended.
-  explicit LineServer(std::vector<std::string> arguments);
+  explicit LineServer(SpawnRequest program);
   ~LineServer();
   LineServer(const LineServer&) = delete;
   LineServer& operator=(const LineServer&) = delete;

@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -89,6 +90,33 @@ void kill_descendants() {
     }
     waitpid(-1, nullptr, __WALL);
   }
+}
+
+std::vector<std::vector<Descendant>> list_descendants(const std::vector<ProcessId>& roots) {
+  const auto read = [](pid_t pid, const char* label) {
+    return read_labelled_number(fmt::format("/proc/{}/status", pid), label).value_or(0);
+  };
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const pid_t pid : list_numbered_entries("/proc")) {
+    children[static_cast<pid_t>(read(pid, "PPid:"))].push_back(pid);
+  }
+  std::vector<std::vector<Descendant>> trees;
+  for (const ProcessId root : roots) {
+    std::vector<Descendant>& tree = trees.emplace_back();
+    for (std::vector<pid_t> parents{root}; !parents.empty();) {
+      const std::vector<pid_t> found = std::move(children[parents.back()]);
+      parents.pop_back();
+      for (const pid_t pid : found) {
+        tree.push_back({pid, 1024 * (read(pid, "RssAnon:") + read(pid, "RssShmem:"))});
+        parents.push_back(pid);
+      }
+    }
+  }
+  return trees;
+}
+
+void set_suspended(ProcessId process, bool is_suspended) {
+  kill(process, is_suspended ? SIGSTOP : SIGCONT);
 }
 
 }  // namespace tunewright

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "os/process.h"
 
@@ -27,5 +28,14 @@ std::optional<ChildExit> reap_until(ProcessId awaited);
 // Kills and reaps all descendants, except those that this process may not signal. It must have one
 // thread and have called adopt_orphans.
 void kill_descendants();
+
+struct Descendant {
+  ProcessId id = 0;
+  double anonymous_bytes = 0;  // resident, and not backed by a file
+};
+// For each root, the processes below it. This reads about every process of the machine.
+std::vector<std::vector<Descendant>> list_descendants(const std::vector<ProcessId>& roots);
+// SIGSTOP, or SIGCONT.
+void set_suspended(ProcessId process, bool is_suspended);
 
 }  // namespace tunewright

@@ -23,7 +23,9 @@ std::int64_t down(double steps) { return static_cast<std::int64_t>(steps + kTole
 }  // namespace
 
 std::int64_t Growth::free_steps() const {
-  const std::int64_t steps = down(steps_to(*this, total.cpu - others.cpu, total.gpu - others.gpu));
+  const Resources& node = largest ? *largest : total;
+  const std::int64_t steps = down(steps_to(*this, std::min(total.cpu - others.cpu, node.cpu),
+                                           std::min(total.gpu - others.gpu, node.gpu)));
   return std::min(steps, most_steps.value_or(steps));
 }
 

@@ -12,8 +12,9 @@ struct Growth {
   Resources base;  // the trial never gets less
   Resources step;
   std::optional<std::int64_t> most_steps;
-  Resources total;   // what all trials may use together
-  Resources others;  // what the other live trials ask for
+  Resources total;                   // what all trials may use together
+  Resources others;                  // what the other live trials ask for
+  std::optional<Resources> largest;  // on a cluster, the node that a request must still fit
 
   // How many steps fit beside the other trials' requests.
   [[nodiscard]] std::int64_t free_steps() const;

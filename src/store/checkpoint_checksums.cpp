@@ -11,6 +11,7 @@
 #include "base/codec.h"
 #include "os/files.h"
 #include "os/open_file.h"
+#include "store/checkpoint_stub.h"
 
 namespace tunewright {
 namespace {
@@ -30,6 +31,9 @@ Value checksum_of_file(const std::string& path, std::int64_t size) {
 }  // namespace
 
 std::string list_checkpoint(const std::filesystem::path& folder) {
+  if (std::optional<CheckpointStub> stub = CheckpointStub::read(folder)) {
+    return std::move(stub->listing);
+  }
   std::vector<std::pair<std::int64_t, std::string>> sized_paths;
   std::error_code error;
   int visited = 0;
@@ -64,7 +68,8 @@ std::string list_checkpoint(const std::filesystem::path& folder) {
 std::string find_checkpoint_damage(const std::filesystem::path& experiment,
                                    const CheckpointRef& checkpoint, std::string_view listing) {
   const std::filesystem::path folder = experiment / checkpoint.path;
-  if (checkpoint.foreign || !files::is_inner_path(checkpoint.path)) {
+  if (checkpoint.foreign || !files::is_inner_path(checkpoint.path) ||
+      status_of(folder / kStubFileName)) {
     return {};
   }
   if (!status_of(folder)) {

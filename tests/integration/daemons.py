@@ -40,10 +40,17 @@ class Daemon:
         """Kills the server and its descendants without letting them clean up."""
         if self._process.poll() is None:
             signal_all(self.processes(), "kill")
-            self._process.wait()
+            self._process.communicate()
 
 
 def signal_all(processes, method):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             getattr(process, method)()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

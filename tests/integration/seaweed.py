@@ -12,6 +12,7 @@ from scripting import ROOT, wait_until
 WEED = ROOT / "build/tools/seaweedfs/bin/weed"
 BUCKET = "experiments"
 ACCESS_KEY = "TESTACCESSKEY"
+PREFIX_ACCESS_KEY = "TEAMACCESSKEY"  # good only below the folder "team"
 SECRET_KEY = "test-secret-0123456789"
 _SERVICES = ("master", "volume", "filer", "s3")
 
@@ -40,7 +41,12 @@ class S3Server:
         self.filesystem = self.connect()
         keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
         identity = {"name": "tests", "credentials": [keys], "actions": ["Admin"]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        limited = {
+            "name": "team",
+            "credentials": [{"accessKey": PREFIX_ACCESS_KEY, "secretKey": SECRET_KEY}],
+            "actions": [f"{action}:{BUCKET}/team/*" for action in ("Read", "Write", "List")],
+        }
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity, limited]}))
 
     def connect(self, **options):
         keys = {"access_key": ACCESS_KEY, "secret_key": SECRET_KEY}

@@ -22,6 +22,7 @@ _ANSWER_WAIT_S = 0.003
 # The writer thread sleeps while the reader forwards everything, so as not to compete for the GIL.
 _WRITER_SLEEP_S = 0.02
 _EXIT_S = 15.0
+_MAX_CAUSE_CHARACTERS = 3000
 
 ray.cloudpickle.register_pickle_by_value(ray_node)
 _Relay = ray.remote(num_cpus=0, max_concurrency=3, enable_task_events=False)(ray_node.NodeRelay)
@@ -40,14 +41,19 @@ class NodeConnection:
         placement = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         self._actor = _Relay.options(scheduling_strategy=placement).remote()
 
-    def run(self, on_error: Callable[[str], None]) -> None:
-        with contextlib.suppress(ray.exceptions.RayError, OSError):
+    def run(self, tell: Callable[[dict[str, Any]], None]) -> None:
+        """`tell` sends the driver a message."""
+        try:
             if fault := ray.get(self._actor.start.remote(_AGENT, self._node["NodeManagerAddress"])):
-                on_error(fault)
+                tell({"error": fault})
                 return
             threading.Thread(target=self._write_between_reads, daemon=True).start()
             self._read()
             ray.get(self._actor.close.remote(), timeout=_EXIT_S)
+        except ray.exceptions.RayError as error:
+            tell({"host": self.number, "cause": str(error).strip()[:_MAX_CAUSE_CHARACTERS]})
+        except OSError:
+            pass  # the driver has closed the stream
 
     def close(self) -> None:
         self._has_ended = True
@@ -69,10 +75,16 @@ class NodeConnection:
         received: bytes | None = b""
         while received is not None:
             with self._reading:
+                sent = 0
                 if received:
-                    self._stream.sendall(received)
+                    with contextlib.suppress(BlockingIOError):
+                        sent = self._stream.send(received, socket.MSG_DONTWAIT)
+                if 0 < sent == len(received):
                     select.select([self._stream], [], [], _ANSWER_WAIT_S)
-                outgoing = self._receive_from_driver()
+                outgoing = self._receive_from_driver() if sent == len(received) else (0, b"")
+            # Without the lock, since a driver that is too busy to read still sends its pulses.
+            if sent < len(received):
+                self._stream.sendall(memoryview(received)[sent:])
             if self._has_ended:
                 return
             received = ray.get(self._actor.exchange.remote(*outgoing))

@@ -13,16 +13,19 @@ import os
 import socket
 import sys
 import threading
+import time
 from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
+from tunewright._cluster import ray_capacity
 from tunewright._cluster.ray_connection import NodeConnection
 from tunewright._cluster.ray_leases import LeaseTable, bundle_of
 from tunewright._cluster.ray_start import probe
 
 _CONTROL_DESCRIPTOR = 3
+_CAPACITY_S = 5.0
 
 
 def _connect(address: str) -> None:
@@ -39,15 +42,8 @@ def print_resources() -> None:
     print(json.dumps(ray.cluster_resources()))
 
 
-def _has_autoscaler() -> bool:
-    """Ray has no public way to tell whether an autoscaler runs."""
-    with contextlib.suppress(Exception):
-        return bool(ray._private.state.state.get_cluster_config().node_group_configs)
-    return False
-
-
 class _Launcher:
-    def __init__(self, control: socket.socket, waits: bool) -> None:
+    def __init__(self, control: socket.socket, waits: bool | None) -> None:
         self._control = control
         self._waits = waits
         self._lock = threading.RLock()
@@ -66,21 +62,23 @@ class _Launcher:
     def request(self, lease: int, share: dict[str, Any], text: str) -> None:
         bundle = bundle_of(share)
         # A request that fitted once is not checked again, since a lost node may come back.
-        if not self._waits and text not in self._feasible:
-            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if text not in self._feasible:
+            nodes = ray_capacity.list_offers()
             room = sum(min(each.get(k, 0) // v for k, v in bundle.items()) for each in nodes)
-            if room < max(share.get("workers", 1), 1):
-                offers = [{k: v for k, v in each.items() if ":" not in k} for each in nodes]
-                self.send(
-                    {
-                        "error": f"a trial asks for {text}, which can never fit: the cluster's "
-                        f"nodes have {offers}. If more are to come, set wait_for_nodes"
-                    }
-                )
+            if room < max(share.get("workers", 1), 1) and not self._waits_for(text, nodes):
                 return
             self._feasible.add(text)
         self._groups[lease] = group = ray.util.placement_group([bundle])
         threading.Thread(target=self._await, args=(lease, group, bundle), daemon=True).start()
+
+    def report_capacity(self) -> None:
+        """Runs for as long as the process does."""
+        sent = None
+        while True:
+            time.sleep(_CAPACITY_S)
+            with contextlib.suppress(ray.exceptions.RayError):
+                if ray.is_initialized() and (capacity := ray_capacity.describe()) != sent:
+                    self.send(sent := capacity)
 
     def release(self, lease: int) -> None:
         with self._lock:
@@ -94,6 +92,20 @@ class _Launcher:
             thread.join()
         with contextlib.suppress(ray.exceptions.RayError):
             self._table.clear()
+
+    def _waits_for(self, request: str, nodes: list[dict[str, float]]) -> bool:
+        """Tells the driver what becomes of a request that fits no node."""
+        if self._waits or (self._waits is None and ray_capacity.has_autoscaler()):
+            self.send({"notice": f"No node has room for {request} yet. The run waits for one."})
+            return True
+        offers = list(map(dict, dict.fromkeys(tuple(sorted(each.items())) for each in nodes)))
+        self.send(
+            {
+                "error": f"a trial asks for {request}, which can never fit: the cluster's "
+                f"{len(nodes)} nodes have {offers}. If more are to come, set wait_for_nodes"
+            }
+        )
+        return False
 
     def _await(self, lease: int, group: Any, bundle: dict[str, float]) -> None:
         while lease in self._groups:
@@ -127,7 +139,7 @@ class _Launcher:
 
     def _serve(self, node_id: str, host: NodeConnection) -> None:
         try:
-            host.run(lambda fault: self.send({"error": fault}))
+            host.run(self.send)
         finally:
             with self._lock:
                 del self._hosts[node_id]
@@ -153,9 +165,9 @@ def main() -> None:
         _connect(options["address"])
     except ConnectionError as error:
         sys.exit(str(error))
-    launcher = _Launcher(
-        control, _has_autoscaler() if options["waits"] is None else options["waits"]
-    )
+    launcher = _Launcher(control, options["waits"])
+    launcher.send(ray_capacity.describe())
+    threading.Thread(target=launcher.report_capacity, daemon=True).start()
     with contextlib.suppress(ConnectionResetError):
         for message in messages:
             if "request" in message:

@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 
 # Tells trials the cluster's address, the node's id and the id of the launcher's job.
 NODE_VARIABLE = "TUNEWRIGHT_RAY_NODE"
@@ -22,6 +23,7 @@ _WAIT_S = 1.0
 _EXIT_S = 15.0
 _BURST_GAP_S = 0.0001
 _MAX_READS = 16
+_MEMORY_MARGIN = 0.015
 
 
 def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
@@ -47,6 +49,18 @@ def _describe_node() -> str:
     return f"{context.gcs_address} {context.get_node_id()} {context.get_job_id()}"
 
 
+def _memory_limit() -> dict[str, str]:
+    """Has the agent end the largest trial just before Ray's memory monitor would end this actor."""
+    config = sys.modules["ray"]._private.state.state.get_system_config()
+
+    def setting(name: str, default: float) -> float:
+        return float(config.get(name, os.environ.get(f"RAY_{name}", default)))
+
+    share = setting("memory_usage_threshold", 0.95)
+    is_monitored = setting("memory_monitor_refresh_ms", 250) > 0 and share < 1
+    return {"TUNEWRIGHT_NODE_MEMORY_SHARE": str(share - _MEMORY_MARGIN)} if is_monitored else {}
+
+
 class NodeRelay:
     """Starts the agent and relays its stream. Ray calls the methods from several threads."""
 
@@ -68,6 +82,7 @@ class NodeRelay:
             "TUNEWRIGHT_NODE_ADDRESS": address,
             "TUNEWRIGHT_NODE_PYTHON": sys.executable,
             NODE_VARIABLE: _describe_node(),
+            **_memory_limit(),
         }
         self._stream, theirs = socket.socketpair()
         self._stream.settimeout(_WAIT_S)
@@ -77,7 +92,14 @@ class NodeRelay:
             )
         self._sequence = 0
         self._order = threading.Condition()
+        threading.Thread(target=self._end_with, args=(os.getppid(),), daemon=True).start()
         return None
+
+    def _end_with(self, raylet: int) -> None:
+        """A raylet that is declared dead crashes, and may leave this actor and its trials."""
+        while os.getppid() == raylet:
+            time.sleep(_WAIT_S)
+        os._exit(1)
 
     def write(self, sequence: int, data: bytes) -> None:
         """Writes in the order of the sequence numbers, since Ray may reorder concurrent calls."""

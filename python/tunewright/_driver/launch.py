@@ -47,7 +47,7 @@ def _drive(job: Job, saved: saved_job.Saved, fatal_signals: list[int]) -> _engin
     registry = TrialRegistry(job.path, job.trainable.name)
     spec, worker_options = translate(job, registry)
     with contextlib.ExitStack() as stack:
-        registry.driver = driver = _engine.Driver(spec)
+        registry.attach(driver := _engine.Driver(spec))
         stack.callback(driver.release)
         stack.callback(registry.detach)
         saved_job.write(job.path, saved)

@@ -90,7 +90,9 @@ class CallbackDispatcher:
 
     def on_saved(self, number: int) -> None:
         trial = self._registry.trial(number)
-        self._call("on_checkpoint", trial=trial, checkpoint=trial.checkpoint)
+        # Reading the checkpoint may download it.
+        if any(_overrides(callback, "on_checkpoint") for callback in self._callbacks):
+            self._call("on_checkpoint", trial=trial, checkpoint=trial.checkpoint)
         self._call("on_trial_save", trial=trial)
 
     def on_reconfigured(self, number: int) -> None:
@@ -156,3 +158,7 @@ def _call_setup(hooks: Any, **arguments: Any) -> None:
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         arguments = {name: value for name, value in arguments.items() if name in parameters}
     hooks.setup(**arguments)
+
+
+def _overrides(callback: Callback, hook: str) -> bool:
+    return getattr(getattr(callback, hook), "__func__", None) is not getattr(Callback, hook)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from tunewright import _engine, _runtime
 from tunewright._stored import StoredRun
-from tunewright.tune.experiment.trial import Trial, _Origin
+from tunewright.tune.experiment.trial import Trial, _checkpoint_fetchers, _Origin
 
 
 class TrialRegistry:
@@ -51,7 +51,18 @@ class TrialRegistry:
         return self.driver is not None and self.driver.fits(resources)
 
     def total_resources(self) -> dict[str, float]:
-        return _runtime.cluster_resources()
+        if self.driver is None:
+            return _runtime.cluster_resources()
+        return _runtime.by_ray_names(self.driver.capacity()[0])
+
+    def largest_node(self) -> dict[str, float]:
+        if self.driver is None:
+            return self.total_resources()
+        return _runtime.by_ray_names(self.driver.capacity()[1])
+
+    def attach(self, driver: _engine.Driver) -> None:
+        self.driver = driver
+        _checkpoint_fetchers[self.experiment_path] = driver.fetch_checkpoint
 
     def keep(self, record: _engine.TrialRecord) -> Trial:
         """Holds on to a record that the engine has yet to take, or is about to drop."""
@@ -64,6 +75,7 @@ class TrialRegistry:
             for number in self._trials.keys() & self.driver.unfinished_trials():
                 self.keep(self._record(number))
         self.driver = None
+        _checkpoint_fetchers.pop(self.experiment_path, None)
 
     def _record(self, number: int) -> _engine.TrialRecord:
         record = (self.driver and self.driver.find_trial(number)) or self._records.get(number)

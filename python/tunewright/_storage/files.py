@@ -30,7 +30,10 @@ def import_arrow() -> Any:
 class Files:
     """The files below one location."""
 
-    def __init__(self, name: str, filesystem: Any, root: str, bucket: str | None) -> None:
+    def __init__(
+        self, name: str, filesystem: Any, root: str, bucket: str | None, address: Callable[[], str]
+    ) -> None:
+        self._address = address
         self.name = name
         self._system = filesystem
         self._root = root
@@ -52,14 +55,23 @@ class Files:
 
     def check(self, _: None) -> str:
         """Returns the name if the bucket exists. Some servers would create it on a write."""
-        bucket = self._bucket
         try:
-            is_missing = bucket and not self._exists(bucket)
-        except OSError as error:
-            raise OSError(f"{error} Check the credentials and the endpoint.") from None
+            is_missing = self._bucket and not self._exists(self._bucket)
+        except OSError:  # credentials may be good for a prefix, and not for the bucket
+            is_missing = False
+            try:
+                self.list(".tunewright/manifests")
+            except OSError as error:
+                raise OSError(f"{error} Check the credentials and the endpoint.") from None
         if is_missing:
-            raise FileNotFoundError(f"the bucket {bucket!r} does not exist")
+            raise FileNotFoundError(f"the bucket {self._bucket!r} does not exist")
         return self.name
+
+    def address(self, _: None) -> str:
+        return self._address() if self._bucket else ""
+
+    def copy(self, copies: Transfers) -> None:
+        self._each(self._copy_within, [(self._path(source), key) for source, key in copies])
 
     def upload(self, transfers: Transfers) -> None:
         self._each(self._put, transfers)
@@ -84,8 +96,12 @@ class Files:
             self._system.delete_file(self._path(key))
 
     def remove_folder(self, folder: str) -> None:
-        if self._exists(self._path(folder)):
+        try:
             self._system.delete_dir(self._path(folder))
+        except OSError:
+            # It may be missing. On GCS, Arrow also fails to delete a marker that nobody wrote.
+            if self.list(folder):
+                raise
 
     def _path(self, key: str) -> str:
         return posixpath.join(self._root, key) if key else self._root
@@ -122,6 +138,17 @@ class Files:
         with self._system.open_input_stream(path, compression=None) as source:  # noqa: SIM117
             with open(file.translate(_STRAY_BYTES), "wb") as target:
                 self._copy(source, target)
+
+    def _copy_within(self, source: str, target: str) -> None:
+        self._raise_if_cancelled()
+        try:
+            self._system.copy_file(source, target)
+        except OSError:  # S3 copies no more than 5 GB in one request
+            with (
+                self._system.open_input_stream(source, compression=None) as original,
+                self._system.open_output_stream(target, compression=None) as copy,
+            ):
+                self._copy(original, copy)
 
     def _copy(self, source: Any, target: Any) -> None:
         while chunk := source.read(_CHUNK_BYTES):

@@ -14,6 +14,7 @@ from tunewright._storage.credentials import pickle_without_secrets, public_uri, 
 from tunewright._storage.files import Files, import_arrow
 
 _LOCAL_SCHEMES = ("file://", "local://")
+_PICKLED = "pickled:"
 _BUCKET_STORES = ("s3", "gcs", "abfs")
 
 
@@ -53,9 +54,16 @@ class Location:
 
     def files(self) -> Files:
         """The engine's object store. Raises OSError if the bucket is out of reach."""
-        files = Files(self.name, self.filesystem, self.path, self.bucket)
+        files = self.unchecked_files()
         files.call("check", None)
         return files
+
+    def unchecked_files(self) -> Files:
+        return Files(self.name, self.filesystem, self.path, self.bucket, self._address)
+
+    def _address(self) -> str:
+        """For `from_address` on a cluster's node, which uses credentials of its own."""
+        return self.uri or _PICKLED + pickle.dumps(self).hex()
 
     @property
     def bucket(self) -> str | None:
@@ -98,6 +106,13 @@ def locate(path: str | os.PathLike[str], filesystem: Any = None) -> str | Locati
     if "://" in text:
         text = split_uri(public_uri(text))[0].partition("://")[2]
     return Location(_as_arrow(filesystem), text.rstrip("/") or text, None)
+
+
+def from_address(address: str) -> str | Location:
+    if address.startswith(_PICKLED) and "://" not in address:
+        location: Location = pickle.loads(bytes.fromhex(address.removeprefix(_PICKLED)))
+        return location
+    return locate(address)
 
 
 def _as_arrow(filesystem: Any) -> Any:

@@ -7,7 +7,7 @@ import socket
 from typing import Any
 
 from tunewright._storage.files import Files
-from tunewright._storage.location import Location, locate
+from tunewright._storage.location import Location, from_address
 
 
 def main() -> None:
@@ -20,10 +20,8 @@ def main() -> None:
             try:
                 if files is not None:
                     answer["result"] = files.call(method, argument)
-                elif isinstance(location := locate(argument), Location):
-                    files = Files(
-                        location.name, location.filesystem, location.path, location.bucket
-                    )
+                elif isinstance(location := from_address(argument), Location):
+                    files = location.unchecked_files()
                 else:
                     raise ValueError(f"{location} is a local path: give it without a scheme")
             except Exception as error:

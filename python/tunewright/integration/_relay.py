@@ -65,6 +65,7 @@ class Relay:
         self._waiting: list[bytes] = []
         self._waiting_bytes = 0
         self._dropped = 0
+        self._has_worked = threading.Event()
         self._is_closed = False
         environment = {**os.environ, **variables}
         package_home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
@@ -98,13 +99,13 @@ class Relay:
             self._waiting_bytes += len(call)
             self._changed.notify()
 
-    def close(self, timeout_s: float) -> None:
-        """Gives the tracker this long to finish, and then ends it."""
+    def close(self, timeout_s: float, waits_while_working: bool = False) -> None:
+        """Gives the tracker this long to finish, or to finish its next call, and then ends it."""
         with self._changed:
             self._is_closed = True
             self._changed.notify()
         try:
-            if self._process.wait(timeout_s) != 0:
+            if self._wait(timeout_s, waits_while_working) != 0:
                 self._warn(f"its process ended early; see {self._log_path}")
         except subprocess.TimeoutExpired:
             self._warn(f"gave up after {timeout_s:g} s, so some results may be missing there")
@@ -116,6 +117,19 @@ class Relay:
             thread.join(1.0)
         if self._dropped:
             self._warn(f"fell too far behind, so {self._dropped} results were not sent")
+
+    def _wait(self, timeout_s: float, waits_while_working: bool) -> int:
+        has_warned = False
+        while True:
+            self._has_worked.clear()
+            try:
+                return self._process.wait(timeout_s)
+            except subprocess.TimeoutExpired:
+                if not (waits_while_working and self._has_worked.is_set()):
+                    raise
+            if not has_warned:
+                has_warned = True
+                self._warn("is still taking results. Ctrl-C leaves the rest out")
 
     def _write_calls(self, handshake: bytes) -> None:
         assert self._process.stdin is not None
@@ -140,7 +154,9 @@ class Relay:
         seen_warnings: set[str] = set()
         with self._process.stdout as pipe:
             for line in pipe:
-                text = line.decode(errors="replace").strip()
+                if not (text := line.decode(errors="replace").strip()):
+                    self._has_worked.set()
+                    continue
                 for secret in secrets:
                     text = text.replace(secret, "<hidden>")
                 if text not in seen_warnings and len(seen_warnings) < _MAX_WARNINGS:
@@ -152,7 +168,10 @@ class Relay:
 
 
 def serve() -> None:
-    """The tracker's process. Calls come on stdin and warnings leave on stdout."""
+    """The tracker's process. Calls come on stdin and warnings leave on stdout.
+
+    An empty warning says that the sink has got further.
+    """
     calls, warnings = _take_streams()
 
     def warn(text: str) -> None:
@@ -168,6 +187,7 @@ def serve() -> None:
     def dispatch(call: bytes) -> None:
         method, arguments = pickle.loads(call)
         getattr(sink, method)(*arguments)
+        warn("")
 
     make_sink, sys.argv[:], driver = pickle.load(calls)
     threading.Thread(target=_exit_when_orphaned, args=(driver,), daemon=True).start()

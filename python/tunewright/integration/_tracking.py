@@ -55,7 +55,7 @@ class TrackerCallback(LoggerCallback):
             self._abandon.detach()
             is_interrupted = not all(trial.is_finished() for trial in trials)
             limit = _INTERRUPTED_TIMEOUT_S if is_interrupted else self.upload_timeout
-            relay.close(min(limit, self.upload_timeout))
+            relay.close(min(limit, self.upload_timeout), waits_while_working=not is_interrupted)
 
     def _send(self, trial: Trial, method: str, *arguments: Any) -> None:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from tunewright.integration._wandb_keys import is_keyless
 # W&B shows a run that exits with this code as killed.
 _INTERRUPTED = 255
 _PARALLEL_UPLOADS = 8
+# The share of the time that goes to trying a server that keeps failing.
+_RETRY_SHARE = 0.1
 
 
 class Media(NamedTuple):
@@ -48,7 +51,8 @@ class WandbSink:
         self._media_options = media_options
         self._warn = warn
         self._runs: dict[str, Any] = {}
-        self._has_server_failed = False
+        self._failures = 0  # in a row, to start a run on the server
+        self._offline_until = 0.0
         # Finishing waits for the upload, during which other trials are logged.
         self._uploads = ThreadPoolExecutor(_PARALLEL_UPLOADS)
         self._media_folder = tempfile.TemporaryDirectory(prefix="tunewright-media-")
@@ -58,10 +62,13 @@ class WandbSink:
             self.configure(trial_id, options["config"])
             return
         options = {**options, "reinit": "create_new"}
-        if self._has_server_failed:
+        if (started := time.monotonic()) < self._offline_until:
             self._runs[trial_id], _ = start_run(_kept_offline(options), self._warn)
-        else:
-            self._runs[trial_id], self._has_server_failed = start_run(options, self._warn)
+            return
+        self._runs[trial_id], has_failed = start_run(options, self._warn)
+        self._failures = self._failures + 1 if has_failed else 0
+        if self._failures > 1:
+            self._offline_until = started + (time.monotonic() - started) / _RETRY_SHARE
 
     def configure(self, trial_id: str, config: dict[str, Any]) -> None:
         if run := self._runs.get(trial_id):
@@ -102,6 +109,7 @@ class WandbSink:
     def _finish(self, run: Any, exit_code: int) -> None:
         try:
             run.finish(exit_code=exit_code)
+            self._warn("")  # the relay's sign of progress
         except Exception as error:
             self._warn(f"{type(error).__name__}: {error}")
 

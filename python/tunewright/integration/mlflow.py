@@ -42,7 +42,7 @@ class MLflowLoggerCallback(TrackerCallback):
         save_artifact: Whether a trial's directory is uploaded when the trial ends.
         log_params_on_trial_end: Whether the last config is logged rather than the first. MLflow's
             parameters cannot change, and PBT's configs do.
-        upload_timeout: How many seconds the end of the experiment waits for MLflow.
+        upload_timeout: How many seconds the end of the experiment waits for MLflow to get further.
     """
 
     _package = "mlflow"

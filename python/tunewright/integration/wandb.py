@@ -41,7 +41,7 @@ class WandbLoggerCallback(TrackerCallback):
         excludes: Flat keys of results and configs to leave out, with all that is below them.
         log_config: Whether each result also logs the config's numbers, which PBT changes.
         upload_checkpoints: Whether checkpoints become artifacts. `save_checkpoints` is the same.
-        upload_timeout: How many seconds the end of the experiment waits for W&B.
+        upload_timeout: How many seconds the end of the experiment waits for W&B to get further.
         video_kwargs: For `wandb.Video`, which a reported array of four dimensions becomes.
         image_kwargs: For `wandb.Image`, which one of three dimensions becomes.
         kwargs: For `wandb.init`.

@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/overloaded.h"
+#include "exec/cluster/node_files.h"
+#include "exec/cluster/node_guard.h"
 #include "exec/cluster/relay.h"
+#include "exec/cluster/slurm_environment.h"
 #include "exec/local/local_executor.h"
 #include "exec/machine.h"
 #include "exec/worker/staging.h"
@@ -14,7 +19,6 @@
 #include "os/host.h"
 #include "os/open_file.h"
 #include "os/signal_watch.h"
-#include "os/trash.h"
 
 namespace tunewright {
 namespace {
@@ -24,6 +28,7 @@ namespace fs = std::filesystem;
 // A node that shuts down may kill a trial just before it kills the agent. Crashes are reported
 // late, so that such a trial counts as lost and not as failed.
 constexpr double kCrashDelaySeconds = 1;
+constexpr double kGuardSeconds = 0.1;
 
 // The worker program may have another path on this node than on the driver's.
 std::string find_node_program(const std::string& driver_path) {
@@ -37,13 +42,15 @@ std::string find_node_program(const std::string& driver_path) {
 
 class Agent {
  public:
-  Agent()
-      : relay_(poller_, duplicate(kStandardInput), duplicate(kStandardOutput), [this] { read(); }) {
+  explicit Agent(MakeCourier make_courier)
+      : make_courier_(std::move(make_courier)),
+        relay_(poller_, duplicate(kStandardInput), duplicate(kStandardOutput), [this] { read(); }) {
     poller_.add(signals_.descriptor(), [this] { is_over_ = true; });
+    relay_.greet();
   }
   ~Agent() {
     executor_.reset();
-    trash_.reset();
+    files_.reset();
     remove_tree(scratch_);
   }
   Agent(const Agent&) = delete;
@@ -53,50 +60,76 @@ class Agent {
     try {
       serve();
     } catch (const std::exception& error) {
-      relay_.send_last(wire::AgentError{fmt::format("{}: {}", host_name(), error.what())});
+      leave(fmt::format("{}: {}", host_name(), error.what()));
       throw;
     }
+    leave("");
   }
 
  private:
+  struct Running {
+    std::string directory;
+    std::int64_t attempt = 0;
+    std::optional<Failure> verdict;  // why this agent has killed it
+  };
+
   void serve() {
-    constexpr double kTick = 0.25;
     for (std::vector<Event> events; !is_over_; events.clear()) {
       if (executor_) {
-        executor_->poll(kTick, events);
+        executor_->poll(kGuardSeconds, events);
       }
-      poller_.wait(executor_ ? 0 : kTick);
+      poller_.wait(executor_ ? 0 : kGuardSeconds);
       if (!is_over_) {
+        guard();
         forward(events);
-      }
-      if (trash_ && monotonic_seconds() >= collection_due_) {
-        trash_->collect();
-        collection_due_ = monotonic_seconds() + kTick;
       }
     }
   }
 
-  struct Running {
-    std::string directory;
-    std::string staged;  // the trial's latest checkpoint, which it may still read
-  };
+  void leave(std::string error) {
+    executor_.reset();
+    relay_.send_last(wire::Goodbye{std::move(error)});
+  }
+
+  void guard() {
+    const double now = monotonic_seconds();
+    if (!executor_ || now < guard_due_) {
+      return;
+    }
+    guard_due_ = now + kGuardSeconds;
+    fence_.enforce(*executor_, now);
+    // Ray's memory monitor would kill this agent's actor, and all the node's trials with it.
+    const char* share = std::getenv("TUNEWRIGHT_NODE_MEMORY_SHARE");
+    const auto is_dying = [](const auto& entry) { return entry.second.verdict.has_value(); };
+    if (share == nullptr || std::ranges::any_of(running_, is_dying)) {
+      return;
+    }
+    if (auto hog = find_memory_hog(*executor_, std::strtod(share, nullptr))) {
+      running_.at(hog->first).verdict = std::move(hog->second);
+      executor_->execute({hog->first, command::Kill{}});
+    }
+  }
 
   void read() {
     for (wire::Relayed& message : relay_.read()) {
-      std::visit(Overloaded{[this](wire::Open& job) { open(std::move(job)); },
-                            [this]<typename What>(wire::TrialMessage<What>& command) {
-                              if constexpr (requires { Command{0, command.what}; }) {
-                                execute({command.trial, std::move(command.what)});
-                              }
-                            },
-                            [](auto& /*unexpected*/) {}},
-                 message);
+      std::visit(
+          Overloaded{[this](wire::Open& job) { open(std::move(job)); },
+                     [this](wire::Pulse pulse) { fence_.hear(pulse.sent_at, monotonic_seconds()); },
+                     [this]<typename What>(wire::TrialMessage<What>& command) {
+                       if constexpr (requires { Command{0, command.what}; }) {
+                         execute(command.trial, std::move(command.what));
+                       }
+                     },
+                     [](auto& /*unexpected*/) {}},
+          message);
     }
     is_over_ |= relay_.is_closed();
   }
 
   void open(wire::Open job) {
     job_ = std::move(job);
+    job_.environment.merge(without_step_variables(own_environment()));
+    fence_ = Fence(job_.silence_s);
     scratch_ = make_temporary_directory("tunewright-node-");
     std::error_code ignored;
     fs::current_path(job_.directory, ignored);
@@ -104,12 +137,21 @@ class Agent {
     const fs::path copy = scratch_ / "run" / fs::path(job_.experiment).filename();
     relay_.set_folders({is_shared ? job_.experiment : copy.native(), scratch_ / "code", is_shared});
     if (!is_shared) {
-      trash_.emplace(copy);
+      files_.emplace(relay_, job_, scratch_, make_courier(), [this] { poller_.wake(); });
     }
     node_ = detect_machine().node;
     const char* address = std::getenv("TUNEWRIGHT_NODE_ADDRESS");
     relay_.post(wire::Hello{node_.name, address != nullptr ? address : host_address(),
                             node_.resources, node_.gpus, is_shared});
+  }
+
+  [[nodiscard]] std::unique_ptr<Courier> make_courier() const {
+    if (job_.storage.address.empty()) {
+      return nullptr;
+    }
+    wire::Storage storage = job_.storage;
+    storage.python = find_node_program(storage.python);
+    return make_courier_(std::move(storage), job_.environment);
   }
 
   void start_executor() {
@@ -126,7 +168,6 @@ class Agent {
         .errors_file = job_.errors_file,
         .echoes_output = job_.echoes_output,
         .grace_s = job_.grace_s};
-    options.environment.merge(own_environment());
     options.arguments.front() = find_node_program(options.arguments.front());
     for (std::string& argument : options.arguments) {
       if (argument.starts_with(wire::kCodeFolder)) {
@@ -137,16 +178,39 @@ class Agent {
     executor_->watch(poller_.descriptor());
   }
 
-  void execute(const Command& command) {
+  template <typename What>
+  void execute(TrialId trial, What what) {
+    if constexpr (requires { what.restore; }) {
+      if (files_) {
+        files_->restore(trial, what.restore, [=, this](bool is_there) {
+          is_there ? carry_out({trial, what}) : refuse({trial, what});
+        });
+        return;
+      }
+    } else if (files_ && (std::same_as<What, command::Stop> || std::same_as<What, command::Kill>)) {
+      files_->abandon(trial);
+    }
+    carry_out({trial, std::move(what)});
+  }
+
+  void carry_out(const Command& command) {
     if (const auto* start = std::get_if<command::Start>(&command.what)) {
       if (!executor_) {
         start_executor();
       }
-      running_[command.trial] = {start->directory};
-      fs::create_directories(local_path(start->directory));
+      running_[command.trial] = {start->directory, start->attempt};
+      fs::create_directories(fs::path(relay_.folders().experiment) / start->directory);
     }
     if (executor_) {
       executor_->execute(command);
+    }
+  }
+
+  void refuse(const Command& command) {
+    const auto* start = std::get_if<command::Start>(&command.what);
+    if (const auto found = running_.find(command.trial); start || found != running_.end()) {
+      relay_.post(wire::TrialMessage<wire::Unfetched>{
+          command.trial, start != nullptr ? start->attempt : found->second.attempt});
     }
   }
 
@@ -163,79 +227,59 @@ class Agent {
          delayed_crashes_.pop_front()) {
       send(delayed_crashes_.front().second);
     }
+    if (files_) {
+      files_->tick();
+    }
     relay_.flush();
   }
 
   void send(Event& event) {
     std::visit(
         [&]<typename What>(What& what) {
-          if constexpr (requires { what.checkpoint; }) {
-            send_checkpoint(running_.at(event.trial), what.checkpoint);
-          }
-          if constexpr (std::same_as<What, event::Ended>) {
-            send_own_files(running_.extract(event.trial).mapped());
-            if (what.failure && what.failure->kind == Failure::Kind::kSetup) {
-              what.failure->message += " (on the node " + node_.name + ")";
-            }
-          }
           if constexpr (!std::same_as<What, event::NodeChanged>) {
-            relay_.post(wire::TrialMessage<What>{event.trial, event.attempt, std::move(what)});
+            std::optional<StagedCheckpoint> checkpoint;
+            if constexpr (requires { what.checkpoint; }) {
+              checkpoint = what.checkpoint;
+            }
+            auto post_it = [this, message = wire::TrialMessage<What>{event.trial, event.attempt,
+                                                                     std::move(what)}]() mutable {
+              post(std::move(message));
+            };
+            files_ ? files_->save(event.trial, checkpoint, std::move(post_it)) : post_it();
           }
         },
         event.what);
   }
 
-  void send_checkpoint(Running& trial, const std::optional<StagedCheckpoint>& checkpoint) {
-    if (relay_.folders().is_shared || !checkpoint || checkpoint->path.starts_with('/')) {
-      return;
-    }
-    relay_.post_files(local_path(checkpoint->path), {.path = checkpoint->path});
-    if (!checkpoint->foreign) {
-      discard_once_sent(trial.staged);
-      trial.staged = local_path(checkpoint->path);
-    }
-  }
-
-  void send_own_files(const Running& trial) {
-    if (relay_.folders().is_shared) {
-      return;
-    }
-    std::error_code ignored;
-    for (const auto& found : fs::directory_iterator(local_path(trial.directory), ignored)) {
-      const fs::path& entry = found.path();
-      const std::string name = entry.filename();
-      if (name.starts_with("rank_") && fs::is_directory(entry, ignored)) {
-        continue;  // the folder of another worker of this trial
+  template <typename What>
+  void post(wire::TrialMessage<What> message) {
+    if constexpr (std::same_as<What, event::Ended>) {
+      std::optional<Failure>& failure = message.what.failure;
+      Running trial = std::move(running_.extract(message.trial).mapped());
+      if (files_) {
+        files_->abandon(message.trial);  // the checkpoint of a Switch may still be on its way
+        files_->send_rest(message.trial, trial.directory);
       }
-      if (!name.starts_with(kStagingPrefix) && !name.starts_with(wire::kRestoredPrefix)) {
-        relay_.post_files(entry, {.path = trial.directory + "/" + name,
-                                  .appends = name == job_.output_file || name == job_.errors_file});
+      if (trial.verdict) {
+        failure = std::move(trial.verdict);
       }
-      discard_once_sent(entry);
+      if (failure && failure->kind == Failure::Kind::kSetup) {
+        failure->message += " (on the node " + node_.name + ")";
+      }
     }
-    relay_.after_queued([folder = local_path(trial.directory)] {
-      std::error_code not_empty;
-      fs::remove(folder, not_empty);
-    });
-  }
-
-  void discard_once_sent(const fs::path& path) {
-    relay_.after_queued(
-        [this, path] { std::ignore = move_to_trash(relay_.folders().experiment, path); });
-  }
-
-  [[nodiscard]] std::string local_path(const std::string& path) const {
-    return relay_.folders().experiment + "/" + path;
+    relay_.post(std::move(message));
   }
 
   SignalWatch signals_{SIGTERM, SIGINT, SIGHUP};
+  MakeCourier make_courier_;
   Poller poller_;
   Relay relay_;
   wire::Open job_;
   Node node_;
   fs::path scratch_;
-  std::optional<TrashCollector> trash_;  // on a shared disk, the driver empties the trash
-  double collection_due_ = 0;
+  std::optional<NodeFiles> files_;  // unless the node has the driver's disk
+  Fence fence_{0};
+  double guard_due_ = 0;
   std::unique_ptr<Executor> executor_;
   std::map<TrialId, Running> running_;
   std::deque<std::pair<double, Event>> delayed_crashes_;
@@ -244,6 +288,6 @@ class Agent {
 
 }  // namespace
 
-void run_agent() { Agent().run(); }
+void run_agent(const MakeCourier& make_courier) { Agent(make_courier).run(); }
 
 }  // namespace tunewright

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "exec/executor.h"
 #include "os/descriptor.h"
 #include "os/poller.h"
 #include "tunewright/trial.h"
@@ -25,12 +26,15 @@ class Backend {
     // Without `gpus`, the lease has all GPUs that its agent sees. A lease ends with its host.
     virtual void on_grant(std::int64_t lease, std::int64_t host,
                           std::optional<std::vector<std::string>> gpus) = 0;
+    virtual void on_capacity(Capacity capacity) = 0;
+    virtual void on_notice(std::string text) = 0;
   };
 
   virtual ~Backend() = default;
 
   // If false, `open` starts every host, and each offers all the resources that its agent sees.
   [[nodiscard]] virtual bool is_elastic() const = 0;
+  // How many may be requested or held at present.
   [[nodiscard]] virtual std::int64_t max_leases() const {
     return std::numeric_limits<std::int64_t>::max();
   }

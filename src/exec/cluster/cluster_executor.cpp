@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <filesystem>
+#include <mutex>
 #include <random>
+#include <thread>
 
 #include "base/overloaded.h"
 #include "exec/cluster/lease_planner.h"
@@ -12,6 +15,7 @@
 #include "exec/cluster/relay.h"
 #include "exec/worker/staging.h"
 #include "os/active_clock.h"
+#include "os/clock.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
 #include "os/process.h"
@@ -23,6 +27,9 @@ namespace {
 constexpr double kHelloSeconds = 120;
 // A failed agent is replaced. After this many, with no report in between, the run stops instead.
 constexpr std::int64_t kMaxAgentErrors = 5;
+constexpr double kPulsesPerSilence = 5;
+// How much longer than the silence an agent may take to suspend its trials.
+constexpr double kFenceMarginSeconds = 0.5;
 
 class ClusterExecutor final : public Executor, private Backend::Listener {
  public:
@@ -36,6 +43,10 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   [[nodiscard]] double now() const override { return clock_.now(); }
   void wake() override { poller_.wake(); }
   void watch(int descriptor) override { poller_.watch(descriptor); }
+  [[nodiscard]] Capacity capacity() const override {
+    return capacity_ ? *capacity_ : Executor::capacity();
+  }
+  void wind_down() override { is_winding_down_ = true; }
   void set_demand(const std::vector<Demand>& demands) override;
   void execute(const Command& command) override;
   void poll(double timeout_s, std::vector<Event>& events) override;
@@ -46,29 +57,31 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
     std::unique_ptr<Relay> relay;
     std::optional<wire::Hello> hello;
     std::int64_t node = -1;
-    std::string error;  // from wire::AgentError
+    std::optional<wire::Goodbye> goodbye;
     NodeLeases leases;
     // Leases granted before the agent's hello, with their GPUs.
     std::map<std::int64_t, std::optional<std::vector<std::string>>> early_leases;
-  };
-  struct TrialLocation {
-    std::int64_t host = 0;
-    std::string directory;
-    std::int64_t restores = 0;
   };
 
   void on_host(std::int64_t host, Descriptor stream) override;
   void on_grant(std::int64_t lease, std::int64_t host,
                 std::optional<std::vector<std::string>> gpus) override;
+  void on_capacity(Capacity capacity) override { capacity_ = std::move(capacity); }
+  void on_notice(std::string text) override {
+    events_.push_back({-1, 0, event::Notice{std::move(text)}});
+  }
+  void pulse();
+  void keep_pulsing(const std::stop_token& stop);
+  void release_lost_attempts();
   void read(std::int64_t host);
   void handle_disconnect(std::int64_t host);
   void receive_hello(std::int64_t host, wire::Hello hello);
   void receive_event(RemoteNode& remote, Event event);
+  void end_unstarted(TrialId trial, std::int64_t attempt);
   void report_node(const RemoteNode& remote, bool is_gone = false);
   void remove_host(std::int64_t host, const std::optional<std::string>& cause);
   bool try_release(std::int64_t lease);
   void start(TrialId trial, command::Start start);
-  void send_checkpoint(TrialLocation& trial, std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] const std::string& experiment() const { return options_.job.worker.experiment; }
 
   ActiveClock clock_;
@@ -82,10 +95,18 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   LeasePlanner planner_;
   std::map<std::int64_t, RemoteNode> remotes_;
   std::map<std::int64_t, std::int64_t> lease_hosts_;
-  std::map<TrialId, TrialLocation> running_;
+  std::unique_ptr<RemoteAttempts> attempts_;
   std::vector<Node> nodes_;
+  std::vector<std::int64_t> node_hosts_;
+  std::optional<Capacity> capacity_;
   std::vector<Event> events_;
-  std::int64_t agent_errors_ = 0;  // since the latest report
+  std::int64_t agent_errors_ = 0;               // since the latest report
+  std::multimap<double, Event> lost_attempts_;  // by the time when each is sure to have stopped
+  bool is_winding_down_ = false;
+  double pulsed_at_ = 0;
+  // The thread sends the pulses while the driver is away, as in a slow callback.
+  std::mutex mutex_;
+  std::unique_ptr<std::jthread> pulsing_;
 };
 
 ClusterExecutor::ClusterExecutor(std::unique_ptr<Backend> backend, ClusterOptions options)
@@ -98,6 +119,10 @@ ClusterExecutor::ClusterExecutor(std::unique_ptr<Backend> backend, ClusterOption
     trainable_ = duplicate(options_.job.trainable);
     options_.code.emplace_back(path_of(trainable_), wire::kTrainableFile);
   }
+  attempts_ = std::make_unique<RemoteAttempts>(
+      options_.fetch_stub, std::bind_front(&ClusterExecutor::end_unstarted, this),
+      [this] { wake(); });
+  raise_descriptor_limit();  // each host takes two or three
   open_log(probe_);
 }
 
@@ -115,6 +140,36 @@ void ClusterExecutor::open() {
   std::erase_if(events_, [](const Event& event) {
     return std::holds_alternative<event::NodeChanged>(event.what);
   });
+  pulsing_ = std::make_unique<std::jthread>(std::bind_front(&ClusterExecutor::keep_pulsing, this));
+}
+
+void ClusterExecutor::pulse() {
+  const double now = monotonic_seconds();
+  if (now < pulsed_at_ + (options_.silence_s / kPulsesPerSilence)) {
+    return;
+  }
+  pulsed_at_ = now;
+  for (auto& [host, remote] : remotes_) {
+    if (remote.hello) {
+      remote.relay->post_first(wire::Pulse{now});
+      remote.relay->flush();
+    }
+  }
+}
+
+void ClusterExecutor::keep_pulsing(const std::stop_token& stop) {
+  const std::chrono::duration<double> pause(options_.silence_s / kPulsesPerSilence / 2);
+  std::mutex unused;
+  std::unique_lock sleeping(unused);
+  for (std::condition_variable_any alarm; !stop.stop_requested();) {
+    alarm.wait_for(sleeping, stop, pause, [] { return false; });
+    try {
+      if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+        pulse();
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the driver's next flush meets it too
+    }
+  }
 }
 
 void ClusterExecutor::on_host(std::int64_t host, Descriptor stream) {
@@ -122,10 +177,12 @@ void ClusterExecutor::on_host(std::int64_t host, Descriptor stream) {
   Descriptor output = duplicate(stream.get());
   auto relay = std::make_unique<Relay>(poller_, std::move(stream), std::move(output),
                                        [this, host] { read(host); });
-  relay->post(wire::Open{experiment(), probe_, std::filesystem::current_path(),
+  relay->skip_to_greeting();
+  std::error_code ignored;
+  relay->post(wire::Open{experiment(), probe_, std::filesystem::current_path(ignored),
                          job.worker.objectives, job.worker.language_options, job.arguments,
                          job.environment, job.reuses_workers, job.output_file, job.errors_file,
-                         job.echoes_output, job.grace_s});
+                         job.echoes_output, job.grace_s, options_.silence_s, options_.storage});
   relay->flush();
   remotes_[host].relay = std::move(relay);
 }
@@ -153,7 +210,10 @@ void ClusterExecutor::read(std::int64_t host) {
   RemoteNode& remote = remotes_.at(host);
   for (wire::Relayed& message : remote.relay->read()) {
     std::visit(Overloaded{[&](wire::Hello& hello) { receive_hello(host, std::move(hello)); },
-                          [&](wire::AgentError& error) { remote.error = std::move(error.message); },
+                          [&](wire::Goodbye& goodbye) { remote.goodbye = std::move(goodbye); },
+                          [&](wire::TrialMessage<wire::Unfetched>& message) {
+                            attempts_->on_unfetched(message.trial, message.attempt);
+                          },
                           [&]<typename What>(wire::TrialMessage<What>& event) {
                             if constexpr (requires { Event{0, 0, event.what}; }) {
                               receive_event(remote,
@@ -169,7 +229,7 @@ void ClusterExecutor::read(std::int64_t host) {
 }
 
 void ClusterExecutor::handle_disconnect(std::int64_t host) {
-  const std::string error = remotes_.at(host).error;
+  const std::string error = remotes_.at(host).goodbye.value_or(wire::Goodbye()).error;
   const bool has_answered = remotes_.at(host).hello.has_value();
   if (!has_answered) {
     remove_host(host, std::nullopt);  // first, since the back end may throw
@@ -204,7 +264,9 @@ void ClusterExecutor::receive_hello(std::int64_t host, wire::Hello hello) {
   for (const auto& [source, path] : options_.code) {
     remote.relay->post_files(source, {.path = path, .is_code = true});
   }
+  remote.relay->post_first(wire::Pulse{monotonic_seconds()});
   remote.node = std::ssize(nodes_);
+  node_hosts_.push_back(host);
   nodes_.push_back({.is_gone = true});
   remote.hello = hello;
   if (!is_elastic_) {
@@ -219,7 +281,7 @@ void ClusterExecutor::receive_hello(std::int64_t host, wire::Hello hello) {
 void ClusterExecutor::receive_event(RemoteNode& remote, Event event) {
   if (std::holds_alternative<event::Ended>(event.what)) {
     remote.leases.uses.erase(event.trial);
-    running_.erase(event.trial);
+    attempts_->forget(event.trial);
   } else if (std::holds_alternative<event::Reported>(event.what)) {
     agent_errors_ = 0;
   }
@@ -233,6 +295,13 @@ void ClusterExecutor::receive_event(RemoteNode& remote, Event event) {
       },
       event.what);
   events_.push_back(std::move(event));
+}
+
+void ClusterExecutor::end_unstarted(TrialId trial, std::int64_t attempt) {
+  for (auto& [host, remote] : remotes_) {
+    remote.leases.uses.erase(trial);
+  }
+  events_.push_back({trial, attempt, event::Ended{}});
 }
 
 void ClusterExecutor::report_node(const RemoteNode& remote, bool is_gone) {
@@ -262,14 +331,29 @@ void ClusterExecutor::remove_host(std::int64_t host, const std::optional<std::st
                        event::Notice{fmt::format("{}; its trials go on elsewhere.{}{}", message,
                                                  cause->empty() ? "" : "\n", *cause)}});
   }
+  // Without a goodbye, the node may be running on behind a partition.
+  const double stopped_at =
+      remote.goodbye ? 0 : monotonic_seconds() + options_.silence_s + kFenceMarginSeconds;
+  const Failure failure{
+      .kind = Failure::Kind::kLost, .message = message, .details = cause.value_or("")};
   for (const auto& [trial, use] : remote.leases.uses) {
-    running_.erase(trial);
-    events_.push_back({trial, use.attempt,
-                       event::Ended{Failure{.kind = Failure::Kind::kLost, .message = message}}});
+    attempts_->forget(trial);
+    lost_attempts_.emplace(
+        stopped_at,
+        Event{trial, use.attempt, event::Ended{.failure = failure, .is_with_node = true}});
+  }
+}
+
+void ClusterExecutor::release_lost_attempts() {
+  while (!lost_attempts_.empty() &&
+         (is_winding_down_ || lost_attempts_.begin()->first <= monotonic_seconds())) {
+    events_.push_back(std::move(lost_attempts_.extract(lost_attempts_.begin()).mapped()));
   }
 }
 
 void ClusterExecutor::set_demand(const std::vector<Demand>& demands) {
+  const std::scoped_lock lock(mutex_);
+  planner_.set_max_leases(backend_->max_leases());
   planner_.plan(
       demands, now(),
       [this](std::int64_t lease, const Resources& share) { backend_->request(lease, share); },
@@ -295,26 +379,16 @@ bool ClusterExecutor::try_release(std::int64_t lease) {
 }
 
 void ClusterExecutor::execute(const Command& command) {
-  const auto found = running_.find(command.trial);
-  const auto forward = [&]<typename What>(What what) {
-    if (found != running_.end()) {
-      if constexpr (std::same_as<What, command::Switch>) {
-        send_checkpoint(found->second, what.restore);
-      }
-      remotes_.at(found->second.host).relay->post(wire::TrialMessage<What>{command.trial, 0, what});
-    }
-  };
-  std::visit(
-      Overloaded{[&](command::Start what) { start(command.trial, std::move(what)); }, forward},
-      command.what);
+  const std::scoped_lock lock(mutex_);
+  const auto* what = std::get_if<command::Start>(&command.what);
+  what != nullptr ? start(command.trial, *what) : attempts_->execute(command);
 }
 
 void ClusterExecutor::start(TrialId trial, command::Start start) {
   const auto end = [&](Failure failure) {
     events_.push_back({trial, start.attempt, event::Ended{std::move(failure)}});
   };
-  const auto found = std::ranges::find(remotes_, start.placement.node,
-                                       [](const auto& entry) { return entry.second.node; });
+  const auto found = remotes_.find(node_hosts_.at(start.placement.node));
   if (found == remotes_.end()) {
     end({.kind = Failure::Kind::kLost});
     return;
@@ -327,38 +401,35 @@ void ClusterExecutor::start(TrialId trial, command::Start start) {
     return;
   }
   remote.leases.uses[trial] = {start.attempt, start.placement};
-  send_checkpoint(running_[trial] = {host, start.directory}, start.restore);
   start.devices = remote.leases.gpus_of(start.placement);
-  remote.relay->post(wire::TrialMessage<command::Start>{trial, 0, std::move(start)});
-}
-
-void ClusterExecutor::send_checkpoint(TrialLocation& trial,
-                                      std::optional<CheckpointRef>& checkpoint) {
-  Relay& relay = *remotes_.at(trial.host).relay;
-  if (checkpoint && !relay.folders().is_shared) {
-    const std::filesystem::path source = std::filesystem::path(experiment()) / checkpoint->path;
-    checkpoint->path = fmt::format("{}/{}{}/{}", trial.directory, wire::kRestoredPrefix,
-                                   trial.restores++, source.filename().native());
-    relay.post_files(source, {.path = checkpoint->path});
-  }
+  attempts_->start(trial, *remote.relay, std::move(start));
 }
 
 void ClusterExecutor::poll(double timeout_s, std::vector<Event>& events) {
+  const std::scoped_lock lock(mutex_);
   const double deadline = now() + timeout_s;
+  const double longest_wait_s = std::min(options_.silence_s / kPulsesPerSilence, 0.1);
   bool is_woken = false;
   do {
+    pulse();
     for (auto& [host, remote] : remotes_) {
       remote.relay->flush();
     }
-    is_woken = poller_.wait(events_.empty() ? deadline - now() : 0);
+    is_woken = poller_.wait(events_.empty() ? std::min(deadline - now(), longest_wait_s) : 0);
+    attempts_->send_fetched();
+    release_lost_attempts();
   } while (events_.empty() && !is_woken && now() < deadline);
   std::ranges::move(std::exchange(events_, {}), std::back_inserter(events));
 }
 
 void ClusterExecutor::close() {
   if (own_process_id() != driver_) {
+    std::ignore = pulsing_.release();  // a fork has no such thread to join
+    std::ignore = attempts_.release();
     return;
   }
+  pulsing_.reset();
+  attempts_.reset();
   remotes_.clear();
   backend_.reset();
   remove_tree(probe_);

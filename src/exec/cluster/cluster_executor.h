@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/cluster/backend.h"
+#include "exec/cluster/remote_attempts.h"
 #include "exec/local/local_executor.h"
 
 namespace tunewright {
@@ -19,10 +20,15 @@ struct ClusterOptions {
   // Whether a node may lack the experiment's directory. Its trials' files then go through the
   // driver.
   bool allows_private_disks = false;
+  // For such nodes, if they are to move checkpoints to and from remote storage themselves.
+  wire::Storage storage;
+  RemoteAttempts::FetchStub fetch_stub;
+  // A node that has not heard the driver for this long suspends its trials.
+  double silence_s = 15;
 };
 
 // Runs trials through an agent on each of the hosts that the back end provides. A host that goes
-// away ends its attempts as lost.
+// away ends its attempts as lost, once they are sure to have stopped.
 std::unique_ptr<Executor> make_cluster_executor(std::unique_ptr<Backend> backend,
                                                 ClusterOptions options);
 

@@ -19,6 +19,8 @@ class LeasePlanner {
 
   explicit LeasePlanner(std::int64_t max_leases) : max_leases_(max_leases) {}
 
+  void set_max_leases(std::int64_t count) { max_leases_ = count; }
+
   void plan(const std::vector<Demand>& demands, double now, const Request& request,
             const TryRelease& try_release);
   [[nodiscard]] bool has(std::int64_t lease) const { return leases_.contains(lease); }

@@ -49,7 +49,8 @@ class RayBackend final : public Backend {
     launcher_.add(spawn({.arguments = {options_.python, "-c", kLauncherProgram},
                          .descriptors = {-1, output_.get(), output_.get(), theirs.get()}}));
     poller_ = &poller;
-    poller.add(control_.get(), [this, &listener] { read(listener); });
+    listener_ = &listener;
+    poller.add(control_.get(), [this] { read(); });
     send({{"address", options_.address},
           {"waits", options_.waits_for_nodes ? Value(*options_.waits_for_nodes) : Value()}});
   }
@@ -58,6 +59,14 @@ class RayBackend final : public Backend {
     send({{"request", lease}, {"share", to_map(share)}, {"text", to_string(share)}});
   }
   void release(std::int64_t lease) override { send({{"release", lease}}); }
+
+  // The launcher sends the cause before it closes the stream.
+  std::string on_disconnect(std::int64_t host) override {
+    while (read()) {
+    }
+    auto cause = causes_.extract(host);
+    return cause ? std::move(cause.mapped()) : "";
+  }
 
  private:
   void send(const Map& message) const {
@@ -68,28 +77,45 @@ class RayBackend final : public Backend {
     }
   }
 
-  void read(Listener& listener) {
+  // False if no packet was waiting.
+  bool read() {
     std::string packet(kLargestPacket, '\0');
     std::vector<Descriptor> streams;
-    packet.resize(receive_some(control_, packet, streams, Blocking::kNo).bytes);
-    if (packet.empty()) {
+    const IoResult received = receive_some(control_, packet, streams, Blocking::kNo);
+    if (received.is_closed) {
       poller_->remove(control_.get());
       launcher_.reap_all(kLauncherExitSeconds);
       throw Error("the connection to Ray has ended: " + tail_.last_lines());
     }
-    const Map message = parse_json(packet).as_map();
+    packet.resize(received.bytes);
+    if (!packet.empty()) {
+      handle(parse_json(packet).as_map(), streams);
+    }
+    return !packet.empty();
+  }
+
+  void handle(const Map& message, std::vector<Descriptor>& streams) {
     if (const Value* error = message.find("error")) {
       throw InvalidArgument(error->as_string());
     }
     if (!streams.empty()) {
-      listener.on_host(message["host"].as_int(), std::move(streams.front()));
-      return;
+      listener_->on_host(message["host"].as_int(), std::move(streams.front()));
+    } else if (const Value* cause = message.find("cause")) {
+      causes_[message["host"].as_int()] = cause->as_string();
+    } else if (const Value* notice = message.find("notice")) {
+      listener_->on_notice(notice->as_string());
+    } else if (const Value* total = message.find("total")) {
+      Capacity capacity;
+      from_map(total->as_map(), capacity.total);
+      from_map(message["largest"].as_map(), capacity.largest);
+      listener_->on_capacity(std::move(capacity));
+    } else {
+      std::vector<std::string> gpus;
+      for (const Value& gpu : message["gpus"].as_list().items) {
+        gpus.push_back(gpu.as_string());
+      }
+      listener_->on_grant(message["grant"].as_int(), message["host"].as_int(), std::move(gpus));
     }
-    std::vector<std::string> gpus;
-    for (const Value& gpu : message["gpus"].as_list().items) {
-      gpus.push_back(gpu.as_string());
-    }
-    listener.on_grant(message["grant"].as_int(), message["host"].as_int(), std::move(gpus));
   }
 
   RayOptions options_;
@@ -97,6 +123,8 @@ class RayBackend final : public Backend {
   OutputTail tail_{path_of(output_), 0};
   Descriptor control_;
   Poller* poller_ = nullptr;
+  Listener* listener_ = nullptr;
+  std::map<std::int64_t, std::string> causes_;  // of lost hosts
   Children launcher_;
 };
 

@@ -59,6 +59,10 @@ void Relay::post(wire::Relayed message) {
   queue_.emplace_back(std::move(frame));
 }
 
+void Relay::post_first(wire::Relayed message) {
+  wire::append_frame(unsent_, wire::to_relayed_frame(std::move(message)));
+}
+
 void Relay::keep(const Opaque& object) {
   ObjectFiles(folders_.experiment).keep(object);
   const std::string path = std::string(kObjectsPrefix) + object.digest;
@@ -181,7 +185,7 @@ std::vector<wire::Relayed> Relay::read() {
   std::array<char, 262144> buffer;
   const IoResult received = read_some(input_.get(), buffer);
   is_closed_ = received.is_closed;
-  decoder_.feed({buffer.data(), received.bytes});
+  feed({buffer.data(), received.bytes});
   std::vector<wire::Relayed> messages;
   while (std::optional<Value> frame = decoder_.next_frame()) {
     wire::Relayed message = wire::from_relayed_frame(*frame);
@@ -192,6 +196,20 @@ std::vector<wire::Relayed> Relay::read() {
     }
   }
   return messages;
+}
+
+void Relay::feed(std::string_view bytes) {
+  if (!before_greeting_) {
+    decoder_.feed(bytes);
+    return;
+  }
+  std::string& text = *before_greeting_ += bytes;
+  if (const std::size_t start = text.find(wire::kGreeting); start != std::string::npos) {
+    decoder_.feed(std::string_view(text).substr(start + wire::kGreeting.size()));
+    before_greeting_.reset();
+  } else {
+    text.erase(0, text.size() - std::min(text.size(), wire::kGreeting.size()));
+  }
 }
 
 void Relay::write_chunk(const wire::FileChunk& chunk) {

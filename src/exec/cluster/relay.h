@@ -38,6 +38,11 @@ class Relay final : private ObjectFolder {
 
   // Queues a message, after the large objects that it needs. Throws as wire::encode does.
   void post(wire::Relayed message);
+  // Sends a small message ahead of the queue.
+  void post_first(wire::Relayed message);
+  // The agent's end calls the first, and the driver's end the second, before anything else.
+  void greet() { unsent_ = wire::kGreeting; }
+  void skip_to_greeting() { before_greeting_.emplace(); }
   // Queues a file or a whole folder, with the path and flags of `destination`. A file is read only
   // when its turn comes, and is skipped if it has been removed by then. For one that may not
   // be read, the other end gets a notice instead.
@@ -69,6 +74,7 @@ class Relay final : private ObjectFolder {
 
   void keep(const Opaque& object) override;
   void post_folder(const std::string& source, const wire::FileChunk& destination);
+  void feed(std::string_view bytes);
   bool refill();
   bool append_chunk(Upload& upload);
   void write_chunk(const wire::FileChunk& chunk);
@@ -79,6 +85,7 @@ class Relay final : private ObjectFolder {
   Descriptor output_;
   Folders folders_;
   wire::Decoder decoder_;
+  std::optional<std::string> before_greeting_;  // the latest bytes, until the greeting has come
   std::deque<std::variant<std::string, Upload, std::function<void()>>> queue_;
   std::string unsent_;
   Download download_;

@@ -8,10 +8,16 @@ namespace tunewright::wire {
 namespace {
 
 constexpr std::array<std::string_view, std::variant_size_v<Relayed>> kRelayedKinds = {
-    "open", "hello", "error",  "chunk", "start", "continue", "save",  "switch",
-    "stop", "kill",  "report", "saved", "ended", "printed",  "notice"};
+    "open", "hello", "goodbye", "pulse", "chunk", "start",   "continue", "save",     "switch",
+    "stop", "kill",  "report",  "saved", "ended", "printed", "notice",   "unfetched"};
 
 }  // namespace
+
+void list_fields(Storage& storage, auto& field) {
+  field("address", storage.address);
+  field("token", storage.token);
+  field("python", storage.python);
+}
 
 void list_fields(Open& message, auto& field) {
   field("experiment", message.experiment);
@@ -26,6 +32,8 @@ void list_fields(Open& message, auto& field) {
   field("errors_file", message.errors_file);
   field("echoes_output", message.echoes_output);
   field("grace_s", message.grace_s);
+  field("silence_s", message.silence_s);
+  field("storage", message.storage);
 }
 
 void list_fields(Hello& message, auto& field) {
@@ -36,7 +44,8 @@ void list_fields(Hello& message, auto& field) {
   field("shares_disk", message.shares_disk);
 }
 
-void list_fields(AgentError& error, auto& field) { field("message", error.message); }
+void list_fields(Goodbye& message, auto& field) { field("error", message.error); }
+void list_fields(Pulse& message, auto& field) { field("sent_at", message.sent_at); }
 
 void list_fields(FileChunk& message, auto& field) {
   field("path", message.path);

@@ -11,6 +11,12 @@
 // The messages between the driver and the agent on a node; see docs/protocol.md.
 namespace tunewright::wire {
 
+// How a node reaches the experiment's remote storage, with credentials of its own.
+struct Storage {
+  std::string address;  // empty if it is not to try
+  std::string token;    // the driver's, by which the node knows that it is the same storage
+  std::string python;
+};
 // The driver's first message: what the agent is to run.
 struct Open {
   std::string experiment;  // the driver's directory
@@ -25,6 +31,8 @@ struct Open {
   std::string errors_file;
   bool echoes_output = true;
   double grace_s = 0;
+  double silence_s = 0;  // without a Pulse for this long, the agent suspends its trials
+  Storage storage;
 };
 // The agent's answer: its node and resources.
 struct Hello {
@@ -34,10 +42,16 @@ struct Hello {
   std::vector<std::string> gpus;
   bool shares_disk = false;
 };
-// The agent's last message, if an error ends it.
-struct AgentError {
-  std::string message;
+// The agent's last message, once its trials have stopped.
+struct Goodbye {
+  std::string error;  // empty if it was told to end
 };
+// From the driver, whatever else it is doing.
+struct Pulse {
+  double sent_at = 0;  // on the driver's clock
+};
+// From an agent that cannot fetch the stub of a Start or a Switch, and has dropped that command.
+struct Unfetched {};
 // A chunk of a file, or a folder or a link, below the receiver's copy of the experiment.
 struct FileChunk {
   std::string path;
@@ -57,19 +71,23 @@ struct TrialMessage {
   What what;
 };
 
-using Relayed = std::variant<Open, Hello, AgentError, FileChunk, TrialMessage<command::Start>,
-                             TrialMessage<command::Continue>, TrialMessage<command::Save>,
-                             TrialMessage<command::Switch>, TrialMessage<command::Stop>,
-                             TrialMessage<command::Kill>, TrialMessage<event::Reported>,
-                             TrialMessage<event::Saved>, TrialMessage<event::Ended>,
-                             TrialMessage<event::Printed>, TrialMessage<event::Notice>>;
+using Relayed = std::variant<
+    Open, Hello, Goodbye, Pulse, FileChunk, TrialMessage<command::Start>,
+    TrialMessage<command::Continue>, TrialMessage<command::Save>, TrialMessage<command::Switch>,
+    TrialMessage<command::Stop>, TrialMessage<command::Kill>, TrialMessage<event::Reported>,
+    TrialMessage<event::Saved>, TrialMessage<event::Ended>, TrialMessage<event::Printed>,
+    TrialMessage<event::Notice>, TrialMessage<Unfetched>>;
 
 // In an argument of the worker program, this stands for the agent's code folder.
 inline constexpr std::string_view kCodeFolder = "{code}";
 // The file in that folder that workers find at kTrainableDescriptor.
 inline constexpr const char* kTrainableFile = ".trainable";
-// The prefix of the folders, in a trial's directory, that receive checkpoints to restore from.
+// The prefix of the folders, in a trial's directory, that receive checkpoints to restore from. A
+// checkpoint has its path in the experiment below that folder.
 inline constexpr std::string_view kRestoredPrefix = ".restored-";
+
+// An agent's first bytes. Whatever starts it, such as Slurm's task prolog, may print before them.
+inline constexpr std::string_view kGreeting = "\x01tunewright-agent\x02";
 
 Value to_relayed_frame(Relayed message);
 // Throws InvalidArgument for a malformed one.

@@ -1,11 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <sstream>
 
 #include "exec/cluster/backend.h"
+#include "exec/cluster/slurm_environment.h"
 #include "exec/local/output_tail.h"
+#include "os/clock.h"
 #include "os/memory_file.h"
 #include "os/open_file.h"
 #include "os/process.h"
@@ -17,16 +21,36 @@ namespace {
 
 constexpr double kSrunExitSeconds = 20;
 
-// "4(x2),2" stands for 4, 4 and 2.
-std::vector<long> expand_counts(const std::string& text) {
-  std::vector<long> counts;
-  std::istringstream parts(text);
-  for (std::string part; std::getline(parts, part, ',');) {
-    const std::size_t times = part.find('x');
-    counts.insert(counts.end(), times == std::string::npos ? 1 : std::stoul(part.substr(times + 1)),
-                  std::stol(part));
+constexpr double kFirstRetrySeconds = 2;
+constexpr double kLongestRetrySeconds = 60;
+
+std::vector<std::string> expand_hosts(const std::string& list) {
+  std::istringstream names(output_of({"scontrol", "show", "hostnames", list}));
+  return {std::istream_iterator<std::string>(names), {}};
+}
+
+// Slurm refuses --gres beyond the job's average for a node, and older select plugins lack --gpus.
+std::string gpu_flag(std::int64_t count, bool is_even) {
+  return count == 0 ? "--gres=none"
+                    : fmt::format("{}{}", is_even ? "--gres=gpu:" : "--gpus=", count);
+}
+
+bool mentions(const std::string& errors, const char* words) {
+  return errors.find(words) != std::string::npos;
+}
+
+void check_srun_arguments(const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments) {
+    const std::string flag =
+        argument.substr(0, argument.starts_with("--") ? argument.find('=') : 2);
+    for (const char* unfit : {"--label", "-l", "--output", "-o", "--input", "-i", "--pty"}) {
+      if (flag == unfit) {
+        throw InvalidArgument(fmt::format(
+            "srun cannot be given {}: the run talks to its nodes on srun's input and output",
+            flag));
+      }
+    }
   }
-  return counts;
 }
 
 // Inside an allocation, one step on each node. Otherwise one job for each lease.
@@ -40,14 +64,10 @@ class SlurmBackend final : public Backend {
     if (options_.max_jobs < 1) {
       throw InvalidArgument(fmt::format("max_jobs must be at least 1, got {}", options_.max_jobs));
     }
+    check_srun_arguments(options_.arguments);
     submits_jobs_ = !options_.partition.empty() || !environment_.contains("SLURM_JOB_ID");
-    // Otherwise srun would apply the enclosing job's settings to the new jobs and steps.
-    std::erase_if(environment_, [&](const auto& variable) {
-      const std::string& name = variable.first;
-      return submits_jobs_
-                 ? name.starts_with("SLURM_") && name != "SLURM_CONF" && name != "SLURM_CONF_SERVER"
-                 : name.ends_with("_PER_TASK") || name.starts_with("SLURM_CPU_BIND");
-    });
+    environment_ =
+        submits_jobs_ ? variables_for_jobs(environment_) : variables_for_steps(environment_);
   }
   ~SlurmBackend() override {
     while (!steps_.empty()) {
@@ -57,20 +77,21 @@ class SlurmBackend final : public Backend {
   }
 
   [[nodiscard]] bool is_elastic() const override { return submits_jobs_; }
-  [[nodiscard]] std::int64_t max_leases() const override { return options_.max_jobs; }
+  [[nodiscard]] std::int64_t max_leases() const override {
+    return monotonic_seconds() < retry_at_ ? std::ssize(steps_) : options_.max_jobs;
+  }
 
   void open(Poller& /*poller*/, Listener& listener) override {
     listener_ = &listener;
     if (submits_jobs_) {
       return;
     }
-    const std::vector<long> cpus = expand_counts(environment_["SLURM_JOB_CPUS_PER_NODE"]);
-    std::istringstream names(
-        output_of({"scontrol", "show", "hostnames", environment_["SLURM_JOB_NODELIST"]}));
-    std::string name;
-    for (std::int64_t host = 0; host < std::ssize(cpus) && std::getline(names, name); ++host) {
-      start(host, {"--overlap", "--ntasks-per-node=1", "--nodelist=" + name,
-                   fmt::format("--cpus-per-task={}", cpus[host])});
+    if (!environment_.contains("SLURM_HET_SIZE")) {
+      start_steps("", {});
+    }
+    for (int group = 0; environment_.contains(fmt::format("SLURM_JOB_ID_HET_GROUP_{}", group));
+         ++group) {
+      start_steps(fmt::format("_HET_GROUP_{}", group), {fmt::format("--het-group={}", group)});
     }
   }
 
@@ -104,7 +125,10 @@ class SlurmBackend final : public Backend {
   // A queued job is cancelled. A running one ends when its agent does.
   void release(std::int64_t lease) override {
     if (const auto step = steps_.extract(lease)) {
-      if (!step.mapped().has_answered) {
+      if (step.mapped().has_answered) {
+        retry_s_ = kFirstRetrySeconds;  // there is room for its replacement
+        retry_at_ = std::min(retry_at_, monotonic_seconds() + retry_s_);
+      } else {
         terminate_process(step.mapped().pid);
       }
       children_.add(step.mapped().pid);
@@ -114,6 +138,7 @@ class SlurmBackend final : public Backend {
 
   void on_hello(std::int64_t host) override {
     previous_step_started_ = steps_.at(host).has_answered = true;
+    has_any_started_ = true;
   }
 
   std::string on_disconnect(std::int64_t host) override {
@@ -121,9 +146,14 @@ class SlurmBackend final : public Backend {
     const std::string request = step.request.empty() ? "" : " with " + step.request;
     std::string errors = to_console_text(read_small_file(path_of(step.errors)));
     errors.erase(errors.find_last_not_of('\n') + 1);
-    // One job may be preempted as it starts. If the first job fails, or two in a row, stop the run.
-    const bool is_fatal = !step.has_answered && !std::exchange(previous_step_started_, false);
+    const bool has_answered = step.has_answered;
     release(host);
+    if (!has_answered && submits_jobs_ && is_passing(errors)) {
+      wait_to_submit(errors);
+      return errors;
+    }
+    // One job may be preempted as it starts. If the first job fails, or two in a row, stop the run.
+    const bool is_fatal = !has_answered && !std::exchange(previous_step_started_, false);
     if (is_fatal) {
       throw InvalidArgument(fmt::format("Slurm cannot start a worker{}: {}", request, errors));
     }
@@ -137,6 +167,54 @@ class SlurmBackend final : public Backend {
     std::string request;
     bool has_answered = false;
   };
+
+  // The limits on submitted jobs are named MaxSubmitJob..., GrpSubmitJobs and the like.
+  [[nodiscard]] bool is_passing(const std::string& errors) const {
+    return mentions(errors, "SubmitJob") ||
+           (has_any_started_ && (mentions(errors, "Socket timed out") ||
+                                 mentions(errors, "Unable to contact slurm controller")));
+  }
+
+  void wait_to_submit(const std::string& errors) {
+    if (retry_at_ == 0) {
+      listener_->on_notice("Slurm takes no more jobs for now, and is asked again later.\n" +
+                           errors);
+    }
+    if (const double now = monotonic_seconds(); now >= retry_at_) {
+      retry_at_ = now + retry_s_;
+      retry_s_ = std::min(2 * retry_s_, kLongestRetrySeconds);
+    }
+  }
+
+  // One for each node of the allocation, or of the component whose variables have this suffix.
+  void start_steps(const std::string& suffix, const std::vector<std::string>& own_flags) {
+    const std::string job = environment_["SLURM_JOB_ID" + suffix];
+    std::map<std::string, std::int64_t> gpus;
+    for (const NodeGpus& each :
+         parse_job_gpus(output_of({"scontrol", "--details", "show", "job", job}), job)) {
+      for (const std::string& name : expand_hosts(each.nodes)) {
+        gpus[name] = each.count;
+      }
+    }
+    const std::vector<std::int64_t> cpus =
+        expand_counts(environment_["SLURM_JOB_CPUS_PER_NODE" + suffix]);
+    const std::vector<std::string> names =
+        expand_hosts(environment_["SLURM_JOB_NODELIST" + suffix]);
+    const bool is_even =
+        gpus.size() == names.size() && std::ranges::all_of(gpus, [&](const auto& each) {
+          return each.second == gpus.begin()->second;
+        });
+    for (std::size_t node = 0; node < std::min(names.size(), cpus.size()); ++node) {
+      std::vector<std::string> flags = own_flags;
+      flags.insert(flags.end(), {"--overlap", "--ntasks-per-node=1", "--nodelist=" + names[node],
+                                 fmt::format("--cpus-per-task={}", cpus[node])});
+      // A step without such a flag would get a copy of the job's request, such as one GPU per task.
+      if (!gpus.empty()) {
+        flags.push_back(gpu_flag(gpus[names[node]], is_even));
+      }
+      start(std::ssize(steps_), flags);
+    }
+  }
 
   void start(std::int64_t host, const std::vector<std::string>& flags) {
     SpawnRequest request{.arguments = {options_.agent, "tie", "srun", "--unbuffered", "--nodes=1",
@@ -153,9 +231,12 @@ class SlurmBackend final : public Backend {
   }
 
   SlurmOptions options_;
-  std::map<std::string, std::string> environment_;
+  Variables environment_;
   bool submits_jobs_ = false;
   bool previous_step_started_ = false;
+  bool has_any_started_ = false;
+  double retry_at_ = 0;  // no job is submitted before this
+  double retry_s_ = kFirstRetrySeconds;
   Listener* listener_ = nullptr;
   std::map<std::int64_t, Step> steps_;
   Children children_;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "os/environment.h"
+#include "os/gpus.h"
 #include "os/host.h"
 #include "os/process.h"
 
@@ -66,10 +67,16 @@ std::vector<std::string> make_environment(std::map<std::string, std::string> bas
     base.try_emplace(name, threads);
   }
   // A trial that starts workers of its own picks their GPUs from the machine's.
-  if (const auto listed = base.find("CUDA_VISIBLE_DEVICES"); listed != base.end()) {
-    base["TUNEWRIGHT_MACHINE_GPUS"] = listed->second;
+  const MachineView view{.variable = [&](const char* name) {
+    return base.contains(name) ? std::optional(base.at(name)) : std::nullopt;
+  }};
+  if (const std::optional<std::vector<std::string>> listed = listed_gpus(view)) {
+    base["TUNEWRIGHT_MACHINE_GPUS"] = fmt::to_string(fmt::join(*listed, ","));
   }
   base["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(resources.gpus, ","));
+  if (base.contains("HIP_VISIBLE_DEVICES") || has_amd_driver(view)) {
+    base["HIP_VISIBLE_DEVICES"] = base["CUDA_VISIBLE_DEVICES"];
+  }
   return to_assignments(base);
 }
 

@@ -44,6 +44,7 @@ class LocalExecutor final : public Executor {
   [[nodiscard]] double now() const override { return clock_.now(); }
   void wake() override { context_.poller.wake(); }
   void watch(int descriptor) override { context_.poller.watch(descriptor); }
+  [[nodiscard]] std::map<TrialId, ProcessId> supervisors() const override;
   void execute(const Command& command) override;
   void poll(double timeout_s, std::vector<Event>& events) override;
   void close() override;
@@ -129,6 +130,16 @@ void LocalExecutor::end_unused_servers() {
   });
 }
 
+std::map<TrialId, ProcessId> LocalExecutor::supervisors() const {
+  std::map<TrialId, ProcessId> found;
+  for (const auto& [trial, slot] : running_) {
+    if (slot->supervisor_id() != 0) {
+      found[trial] = slot->supervisor_id();
+    }
+  }
+  return found;
+}
+
 void LocalExecutor::execute(const Command& command) {
   if (const auto* what = std::get_if<command::Start>(&command.what)) {
     start(command.trial, *what);
@@ -153,7 +164,11 @@ void LocalExecutor::start(TrialId trial, const command::Start& start) {
                             .time_limit_s = start.time_limit_s}};
   try {
     queued.assignment = make_assignment(start, node());
-    queued.servers = servers_for(worker_resources_of(start, node()));
+    WorkerResources resources = worker_resources_of(start, node());
+    if (start.group && !start.group->visible_gpus.empty()) {
+      resources.gpus = start.group->visible_gpus;
+    }
+    queued.servers = servers_for(resources);
   } catch (const InvalidArgument& error) {
     end(std::move(queued.attempt), Failure{.message = error.what()}, false);
     return;

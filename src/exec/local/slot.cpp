@@ -15,6 +15,7 @@ Slot::Slot(LaunchContext& context, std::shared_ptr<Launcher> launcher, std::vect
       on_import_(std::move(on_import)) {
   supervisor_.emplace(context_.poller, Channel(launcher_->start_supervisor()),
                       [this] { read_supervisor(); });
+  supervisor_->send(wire::Identify{});
 }
 
 void Slot::run(Attempt& attempt, wire::Assign assignment) {
@@ -165,6 +166,8 @@ void Slot::read_supervisor() {
   while (const std::optional<wire::Message> message = channel.next()) {
     if (const auto* exit = std::get_if<wire::Exited>(&*message)) {
       handle_exit(*exit);
+    } else if (const auto* identity = std::get_if<wire::Identify>(&*message)) {
+      supervisor_id_ = static_cast<ProcessId>(identity->pid);
     } else if (attempt_ && worker_ && !attempt_->is_signalled) {
       end(std::nullopt, false);
     }

@@ -25,6 +25,8 @@ class Slot {
 
   [[nodiscard]] const std::shared_ptr<Launcher>& launcher() const { return launcher_; }
   [[nodiscard]] Attempt* attempt() { return attempt_ ? &*attempt_ : nullptr; }
+  // 0 until the supervisor has said it.
+  [[nodiscard]] ProcessId supervisor_id() const { return supervisor_id_; }
   [[nodiscard]] bool is_dead() const { return !supervisor_; }
   [[nodiscard]] bool has_process() const { return has_process_; }
   [[nodiscard]] bool is_empty() const { return supervisor_ && !has_process_; }
@@ -58,6 +60,7 @@ class Slot {
   OnImport on_import_;
   std::optional<Connection> supervisor_;
   std::optional<Connection> worker_;
+  ProcessId supervisor_id_ = 0;
   bool has_process_ = false;
   std::optional<Attempt> attempt_;
 };

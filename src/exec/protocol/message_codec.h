@@ -28,6 +28,7 @@ void list_fields(Membership& group, auto& field) {
   field("local_rank", group.local_rank);
   field("local_size", group.local_size);
   field("node_rank", group.node_rank);
+  field("visible_gpus", group.visible_gpus);
 }
 
 void list_fields(command::Switch& message, auto& field) {

@@ -14,9 +14,9 @@ constexpr std::size_t kLengthBytes = 4;
 
 // In the order of Message.
 constexpr std::array<std::string_view, std::variant_size_v<Message>> kKinds = {
-    "setup",   "ready",  "fork",   "assign", "continue", "save",   "switch",
-    "stop",    "report", "saved",  "done",   "launch",   "limit",  "expire",
-    "release", "kill",   "exited", "notice", "imported", "preload"};
+    "setup",   "ready",  "fork",   "assign", "continue", "save",    "switch",
+    "stop",    "report", "saved",  "done",   "launch",   "limit",   "expire",
+    "release", "kill",   "exited", "notice", "imported", "preload", "identify"};
 
 [[noreturn]] void refuse_frame(std::size_t size) {
   throw InvalidArgument(
@@ -91,6 +91,7 @@ void list_fields(Preload& message, auto& field) {
 }
 
 void list_fields(Imported& message, auto& field) { field("import", message.import); }
+void list_fields(Identify& message, auto& field) { field("pid", message.pid); }
 void list_fields(Limit& message, auto& field) { field("seconds", message.seconds); }
 void list_fields(Expire& message, auto& field) { field("sends_sigterm", message.sends_sigterm); }
 

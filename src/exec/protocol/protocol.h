@@ -106,6 +106,10 @@ struct Expire {
 };
 // To a supervisor: forget the deadlines. It echoes this, unless it has signalled the job.
 struct Release {};
+// To a supervisor, which answers with its process id.
+struct Identify {
+  std::int64_t pid = 0;
+};
 // From a supervisor whose job's whole process tree is gone, or from a fork server on behalf of a
 // supervisor that it could not fork.
 struct Exited {
@@ -120,7 +124,7 @@ struct Exited {
 using Message =
     std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save, command::Switch,
                  command::Stop, event::Reported, event::Saved, Done, Launch, Limit, Expire, Release,
-                 command::Kill, Exited, event::Notice, Imported, Preload>;
+                 command::Kill, Exited, event::Notice, Imported, Preload, Identify>;
 
 std::string_view kind_of(const Message& message);
 // The event for a report, a checkpoint or a Done from a worker in the driver's own process.

@@ -54,6 +54,8 @@ std::optional<Descriptor> Supervisor::serve() {
           if (std::optional<Descriptor> channel = launch(*request)) {
             return channel;
           }
+        } else if (std::holds_alternative<wire::Identify>(*message)) {
+          control_.send(wire::Identify{own_process_id()});
         } else if (job_) {
           handle(*message);
         }

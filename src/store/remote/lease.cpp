@@ -160,6 +160,11 @@ void Lease::upload(std::span<const Transfer> transfers) {
   store_->upload(transfers);
 }
 
+void Lease::copy(std::span<const Copy> copies) {
+  confirm();
+  store_->copy(copies);
+}
+
 void Lease::remove(const std::string& key) {
   confirm();
   store_->remove(key);

@@ -44,6 +44,7 @@ class Lease final : public ObjectStore {
   [[nodiscard]] std::vector<Object> list(const std::string& folder) override {
     return store_->list(folder);
   }
+  void copy(std::span<const Copy> copies) override;
   void remove(const std::string& key) override;
   void remove_folder(const std::string& folder) override;
   void cancel() override { store_->cancel(); }

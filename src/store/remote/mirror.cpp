@@ -13,6 +13,7 @@
 #include "os/files.h"
 #include "store/layout.h"
 #include "store/lock.h"
+#include "store/remote/direct.h"
 #include "store/remote/publisher.h"
 #include "store/result_file.h"
 #include "store/store.h"
@@ -109,15 +110,26 @@ class Mirror::Impl {
   }
 
   void fetch(const Trial& trial) {
-    if (known_trials_ == 0) {
-      return;
-    }
     if (trial.number < known_trials_ && fetched_.insert(trial.plan.directory).second) {
       fetch_files(trial.plan.directory);
     }
     for (const auto& checkpoint : {trial.state.resume, trial.state.offer}) {
-      if (checkpoint && files::is_inner_path(checkpoint->path)) {
+      if (checkpoint && files::is_inner_path(checkpoint->path) && known_trials_ > 0) {
         fetch_checkpoint(*checkpoint);
+      }
+      if (checkpoint && !options.keeps_stubs) {
+        fetch_stub(checkpoint->path, never_cancelled);
+      }
+    }
+  }
+
+  // A checkpoint that the store lacks fails only its trial.
+  void fetch_stub(const std::string& path, const IsCancelled& is_cancelled) {
+    if (files::is_inner_path(path) && CheckpointStub::read(directory / path)) {
+      const std::scoped_lock lock(fetching_);
+      if (!remote::fetch_stub(*lease, directory / path, path, options.patience_s, is_cancelled)) {
+        files::Folder(directory / path).remove(kStubFileName);
+        warn(fmt::format("The checkpoint {} is missing from {}.", path, lease->name()));
       }
     }
   }
@@ -291,7 +303,16 @@ class Mirror::Impl {
       }
     } else if (!fs::exists(directory / path)) {
       // A checkpoint that is missing remotely too fails only its trial, as on a local disk.
-      remote::with_retries(options.patience_s, [&] { download(lease->list(path), path); });
+      remote::with_retries(options.patience_s, [&] {
+        const std::vector<ObjectStore::Object> objects = lease->list(path);
+        if (!options.keeps_stubs || objects.empty()) {
+          download(objects, path);
+          return;
+        }
+        const remote::TemporaryFolder draft(mirror_folder(directory));
+        remote::stub_for(objects).write(draft.path() / path);
+        remote::merge_into(draft.path(), directory);
+      });
     }
   }
 
@@ -311,6 +332,7 @@ class Mirror::Impl {
   bool is_disposable_ = false;  // the directory holds nothing that the store lacks
   TrialId known_trials_ = 0;    // those below this number may have run elsewhere
   std::set<std::string> fetched_;
+  std::mutex fetching_;
   std::mutex mutex_;
   std::vector<std::string> warnings_;
   std::stop_source ending_;
@@ -342,6 +364,14 @@ CheckpointStorage& Mirror::checkpoints() { return impl_->outbox.value(); }
 void Mirror::start(const Store& store) { impl_->start(store); }
 
 void Mirror::fetch(const Trial& trial) { impl_->fetch(trial); }
+
+void Mirror::fetch_stub(const std::string& path, const IsCancelled& is_cancelled) {
+  impl_->fetch_stub(path, is_cancelled);
+}
+
+bool Mirror::keeps_stubs() const { return impl_->options.keeps_stubs; }
+
+std::string Mirror::token() const { return impl_->lease->manifest().version.token; }
 
 bool Mirror::is_taken(const std::string& path) const { return impl_->outbox->is_reserved(path); }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/record.h"
+#include "os/cancellation.h"
 #include "store/checkpoint_storage.h"
 #include "store/remote/object_store.h"
 
@@ -21,6 +22,8 @@ struct MirrorOptions {
   double running_files_s = 60;  // and between two uploads of running trials' own files
   double lease_s = 20;          // how long a driver must be silent before another takes over
   double patience_s = 300;      // how long an outage may hold up a download, or the end
+  // Whether a checkpoint that the store has may stay a stub here until fetch_stub is called.
+  bool keeps_stubs = false;
 };
 
 // The directory in the user's cache in which the experiment of this ObjectStore::name runs.
@@ -45,6 +48,11 @@ class Mirror {
   void start(const Store& store);
   // Downloads what the trial's next start needs and this machine lacks: its files and checkpoint.
   void fetch(const Trial& trial);
+  // Downloads the checkpoint at this path if it is a stub. Any thread may call it.
+  void fetch_stub(const std::string& path, const IsCancelled& is_cancelled);
+  [[nodiscard]] bool keeps_stubs() const;
+  // This driver's, which the names of its manifests hold.
+  [[nodiscard]] std::string token() const;
   // Whether a new checkpoint must avoid this path, because a manifest may need an earlier one
   // there.
   [[nodiscard]] bool is_taken(const std::string& path) const;

@@ -24,7 +24,14 @@ void Outbox::publish(const std::string& staged, const std::string& path) {
 void Outbox::remove(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   std::error_code error;
-  if (unlinked_.erase(path) > 0) {
+  if (const auto kept = stubs_.find(path); kept != stubs_.end()) {
+    removed_incoming_.push_back(kept->second.incoming);
+    removed_.push_back(path);
+  } else if (!reserved_.contains(path)) {  // it was staged, and then refused
+    if (const std::optional<CheckpointStub> stub = CheckpointStub::read(experiment_ / path)) {
+      removed_incoming_.push_back(stub->incoming);
+    }
+  } else if (unlinked_.erase(path) > 0) {
     // A resume cannot take the checkpoint back from here, as it can from the trash.
     if (const std::error_code failure = sync_commits(experiment_)) {
       files::fail("sync the store in", experiment_, failure.value());
@@ -41,7 +48,17 @@ void Outbox::remove(const std::string& path) {
 void Outbox::add(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   reserved_.insert(path);
-  unlinked_.insert(path);
+  if (std::optional<CheckpointStub> stub = CheckpointStub::read(experiment_ / path)) {
+    stubs_[path] = *std::move(stub);
+  } else {
+    unlinked_.insert(path);
+  }
+}
+
+std::optional<CheckpointStub> Outbox::stub_of(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = stubs_.find(path);
+  return found == stubs_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<Path> Outbox::pin(const std::string& path) {
@@ -87,20 +104,24 @@ void Outbox::link_files(const std::string& path) const {
   }
 }
 
-void Outbox::drop(const std::string& path) const {
+void Outbox::drop(const std::string& path) {
   remove_tree(copy_of(path));
   remove_tree(held_at(path));
+  const std::scoped_lock lock(mutex_);
+  stubs_.erase(path);
 }
 
 void Outbox::clear() const { remove_tree(folder_); }
 
-void Outbox::drop_removed() {
+std::vector<std::string> Outbox::drop_removed() {
   std::unique_lock lock(mutex_);
   const std::vector<std::string> removed = std::exchange(removed_, {});
+  std::vector<std::string> incoming = std::exchange(removed_incoming_, {});
   lock.unlock();
   for (const std::string& path : removed) {
     drop(path);
   }
+  return incoming;
 }
 
 void Outbox::reserve(const std::string& path) {

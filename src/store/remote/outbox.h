@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "store/checkpoint_storage.h"
+#include "store/checkpoint_stub.h"
 #include "store/remote/transfer.h"
 
 namespace tunewright::remote {
@@ -30,10 +32,13 @@ class Outbox final : public CheckpointStorage {
   void add(const std::string& path);
   // A copy of the checkpoint that stays until it is dropped. Nothing if the user has deleted it.
   std::optional<Path> pin(const std::string& path);
-  void drop(const std::string& path) const;
+  // Of a checkpoint that is in the store's incoming folder, and needs no pin.
+  [[nodiscard]] std::optional<CheckpointStub> stub_of(const std::string& path) const;
+  void drop(const std::string& path);
   void clear() const;
-  // Drops the removed checkpoints. No snapshot that is taken afterwards holds them.
-  void drop_removed();
+  // Drops the removed checkpoints. No snapshot that is taken afterwards holds them. Returns the
+  // incoming folders of the stubs among them.
+  std::vector<std::string> drop_removed();
 
   void reserve(const std::string& path);
   // Whether the path is, or ever was, that of a checkpoint.
@@ -51,7 +56,9 @@ class Outbox final : public CheckpointStorage {
   mutable std::mutex mutex_;
   std::unordered_set<std::string> reserved_;
   std::unordered_set<std::string> unlinked_;
+  std::map<std::string, CheckpointStub> stubs_;  // kept here, since a fetch removes their files
   std::vector<std::string> removed_;
+  std::vector<std::string> removed_incoming_;
 };
 
 }  // namespace tunewright::remote

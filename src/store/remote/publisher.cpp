@@ -8,6 +8,7 @@
 #include "os/files.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
+#include "store/remote/direct.h"
 
 namespace tunewright::remote {
 namespace {
@@ -110,7 +111,7 @@ Publisher::Publisher(Path experiment, Path scratch, Lease& lease, Outbox& outbox
 
 double Publisher::publish(Scope scope) {
   using Clock = std::chrono::steady_clock;
-  outbox_.drop_removed();
+  std::ranges::copy(outbox_.drop_removed(), std::inserter(spent_incoming_, spent_incoming_.end()));
   const TemporaryFolder folder(scratch_);
   const Path copy = layout::store_file(folder.path());
   const Clock::time_point start = Clock::now();
@@ -140,6 +141,9 @@ double Publisher::publish(Scope scope) {
     manifest.files = std::move(files);
     manifest.unsettled = unsettled_;
   });
+  if (scope == Scope::kEverything) {
+    spent_incoming_ = {kIncomingFolder};  // with what lost nodes and earlier drivers have left
+  }
   collect_garbage();
   is_consistent_ = true;
   return std::chrono::duration<double>(cost).count();
@@ -162,13 +166,17 @@ void Publisher::upload_checkpoints(const StoreContents& contents) {
   std::vector<std::string> missing;
   std::ranges::set_difference(contents.checkpoints, uploaded_, std::back_inserter(missing));
   std::map<std::string, Path> copies;
+  std::map<std::string, CheckpointStub> stubs;
   for (const std::string& path : missing) {
-    if (std::optional<Path> copy = outbox_.pin(path)) {
+    if (std::optional<CheckpointStub> stub = outbox_.stub_of(path)) {
+      stubs[path] = *std::move(stub);
+    } else if (std::optional<Path> copy = outbox_.pin(path)) {
       copies[path] = *std::move(copy);
     }
   }
   // A checkpoint that the user has deleted must not block the upload of the others.
-  std::erase_if(missing, [&](const auto& path) { return !copies.contains(path); });
+  std::erase_if(missing,
+                [&](const auto& path) { return !copies.contains(path) && !stubs.contains(path); });
   if (missing.empty()) {
     return;
   }
@@ -178,12 +186,21 @@ void Publisher::upload_checkpoints(const StoreContents& contents) {
     if (lease_.inherited().unsettled.contains(path) || contents.origin.run > 1) {
       lease_.remove_folder(path);
     }
-    std::ranges::move(plan_upload(copies.at(path), path), std::back_inserter(transfers));
+    if (copies.contains(path)) {
+      std::ranges::move(plan_upload(copies.at(path), path), std::back_inserter(transfers));
+    }
   }
   // Announced first, so that the next driver can clear what this one leaves half done.
   unsettled_.insert(missing.begin(), missing.end());
   lease_.publish([&](Manifest& manifest) { manifest.unsettled = unsettled_; });
 
+  for (const auto& [path, stub] : stubs) {
+    copy_incoming(lease_, stub, path);
+    uploaded_.insert(path);
+    spent_incoming_.insert(stub.incoming);
+    outbox_.drop(path);
+    std::erase(missing, path);
+  }
   // Uploads start from the end of `transfers`, so the finished checkpoints are the last of
   // `missing`.
   const auto mark_uploaded = [&] {
@@ -255,6 +272,11 @@ void Publisher::collect_garbage() {
     lease_.remove_folder(*unsettled_.begin());
     uploaded_.erase(*unsettled_.begin());
     unsettled_.erase(unsettled_.begin());
+  }
+  for (; !spent_incoming_.empty(); spent_incoming_.erase(spent_incoming_.begin())) {
+    if (const std::string& folder = *spent_incoming_.begin(); folder.starts_with(kIncomingFolder)) {
+      lease_.remove_folder(folder);
+    }
   }
   std::set<std::string> needed;
   for (const auto& [path, object] : lease_.manifest().files) {

@@ -58,6 +58,7 @@ class Publisher {
   bool is_consistent_ = false;       // `published_` is confirmed, and its garbage is gone
   std::set<std::string> uploaded_;   // checkpoints that are completely uploaded
   std::set<std::string> unsettled_;  // checkpoints that may be in the store but not in `published_`
+  std::set<std::string> spent_incoming_;  // folders that the next manifest does not need
   std::map<std::string, std::pair<FileStamp, ObjectStore::Object>> metadata_files_;
   std::int64_t state_uploads_ = 0;
   LooseFiles loose_;

@@ -32,7 +32,7 @@ List pairs_of(std::span<const ObjectStore::Transfer> transfers) {
 
 // A child process that runs kProgram, and so answers each line of JSON with another.
 struct Helper {
-  explicit Helper(const std::string& python) : server({python, "-c", kProgram}) {}
+  explicit Helper(const SpawnRequest& program) : server(program) {}
 
   // Nothing if the child has ended.
   [[nodiscard]] std::optional<Value> ask(const char* method, Value argument) const {
@@ -55,8 +55,10 @@ Value result_of(const Value& answer) {
 // One child for each thread that calls at the same time.
 class ChildStore final : public PythonStore {
  public:
-  ChildStore(std::string python, std::string uri)
-      : python_(std::move(python)), uri_(std::move(uri)), name_(call("check", {}).as_string()) {}
+  ChildStore(std::string python, std::string uri, std::vector<std::string> environment)
+      : program_{{std::move(python), "-c", kProgram}, std::move(environment)},
+        uri_(std::move(uri)),
+        name_(call("check", {}).as_string()) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
 
@@ -94,7 +96,7 @@ class ChildStore final : public PythonStore {
             : fmt::format("remote storage needs the tunewright Python package, which {} cannot "
                           "import: pip install 'tunewright[storage]', or name another interpreter "
                           "in TUNEWRIGHT_PYTHON",
-                          python_));
+                          program_.arguments.front()));
   }
 
   Helpers::iterator take() {
@@ -104,7 +106,7 @@ class ChildStore final : public PythonStore {
     }
     const auto idle = std::ranges::find(helpers_, false, &Helper::is_busy);
     if (idle == helpers_.end()) {
-      return helpers_.emplace(helpers_.end(), python_);
+      return helpers_.emplace(helpers_.end(), program_);
     }
     idle->is_busy = true;
     return idle;
@@ -113,12 +115,22 @@ class ChildStore final : public PythonStore {
   std::mutex mutex_;
   Helpers helpers_;
   bool is_cancelled_ = false;
-  std::string python_;
+  SpawnRequest program_;
   std::string uri_;
   std::string name_;
 };
 
 }  // namespace
+
+std::string PythonStore::address() { return call("address", {}).as_string(); }
+
+void PythonStore::copy(std::span<const Copy> copies) {
+  List pairs;
+  for (const auto& [source, target] : copies) {
+    pairs.items.emplace_back(List{{escape_bytes(source), escape_bytes(target)}});
+  }
+  call("copy", std::move(pairs));
+}
 
 void PythonStore::upload(std::span<const Transfer> transfers) {
   call("upload", pairs_of(transfers));
@@ -148,8 +160,10 @@ bool is_remote(std::string_view place) {
   return place.find("://") != std::string_view::npos && !place.starts_with("file://");
 }
 
-std::shared_ptr<ObjectStore> connect_through_python(std::string python, std::string uri) {
-  return std::make_shared<ChildStore>(std::move(python), std::move(uri));
+std::shared_ptr<ObjectStore> connect_through_python(
+    std::string python, std::string uri, const std::map<std::string, std::string>& environment) {
+  return std::make_shared<ChildStore>(std::move(python), std::move(uri),
+                                      to_assignments(environment));
 }
 
 }  // namespace tunewright

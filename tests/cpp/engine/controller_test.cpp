@@ -118,6 +118,44 @@ TEST(Controller, TheTimeOfAnAttemptThatWasGivenUpDoesNotCount) {
   }
 }
 
+TEST(Controller, ATrialThatKeepsTakingItsNodeDownFailsAndItsNeighbourDoesNot) {
+  Rig rig(scenario_of(2, 2, rising_curve(100)));
+  rig.advance();
+  Controller& controller = rig.controller();
+  const auto state_of = [&](TrialId trial) { return controller.trials().at(trial).state; };
+  const event::Ended lost{
+      .failure = Failure{Failure::Kind::kLost, "The node n1 was lost", "out of memory"},
+      .is_with_node = true};
+  std::int64_t neighbours_losses = 0;
+  for (std::int64_t loss = 1; loss <= NodeLosses::kLimit; ++loss) {
+    ASSERT_EQ(state_of(0).status, Status::kRunning);
+    const TrialState neighbour = state_of(1);
+    controller.handle(0.5, {0, state_of(0).attempt, lost});
+    if (neighbour.status == Status::kRunning) {
+      controller.handle(0.5, {1, neighbour.attempt, lost});
+      ++neighbours_losses;
+    }
+  }
+  EXPECT_EQ(state_of(0).status, Status::kError);
+  EXPECT_THAT(controller.trials().at(0).failure->message, HasSubstr("5 times"));
+  EXPECT_EQ(controller.trials().at(0).failure->details, "out of memory");
+  EXPECT_EQ(neighbours_losses, NodeLosses::kSuspicious);
+  EXPECT_EQ(state_of(1).status, Status::kRunning);
+}
+
+TEST(Controller, ATrialThatGetsFurtherMayLoseAnyNumberOfNodes) {
+  Rig rig(scenario_of(1, 1, rising_curve(100)));
+  rig.advance();
+  Controller& controller = rig.controller();
+  const event::Ended lost{.failure = Failure{.kind = Failure::Kind::kLost}, .is_with_node = true};
+  for (std::int64_t attempt = 1; attempt <= 2 * NodeLosses::kLimit; ++attempt) {
+    controller.handle(0.5, {0, attempt, event::Reported{{{"training_iteration", attempt}}}});
+    controller.handle(0.5, {0, attempt, lost});
+  }
+  EXPECT_EQ(controller.trials().at(0).state.status, Status::kRunning);
+  EXPECT_EQ(controller.trials().at(0).state.failures, 0);
+}
+
 TEST(Controller, AnInterruptionLeavesTrialsPending) {
   Rig rig(scenario_of(6, 2, rising_curve(100)));
   rig.advance();

@@ -37,7 +37,8 @@ class ClusterRun {
     executor_ = make_cluster_executor(
         std::move(backend),
         {.job = {.worker = {.experiment = experiment_.path()}, .arguments = {TEST_WORKER}},
-         .allows_private_disks = allows_private_disks});
+         .allows_private_disks = allows_private_disks,
+         .silence_s = 0.5});
     nodes_ = executor_->nodes();
     if (!shares_disk) {
       // An agent that does not find the driver's probe file works in a folder of its own.

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "exec/cluster/lease_planner.h"
+#include "exec/cluster/node_guard.h"
 #include "exec/cluster/node_leases.h"
 
 namespace tunewright {
@@ -67,6 +68,30 @@ TEST(NodeLeases, KeepsTheLeaseWhoseDeviceIsInUse) {
   EXPECT_TRUE(leases.try_release(2));
   EXPECT_THAT(leases.gpus_of(leases.uses[7].placement), ElementsAre("6"));
   EXPECT_THAT(leases.node().gpu_shares, ElementsAre(0, 0.5));
+}
+
+TEST(Fence, APulseThatWasHeldUpLiftsNothing) {
+  Fence fence(15);
+  EXPECT_FALSE(fence.is_cut_off(5000));
+  fence.hear(100, 5000);
+  EXPECT_FALSE(fence.is_cut_off(5014));
+  EXPECT_TRUE(fence.is_cut_off(5016));
+  fence.hear(103, 5060);
+  EXPECT_TRUE(fence.is_cut_off(5060));
+  fence.hear(160, 5060);
+  EXPECT_FALSE(fence.is_cut_off(5074));
+}
+
+TEST(Fence, ItFollowsClocksThatDriftApart) {
+  for (const double rate : {0.9995, 1.0005}) {
+    Fence fence(15);
+    double now = 0;
+    for (int sent_at = 0; sent_at < 300'000; sent_at += 3) {
+      fence.hear(sent_at, now = rate * sent_at);
+    }
+    EXPECT_FALSE(fence.is_cut_off(now + 14.9));
+    EXPECT_TRUE(fence.is_cut_off(now + 15.1));
+  }
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ FaultyNode::FaultyNode(Descriptor to_driver, const std::string& scratch, NodeFau
   to_agent_ = std::move(ours);
   std::map<std::string, std::string> environment = own_environment();
   environment["TMPDIR"] = fault == NodeFault::kNoScratch ? scratch + "/missing" : scratch;
+  EXPECT_TRUE(write_all(theirs, "a prolog has printed this\n"));
   agent_ = spawn({.arguments = {AGENT, "serve"},
                   .environment = to_assignments(environment),
                   .descriptors = {theirs.get(), theirs.get(), -1}});

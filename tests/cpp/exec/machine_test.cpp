@@ -5,6 +5,7 @@
 #include <map>
 
 #include "exec/local/assignment.h"
+#include "os/files.h"
 #include "os/fork_safety.h"
 #include "scratch.h"
 
@@ -122,6 +123,44 @@ TEST_F(MachineTest, P34_OnlyTheListedDevicesAreOffered) {
   EXPECT_THAT(listing("0,-1,1"), ElementsAre("0"));
   EXPECT_THAT(listing(""), IsEmpty());
   EXPECT_THAT(listing("NoDevFiles"), IsEmpty());
+}
+
+TEST_F(MachineTest, ASlurmJobHasOnlyTheGpusThatItWasGiven) {
+  root.append("dev/nvidia0", "");
+  variables["SLURM_JOB_ID"] = "7";
+  EXPECT_THAT(detect().node.gpus, IsEmpty());
+  variables["SLURM_JOB_GPUS"] = "1";
+  EXPECT_THAT(detect().node.gpus, ElementsAre("0"));
+  root.append("dev/nvidia1", "");
+  EXPECT_THAT(detect().node.gpus, ElementsAre("1"));
+}
+
+TEST_F(MachineTest, AmdsListsCountOnlyWithItsDriver) {
+  variables = {{"CUDA_VISIBLE_DEVICES", "2,3"}, {"ROCR_VISIBLE_DEVICES", "2,3"}};
+  EXPECT_THAT(detect().node.gpus, ElementsAre("2", "3"));
+  root.append("dev/kfd", "");
+  EXPECT_THAT(detect().node.gpus, ElementsAre("0", "1"));
+  variables["HIP_VISIBLE_DEVICES"] = "1";
+  EXPECT_THAT(detect().node.gpus, ElementsAre("1"));
+  EXPECT_THAT(make_environment({{"HIP_VISIBLE_DEVICES", "0,1"}}, {.gpus = {"1"}}),
+              IsSupersetOf({"HIP_VISIBLE_DEVICES=1", "CUDA_VISIBLE_DEVICES=1"}));
+}
+
+TEST_F(MachineTest, TheFullerOfMachineAndControlGroupCountsWithoutItsCaches) {
+  root.append("proc/meminfo", "MemAvailable: 6291456 kB\n");
+  EXPECT_EQ(share_of_memory_in_use({root.path()}), 0.25);
+  mount_v2("/job");
+  set("job/memory.max", "1000");
+  set("job/memory.current", "990");
+  set("job/memory.stat", "anon 500\ninactive_file 400\nactive_file 90");
+  EXPECT_EQ(share_of_memory_in_use({root.path()}), 0.5);
+}
+
+TEST(FileSystems, OneThatIsNotKnownToBeLocalCountsAsShared) {
+  EXPECT_TRUE(files::is_local_file_system(0xEF53));       // ext4
+  EXPECT_FALSE(files::is_local_file_system(0x6969));      // NFS
+  EXPECT_FALSE(files::is_local_file_system(0x18031977));  // WekaFS
+  EXPECT_FALSE(files::is_local_file_system(0xAAD7AAEA));  // PanFS
 }
 
 TEST(Environment, P33_AThreadCountThatTheUserExportedWins) {

@@ -59,7 +59,8 @@ std::vector<Message> one_of_each() {
           Exited{3, 9, 1.25, true, "error"},
           event::Notice{"edited"},
           Imported{import},
-          Preload{{import}, {"keras"}}};
+          Preload{{import}, {"keras"}},
+          Identify{7}};
 }
 
 Value nested(std::size_t depth) {

@@ -70,6 +70,14 @@ class Connection final : public ObjectStore {
     });
   }
 
+  void copy(std::span<const Copy> copies) override {
+    std::vector<Transfer> transfers;
+    for (const auto& [source, target] : copies) {
+      transfers.push_back({bucket_.root() / source, target});
+    }
+    upload(transfers);
+  }
+
   [[nodiscard]] std::vector<Object> list(const std::string& folder) override {
     std::vector<Object> objects;
     call([&](bool /*in_part*/) { objects = objects_in(folder); });

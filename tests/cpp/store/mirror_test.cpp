@@ -9,6 +9,7 @@
 #include "store/faulty_bucket.h"
 #include "store/journal_reader.h"
 #include "store/recorder.h"
+#include "store/remote/direct.h"
 #include "store/remote/manifest.h"
 
 namespace tunewright::testing {
@@ -138,6 +139,12 @@ class TestDriver {
       write_file(mirror.directory() / "t0/.staging-a" / name,
                  checkpoint.note.as_string() + checkpoint.path);
     }
+    if (node != nullptr) {
+      const fs::path staged = mirror.directory() / "t0/.staging-a";
+      const CheckpointStub stub = remote::upload_incoming(*node, staged, 0, never_cancelled);
+      fs::remove_all(staged);
+      stub.write(staged);
+    }
     Facts facts{reported(0, step, {{"step", step}}), save};
     if (const auto kept = store_->checkpoints(); kept.size() == 2) {
       facts.push_back({0, 0, fact::Discarded{kept[0].checkpoint.key, kept[0].checkpoint.path}});
@@ -162,6 +169,7 @@ class TestDriver {
 
   Mirror mirror;
   std::int64_t step = 0;
+  ObjectStore* node = nullptr;  // if set, checkpoints go through it, and stubs are recorded
 
  private:
   std::optional<Store> store_;
@@ -174,6 +182,7 @@ void expect_finished_run(WatchedBucket& bucket) {
   EXPECT_EQ(std::ranges::count(content_of(bucket.root() / "t0/result.json"), '\n'), kLastStep);
   EXPECT_THAT(bucket.keys("t0"), ::testing::Contains(HasSubstr("checkpoint_")).Times(4));
   EXPECT_THAT(bucket.keys(remote::kManifestFolder), ::testing::SizeIs(1));
+  EXPECT_THAT(bucket.keys(remote::kIncomingFolder), ::testing::IsEmpty());
   Connection direct(bucket);
   const remote::Manifest manifest = remote::latest_manifest(direct).value();
   EXPECT_EQ(manifest.driver, "");
@@ -187,12 +196,14 @@ void expect_finished_run(WatchedBucket& bucket) {
 // Runs until the end, or until `is_cut_off`. Step 3 does not wait for its upload, so a checkpoint
 // may be discarded while it is on its way. Sets `reached` to the latest committed step.
 void run_waiting_for_uploads(const std::shared_ptr<ObjectStore>& connection,
-                             const fs::path& directory, double lease_s, const WatchedBucket& bucket,
+                             const fs::path& directory, double lease_s, WatchedBucket& bucket,
                              const std::atomic<bool>& is_cut_off,
                              std::atomic<std::int64_t>& reached) {
   std::ignore = storage_error_of([&] {
+    Connection node(bucket);
     TestDriver driver(connection, directory, lease_s, 0);
     while (driver.step < kLastStep && !is_cut_off) {
+      driver.node = driver.step == 0 ? nullptr : &node;  // both ways, in every such run
       driver.advance();
       reached = driver.step;
       wait_until([&] { return is_cut_off || reached == 3 || bucket.published_step == reached; });

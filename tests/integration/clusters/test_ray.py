@@ -1,9 +1,11 @@
 """Runs on a real Ray cluster."""
 
+import itertools
 import json
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -147,7 +149,7 @@ def test_p1_a_request_fails_or_waits_for_its_node(cluster, fit, script):
     wait_until(lambda: "waiting for a node with 0 CPU, 0.5 GPU" in driver.stdout.readline())
     node = cluster.add_node("gpu", gpus=1)
     assert "saw ['0', '0']" in driver.communicate(timeout=150)[0]
-    node.kill()
+    cluster.remove_node(node)
 
 
 def test_the_command_line_runs_a_group_across_nodes(cluster, cli):
@@ -158,7 +160,7 @@ def test_the_command_line_runs_a_group_across_nodes(cluster, cli):
     cli("run", "--dir", "out", *flags, "--cpus-per-trial", "2", "--", train, env=environment)
     assert cli.json("trials", "out")[0]["metrics"]["a"] == 2
     assert {path.name[2:] for path in cli.folder.glob("[01]-*")} == {"head", "other"}
-    node.kill()
+    cluster.remove_node(node)
 
 
 def test_a_trainers_workers_span_nodes_without_a_common_disk(cluster, script, private, s3):
@@ -169,7 +171,7 @@ def test_a_trainers_workers_span_nodes_without_a_common_disk(cluster, script, pr
     options = {"flags": ("-m", "tunewright"), "env": {"XDG_CACHE_HOME": str(private)}}
     done = script(Path(__file__).with_name("training.py"), *arguments, **options)
     assert done.stdout.splitlines() in (["2 nodes", "2 nodes"], ["2 nodes", "1 nodes"])
-    node.kill()
+    cluster.remove_node(node)
 
 
 def test_a_cpp_program_runs_its_trials_on_the_nodes(cluster, script, cli):
@@ -179,7 +181,7 @@ def test_a_cpp_program_runs_its_trials_on_the_nodes(cluster, script, cli):
     assert process.communicate(timeout=DEADLINE_S)[0] == "5\n"
     nodes = {trial["metrics"]["node"] for trial in cli.json("trials", "out")}
     assert nodes <= {"head", "other"}
-    node.kill()
+    cluster.remove_node(node)
 
 
 def test_a_trials_tasks_run_on_what_it_has_reserved(cluster, script):
@@ -214,6 +216,109 @@ def test_a_trials_tasks_run_on_what_it_has_reserved(cluster, script):
     """
     output = script(source, cluster.address, flags=("-m", "tunewright"))
     assert output.stdout.splitlines()[-2:] == ["[1, 2]", "given back"]
+
+
+def test_a_trial_that_keeps_killing_its_nodes_actor_fails_with_the_cause(cluster, script):
+    source = """
+        import os, sys, time, psutil, tunewright
+
+        def train(config):
+            next(each for each in psutil.Process().parents() if "NodeRelay" in each.cmdline()[0]).kill()
+            time.sleep(60)
+
+        tunewright.init(sys.argv[1])
+        print(tunewright.tune.Tuner(train).fit()[0].error)
+    """
+    done = script(source, cluster.address, env={"TUNEWRIGHT_SILENCE_S": "0.5"})
+    assert "lost its node 5 times" in done.stdout
+    assert "The actor died unexpectedly" in done.stderr
+
+
+def test_a_slow_callback_suspends_no_trial(cluster, fit, monkeypatch):
+    class Slow(tune.Callback):
+        def on_trial_result(self, result, **info):
+            time.sleep(5 if result["gap"] == 0 else 0)
+
+    def train(config):
+        times = [time.time()]
+        while config["ticks"] and times[-1] < times[0] + 7:
+            time.sleep(0.05)
+            times.append(time.time())
+        return {"gap": max((b - a for a, b in itertools.pairwise(times)), default=0)}
+
+    monkeypatch.setenv("TUNEWRIGHT_SILENCE_S", "1.5")
+    tunewright.init(cluster.address)
+    results = fit(train, {"ticks": tune.grid_search([True, False])}, callbacks=[Slow()])
+    assert 0 < results[0].metrics["gap"] < 2.5
+
+
+def test_a_trial_grows_to_the_largest_node(cluster, fit):
+    def train(config):
+        checkpoint = tune.get_checkpoint()
+        cpus = tune.get_context().get_trial_resources().required_resources["CPU"]
+        for step in range(checkpoint.to_dict()["step"] + 1 if checkpoint else 0, 3):
+            tune.report({"cpus": cpus}, checkpoint=tune.Checkpoint.from_dict({"step": step}))
+
+    node = cluster.add_node("other")
+    tunewright.init(cluster.address)
+    (result,) = fit(train, scheduler=tune.schedulers.ResourceChangingScheduler())
+    assert list(result.metrics_dataframe["cpus"]) == [1, 2, 2]
+    cluster.remove_node(node)
+
+
+@pytest.mark.parametrize("has_credentials", [True, False])
+def test_checkpoints_pass_the_driver_only_if_they_must(
+    cluster, script, private, s3, has_credentials
+):
+    variables = s3.environment | ({} if has_credentials else {"AWS_SECRET_ACCESS_KEY": "wrong"})
+    options = json.dumps({"address": cluster.address, "runtime_env": {"env_vars": variables}})
+    name, megabytes = f"direct-{has_credentials}", 24
+    done = script(
+        Path(__file__).with_name("large_population.py"),
+        *(options, s3.uri(name), megabytes),
+        env={"XDG_CACHE_HOME": str(private)},
+    )
+    copies, moved = map(float, done.stdout.split())
+    assert copies > 0
+    assert moved < megabytes / 2 if has_credentials else moved > 6 * megabytes
+    assert ("go through the driver" in done.stderr) != has_credentials
+    assert not any("incoming" in key or "stub" in key for key in s3.keys(name))
+
+
+def test_a_resumed_run_and_its_callback_find_checkpoints_that_went_direct(
+    cluster, script, private, s3
+):
+    source = """
+        import json, sys, tunewright
+        from tunewright import tune
+
+        def train(config):
+            checkpoint = tune.get_checkpoint()
+            step = checkpoint.to_dict()["step"] + 1 if checkpoint else 0
+            state = {"step": step, "weights": bytes(2**21)}
+            tune.report({"step": step}, checkpoint=tune.Checkpoint.from_dict(state))
+            assert step == 2
+
+        class Read(tune.Callback):
+            def on_checkpoint(self, checkpoint, **info):
+                print(checkpoint.to_dict()["step"])
+
+        for options in sys.argv[2:]:
+            with tunewright.init(**json.loads(options)):
+                if tune.Tuner.can_restore(f"{sys.argv[1]}/run"):
+                    tuner = tune.Tuner.restore(f"{sys.argv[1]}/run", train, resume_errored=True)
+                else:
+                    config = tune.RunConfig("run", sys.argv[1], callbacks=[Read()], verbose=0)
+                    tuner = tune.Tuner(train, run_config=config)
+                result = tuner.fit()[0]
+        print(result.error, result.checkpoint.to_dict()["step"])
+    """
+    on_ray = json.dumps({"address": cluster.address, "runtime_env": {"env_vars": s3.environment}})
+    done = script(
+        source, s3.uri("resumed"), on_ray, on_ray, "{}", env={"XDG_CACHE_HOME": str(private)}
+    )
+    assert done.stdout.split() == ["0", "1", "2", "None", "2"]
+    assert "through the driver" not in done.stderr
 
 
 def test_a_wrong_address_is_named(fit):

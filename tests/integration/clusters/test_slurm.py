@@ -9,7 +9,7 @@ import doors
 import tunewright
 from counting_runs import COUNTING, finish_counting, start_counting, wait_for_trials
 from scripting import DEADLINE_S, wait_until
-from slurm_cluster import SlurmCluster
+from slurm_cluster import SlurmCluster, submit
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -29,13 +29,6 @@ def slurm(cluster, script, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", cluster.environment["SLURM_CONF"])
     yield cluster
     wait_until(lambda: cluster("squeue", "-h") == "")
-
-
-def submit(script, *words, flags=("--nodes=2", "--ntasks-per-node=2")):
-    batch = script.folder / "batch.sh"
-    if not batch.exists():  # an earlier sbatch may be reading it
-        script.write(batch.name, '#!/bin/sh\nexec "$@"\n')
-    return script.start_program(["sbatch", "--wait", "--parsable", *flags, batch, *words])
 
 
 def submit_counting(script, storage, **options):

@@ -12,7 +12,7 @@ import pytest
 import doors
 from counting_runs import COUNTING, finish_counting, start_counting
 from scripting import DEADLINE_S, wait_until
-from seaweed import BUCKET, SECRET_KEY
+from seaweed import BUCKET, PREFIX_ACCESS_KEY, SECRET_KEY
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -138,6 +138,17 @@ def test_a_missing_bucket_or_key_fails_before_any_trial(s3, fit, tmp_path, monke
     with pytest.raises(OSError, match="credentials"):
         fit(touch, storage_path=s3.uri("denied"))
     assert not (tmp_path / "ran").exists()
+
+
+def test_credentials_for_a_prefix_are_enough(s3, fit, monkeypatch):
+    with pytest.raises(OSError, match="ACCESS_DENIED"):
+        s3.connect(access_key=PREFIX_ACCESS_KEY).get_file_info(BUCKET)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", PREFIX_ACCESS_KEY)
+    (result,) = fit(saving, checkpoint_config=tune.CheckpointConfig(1), storage_path=s3.uri("team"))
+    assert result.checkpoint.to_dict() == {"step": 2}
+    assert tune.Tuner.can_restore(s3.uri("team/run"))
+    with pytest.raises(OSError, match="credentials"):
+        fit(saving, storage_path=s3.uri("other-team"))
 
 
 def test_a_cpp_program_runs_and_extends_a_uri(s3, cli, script):

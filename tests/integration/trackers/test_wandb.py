@@ -1,9 +1,11 @@
 """Weights & Biases itself, offline or against a server of the test's own that misbehaves."""
 
 import base64
+import functools
 import json
 import os
 import struct
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +17,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 import tunewright
 from scripting import wait_until
 from tunewright import tune
+from tunewright.integration import _wandb_sink as wandb_sink
 from tunewright.integration.wandb import (
     WandbLogger,
     WandbLoggerCallback,
@@ -227,6 +230,42 @@ def test_a_server_that_never_answers_does_not_stall_the_run(fit, bad_server, cap
     assert results.num_terminated == 20
     assert "wandb: gave up after 0.5 s" in caplog.text
     assert set(psutil.Process().children()) <= before
+
+
+def test_the_end_waits_for_as_long_as_runs_are_being_made(fit, experiment):
+    class SlowStart(wandb_sink.WandbSink):
+        def start(self, *arguments):
+            time.sleep(1)
+            super().start(*arguments)
+
+    class Callback(WandbLoggerCallback):
+        def _describe_process(self):
+            make_sink, *rest = super()._describe_process()
+            return functools.partial(SlowStart, *make_sink.args), *rest
+
+    fit(
+        count,
+        {"x": 1},
+        num_samples=12,
+        callbacks=[Callback("pets", mode="offline", upload_timeout=8)],
+    )
+    assert [len(found.rows) for found in offline_runs(experiment).values()] == [3] * 12
+
+
+def test_the_server_is_tried_again_after_a_failure(fit, bad_server):
+    os.environ["WANDB_BASE_URL"] = bad_server.url
+    bad_server.status = 401
+    requests = []
+    for trials in (1, 2):
+        bad_server.credentials.clear()
+        fit(
+            count,
+            {"x": 1},
+            num_samples=trials,
+            callbacks=[WandbLoggerCallback("pets", api_key=KEY)],
+        )
+        requests.append(len(bad_server.credentials))
+    assert requests[1] > requests[0]
 
 
 def key_from_hook():

@@ -106,12 +106,16 @@ class TrainCallbacks(Callback):
         # The result waits for its checkpoint, which is stored later in the same turn.
         self._pending = result.pop(WORKERS_METRICS, None)
 
-    def on_checkpoint(
-        self, iteration: int, trials: list[Trial], trial: Trial, checkpoint: Checkpoint, **info: Any
-    ) -> None:
-        results, relative = self.place.results, os.path.relpath(checkpoint.path, self.place.path)
+    def on_trial_save(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        # `trial.checkpoint` would download one that its node has sent to remote storage.
+        assert trial._record.checkpoint is not None
+        results, path = self.place.results, trial._record.checkpoint.path
         self._pass_on(
-            Checkpoint(checkpoint.path if isinstance(results, str) else results.join(relative))
+            Checkpoint(
+                os.path.join(self.place.path, path)
+                if isinstance(results, str)
+                else results.join(path)
+            )
         )
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:

@@ -125,6 +125,8 @@ def _share_gpus(store: Any, member: Membership, own: list[str]) -> list[int]:
     if not _has_opened_gpu():  # or else CUDA has read the variable already
         shared = dict.fromkeys(b",".join(lists).decode().split(","))
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(shared)
+        if "HIP_VISIBLE_DEVICES" in os.environ:
+            os.environ["HIP_VISIBLE_DEVICES"] = ",".join(shared)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
     return [visible.index(name) if name in visible else index for index, name in enumerate(own)]
 

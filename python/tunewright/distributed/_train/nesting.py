@@ -47,14 +47,19 @@ def room_for_workers(trial: Session, scaling: ScalingConfig) -> Iterator[None]:
             have, gpus = trial.identity().request().required_resources, trial.worker.gpus
             fits = _fits(scaling.total_resources, have)
         if fits or backend["backend"] == "local":  # the engine refuses what can never fit
-            stack.enter_context(_environment({_VISIBLE: ",".join(gpus)}))
+            stack.enter_context(_environment(_showing(",".join(gpus))))
             stack.enter_context(_runtime.replaced(**_local_settings(have, gpus)))
         else:
-            # Without its own job's id, the trial submits new jobs rather than steps.
-            hidden = [_VISIBLE] if is_in_allocation else [_VISIBLE, "SLURM_JOB_ID"]
-            stack.enter_context(_environment(dict.fromkeys(hidden) | _launcher_path()))
+            stack.enter_context(_environment(_showing(None) | _launcher_path()))
+            # With a partition, the trial submits new jobs rather than steps of its own job.
+            if backend["backend"] == "slurm" and not is_in_allocation:
+                backend["partition"] = backend["partition"] or os.environ["SLURM_JOB_PARTITION"]
             stack.enter_context(_runtime.replaced(**backend))
         yield
+
+
+def _showing(gpus: str | None) -> dict[str, str | None]:
+    return dict.fromkeys([_VISIBLE, *(os.environ.keys() & {"HIP_VISIBLE_DEVICES"})], gpus)
 
 
 def _need_of(scaling: ScalingConfig) -> dict[str, float]:
@@ -74,7 +79,7 @@ def _machine(trial: Session, is_in_allocation: bool) -> tuple[Amounts, list[str]
     listed = os.environ.get(_VISIBLE if trial.options.in_process else _MACHINE_GPUS)
     have = trial.options.cluster_resources
     if is_in_allocation:
-        with _environment({_VISIBLE: listed}), _runtime.replaced():
+        with _environment(_showing(listed)), _runtime.replaced():
             have = _runtime.machine_resources(_runtime.current().spec)
     count = int(have.get("GPU", 0))
     names = listed.split(",")[:count] if listed else [str(index) for index in range(count)]

@@ -16,6 +16,9 @@ from tunewright.tune.execution.placement_groups import PlacementGroupFactory, Re
 
 __getattr__, __dir__ = lazy_exports(__name__, {})
 
+# By a running experiment's path: downloads a checkpoint that a node has sent to remote storage.
+_checkpoint_fetchers: dict[str, Callable[[str], None]] = {}
+
 
 @dataclass(frozen=True)
 class _Origin:
@@ -134,6 +137,8 @@ class Trial:
         saved = self._record.checkpoint
         if saved is None or not saved.path:
             return None
+        if fetch := _checkpoint_fetchers.get(self._origin.experiment_path):
+            fetch(saved.path)
         return CheckpointPath(os.path.join(self._origin.experiment_path, saved.path))
 
     @property

@@ -268,6 +268,9 @@ class TuneController:
         """What all trials may use together, as `cluster_resources` gives it."""
         return self._port.host.total_resources()
 
+    def _largest_node(self) -> dict[str, float]:
+        return self._port.host.largest_node()
+
     @property
     def _resource_updater(self) -> Any:
         """The name under which Ray Tune's example of resizing reads the totals."""

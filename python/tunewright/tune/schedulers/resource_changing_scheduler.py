@@ -84,6 +84,7 @@ class DistributeResources:
             total=_pair(total),
             reserved=_pair(self.reserve_resources),
             others=list(map(_pair, others)),
+            largest=_pair(getattr(tune_controller, "_largest_node", lambda: total)()),
         )
         steps = self._steps(growth, trial, result, live, scheduler)
         return PlacementGroupFactory([base, *[step] * steps])

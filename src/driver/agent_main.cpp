@@ -3,7 +3,7 @@
 #include <exception>
 #include <string_view>
 
-#include "exec/cluster/agent.h"
+#include "driver/courier.h"
 #include "os/process_tree.h"
 #include "os/spawn.h"
 
@@ -16,7 +16,7 @@ int main(int count, char** arguments) {
       tunewright::replace_process({arguments + 2, arguments + count}, ".");
     }
     if (verb == "serve") {
-      tunewright::run_agent();
+      tunewright::run_agent(tunewright::make_courier);
       return 0;
     }
   } catch (const std::exception& error) {
