@@ -2,13 +2,14 @@
 
     scripts/loopback-only python benchmarks/overhead/sites.py [network] [slurm] [storage]
 
-network: beside Ray Tune, on two nodes that are 20 ms away in each direction and lose 0.1% of packets.
-slurm: trials that do nothing, beside one srun for each, in an allocation of two nodes.
+network: beside Ray Tune, on two nodes that are 20 ms away each way and lose 0.1% of packets.
+slurm: trials beside one srun for each, in an allocation of two nodes.
 storage: what passes through the driver as checkpoints grow, with and without credentials on nodes.
 """
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -24,9 +25,11 @@ from ray_cluster import RayCluster  # noqa: E402
 from seaweed import S3Server  # noqa: E402
 from slurm_cluster import SlurmCluster  # noqa: E402
 
+CONFIG = {"rate": 0.01}
 NETWORK_WORK = [
-    Work("trials, a process each", 20, trials=(600, 24)),
+    Work("trials, a process each", 20, trials=(2000, 96)),
     Work("reports, 16 trials at once", 2, trials=(16, 16), reports=(300, 300)),
+    Work("reports, 32 trials at once", 2, trials=(32, 32), reports=(300, 300)),
 ]
 
 
@@ -35,7 +38,7 @@ def across_network():
     try:
         with RayCluster(network.centre, num_cpus=0) as cluster:
             for name in ("first", "second"):
-                cluster.add_node(name, host=network.add_host(), num_cpus=8)
+                cluster.add_node(name, host=network.add_host(), num_cpus=16)
             variables = cluster.environment | {
                 "WORKLOAD_INIT": json.dumps({"address": cluster.address})
             }
@@ -53,14 +56,41 @@ def on_slurm():
         subprocess.run(command, shell=True, check=True, cwd=folder, stdout=subprocess.DEVNULL)
         return count / (time.perf_counter() - started)
 
-    tuner = f'{sys.executable} -c \'from tunewright import init, tune; init(backend="slurm"); '
-    tuner += 'tune.run(lambda config: 1, num_samples=5000, storage_path=".")\''
+    def in_python(code):
+        return shlex.join([sys.executable, "-c", code])
+
+    def search(module, trainable, count):
+        imports = f"import {module}; from tunewright import init, tune; init(backend='slurm')"
+        return in_python(f"{imports}; tune.run({trainable}, config={CONFIG}, num_samples={count})")
+
+    program = HERE.parents[1] / "build/dev/bin/tunewright"
+    flags = "--dir out --backend slurm --searcher random --param 'x=uniform(0,1)'"
+    adam = f"import os, torch_adam; torch_adam.train({CONFIG}); os._exit(0)"
+    # Each is the tuner's command and its trials, then the same trial for srun and how many.
+    works = {
+        "the command true": (
+            f"{program} run {flags} --samples 10000 -- true {{x}}",
+            10000,
+            "true",
+            200,
+        ),
+        "an empty function": (search("os", "lambda config: 1", 5000), 5000, in_python("pass"), 200),
+        "one step of Adam": (
+            search("torch_adam", "torch_adam.train", 1000),
+            1000,
+            in_python(adam),
+            12,
+        ),
+    }
+    os.environ["PYTHONPATH"] += f"{os.pathsep}{HERE.parent / 'real_work/trials'}"
     with tempfile.TemporaryDirectory() as folder:
-        ours = rate_of(5000, tuner)
-        theirs = rate_of(200, "seq 200 | xargs -P4 -n1 srun --overlap -N1 -n1 -c1 true")
-    print(
-        f"Slurm: {ours:.0f} trials/s, one srun each {theirs:.1f}/s: {ours / theirs:.1f} (target 20)"
-    )
+        os.environ |= {"TUNE_RESULT_DIR": folder, "OMP_NUM_THREADS": "1"}
+        for name, (tuner, trials, trial, steps) in works.items():
+            ours = rate_of(trials, tuner)
+            theirs = rate_of(
+                steps, f"seq {steps} | xargs -P4 -I@ srun --overlap -N1 -n1 -c1 {trial}"
+            )
+            print(f"{name}: {ours:.0f}/s, one srun each {theirs:.2f}/s: {ours / theirs:.1f} (20)")
 
 
 def in_allocation():

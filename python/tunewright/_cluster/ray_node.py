@@ -22,22 +22,22 @@ _READ_BYTES = 4 << 20
 _WAIT_S = 1.0
 _EXIT_S = 15.0
 _BURST_GAP_S = 0.0001
-_MAX_READS = 16
+_MAX_GAPS = 8
+# A message that misses its batch waits for a whole round trip, so far nodes wait longer for it.
+_GAP_PER_ROUND_TRIP = 0.03
+_LONGEST_GAP_S = 0.002
 _MEMORY_MARGIN = 0.015
 
 
-def receive_burst(stream: socket.socket, flags: int = 0) -> bytes:
+def receive_burst(stream: socket.socket, flags: int = 0, gap_s: float = _BURST_GAP_S) -> bytes:
     """Reads until the stream is briefly idle. Returns no bytes at the end of the stream.
 
     An actor call costs far more than that wait, so the messages of a node's trials are batched.
     """
     data = part = stream.recv(_READ_BYTES, flags)
-    for _ in range(_MAX_READS):
-        if (
-            not part
-            or len(data) >= _READ_BYTES
-            or not select.select([stream], [], [], _BURST_GAP_S)[0]
-        ):
+    deadline = time.monotonic() + _MAX_GAPS * gap_s
+    while part and len(data) < _READ_BYTES and time.monotonic() < deadline:
+        if not select.select([stream], [], [], gap_s)[0]:
             break
         part = stream.recv(_READ_BYTES)
         data += part
@@ -91,6 +91,7 @@ class NodeRelay:
                 [agent, "serve"], stdin=theirs.fileno(), stdout=theirs.fileno(), env=environment
             )
         self._sequence = 0
+        self._returned_at = time.monotonic()
         self._order = threading.Condition()
         threading.Thread(target=self._end_with, args=(os.getppid(),), daemon=True).start()
         return None
@@ -118,14 +119,18 @@ class NodeRelay:
 
     def exchange(self, sequence: int, data: bytes) -> bytes | None:
         """Writes, then reads with a timeout. Returns None once the agent has exited."""
+        round_trip_s = time.monotonic() - self._returned_at
+        gap_s = min(max(_GAP_PER_ROUND_TRIP * round_trip_s, _BURST_GAP_S), _LONGEST_GAP_S)
         if data:
             self.write(sequence, data)
         try:
-            return receive_burst(self._stream) or None
+            return receive_burst(self._stream, gap_s=gap_s) or None
         except TimeoutError:
             return b""
         except OSError:
             return None
+        finally:
+            self._returned_at = time.monotonic()
 
     def close(self) -> None:
         self._stream.shutdown(socket.SHUT_RDWR)

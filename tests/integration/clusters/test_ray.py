@@ -223,7 +223,8 @@ def test_a_trial_that_keeps_killing_its_nodes_actor_fails_with_the_cause(cluster
         import os, sys, time, psutil, tunewright
 
         def train(config):
-            next(each for each in psutil.Process().parents() if "NodeRelay" in each.cmdline()[0]).kill()
+            ancestors = psutil.Process().parents()
+            next(each for each in ancestors if "NodeRelay" in each.cmdline()[0]).kill()
             time.sleep(60)
 
         tunewright.init(sys.argv[1])

@@ -56,9 +56,7 @@ def test_the_autoscaler_starts_the_first_gpu_node(script, version):
     }
     provider = {"type": "external", "module": PROVIDER, "gcs_address": f"127.0.0.1:{port}"}
     flags = "use_node_id_as_ip disable_node_updaters disable_launch_config_check launch_multiple"
-    commands = (
-        "initialization setup head_setup worker_setup head_start_ray worker_start_ray"
-    ).split()
+    commands = "initialization setup head_setup worker_setup head_start_ray worker_start_ray"
     config = {
         "cluster_name": "test",
         "provider": provider | dict.fromkeys(flags.split(), True),
@@ -70,7 +68,7 @@ def test_the_autoscaler_starts_the_first_gpu_node(script, version):
         "auth": {},
         "file_mounts": {},
         "cluster_synced_files": [],
-        **{f"{name}_commands": [] for name in commands},
+        **{f"{name}_commands": [] for name in commands.split()},
     }
     variables = {
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
