@@ -54,7 +54,7 @@ std::unique_ptr<Backend> make_backend(const ExperimentSpec& spec) {
 
 std::optional<double> silence_from_environment() {
   const char* text = std::getenv("TUNEWRIGHT_SILENCE_S");
-  if (text == nullptr) {
+  if (text == nullptr || *text == '\0') {
     return std::nullopt;
   }
   char* end = nullptr;

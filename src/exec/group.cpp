@@ -35,12 +35,13 @@ bool names_hidden_gpu(const Failure& failure) {
                              });
 }
 
+// Each worker's first GPU comes before any second one, so that a local rank is its index.
 std::vector<std::string> gpus_on(std::int64_t node, const std::vector<Placement>& placements,
                                  const std::vector<Node>& nodes) {
   std::vector<std::string> names;
-  for (const Placement& placement : placements) {
-    for (const std::int64_t index : placement.gpus) {
-      const std::string& name = nodes.at(placement.node).gpus.at(index);
+  for (std::size_t turn = 0; turn < placements.front().gpus.size(); ++turn) {
+    for (const Placement& placement : placements) {
+      const std::string& name = nodes.at(placement.node).gpus.at(placement.gpus.at(turn));
       if (placement.node == node && std::ranges::count(names, name) == 0) {
         names.push_back(name);
       }
@@ -88,10 +89,11 @@ void Group::start(const command::Start& start, bool shares_gpus) {
     own.group->local_rank = std::count(nodes.begin(), nodes.begin() + rank, node);
     own.group->local_size = std::ranges::count(nodes, node);
     own.group->node_rank = node_ranks.try_emplace(node, std::ssize(node_ranks)).first->second;
-    if (std::vector<std::string> gpus = gpus_on(node, placements, offered); shares_gpus) {
-      own.group->visible_gpus = std::move(gpus);
-    } else {
-      members_[rank].has_hidden_gpus = gpus.size() > own.placement.gpus.size();
+    const std::vector<std::string> gpus = gpus_on(node, placements, offered);
+    members_[rank].has_too_few_gpus = has_gpus && std::ssize(gpus) < own.group->local_size;
+    members_[rank].has_hidden_gpus = !shares_gpus && gpus.size() > own.placement.gpus.size();
+    if (shares_gpus) {
+      own.group->visible_gpus = gpus;
     }
     send(rank, std::move(own));
   }
@@ -187,7 +189,11 @@ void Group::end(std::int64_t rank, std::optional<Failure> failure) {
     answer_peers();
     return;
   }
-  needs_shared_gpus_ |= members_[rank].has_hidden_gpus && names_hidden_gpu(*failure);
+  if (members_[rank].has_too_few_gpus && names_hidden_gpu(*failure)) {
+    failure->message += ". Workers that share a GPU cannot name it by LOCAL_RANK: use device 0";
+  } else if (members_[rank].has_hidden_gpus && names_hidden_gpu(*failure)) {
+    needs_shared_gpus_ = true;
+  }
   const bool is_first = !failure_;
   if (is_first || priority_as_cause(*failure) > priority_as_cause(*failure_)) {
     failure_ = std::move(failure);

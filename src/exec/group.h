@@ -40,8 +40,9 @@ class Group {
   struct Member {
     bool has_ended = false;
     bool has_hidden_gpus = false;
-    bool is_waiting = false;   // for the answer to a report
-    std::int64_t answers = 0;  // how many reports have been answered
+    bool has_too_few_gpus = false;  // the trial has fewer on its node than workers
+    bool is_waiting = false;        // for the answer to a report
+    std::int64_t answers = 0;       // how many reports have been answered
   };
 
   void send(std::int64_t rank, decltype(Command::what) what);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
 #include <map>
@@ -40,15 +41,26 @@ bool mentions(const std::string& errors, const char* words) {
 }
 
 void check_srun_arguments(const std::vector<std::string>& arguments) {
-  for (const std::string& argument : arguments) {
-    const std::string flag =
-        argument.substr(0, argument.starts_with("--") ? argument.find('=') : 2);
-    for (const char* unfit : {"--label", "-l", "--output", "-o", "--input", "-i", "--pty"}) {
-      if (flag == unfit) {
-        throw InvalidArgument(fmt::format(
-            "srun cannot be given {}: the run talks to its nodes on srun's input and output",
-            flag));
-      }
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    const bool is_long = argument->starts_with("--");
+    const std::string flag = argument->substr(0, is_long ? argument->find('=') : 2);
+    // srun takes any start of a long flag's name.
+    const auto is = [&](std::string_view name) {
+      return name == flag || (is_long && flag.size() > 3 && name.starts_with(flag));
+    };
+    if (std::ranges::any_of(std::array{"--label", "-l", "--output", "-o", "--input", "-i", "--pty"},
+                            is)) {
+      throw InvalidArgument(fmt::format(
+          "srun cannot be given {}: the run talks to its nodes on srun's input and output", flag));
+    }
+    const bool is_apart = flag == *argument && argument + 1 != arguments.end();
+    const std::string value =
+        is_apart ? argument[1]
+                 : argument->substr(std::min(argument->size(), flag.size() + (is_long ? 1 : 0)));
+    if ((flag == "-n" || flag == "--ntasks") && value != "1") {
+      throw InvalidArgument(fmt::format(
+          "srun cannot be given {} {}: each job runs one task, and trials have workers instead",
+          flag, value));
     }
   }
 }
@@ -119,6 +131,7 @@ class SlurmBackend final : public Backend {
     }
     start(lease, flags);
     steps_.at(lease).request = to_string(share);
+    steps_.at(lease).workers = share.workers;
     listener_->on_grant(lease, lease, std::nullopt);
   }
 
@@ -147,8 +160,10 @@ class SlurmBackend final : public Backend {
     std::string errors = to_console_text(read_small_file(path_of(step.errors)));
     errors.erase(errors.find_last_not_of('\n') + 1);
     const bool has_answered = step.has_answered;
+    const std::int64_t workers = step.workers;
     release(host);
     if (!has_answered && submits_jobs_ && is_passing(errors)) {
+      require_room_for_group(workers, errors);
       wait_to_submit(errors);
       return errors;
     }
@@ -165,6 +180,7 @@ class SlurmBackend final : public Backend {
     ProcessId pid = 0;
     Descriptor errors;
     std::string request;
+    std::int64_t workers = 0;  // of the trial that it is for
     bool has_answered = false;
   };
 
@@ -173,6 +189,23 @@ class SlurmBackend final : public Backend {
     return mentions(errors, "SubmitJob") ||
            (has_any_started_ && (mentions(errors, "Socket timed out") ||
                                  mentions(errors, "Unable to contact slurm controller")));
+  }
+
+  // A user who has reached the limit has at least that many jobs. Some may have ended since the
+  // refusal, so it takes two rounds to be sure.
+  void require_room_for_group(std::int64_t workers, const std::string& errors) {
+    const bool is_users_limit =
+        mentions(errors, "AssocMaxSubmitJobLimit") || mentions(errors, "MaxSubmitJobPerUserLimit");
+    if (workers < 2 || !is_users_limit || monotonic_seconds() < retry_at_) {
+      return;
+    }
+    const std::int64_t jobs =
+        std::ranges::count(output_of({"squeue", "--me", "--noheader", "--array"}), '\n');
+    if (std::exchange(was_short_of_jobs_, jobs < workers) && was_short_of_jobs_) {
+      throw InvalidArgument(fmt::format(
+          "a trial asks for {} workers, a job each, but Slurm takes only {} of your jobs: {}",
+          workers, jobs, errors));
+    }
   }
 
   void wait_to_submit(const std::string& errors) {
@@ -235,6 +268,7 @@ class SlurmBackend final : public Backend {
   bool submits_jobs_ = false;
   bool previous_step_started_ = false;
   bool has_any_started_ = false;
+  bool was_short_of_jobs_ = false;
   double retry_at_ = 0;  // no job is submitted before this
   double retry_s_ = kFirstRetrySeconds;
   Listener* listener_ = nullptr;

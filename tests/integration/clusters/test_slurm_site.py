@@ -117,7 +117,15 @@ def test_a_job_that_reaches_its_time_limit_can_be_resumed(slurm, script):
     finish_counting(script, submit(script, *counting), script.folder)
 
 
-def test_an_argument_that_would_take_the_stream_is_refused(slurm, fit):
-    tunewright.init(backend="slurm", srun_args=["--output=log"])
-    with pytest.raises(ValueError, match="srun cannot be given --output"):
+def test_a_group_beyond_the_submission_limit_is_refused(slurm, fit, monkeypatch):
+    monkeypatch.setenv("SLURM_ACCOUNT", "limited")
+    tunewright.init(backend="slurm")
+    with pytest.raises(ValueError, match=f"3 workers.* takes only {SUBMIT_LIMIT} of your jobs"):
+        fit(tunewright.tune.with_workers(lambda config: 1, SUBMIT_LIMIT + 1))
+
+
+@pytest.mark.parametrize("arguments", ["--output=log", "--out log", "-l", "--ntasks=2", "-n 2"])
+def test_an_argument_that_would_spoil_the_stream_is_refused(slurm, fit, arguments):
+    tunewright.init(backend="slurm", srun_args=["-n1", "--ntasks", "1", *arguments.split()])
+    with pytest.raises(ValueError, match=f"srun cannot be given {arguments[:2]}(?!ntasks 1|1)"):
         fit(lambda config: 1)

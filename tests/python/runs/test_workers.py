@@ -64,16 +64,16 @@ def test_a_group_that_can_never_fit_is_refused(fit):
 
 
 def test_a_worker_has_its_own_gpu_however_it_names_it(fit, monkeypatch, capfd):
-    def on_device(index_of):
+    def on_device(index_of, gpus=1):
         def train(config):
             visible, index = os.environ["CUDA_VISIBLE_DEVICES"].split(","), index_of()
             if index >= len(visible):
                 raise RuntimeError("CUDA error: invalid device ordinal")
-            assert [int(visible[index])] == tunewright.get_gpu_ids()
+            assert int(visible[index]) in tunewright.get_gpu_ids()
             add_ranks()
             tune.report({"visible": len(visible)})
 
-        trainable = tune.with_workers(tune.with_resources(train, {"gpu": 1}), 2)
+        trainable = tune.with_workers(tune.with_resources(train, {"gpu": gpus}), 2)
         return [each.error or each.metrics["visible"] for each in fit(trainable, num_samples=3)]
 
     def local_rank():
@@ -84,9 +84,12 @@ def test_a_worker_has_its_own_gpu_however_it_names_it(fit, monkeypatch, capfd):
     assert on_device(local_rank) == [2] * 3
     assert capfd.readouterr().err.count("by its local rank") == 1
     assert all("ordinal" in str(error) for error in on_device(lambda: 2))
+    on_device(local_rank, gpus=0.5)
+    assert "cannot name it by LOCAL_RANK" in capfd.readouterr().err
     monkeypatch.setenv("TUNEWRIGHT_WORKER_GPUS", "own")
     assert all("ordinal" in str(error) for error in on_device(local_rank))
     monkeypatch.setenv("TUNEWRIGHT_WORKER_GPUS", "all")
     capfd.readouterr()
     assert on_device(local_rank) == [2] * 3
+    assert on_device(local_rank, gpus=2) == [4] * 3
     assert "by its local rank" not in capfd.readouterr().err
