@@ -1,7 +1,8 @@
 # Every target installs what it needs: Debian's packages with apt, Python's into build/envs.
+# Without apt or root, CMake fetches the missing libraries into build/sources.
 PYTHON ?= python3
 ENVS := $(CURDIR)/build/envs
-JOBS := $(shell nproc)
+JOBS := $(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 CXX_FOLDERS := include src bindings tests benchmarks examples
 CXX_FILES = $(shell find $(CXX_FOLDERS) -name '*.cpp' -o -name '*.h')
 PYTEST := -m pytest -q -n $(JOBS)
@@ -15,12 +16,15 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_DIR ?= $(HOME)/.cache/ccache
 # CMake and pip's build would call one compiler by two names, which ccache tells apart.
 export CXX
+export TUNEWRIGHT_SOURCES ?= $(CURDIR)/build/sources
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
-.PHONY: demo build test test-integration test-libraries lint format sanitize sanitize-threads fuzz wheel clean
+.PHONY: demo build test test-portable test-integration test-libraries lint format clean
+.PHONY: sanitize sanitize-threads fuzz wheel wheels platforms
 .NOTPARALLEL:
 
-demo: build $(ENVS)/main/demo.done
+demo: build/dev/build.ninja $(ENVS)/main/demo.done
+	cmake --build --preset dev --target _engine
 	TUNE_RESULT_DIR=build/results python examples/digits.py
 
 build: build/dev/build.ninja
@@ -30,6 +34,17 @@ test: build/dev/build.ninja $(ENVS)/main/test.done
 	cmake --build --preset dev
 	ctest --preset dev -j $(JOBS)
 	python $(PYTEST) tests/python
+
+# The layer of src/os that macOS uses. Only that folder is compiled again, since ccache has the rest.
+PORTABLE_TESTS ?= tests/python
+test-portable: $(ENVS)/main/build.done $(ENVS)/main/test.done
+	mkdir -p build/portable/python/tunewright
+	cd python && find tunewright -name '*.py' | tar -cf - -T - | tar -xf - -C ../build/portable/python
+	cmake --preset portable
+	cmake --build --preset portable
+	ctest --preset portable -j $(JOBS) -R '^(api|driver|engine|exec|store|ui)$$'
+	PYTHONPATH=$(CURDIR)/build/portable/python TUNEWRIGHT_TESTED_BUILD=$(CURDIR)/build/portable \
+	  python $(PYTEST) -o pythonpath=tests/python $(PORTABLE_TESTS)
 
 test-integration: export TUNEWRIGHT_MXNET_PYTHON := $(ENVS)/mxnet/bin/python
 test-integration: export TUNEWRIGHT_RAY_JOBS_PYTHON := $(ENVS)/ray-jobs/bin/python
@@ -79,13 +94,23 @@ fuzz: $(ENVS)/main/build.done build/debian-packages-fuzz.done
 	    -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 
-# With the development build's flags, so that ccache serves it.
-wheel: $(ENVS)/main/build.done $(ENVS)/main/wheel.done
-	rm -rf dist build/unrepaired
-	pip wheel -q --no-deps --no-build-isolation -w build/unrepaired \
-	  --config-settings build-dir=build/wheel --config-settings cmake.define.TUNEWRIGHT_WERROR=ON .
-	auditwheel repair -w dist build/unrepaired/*.whl
-	scripts/check-wheel dist/*.whl
+# The Python tests on the newest Python, from the wheel, and a short run on the oldest.
+wheel: build/dev/build.ninja
+	rm -rf dist
+	cmake --build --preset dev --target cpp_door
+	scripts/build-wheel 3.12
+	scripts/build-wheel 3.10
+	scripts/check-wheel 3.14 dist/*-abi3-*x86_64.whl --tests
+	scripts/check-wheel 3.10 dist/*-cp310-*x86_64.whl $(OLDEST_PYTHON_CHECK)
+
+wheels: OLDEST_PYTHON_CHECK := --tests
+wheels: wheel
+	scripts/build-wheel 3.11
+	scripts/check-wheel 3.11 dist/*-cp311-*x86_64.whl
+
+PLATFORMS ?= clang aarch64 macos
+platforms: $(ENVS)/main/build.done $(ENVS)/main/platforms.done build/debian-packages-platforms.done
+	for name in $(PLATFORMS); do scripts/check-platform $$name || exit; done
 
 clean:
 	rm -rf build dist python/tunewright/_engine.* python/tunewright/tunewright-*
@@ -99,6 +124,7 @@ build/%.done: scripts/%.txt
 
 .PRECIOUS: $(ENVS)/%/bin/uv build/%.done $(ENVS)/libraries/%.done
 $(ENVS)/%/bin/uv: | build/debian-packages.done
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 10) and sys.exit("Python 3.10 or later is needed: name one, as in make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv $(ENVS)/$*
 	$(ENVS)/$*/bin/python -m pip install -q uv
 

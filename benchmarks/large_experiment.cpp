@@ -5,7 +5,7 @@
 // Adds TRIALS trials of six parameters to what the directory holds. Each reports REPORTS times, by
 // default ten.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>

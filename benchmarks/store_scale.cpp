@@ -6,7 +6,7 @@
 // measurement runs in a process of its own, with the store in the page cache. A given DIRECTORY is
 // kept, so that other readers can be tried on it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>

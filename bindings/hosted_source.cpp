@@ -1,6 +1,6 @@
 #include "hosted_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 

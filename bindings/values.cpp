@@ -68,7 +68,7 @@ class Converter {
   std::optional<Value> convert_builtin(nb::handle object) {
     PyObject* const raw = object.ptr();
     if (PyFloat_CheckExact(raw)) {
-      return PyFloat_AS_DOUBLE(raw);
+      return PyFloat_AsDouble(raw);
     }
     if (PyUnicode_CheckExact(raw)) {
       Py_ssize_t size = 0;
@@ -116,7 +116,7 @@ nb::dict as_dict(nb::handle mapping) {
   }
   if (!nb::hasattr(mapping, "keys")) {
     throw nb::type_error(
-        fmt::format("expected a dict, got {}", Py_TYPE(mapping.ptr())->tp_name).c_str());
+        fmt::format("expected a dict, got {}", nb::inst_name(mapping).c_str()).c_str());
   }
   return nb::borrow<nb::dict>(nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(mapping));
 }

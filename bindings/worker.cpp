@@ -18,11 +18,13 @@
 #include "exec/worker/staging.h"
 #include "exec/worker/worker_program.h"
 #include "model/space/match.h"
+#include "os/build_info.h"
 #include "os/host.h"
 #include "os/memory_file.h"
 #include "os/process.h"
 #include "os/signal_watch.h"
 #include "os/signals.h"
+#include "os_string.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -258,6 +260,10 @@ void bind_worker(nb::module_& module) {
   module.def(
       "make_memory_file", [] { return make_memory_file("tunewright-trainable").release(); },
       "The descriptor of a new file in memory.");
+  module.def(
+      "path_for_children", [](int descriptor) { return OsString{path_for_children(descriptor)}; },
+      "descriptor"_a);
+  module.attr("OS_LAYER") = std::string(os_layer());
   module.attr("CHECKPOINT_DRAFT_PREFIX") = kCheckpointDraftPrefix;
   const nb::class_<Executor> executor(module, "Executor");
   nb::class_<Worker> worker(module, "Worker");

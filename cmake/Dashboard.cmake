@@ -1,15 +1,6 @@
 # The library `ui`, with the page's files and Plotly embedded in it.
 set(TUNEWRIGHT_PLOTLY_JS "" CACHE FILEPATH "plotly.min.js; by default that of Python's plotly")
 
-find_package(PkgConfig QUIET)
-if(PKG_CONFIG_FOUND)
-  pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
-endif()
-if(NOT httplib_FOUND)
-  message(FATAL_ERROR "A library is missing. On Debian or Ubuntu, install it with\n"
-                      "  sudo apt-get install libcpp-httplib-dev pkg-config\n")
-endif()
-
 # Sets `result` to the path of plotly.min.js, or leaves it empty.
 function(tunewright_find_plotly result)
   if(TUNEWRIGHT_PLOTLY_JS)
@@ -41,6 +32,10 @@ endfunction()
 # time, where the compiler would take many seconds over an array.
 function(tunewright_embed source)
   set(index 0)
+  set(section .rodata)
+  if(APPLE)
+    set(section __TEXT,__const)
+  endif()
   foreach(file IN LISTS ARGN)
     cmake_path(GET file FILENAME name)
     if(file STREQUAL plotly_js)
@@ -48,10 +43,14 @@ function(tunewright_embed source)
     endif()
     set(symbol tunewright_asset_${index})
     string(APPEND data
-           "asm(R\"asm(.pushsection .rodata\n${symbol}: .incbin \"${file}\"\n"
-           "${symbol}_end: .popsection)asm\");\n"
-           "extern \"C\" [[gnu::visibility(\"hidden\")]] const char ${symbol}[], ${symbol}_end[];\n")
-    string(APPEND entries "      {\"${name}\", {${symbol}, ${symbol}_end}},\n")
+           "asm(R\"asm(.pushsection ${section}\n${symbol}: .incbin \"${file}\"\n"
+           "L${symbol}_end: .balign 8\n${symbol}_size: .quad L${symbol}_end - ${symbol}\n"
+           ".popsection)asm\");\n"
+           "extern \"C\" [[gnu::visibility(\"hidden\")]] const char\n"
+           "    ${symbol}[] asm(\"${symbol}\");\n"
+           "extern \"C\" [[gnu::visibility(\"hidden\")]] const std::size_t\n"
+           "    ${symbol}_size asm(\"${symbol}_size\");\n")
+    string(APPEND entries "      {\"${name}\", {${symbol}, ${symbol}_size}},\n")
     math(EXPR index "${index} + 1")
   endforeach()
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[

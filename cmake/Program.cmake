@@ -1,13 +1,8 @@
 # The `tunewright` program. It looks for the supervisor and the agent in its own folder.
-if(NOT TARGET yaml-cpp::yaml-cpp)
-  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
-endif()
-
 tunewright_library(cli PUBLIC tunewright_api tunewright_ui
                        PRIVATE CLI11::CLI11 yaml-cpp::yaml-cpp ${RE2_LIBRARY})
 # CLI11 runs once and is slow to compile.
-set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
-                            COMPILE_DEFINITIONS TUNEWRIGHT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set(program_folder ${PROJECT_BINARY_DIR}/bin)
 add_executable(tunewright src/cli/tunewright_main.cpp)

@@ -1,6 +1,6 @@
 #include "analysis/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/advice/checks.h"
 #include "analysis/text.h"

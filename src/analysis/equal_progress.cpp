@@ -1,6 +1,6 @@
 #include "analysis/equal_progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <iterator>
 
 #include "analysis/figures/plotly.h"
 #include "analysis/figures/views.h"
 #include "analysis/importance.h"
+#include "base/number_text.h"
 #include "tunewright/error.h"
 
 namespace tunewright::analysis {
@@ -45,9 +45,8 @@ constexpr auto kViews = std::to_array<View>({
 std::string level_text(double level) { return level == kAtEnd ? "end" : fmt::to_string(level); }
 
 double parse_level(const std::string& text) {
-  double level = text == "end" ? kAtEnd : NAN;
-  const char* end = text.data() + text.size();
-  if (text != "end" && (std::from_chars(text.data(), end, level).ptr != end || !(level >= 0))) {
+  const double level = text == "end" ? kAtEnd : parse_number<double>(text).value_or(NAN);
+  if (text != "end" && !(level >= 0)) {
     throw InvalidArgument(
         fmt::format("progress must be 'end' or a number of at least 0, not '{}'", text));
   }

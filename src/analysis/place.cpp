@@ -1,6 +1,6 @@
 #include "analysis/place.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "analysis/runs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/stamp.h"
 #include "store/layout.h"

@@ -1,11 +1,11 @@
 #include "analysis/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "base/number_text.h"
 #include "base/values.h"
 
 namespace tunewright::analysis {
@@ -33,10 +33,7 @@ std::string brief(double number, int digits) {
 }
 
 bool has_few_digits(double number) {
-  const std::string text = fmt::format("{:.8g}", number);
-  double rounded = NAN;
-  std::from_chars(text.data(), text.data() + text.size(), rounded);
-  return rounded == number;
+  return parse_number<double>(fmt::format("{:.8g}", number)) == number;
 }
 
 std::string parameter_text(const Value& value) {

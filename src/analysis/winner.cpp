@@ -1,6 +1,6 @@
 #include "analysis/winner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -9,6 +9,7 @@
 
 #include "cli/spelling.h"
 #include "cli/terminal.h"
+#include "os/build_info.h"
 #include "tunewright/error.h"
 
 namespace tunewright::cli {
@@ -106,7 +107,7 @@ std::string overview(std::span<const Subcommand> subcommands) {
   app.footer(kEpilogue)
       ->require_subcommand(1)
       ->add_flag("--version")
-      ->description("Print the version");
+      ->description("Print the version and the build");
   for (const Subcommand& subcommand : subcommands) {
     app.add_subcommand(subcommand.name, subcommand.summary);
   }
@@ -125,7 +126,7 @@ int dispatch(std::span<const Subcommand> subcommands, std::vector<std::string> w
   }
   const std::string first = words.front();
   if (first == "--version") {
-    print("tunewright " TUNEWRIGHT_VERSION "\n");
+    print("tunewright " + std::string(product_version()) + " (" + describe_build() + ")\n");
     return kSuccess;
   }
   if (first == "--help" || first == "-h" || first == "help") {

@@ -1,6 +1,6 @@
 #include "cli/driving.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

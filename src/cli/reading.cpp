@@ -1,6 +1,6 @@
 #include "cli/reading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,9 +1,8 @@
 #include "cli/subcommand.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <charconv>
-
+#include "base/number_text.h"
 #include "tunewright/error.h"
 
 namespace tunewright::cli {
@@ -21,10 +20,8 @@ std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int
   if (!digits) {
     return std::nullopt;
   }
-  std::int64_t number = 0;
-  const char* end = digits->data() + digits->size();
-  const auto [stop, error] = std::from_chars(digits->data(), end, number);
-  if (error != std::errc() || stop != end || number < least) {
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(*digits);
+  if (!number || *number < least) {
     throw InvalidArgument(
         fmt::format("{} takes a whole number of at least {}, not '{}'", name, least, *digits));
   }

@@ -17,6 +17,7 @@ Subcommand best_subcommand();
 Subcommand logs_subcommand();
 Subcommand export_subcommand();
 Subcommand check_subcommand();
+Subcommand doctor_subcommand();
 Subcommand ui_subcommand();
 Subcommand report_subcommand();
 Subcommand completion_subcommand();

@@ -1,6 +1,6 @@
 #include "driver/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "engine/ask_tell_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -12,6 +12,8 @@
 
 namespace tunewright {
 
+class Poller;
+
 // What one machine offers.
 struct Node {
   std::string name;
@@ -190,6 +192,8 @@ class Executor {
   virtual void wake() {}
   // Makes poll return whenever the descriptor is readable. The caller must read from it.
   virtual void watch(int /*descriptor*/) {}
+  // The same for all that a poller waits on. Only the local executor supports it.
+  virtual void watch_poller(const Poller& /*other*/) {}
   // Ends every process, without further events. Only close may be called after close.
   virtual void close() {}
 };

@@ -24,6 +24,7 @@ class ExecutorDecorator : public Executor {
   [[nodiscard]] double now() const override { return inner_->now(); }
   void wake() override { inner_->wake(); }
   void watch(int descriptor) override { inner_->watch(descriptor); }
+  void watch_poller(const Poller& other) override { inner_->watch_poller(other); }
   void close() override { inner_->close(); }
 
  protected:

@@ -1,8 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/number_text.h"
 #include "model/expression.h"
 #include "tunewright/error.h"
 
@@ -241,7 +241,7 @@ class Expression::Parser {
 
   std::size_t number() {
     double value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    const auto [end, error] = read_double(rest_, value);
     if (error != std::errc()) {
       refuse("a number");
     }

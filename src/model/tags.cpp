@@ -1,6 +1,6 @@
 #include "model/tags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/values.h"
 

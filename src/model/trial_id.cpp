@@ -1,6 +1,6 @@
 #include "model/trial_id.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunewright {
 

@@ -9,7 +9,7 @@
 #include <array>
 #include <cerrno>
 
-#include "os/procfs.h"
+#include "os/layer.h"
 #include "os/system_error.h"
 
 namespace tunewright {
@@ -38,7 +38,7 @@ Descriptor duplicate(int descriptor) {
 
 std::pair<Descriptor, Descriptor> make_socket_pair() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  if (layer::open_socket_pair(ends.data()) != 0) {
     throw_system_error("create a socket pair");
   }
   return {Descriptor(ends[0]), Descriptor(ends[1])};
@@ -46,7 +46,7 @@ std::pair<Descriptor, Descriptor> make_socket_pair() {
 
 std::pair<Descriptor, Descriptor> make_pipe() {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+  if (layer::open_pipe(ends.data()) != 0) {
     throw_system_error("create a pipe");
   }
   return {Descriptor(ends[0]), Descriptor(ends[1])};
@@ -101,16 +101,20 @@ void require_spare_descriptors(int any_open_descriptor) {
   }
 }
 
-void raise_descriptor_limit() {
-  // Some programs that inherit the limit go through every number below it.
+std::int64_t raise_descriptor_limit() {
+  // Some programs that inherit the limit go through every number below it. macOS refuses more than
+  // a bound of its own, whatever the hard limit says.
   constexpr rlim_t kEnough = 65536;
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
-    setrlimit(RLIMIT_NOFILE, &limit);
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  for (rlimit wanted{std::min(limit.rlim_max, kEnough), limit.rlim_max};
+       wanted.rlim_cur > limit.rlim_cur; wanted.rlim_cur /= 2) {
+    if (setrlimit(RLIMIT_NOFILE, &wanted) == 0) {
+      limit = wanted;
+    }
   }
+  return static_cast<std::int64_t>(std::min(limit.rlim_cur, kEnough));
 }
-
-std::vector<int> list_descriptors() { return list_numbered_entries("/proc/self/fd"); }
 
 void close_descriptors_above(int last_kept) {
   for (const int number : list_descriptors()) {

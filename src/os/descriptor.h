@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -57,8 +58,8 @@ void redirect(int target, const Descriptor& source);
 bool close_on_exec(int descriptor);
 // Throws ResourceShortage if this process is close to its limit on open files.
 void require_spare_descriptors(int any_open_descriptor);
-// Raises this process's limit on open files as far as it may.
-void raise_descriptor_limit();
+// Raises this process's limit on open files as far as it may, and gives it.
+std::int64_t raise_descriptor_limit();
 // The numbers of this process's open descriptors. One may be that of the listing itself.
 std::vector<int> list_descriptors();
 void close_descriptors_above(int last_kept);

@@ -1,6 +1,6 @@
 #include "os/environment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -8,7 +8,9 @@
 #include <sstream>
 #include <string_view>
 
-#include "os/open_file.h"
+#ifdef __APPLE__
+#include <crt_externs.h>
+#endif
 
 namespace tunewright {
 namespace {
@@ -42,21 +44,27 @@ std::optional<std::string> find_program(const std::string& name) {
   return std::nullopt;
 }
 
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-std::vector<std::string> own_arguments() {
-  return split_at(read_small_file("/proc/self/cmdline"), '\0');
+char** environment_block() {
+#ifdef __APPLE__
+  return *_NSGetEnviron();
+#else
+  return environ;
+#endif
 }
 
 std::map<std::string, std::string> own_environment() {
   std::map<std::string, std::string> variables;
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environment_block(); *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (const std::size_t sign = text.find('='); sign != std::string_view::npos) {
       variables.emplace(text.substr(0, sign), text.substr(sign + 1));
     }
   }
   return variables;
+}
+
+void set_default_variable(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 0);
 }
 
 bool fits_environment(const std::string& name, const std::string& value) {

@@ -1,17 +1,12 @@
 #include "os/file_copy.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/sendfile.h>
-#include <sys/vfs.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <optional>
 #include <string>
 
 #include "os/disk_sync.h"
+#include "os/layer.h"
 #include "os/open_file.h"
 
 namespace tunewright {
@@ -20,50 +15,16 @@ namespace {
 // For smaller files, allocating ahead and starting the writes early cost more than they save.
 constexpr std::int64_t kLargeFileBytes = std::int64_t{1} << 20;
 
-// This spares ext4 the accounting for each page, which is a quarter of a copy's time. Elsewhere it
-// would be wasted on a clone, or turn compression off. A full disk shows in the writes that follow.
-void preallocate_on_ext4(const Descriptor& file, std::int64_t size) {
-  struct statfs info{};
-  if (fstatfs(file.get(), &info) == 0 && info.f_type == EXT4_SUPER_MAGIC) {
-    fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size);
+// How many bytes it copied: 0 at the end of the input, and -1, with errno set, on failure.
+std::int64_t copy_chunk(const Descriptor& input, const Descriptor& output, std::int64_t offset,
+                        std::int64_t size, int& kernel_tries) {
+  if (const std::int64_t count = layer::copy_in_kernel(input, output, size, kernel_tries);
+      count > 0) {
+    return count;
   }
+  const std::optional<std::string> bytes = read_at(input, offset, size);
+  return bytes && write_all(output, *bytes) ? std::ssize(*bytes) : -1;
 }
-
-// Copies from one file's position to another's by the cheapest call that works for the two.
-class ChunkCopier {
- public:
-  ChunkCopier(const Descriptor& input, const Descriptor& output) : input_(input), output_(output) {}
-
-  // How many bytes it copied: 0 at the end of the input, and -1, with errno set, on failure.
-  // The first two calls fail in many ways where they are not supported, some file systems even
-  // giving 0, so only the last has the final word.
-  std::int64_t copy(std::int64_t offset, std::int64_t size) {
-    const auto length = static_cast<std::size_t>(size);
-    if (tries_range_) {
-      // This clones on XFS, Btrfs and ZFS, and has the server copy on NFS and SMB.
-      const ssize_t count =
-          copy_file_range(input_.get(), nullptr, output_.get(), nullptr, length, 0);
-      if (count > 0) {
-        return count;
-      }
-      tries_range_ = false;
-    }
-    if (tries_sendfile_) {
-      if (const ssize_t count = sendfile(output_.get(), input_.get(), nullptr, length); count > 0) {
-        return count;
-      }
-      tries_sendfile_ = false;
-    }
-    const std::optional<std::string> bytes = read_at(input_, offset, size);
-    return bytes && write_all(output_, *bytes) ? std::ssize(*bytes) : -1;
-  }
-
- private:
-  const Descriptor& input_;
-  const Descriptor& output_;
-  bool tries_range_ = true;
-  bool tries_sendfile_ = true;
-};
 
 void throw_on_error(int error, const std::filesystem::path& path) {
   if (error != 0) {
@@ -86,12 +47,12 @@ bool clone_or_copy_file(const std::filesystem::path& source, const std::filesyst
 
   const bool is_large = status->size >= kLargeFileBytes;
   if (is_large) {
-    preallocate_on_ext4(output, status->size);
+    layer::preallocate(output, status->size);
   }
-  ChunkCopier copier(input, output);
+  int kernel_tries = 0;
   for (std::int64_t offset = 0; offset < status->size && (offset == 0 || !is_cancelled());) {
-    const std::int64_t count =
-        copier.copy(offset, std::min(status->size - offset, kWritebackChunkBytes));
+    const std::int64_t count = copy_chunk(
+        input, output, offset, std::min(status->size - offset, kWritebackChunkBytes), kernel_tries);
     throw_on_error(count < 0 ? errno : 0, target);
     offset = count == 0 ? status->size : offset + count;
     throw_on_error(is_large ? write_behind(output, offset) : 0, target);

@@ -1,50 +1,21 @@
 #include "os/files.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdint>
 #include <cstdlib>
 #include <system_error>
 #include <utility>
 
+#include "os/layer.h"
 #include "tunewright/error.h"
 
 namespace tunewright::files {
-namespace {
-
-// The values of statfs.f_type, from statfs(2) and each file system's own headers. The local ones
-// are listed since sites keep adopting new network ones, and those must get the safe treatment.
-constexpr std::array<std::uint32_t, 20> kLocalFileSystems = {
-    0x0000EF53,  // ext2, ext3 and ext4
-    0x58465342,  // XFS
-    0x9123683E,  // Btrfs
-    0x2FC12FC1,  // ZFS
-    0xF2F52010,  // F2FS
-    0xCA451A4E,  // bcachefs
-    0x3153464A,  // JFS
-    0x52654973,  // ReiserFS
-    0x00003434,  // NILFS
-    0x01021994,  // tmpfs
-    0x858458F6,  // ramfs
-    0x794C7630,  // overlayfs
-    0x61756673,  // aufs
-    0x0000F15F,  // eCryptfs
-    0x73717368,  // SquashFS
-    0xE0F5E1E2,  // EROFS
-    0x00004D44,  // FAT
-    0x2011BAB0,  // exFAT
-    0x5346544E,  // NTFS
-    0x7366746E,  // NTFS3
-};
-
-}  // namespace
 
 void fail(std::string_view action, const std::filesystem::path& path, int error_number) {
   throw StorageError(fmt::format("cannot {} {}: {}", action, path.native(),
@@ -52,7 +23,7 @@ void fail(std::string_view action, const std::filesystem::path& path, int error_
 }
 
 Folder::Folder(std::filesystem::path path)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+    : path_(std::move(path)), descriptor_(layer::open_folder(path_.c_str())) {
   if (!descriptor_) {
     fail("open", path_, errno);
   }
@@ -75,7 +46,7 @@ std::optional<std::filesystem::path> Folder::present_path() const {
   }
   std::error_code error;
   std::filesystem::path present =
-      std::filesystem::canonical(fmt::format("/proc/self/fd/{}", descriptor_.get()), error);
+      std::filesystem::canonical(layer::present_path_of(descriptor_.get()), error);
   return error ? std::nullopt : std::optional(std::move(present));
 }
 
@@ -126,7 +97,7 @@ void Folder::put(const std::string& name, std::string_view bytes, int flags, Syn
       ::openat(descriptor_.get(), name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
   // A network file system may report a full disk only at close.
   const bool written = file && write_all(file, bytes) &&
-                       (sync == Sync::kNo || ::fdatasync(file.get()) == 0) &&
+                       (sync == Sync::kNo || ::fsync(file.get()) == 0) &&
                        (::close(file.release()) == 0 || errno == EINTR);
   if (!written) {
     const int error = errno;
@@ -220,20 +191,6 @@ bool is_inner_path(std::string_view path) {
     path.remove_prefix(slash + 1);
   }
   return is_plain_name(path);
-}
-
-bool is_on_network(const std::filesystem::path& path) {
-  const char* forced = std::getenv("TUNEWRIGHT_NETWORK_FILESYSTEM");
-  if (forced != nullptr && std::string_view(forced) == "1") {
-    return true;
-  }
-  struct statfs info{};
-  return ::statfs(path.c_str(), &info) == 0 &&
-         !is_local_file_system(static_cast<std::uint32_t>(info.f_type));
-}
-
-bool is_local_file_system(std::uint32_t type) {
-  return std::ranges::count(kLocalFileSystems, type) > 0;
 }
 
 }  // namespace tunewright::files

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -69,11 +68,5 @@ std::filesystem::path empty_file();
 bool is_plain_name(std::string_view name);
 // Whether the path is relative and made of plain names only.
 bool is_inner_path(std::string_view path);
-
-// Whether other machines may share the file system, so that memory mapped from it is not coherent.
-// TUNEWRIGHT_NETWORK_FILESYSTEM=1 says so for a local one that is exported.
-bool is_on_network(const std::filesystem::path& path);
-// By the number that statfs gives. False for one that is not known.
-bool is_local_file_system(std::uint32_t type);
 
 }  // namespace tunewright::files

@@ -8,34 +8,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "os/descriptor.h"
-#include "os/open_file.h"
-#include "os/procfs.h"
+#include "os/layer.h"
+#include "os/memory_file.h"
 
 namespace tunewright {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
-
-int count_foreign_threads() {
-  int count = 0;
-  for (const int thread : list_numbered_entries("/proc/self/task")) {
-    // jemalloc, which PyArrow brings, has fork handlers that make its thread harmless.
-    const std::string name = read_small_file(fmt::format("/proc/self/task/{}/comm", thread));
-    count += thread != getpid() && !name.empty() && !name.starts_with("jemalloc_bg") ? 1 : 0;
-  }
-  return count;
-}
-
 // OpenBLAS and others stop their pools when a fork is about to happen; only the threads that remain
 // count.
 int count_threads_that_survive_a_fork() {
-  if (count_foreign_threads() == 0) {
+  if (layer::count_other_threads() == 0) {
     return 0;
   }
   const pid_t probe = fork();
@@ -48,36 +32,20 @@ int count_threads_that_survive_a_fork() {
   // A joined thread can stay listed for a moment.
   constexpr int kTries = 10;
   constexpr useconds_t kPause = 5000;
-  for (int i = 0; i < kTries && count_foreign_threads() > 0; ++i) {
+  for (int i = 0; i < kTries && layer::count_other_threads() > 0; ++i) {
     usleep(kPause);
   }
-  return count_foreign_threads();
-}
-
-int socket_option(int descriptor, int option) {
-  int value = -1;
-  socklen_t size = sizeof(value);
-  getsockopt(descriptor, SOL_SOCKET, option, &value, &size);
-  return value;
+  return layer::count_other_threads();
 }
 
 bool is_tcp_socket(int descriptor) {
-  const int domain = socket_option(descriptor, SO_DOMAIN);
-  return (domain == AF_INET || domain == AF_INET6) &&
-         socket_option(descriptor, SO_TYPE) == SOCK_STREAM;
-}
-
-// The memory of multiprocessing's Value and Array, of PyTorch's shared tensors, or of an anonymous
-// shared mapping. Every fork would see the others' writes to it.
-bool has_shared_memory() {
-  std::ifstream mappings("/proc/self/maps");
-  for (std::string line; std::getline(mappings, line);) {
-    const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
-    if (has(" rw-s ") && (has("/pym-") || has("/dev/shm/torch_") || has("/dev/zero"))) {
-      return true;
-    }
-  }
-  return false;
+  sockaddr_storage address{};
+  socklen_t address_size = sizeof address;
+  int type = -1;
+  socklen_t type_size = sizeof type;
+  return getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &address_size) == 0 &&
+         (address.ss_family == AF_INET || address.ss_family == AF_INET6) &&
+         getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type == SOCK_STREAM;
 }
 
 }  // namespace
@@ -88,8 +56,7 @@ bool is_gpu_device(std::string_view path) {
 
 std::string find_fork_hazard() {
   for (const int descriptor : list_descriptors()) {
-    std::error_code ignored;
-    const std::string target = fs::read_symlink(descriptor_path(descriptor), ignored);
+    const std::string target = layer::present_path_of(descriptor);
     if (is_gpu_device(target)) {
       return fmt::format("opens the GPU ({})", target);
     }
@@ -97,8 +64,8 @@ std::string find_fork_hazard() {
       return "opens a network connection";
     }
   }
-  if (has_shared_memory()) {
-    return "makes shared memory";
+  if (std::string hazard = layer::find_mapped_hazard(); !hazard.empty()) {
+    return hazard;
   }
   const int threads = count_threads_that_survive_a_fork();
   if (threads == 0) {
@@ -109,9 +76,7 @@ std::string find_fork_hazard() {
 
 int count_open_streams() {
   return static_cast<int>(std::ranges::count_if(list_descriptors(), [](int descriptor) {
-    std::error_code gone;
-    // Whatever is not in the file system has a name like "pipe:[7]".
-    return !fs::read_symlink(descriptor_path(descriptor), gone).is_absolute() && !gone;
+    return layer::present_path_of(descriptor).empty() && fcntl(descriptor, F_GETFD) >= 0;
   }));
 }
 
@@ -128,10 +93,12 @@ std::vector<int> find_read_files(int above) {
 void unshare_positions(const std::vector<int>& descriptors) {
   for (const int descriptor : descriptors) {
     const int flags = fcntl(descriptor, F_GETFL) & (O_ACCMODE | O_APPEND | O_NONBLOCK);
-    const Descriptor own(open(descriptor_path(descriptor).c_str(), flags | O_CLOEXEC));
+    const Descriptor own(open(path_for_children(descriptor).c_str(), flags | O_CLOEXEC));
     if (own) {
+      const int descriptor_flags = fcntl(descriptor, F_GETFD);
       lseek(own.get(), lseek(descriptor, 0, SEEK_CUR), SEEK_SET);
-      dup3(own.get(), descriptor, (fcntl(descriptor, F_GETFD) & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0);
+      dup2(own.get(), descriptor);
+      fcntl(descriptor, F_SETFD, descriptor_flags);
     }
   }
 }

@@ -38,6 +38,8 @@ std::vector<std::string> numbered_from_zero(std::int64_t count) {
   return devices;
 }
 
+}  // namespace
+
 std::int64_t count_nvidia_files(const MachineView& view) {
   constexpr std::string_view kPrefix = "nvidia";
   std::error_code ignored;
@@ -49,14 +51,12 @@ std::int64_t count_nvidia_files(const MachineView& view) {
 }
 
 // A container may have the devices without the management library.
-std::int64_t count_devices(const MachineView& view) {
+std::int64_t count_gpus(const MachineView& view) {
   const bool is_real = view.root.empty();
   const std::optional<std::int64_t> managed = is_real ? count_nvidia_gpus() : std::nullopt;
   const std::int64_t nvidia = managed ? *managed : count_nvidia_files(view);
   return nvidia == 0 && is_real ? count_amd_gpus().value_or(0) : nvidia;
 }
-
-}  // namespace
 
 // A machine with NVIDIA's GPUs may also have AMD's driver, for the graphics in its processor.
 bool has_amd_driver(const MachineView& view) {
@@ -84,12 +84,12 @@ std::vector<std::string> detect_gpus(const MachineView& view) {
     return *std::move(listed);
   }
   if (!view.variable("SLURM_JOB_ID")) {
-    return numbered_from_zero(count_devices(view));
+    return numbered_from_zero(count_gpus(view));
   }
   // A Slurm job may be able to open GPUs that are other people's.
   std::vector<std::string> given = parse_visible_devices(
       view.variable("SLURM_STEP_GPUS").value_or(view.variable("SLURM_JOB_GPUS").value_or("")));
-  const bool sees_only_these = !given.empty() && count_devices(view) == std::ssize(given);
+  const bool sees_only_these = !given.empty() && count_gpus(view) == std::ssize(given);
   return sees_only_these ? numbered_from_zero(std::ssize(given)) : given;
 }
 

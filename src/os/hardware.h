@@ -29,6 +29,7 @@ struct Hardware {
 // without starting CUDA.
 Hardware detect_hardware(const MachineView& view);
 // Of the machine or of a control group of this process, whichever is fuller. Caches do not count.
+// 0 if the system does not tell.
 double share_of_memory_in_use(const MachineView& view);
 
 }  // namespace tunewright

@@ -23,10 +23,6 @@ void listen_without_blocking(int socket) {
   }
 }
 
-Descriptor accept_connection(int socket) {
-  return Descriptor(::accept4(socket, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-}
-
 void finish_sending(const Descriptor& connection) { ::shutdown(connection.get(), SHUT_WR); }
 
 void wait_for_sockets(std::span<SocketWait> sockets, double timeout_s) {

@@ -12,6 +12,7 @@
 
 #include "os/descriptor.h"
 #include "os/files.h"
+#include "os/layer.h"
 
 namespace tunewright {
 namespace {
@@ -56,13 +57,6 @@ class ClosedOnFork {
   std::set<int> descriptors_;
 };
 
-struct flock whole_file(short type) {
-  struct flock range{};
-  range.l_type = type;
-  range.l_whence = SEEK_SET;
-  return range;
-}
-
 }  // namespace
 
 LockFile::LockFile(std::filesystem::path path)
@@ -75,31 +69,17 @@ LockFile::~LockFile() {
     return;
   }
   // A child between vfork and exec still shares the descriptor, so closing is not enough.
-  auto range = whole_file(F_UNLCK);
-  ::fcntl(descriptor_, F_OFD_SETLK, &range);
+  layer::unlock(descriptor_);
   ClosedOnFork::instance().close(descriptor_);
 }
 
 LockFile::State LockFile::state_of(const std::filesystem::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) {
-    return State::kFree;
-  }
-  auto range = whole_file(F_RDLCK);
-  if (::fcntl(file.get(), F_OFD_GETLK, &range) != 0) {
-    return State::kUnsupported;
-  }
-  return range.l_type == F_UNLCK ? State::kFree : State::kTaken;
+  return file ? layer::probe_lock(file.get()) : State::kFree;
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes who holds the lock
-LockFile::State LockFile::try_lock() {
-  auto range = whole_file(F_WRLCK);
-  if (::fcntl(descriptor_, F_OFD_SETLK, &range) == 0) {
-    return State::kFree;
-  }
-  return errno == EAGAIN || errno == EACCES ? State::kTaken : State::kUnsupported;
-}
+LockFile::State LockFile::try_lock() { return layer::try_lock(descriptor_); }
 
 void LockFile::write(std::string_view bytes, bool syncs) {
   errno = ENOSPC;  // the cause of a short write

@@ -19,7 +19,7 @@ class LockFile {
   LockFile(const LockFile&) = delete;
   LockFile& operator=(const LockFile&) = delete;
 
-  // Takes no lock and writes nothing. A missing file is free.
+  // Keeps no lock and writes nothing. A missing file is free.
   static State state_of(const std::filesystem::path& path);
 
   // Gives the state that it found: after kFree the lock is this object's.

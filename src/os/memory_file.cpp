@@ -7,14 +7,6 @@
 
 namespace tunewright {
 
-Descriptor make_memory_file(const char* label) {
-  return opened(memfd_create(label, MFD_CLOEXEC), "create a file in memory");
-}
-
-std::string path_of(const Descriptor& file) {
-  return "/proc/self/fd/" + std::to_string(file.get());
-}
-
 std::shared_ptr<void> map_shared(const Descriptor& file, std::size_t size) {
   void* address = ftruncate(file.get(), static_cast<off_t>(size)) == 0
                       ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)

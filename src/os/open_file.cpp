@@ -20,11 +20,16 @@ namespace {
 constexpr int kReadFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
 
 FileStatus to_file_status(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec modified = status.st_mtimespec;
+#else
+  const timespec modified = status.st_mtim;
+#endif
   return {.is_regular = S_ISREG(status.st_mode),
           .size = status.st_size,
           .permissions = static_cast<int>(status.st_mode & 0777),
           .inode = status.st_ino,
-          .modified_ns = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec};
+          .modified_ns = (modified.tv_sec * 1'000'000'000) + modified.tv_nsec};
 }
 
 }  // namespace
@@ -48,7 +53,8 @@ std::string read_small_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
   std::array<char, 4096> chunk;
-  for (ssize_t size = 0; file && (size = read(file.get(), chunk.data(), chunk.size())) > 0;) {
+  for (ssize_t size = 0;
+       file && (size = pread(file.get(), chunk.data(), chunk.size(), std::ssize(text))) > 0;) {
     text.append(chunk.data(), static_cast<std::size_t>(size));
   }
   return text;

@@ -1,13 +1,9 @@
 #include "os/process.h"
 
-#include <fmt/core.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <type_traits>
-
-#include "os/procfs.h"
 
 namespace tunewright {
 namespace {
@@ -35,13 +31,6 @@ void terminate_process(ProcessId process) { signal_child(process, SIGTERM, false
 void terminate_process_group(ProcessId leader) { signal_child(leader, SIGTERM, true); }
 
 void kill_process(ProcessId process) { signal_child(process, SIGKILL, false); }
-
-double peak_resident_kib(ProcessId process) {
-  return read_labelled_number(fmt::format("/proc/{}/status", process), "VmHWM:").value_or(0);
-}
-
-ExitWatch::ExitWatch(ProcessId process)
-    : process_(process), descriptor_(static_cast<int>(syscall(SYS_pidfd_open, process, 0))) {}
 
 bool ExitWatch::has_exited(bool is_readable) const {
   return descriptor_ ? is_readable : kill(process_, 0) != 0;

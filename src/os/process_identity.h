@@ -9,7 +9,7 @@ namespace tunewright {
 std::string boot_id();
 // Equal for two processes if a process id means the same to both.
 std::string process_id_scope();
-// The id and start time of a running process, as "412 90731". Empty if it is gone or a zombie.
+// The id of a running process and, on Linux, its start time, as "412 90731". Empty if it is gone.
 std::string process_signature(long pid);
 std::string own_process_signature();
 // As "process 412 on node7".

@@ -9,8 +9,12 @@ namespace tunewright {
 
 // Leaves the parent's session, so that its terminal's signals do not reach this process.
 void start_own_session();
-// Makes this process the parent of every descendant whose own parent exits. Throws Error.
-void adopt_orphans();
+// Prepares for kill_descendants. On Linux this process becomes the parent of every descendant whose
+// own parent exits. Throws Error.
+void take_charge_of_descendants();
+// Names the child, the leader of a process group, that this process has just started. The portable
+// layer knows descendants only by that group, and has it killed if this process dies.
+void track_child(ProcessId leader);
 // For a fresh fork of `parent`: makes it the leader of a process group, to be killed when the
 // parent dies. False if the parent has died already.
 [[nodiscard]] bool tie_to_parent(ProcessId parent);
@@ -26,7 +30,7 @@ struct ChildExit {
 std::optional<ChildExit> reap_until(ProcessId awaited);
 
 // Kills and reaps all descendants, except those that this process may not signal. It must have one
-// thread and have called adopt_orphans.
+// thread and have called take_charge_of_descendants.
 void kill_descendants();
 
 struct Descendant {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "os/descriptor.h"
+#include "os/layer.h"
 
 namespace tunewright {
 namespace {
@@ -16,7 +17,7 @@ constexpr int kTries = 100;
 
 // It binds without listening, so nothing can connect.
 bool is_free(std::int64_t port) {
-  const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Descriptor probe(layer::open_tcp_socket());
   const sockaddr_in address{.sin_family = AF_INET,
                             .sin_port = htons(static_cast<std::uint16_t>(port))};
   return bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;

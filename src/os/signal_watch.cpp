@@ -1,6 +1,5 @@
 #include "os/signal_watch.h"
 
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <tuple>
@@ -8,26 +7,42 @@
 #include "os/signals.h"
 
 namespace tunewright {
+namespace {
 
-SignalWatch::SignalWatch(std::initializer_list<int> signals) {
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+// A signal that nohup or a shell's & has set to be ignored stays ignored.
+sigset_t without_ignored(std::initializer_list<int> signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int number : signals) {
-    // A signal that nohup or a shell's & has set to be ignored stays ignored.
-    struct sigaction action{};
-    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
+    if (!is_ignored(number)) {
       sigaddset(&set, number);
     }
   }
-  descriptor_ = opened(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals");
-  sigaddset(&set, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return set;
 }
 
-int SignalWatch::take() const {
-  signalfd_siginfo notice{};
-  return read(descriptor_.get(), &notice, sizeof notice) > 0 ? static_cast<int>(notice.ssi_signo)
-                                                             : 0;
+sigset_t prepare_for_child_exits() {
+  block_signals();
+  // An inherited SIG_IGN would have the kernel reap children before their status is read.
+  if (is_ignored(SIGCHLD)) {
+    std::signal(SIGCHLD, SIG_DFL);
+  }
+  return without_ignored({SIGCHLD});
+}
+
+}  // namespace
+
+SignalWatch::SignalWatch(std::initializer_list<int> signals)
+    : SignalQueue(without_ignored(signals)) {
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
 }
 
 void die_of(int signal) {
@@ -37,21 +52,8 @@ void die_of(int signal) {
   _exit(1);
 }
 
-ChildExitWatch::ChildExitWatch() {
-  // An inherited SIG_IGN would have the kernel reap children before their status is read.
-  struct sigaction action{};
-  if (sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
-    std::signal(SIGCHLD, SIG_DFL);
-  }
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  descriptor_ = opened(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch child processes");
-}
+ChildExitWatch::ChildExitWatch() : SignalQueue(prepare_for_child_exits()) {}
 
-void ChildExitWatch::clear() const {
-  signalfd_siginfo notice{};
-  std::ignore = read(descriptor_.get(), &notice, sizeof notice);
-}
+void ChildExitWatch::clear() const { std::ignore = take(); }
 
 }  // namespace tunewright

@@ -2,16 +2,17 @@
 
 #include <csignal>
 #include <initializer_list>
+#include <memory>
 
 #include "os/descriptor.h"
 
 namespace tunewright {
 
-// For programs, not for the library: turns signals into a readable descriptor. They stay blocked in
-// the calling thread and in those that it starts later, and so does SIGPIPE.
-class SignalWatch {
+// Turns signals into a readable descriptor. Linux keeps them blocked in the calling thread, and in
+// those that it starts later. The portable layer installs handlers, until this is destroyed.
+class SignalQueue {
  public:
-  explicit SignalWatch(std::initializer_list<int> signals);
+  explicit SignalQueue(const sigset_t& signals);
 
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   // The next signal that has come, or 0.
@@ -19,22 +20,26 @@ class SignalWatch {
 
  private:
   Descriptor descriptor_;
+  std::shared_ptr<void> handlers_;
+};
+
+// For programs, not for the library. It leaves out the signals that are set to be ignored, and
+// blocks SIGPIPE.
+class SignalWatch : public SignalQueue {
+ public:
+  explicit SignalWatch(std::initializer_list<int> signals);
 };
 
 // Ends the process as the signal's default action does.
 [[noreturn]] void die_of(int signal);
 
-// A descriptor that is readable when a child has exited. The caller must have blocked all signals.
-class ChildExitWatch {
+// A descriptor that is readable when a child has exited. It blocks all other signals.
+class ChildExitWatch : public SignalQueue {
  public:
   ChildExitWatch();
 
-  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   // Call before reaping, so that a later exit makes the descriptor readable again.
   void clear() const;
-
- private:
-  Descriptor descriptor_;
 };
 
 }  // namespace tunewright

@@ -1,6 +1,6 @@
 #include "os/signals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <csignal>

@@ -6,13 +6,13 @@
 #include <cerrno>
 #include <cstring>
 
-#include "os/system_error.h"
+#include "os/layer.h"
 
 namespace tunewright {
 namespace {
 
 struct alignas(cmsghdr) ControlSpace {
-  std::array<char, CMSG_SPACE(kMaxSentDescriptors * sizeof(int))> bytes{};
+  std::array<char, sizeof(cmsghdr) + (kMaxSentDescriptors * sizeof(int))> bytes{};
 };
 
 void add_descriptors(msghdr& header, ControlSpace& space, const std::vector<Descriptor>& list) {
@@ -37,18 +37,13 @@ void collect_descriptors(msghdr& header, std::vector<Descriptor>& list) {
     int number = -1;
     std::memcpy(&number, CMSG_DATA(control) + at, sizeof(int));
     list.emplace_back(number);
+    if (layer::close_on_exec_flag() == 0) {
+      close_on_exec(number);
+    }
   }
 }
 
 }  // namespace
-
-std::pair<Descriptor, Descriptor> make_packet_socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_system_error("create a socket pair");
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 IoResult send_some(const Descriptor& socket, std::string_view bytes,
                    const std::vector<Descriptor>& descriptors, Blocking blocking) {
@@ -58,8 +53,8 @@ IoResult send_some(const Descriptor& socket, std::string_view bytes,
   if (!descriptors.empty()) {
     add_descriptors(header, space, descriptors);
   }
-  const ssize_t size = sendmsg(socket.get(), &header,
-                               MSG_NOSIGNAL | (blocking == Blocking::kYes ? 0 : MSG_DONTWAIT));
+  const auto send = [&](int flags) { return sendmsg(socket.get(), &header, MSG_NOSIGNAL | flags); };
+  const ssize_t size = blocking == Blocking::kYes ? send(0) : layer::without_waiting(socket, send);
   if (size >= 0) {
     return {.bytes = static_cast<std::size_t>(size)};
   }
@@ -73,8 +68,9 @@ IoResult receive_some(const Descriptor& socket, std::span<char> buffer,
   ControlSpace space;
   msghdr header{
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = sizeof(space)};
-  const ssize_t size = recvmsg(socket.get(), &header,
-                               MSG_CMSG_CLOEXEC | (blocking == Blocking::kYes ? 0 : MSG_DONTWAIT));
+  const ssize_t size =
+      recvmsg(socket.get(), &header,
+              layer::close_on_exec_flag() | (blocking == Blocking::kYes ? 0 : MSG_DONTWAIT));
   if (size <= 0) {
     return {.is_closed = size == 0 || (errno != EAGAIN && errno != EINTR)};
   }

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "os/descriptor.h"
@@ -13,9 +12,6 @@ namespace tunewright {
 // Local sockets, which can carry descriptors along with bytes.
 
 inline constexpr std::size_t kMaxSentDescriptors = 8;
-
-// Unlike make_socket_pair's, these keep the boundaries of messages.
-std::pair<Descriptor, Descriptor> make_packet_socket_pair();
 
 enum class Blocking : bool { kNo, kYes };
 

@@ -1,7 +1,7 @@
 #include "os/spawn.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,7 +36,8 @@ class SpawnAttributes {
     posix_spawn_file_actions_init(&files_);
     const auto count = static_cast<int>(request.descriptors.size());
     for (int target = 0; int source : request.descriptors) {
-      if (source >= 0 && source < target) {  // an earlier dup2 would overwrite it
+      // An earlier dup2 would overwrite it. Before glibc 2.29, one onto itself stays close-on-exec.
+      if (source >= 0 && source <= target) {
         source = moved_.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count)).get();
       }
       source < 0 ? posix_spawn_file_actions_addopen(&files_, target++, "/dev/null", O_RDWR, 0)
@@ -90,7 +91,8 @@ pid_t spawn(SpawnRequest request) {
     }
   }
   return SpawnAttributes(request).run(
-      request.arguments, request.environment ? to_pointers(*request.environment).data() : environ);
+      request.arguments,
+      request.environment ? to_pointers(*request.environment).data() : environment_block());
 }
 
 std::string output_of(std::vector<std::string> arguments) {
@@ -109,7 +111,7 @@ std::string output_of(std::vector<std::string> arguments) {
 }
 
 void replace_process(std::vector<std::string> arguments, const std::string& directory) {
-  if (chdir(directory.c_str()) != 0) {
+  if (directory != "." && chdir(directory.c_str()) != 0) {
     throw_system_error("enter " + directory);
   }
   execvp(arguments.front().c_str(), to_pointers(arguments).data());

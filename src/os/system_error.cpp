@@ -1,6 +1,6 @@
 #include "os/system_error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <system_error>
 

@@ -1,6 +1,6 @@
 #include "os/trash.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <chrono>

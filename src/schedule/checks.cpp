@@ -1,6 +1,6 @@
 #include "schedule/checks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/values.h"
 #include "tunewright/error.h"

@@ -1,6 +1,6 @@
 #include "schedule/policy_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

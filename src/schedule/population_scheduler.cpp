@@ -1,6 +1,6 @@
 #include "schedule/population_scheduler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "schedule/scoring_scheduler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "store/checkpoint_checksums.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

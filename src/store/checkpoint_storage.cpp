@@ -1,6 +1,6 @@
 #include "store/checkpoint_storage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

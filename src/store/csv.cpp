@@ -3,19 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 
+#include "base/number_text.h"
 #include "base/values.h"
 
 namespace tunewright {
 namespace {
 
 bool is_number(std::string_view text) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end && text.find_first_of("nN") == std::string_view::npos;
+  return parse_number<double>(text) && text.find_first_of("nN") == std::string_view::npos;
 }
 
 bool looks_like_formula(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "store/damage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunewright {
 

@@ -1,9 +1,10 @@
 #include "store/journal_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 
+#include "os/file_system.h"
 #include "os/files.h"
 #include "store/damage.h"
 #include "store/layout.h"
@@ -23,7 +24,7 @@ constexpr std::chrono::seconds kRetryTimeout{60};
 }  // namespace
 
 JournalReader::JournalReader(std::filesystem::path file)
-    : file_(std::move(file)), is_on_network_(files::is_on_network(file_)) {
+    : file_(std::move(file)), is_on_network_(file_system_of(file_).is_shared) {
   read([](const Journal&) {});
 }
 

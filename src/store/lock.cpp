@@ -1,6 +1,6 @@
 #include "store/lock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "model/stamp.h"
+#include "os/file_system.h"
 #include "os/files.h"
 #include "os/lock_file.h"
 #include "os/open_file.h"
@@ -106,7 +107,7 @@ class WriterLock::Impl {
       refuse();
     }
     const bool is_locked = found == LockFile::State::kFree;
-    is_local_ = is_locked && !files::is_on_network(path_);
+    is_local_ = is_locked && !file_system_of(path_).is_shared;
     if (!is_local_ && has_living_holder(is_locked)) {
       refuse();
     }
@@ -179,7 +180,7 @@ bool WriterLock::is_held(const std::filesystem::path& experiment) {
     return true;
   }
   const bool has_locks = state == LockFile::State::kFree;
-  if (has_locks && !files::is_on_network(file)) {
+  if (has_locks && !file_system_of(file).is_shared) {
     return false;
   }
   const Holder holder = Holder::named_in(file);

@@ -1,6 +1,6 @@
 #include "store/lost_facts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "store/object_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

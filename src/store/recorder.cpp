@@ -1,6 +1,6 @@
 #include "store/recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <set>

@@ -1,6 +1,6 @@
 #include "store/scheduler_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

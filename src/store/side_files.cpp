@@ -1,6 +1,6 @@
 #include "store/side_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/checksum.h"
 #include "os/files.h"

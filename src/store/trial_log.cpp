@@ -1,6 +1,6 @@
 #include "store/trial_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json.h"
 #include "base/overloaded.h"

@@ -1,6 +1,6 @@
 #include "ui/connections.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 
 #include <algorithm>

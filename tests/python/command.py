@@ -3,10 +3,11 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
-from scripting import DEADLINE_S, ROOT
+from scripting import BUILD, DEADLINE_S
 
-PROGRAM = ROOT / "build/dev/bin/tunewright"
+PROGRAM = Path(os.environ.get("TUNEWRIGHT_TESTED_PROGRAM", BUILD / "bin/tunewright"))
 
 
 class Command:

@@ -8,7 +8,7 @@ import json
 import sys
 
 from command import PROGRAM
-from scripting import ROOT
+from scripting import BUILD
 
 DOORS = ("python", "c++", "command")
 
@@ -109,7 +109,7 @@ def start(script, door, experiment, **options):
         script.environment["TUNEWRIGHT_PYTHON"] = sys.executable
         domain = {"$": "randint", "lower": 0, "upper": x}
         given["space"] = {"x": {"$": "grid", "values": x} if isinstance(x, list) else domain}
-        words = [ROOT / "build/dev/tests/cpp/cpp_door", json.dumps(given)]
+        words = [BUILD / "tests/cpp/cpp_door", json.dumps(given)]
         return script.start_program(words, **options)
     given["params"] = {"x": {"grid": x} if isinstance(x, list) else f"randint(0,{x})"}
     given |= {

@@ -14,6 +14,7 @@ import psutil
 import tunewright
 
 ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("TUNEWRIGHT_TESTED_BUILD", ROOT / "build/dev"))
 DEADLINE_S = 120
 
 

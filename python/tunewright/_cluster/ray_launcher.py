@@ -47,6 +47,7 @@ class _Launcher:
         self._control = control
         self._waits = waits
         self._lock = threading.RLock()
+        self._sending = threading.Lock()
         self._groups: dict[int, Any] = {}
         self._lease_hosts: dict[int, NodeConnection] = {}
         self._hosts: dict[str, NodeConnection] = {}
@@ -56,8 +57,9 @@ class _Launcher:
         self._table = LeaseTable(ray, ray.get_runtime_context().get_job_id())
 
     def send(self, message: dict[str, Any], *descriptors: int) -> None:
-        with contextlib.suppress(OSError):
-            socket.send_fds(self._control, [json.dumps(message).encode()], descriptors)
+        line = json.dumps(message).encode() + b"\n"
+        with self._sending, contextlib.suppress(OSError):
+            self._control.sendall(line[socket.send_fds(self._control, [line], descriptors) :])
 
     def request(self, lease: int, share: dict[str, Any], text: str) -> None:
         bundle = bundle_of(share)
@@ -128,7 +130,7 @@ class _Launcher:
                 ours, theirs = socket.socketpair()
                 self._hosts[node["NodeID"]] = host = NodeConnection(next(self._numbers), node, ours)
                 with theirs:
-                    self.send({"host": host.number}, theirs.fileno())
+                    self.send({"stream_of": host.number}, theirs.fileno())
                 self._threads.append(
                     threading.Thread(target=self._serve, args=(node["NodeID"], host), daemon=True)
                 )
@@ -159,7 +161,7 @@ def _find_gpus(group: Any, amount: float) -> list[str]:
 def main() -> None:
     os.set_inheritable(_CONTROL_DESCRIPTOR, False)
     control = socket.socket(fileno=_CONTROL_DESCRIPTOR)
-    messages = map(json.loads, iter(lambda: control.recv(65536), b""))
+    messages = map(json.loads, control.makefile("rb"))
     options = next(messages)
     try:
         _connect(options["address"])

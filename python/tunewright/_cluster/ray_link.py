@@ -5,16 +5,19 @@ A link is JSON: arguments for Ray's `init`, or the name of a socket at which a t
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
 import os
+import shutil
 import socket
 import struct
+import tempfile
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from tunewright import _real_ray
+from tunewright import _engine, _real_ray
 
 # Ray reads these when it connects, and may have set them when it started.
 _AUTHENTICATION = ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH")
@@ -29,9 +32,8 @@ def link_on_this_machine(ray: Any, start: Callable[[], Any]) -> str:
     if ray is not None:
         return json.dumps(_describe(ray))
     if os.getpid() not in _socket_names:
-        name = _socket_names[os.getpid()] = f"tunewright-ray-{os.urandom(12).hex()}"
         listener = socket.socket(socket.AF_UNIX)
-        listener.bind("\0" + name)
+        listener.bind(_socket_names.setdefault(os.getpid(), _new_address()))
         listener.listen(socket.SOMAXCONN)
         # Ray's processes end with the thread that started them, so this one never ends.
         threading.Thread(target=_serve, args=(listener, start), daemon=True).start()
@@ -48,7 +50,7 @@ def follow(link: str) -> dict[str, Any]:
     options: dict[str, Any] = json.loads(link)
     if "socket" in options:
         with socket.socket(socket.AF_UNIX) as stream:
-            stream.connect("\0" + options["socket"])
+            stream.connect(options["socket"])
             with stream.makefile("rb") as file:
                 options = json.load(file)
     if "error" in options:
@@ -57,11 +59,25 @@ def follow(link: str) -> dict[str, Any]:
     return options
 
 
+def _new_address() -> str:
+    if _engine.OS_LAYER == "linux":
+        return f"\0tunewright-ray-{os.urandom(12).hex()}"
+    folder = tempfile.mkdtemp(prefix="tunewright-ray-", dir="/tmp")  # an address must be short
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return f"{folder}/socket"
+
+
+def _is_own_user(stream: socket.socket) -> bool:
+    if _engine.OS_LAYER != "linux":
+        return True  # nobody else may enter the socket's folder
+    peer = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size)
+    return bool(_PEER.unpack(peer)[1] == os.geteuid())
+
+
 def _serve(listener: socket.socket, start: Callable[[], Any]) -> None:
     while True:
         with contextlib.suppress(OSError), listener.accept()[0] as stream:
-            peer = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size)
-            if _PEER.unpack(peer)[1] == os.geteuid():
+            if _is_own_user(stream):
                 stream.sendall(json.dumps(_start_and_describe(start)).encode())
 
 

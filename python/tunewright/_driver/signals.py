@@ -32,7 +32,9 @@ def forwarded_signals(on_signal: Callable[[int], bool], fatal: list[int]) -> Ite
             raise KeyboardInterrupt
 
     with contextlib.ExitStack() as stack:
-        reader, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        os.set_blocking(writer, False)
         stack.callback(os.close, reader)
         stack.callback(os.close, writer)
         stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer))

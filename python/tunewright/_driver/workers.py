@@ -107,7 +107,7 @@ def run_in_process(driver: _engine.Driver, job: Job, options: session.Options) -
 
 @contextlib.contextmanager
 def _working_in(directory: str) -> Iterator[None]:
-    previous = os.open(".", os.O_PATH)
+    previous = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
     try:
         os.chdir(directory)
         yield

@@ -26,7 +26,9 @@ class ForkServer:
         self._reseeding = reseeding
         self._loader: preloading.Loader | None = None
         # A reused worker imports each module only once as it is.
-        if not options.reuse_actors and os.environ.get("TUNEWRIGHT_PRELOAD") != "0":
+        is_wanted = not options.reuse_actors and os.environ.get("TUNEWRIGHT_PRELOAD") != "0"
+        # Preloading needs Linux's view of a process's libraries and working directory.
+        if is_wanted and _engine.OS_LAYER == "linux":
             self._recorder = Recorder(program)
 
     def serve(self) -> bool:

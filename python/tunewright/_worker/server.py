@@ -74,7 +74,7 @@ def _load(
     """The runner, and the calls that reseed a trial's generators. None if loading failed."""
     loading.is_loading = True
     try:
-        path = f"/proc/{os.getpid()}/fd/{_engine.TRAINABLE_DESCRIPTOR}"
+        path = _engine.path_for_children(_engine.TRAINABLE_DESCRIPTOR)
         with seeds.watching_imports():
             trainable, own_modules, unseeded = loading.load_trainable(path)
         runner = trial_loop.make_runner(trainable, options)

@@ -59,7 +59,7 @@ def ship(trainable: Any, name: str, before_load: Callable[[], None] | None) -> I
     modules = list_own_modules()
     files = {name: path for name, (_, path) in modules.items()}
     with contextlib.ExitStack() as on_error, _by_value_if_importing(modules):
-        file = on_error.enter_context(open(_engine.make_memory_file(), "wb"))
+        file = on_error.enter_context(_open_shipment())
         pickle.dump((files, code_edits.take_snapshot(files.values())), file)
         pickle.dump(before_load, file)
         pickler = _TrainablePickler(file)
@@ -72,6 +72,14 @@ def ship(trainable: Any, name: str, before_load: Callable[[], None] | None) -> I
         file.flush()
         on_error.pop_all()
     return file
+
+
+def _open_shipment() -> IO[bytes]:
+    if _engine.OS_LAYER == "linux":
+        return open(_engine.make_memory_file(), "wb")
+    import tempfile  # slow to import, and Linux does without
+
+    return tempfile.NamedTemporaryFile(prefix="tunewright-trainable-")
 
 
 def _looks_up_globals(code: CodeType) -> bool:

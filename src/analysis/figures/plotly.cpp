@@ -1,6 +1,6 @@
 #include "analysis/figures/plotly.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "cli/spec/experiment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <type_traits>

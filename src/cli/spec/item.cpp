@@ -1,25 +1,15 @@
 #include "cli/spec/item.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/json.h"
+#include "base/number_text.h"
 
 namespace tunewright::cli {
-namespace {
-
-template <typename Number>
-std::optional<Number> read_whole_text(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 Value read_scalar(std::string_view text) {
   if (text.empty() || text == "~" || text == "null") {
@@ -40,10 +30,10 @@ Value read_scalar(std::string_view text) {
   }
   const std::string_view digits = text.starts_with('+') ? signless : text;
   if (digits.find_first_of(".eE") == std::string_view::npos) {
-    const std::optional<std::int64_t> whole = read_whole_text<std::int64_t>(digits);
+    const std::optional<std::int64_t> whole = parse_number<std::int64_t>(digits);
     return whole ? Value(*whole) : Value(text);
   }
-  const std::optional<double> number = read_whole_text<double>(digits);
+  const std::optional<double> number = parse_number<double>(digits);
   return number ? Value(*number) : Value(text);
 }
 

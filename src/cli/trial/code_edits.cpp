@@ -1,6 +1,6 @@
 #include "cli/trial/code_edits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "cli/trial/program_trial.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

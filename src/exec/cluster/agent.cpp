@@ -1,6 +1,6 @@
 #include "exec/cluster/agent.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -175,7 +175,7 @@ class Agent {
       }
     }
     executor_ = make_local_executor(std::move(options));
-    executor_->watch(poller_.descriptor());
+    executor_->watch_poller(poller_);
   }
 
   template <typename What>

@@ -1,6 +1,6 @@
 #include "exec/cluster/cluster_executor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <condition_variable>

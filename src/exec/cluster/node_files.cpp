@@ -1,6 +1,6 @@
 #include "exec/cluster/node_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/clock.h"
 #include "os/file_tree.h"

@@ -1,6 +1,6 @@
 #include "exec/cluster/node_guard.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

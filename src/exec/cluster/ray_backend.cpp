@@ -1,4 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <array>
 
 #include "base/json.h"
 #include "exec/cluster/backend.h"
@@ -21,9 +23,7 @@ constexpr const char* kLauncherProgram =
     "and Ray in {sys.executable} ({error}): pip install 'tunewright[ray]'\")\n"
     "main()";
 
-constexpr std::size_t kLargestPacket = 65536;
-
-// Ray runs in a separate Python process, the launcher. The two exchange JSON packets.
+// Ray runs in a separate Python process, the launcher. The two exchange lines of JSON.
 class RayBackend final : public Backend {
  public:
   explicit RayBackend(RayOptions options) : options_(std::move(options)) {}
@@ -38,7 +38,7 @@ class RayBackend final : public Backend {
   [[nodiscard]] bool is_elastic() const override { return true; }
 
   void open(Poller& poller, Listener& listener) override {
-    auto [ours, theirs] = make_packet_socket_pair();
+    auto [ours, theirs] = make_socket_pair();
     control_ = std::move(ours);
     if (!find_program(options_.python)) {
       throw InvalidArgument(
@@ -70,36 +70,40 @@ class RayBackend final : public Backend {
 
  private:
   void send(const Map& message) const {
-    const std::string text = to_json(message);
+    const std::string line = to_json(message) + "\n";
     // If the launcher has gone, the next read reports that.
-    for (IoResult sent; sent.bytes == 0 && !sent.is_closed;) {
-      sent = send_some(control_, text, {}, Blocking::kYes);
+    std::string_view rest = line;
+    for (IoResult sent; !rest.empty() && !sent.is_closed; rest.remove_prefix(sent.bytes)) {
+      sent = send_some(control_, rest, {}, Blocking::kYes);
     }
   }
 
-  // False if no packet was waiting.
+  // False if nothing was waiting.
   bool read() {
-    std::string packet(kLargestPacket, '\0');
-    std::vector<Descriptor> streams;
-    const IoResult received = receive_some(control_, packet, streams, Blocking::kNo);
+    std::array<char, 16384> block;
+    const IoResult received = receive_some(control_, block, streams_, Blocking::kNo);
     if (received.is_closed) {
       poller_->remove(control_.get());
       launcher_.reap_all(kLauncherExitSeconds);
       throw Error("the connection to Ray has ended: " + tail_.last_lines());
     }
-    packet.resize(received.bytes);
-    if (!packet.empty()) {
-      handle(parse_json(packet).as_map(), streams);
+    unread_.append(block.data(), received.bytes);
+    for (auto end = unread_.find('\n'); end != std::string::npos; end = unread_.find('\n')) {
+      const Value message = parse_json(std::string_view(unread_).substr(0, end));
+      unread_.erase(0, end + 1);
+      handle(message.as_map());
     }
-    return !packet.empty();
+    return received.bytes > 0;
   }
 
-  void handle(const Map& message, std::vector<Descriptor>& streams) {
+  void handle(const Map& message) {
     if (const Value* error = message.find("error")) {
       throw InvalidArgument(error->as_string());
     }
-    if (!streams.empty()) {
-      listener_->on_host(message["host"].as_int(), std::move(streams.front()));
+    if (const Value* host = message.find("stream_of")) {
+      Descriptor stream = std::move(streams_.at(0));
+      streams_.erase(streams_.begin());
+      listener_->on_host(host->as_int(), std::move(stream));
     } else if (const Value* cause = message.find("cause")) {
       causes_[message["host"].as_int()] = cause->as_string();
     } else if (const Value* notice = message.find("notice")) {
@@ -122,6 +126,8 @@ class RayBackend final : public Backend {
   Descriptor output_ = make_memory_file("tunewright-ray");
   OutputTail tail_{path_of(output_), 0};
   Descriptor control_;
+  std::string unread_;
+  std::vector<Descriptor> streams_;  // that have come ahead of the ends of their lines
   Poller* poller_ = nullptr;
   Listener* listener_ = nullptr;
   std::map<std::int64_t, std::string> causes_;  // of lost hosts

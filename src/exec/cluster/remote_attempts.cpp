@@ -1,6 +1,6 @@
 #include "exec/cluster/remote_attempts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/open_file.h"
 #include "tunewright/error.h"

@@ -44,6 +44,7 @@ class LocalExecutor final : public Executor {
   [[nodiscard]] double now() const override { return clock_.now(); }
   void wake() override { context_.poller.wake(); }
   void watch(int descriptor) override { context_.poller.watch(descriptor); }
+  void watch_poller(const Poller& other) override { context_.poller.watch(other); }
   [[nodiscard]] std::map<TrialId, ProcessId> supervisors() const override;
   void execute(const Command& command) override;
   void poll(double timeout_s, std::vector<Event>& events) override;
@@ -207,7 +208,7 @@ void LocalExecutor::dispatch(Queued queued) {
   }
   try {
     // The store needs descriptors too, and cannot wait for them.
-    require_spare_descriptors(context_.poller.descriptor());
+    require_spare_descriptors(context_.trainable.get());
     Slot& slot = slot_for(queued.servers);
     slot.run(attempt, std::move(queued.assignment));
     running_[trial] = &slot;

@@ -1,6 +1,6 @@
 #include "exec/local/start_retries.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

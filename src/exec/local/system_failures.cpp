@@ -1,6 +1,6 @@
 #include "exec/local/system_failures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <system_error>

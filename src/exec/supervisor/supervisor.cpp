@@ -10,7 +10,6 @@
 #include "os/memory_file.h"
 #include "os/process.h"
 #include "os/process_tree.h"
-#include "os/signals.h"
 #include "os/spawn.h"
 #include "os/system_error.h"
 #include "os/wait.h"
@@ -40,9 +39,8 @@ Supervisor::Supervisor(Descriptor control, ProcessId driver)
       driver_(driver),
       wait_meter_file_(make_memory_file("tunewright-waits")),
       wait_meter_(wait_meter_file_) {
-  block_signals();
   start_own_session();
-  adopt_orphans();
+  take_charge_of_descendants();
 }
 
 std::optional<Descriptor> Supervisor::serve() {
@@ -114,6 +112,7 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
     control_.send(wire::Exited{.error = describe_system_error("fork"), .is_refused = true});
     return std::nullopt;
   }
+  track_child(pid);
   job_ = Job{.pid = pid, .grace_s = launch.grace_s, .time_left_s = launch.time_limit_s};
   return std::nullopt;
 }

@@ -10,7 +10,7 @@
 
 namespace tunewright {
 
-ProgramOwner::ProgramOwner() : signals_({SIGCHLD, SIGTERM}) { adopt_orphans(); }
+ProgramOwner::ProgramOwner() : signals_({SIGCHLD, SIGTERM}) { take_charge_of_descendants(); }
 
 ProgramProcess::ProgramProcess(const ProgramOwner& owner, std::vector<std::string> arguments,
                                std::vector<std::string> environment)
@@ -22,6 +22,7 @@ ProgramProcess::ProgramProcess(const ProgramOwner& owner, std::vector<std::strin
   pid_ = spawn({.arguments = std::move(arguments),
                 .environment = std::move(environment),
                 .descriptors = {-1, their_output.get(), their_errors.get(), their_answers.get()}});
+  track_child(pid_);
   outputs_ = {std::move(output), std::move(errors)};
   answers_ = std::move(answers);
 }

@@ -1,7 +1,7 @@
 // Bayesian optimisation with Gaussian processes. With one objective, global steps alternate with
 // local steps that model only the best trial's neighbourhood, as in TREGO (Diouane et al. 2023). A
 // single stationary model cannot both cover the space and locate a minimum precisely.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "store/remote/direct.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

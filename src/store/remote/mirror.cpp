@@ -1,6 +1,6 @@
 #include "store/remote/mirror.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

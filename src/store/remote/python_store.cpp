@@ -1,6 +1,6 @@
 #include "store/remote/python_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "exec/local/assignment.h"
+#include "os/file_system.h"
 #include "os/files.h"
 #include "os/fork_safety.h"
 #include "scratch.h"
@@ -157,10 +158,10 @@ TEST_F(MachineTest, TheFullerOfMachineAndControlGroupCountsWithoutItsCaches) {
 }
 
 TEST(FileSystems, OneThatIsNotKnownToBeLocalCountsAsShared) {
-  EXPECT_TRUE(files::is_local_file_system(0xEF53));       // ext4
-  EXPECT_FALSE(files::is_local_file_system(0x6969));      // NFS
-  EXPECT_FALSE(files::is_local_file_system(0x18031977));  // WekaFS
-  EXPECT_FALSE(files::is_local_file_system(0xAAD7AAEA));  // PanFS
+  EXPECT_FALSE(file_system_numbered(0xEF53).is_shared);     // ext4
+  EXPECT_TRUE(file_system_numbered(0x6969).is_shared);      // NFS
+  EXPECT_TRUE(file_system_numbered(0x18031977).is_shared);  // WekaFS
+  EXPECT_TRUE(file_system_numbered(0xAAD7AAEA).is_shared);  // PanFS
 }
 
 TEST(Environment, P33_AThreadCountThatTheUserExportedWins) {

@@ -21,8 +21,7 @@ def run(*words, **options):
 def prefix(tmp_path_factory):
     # Beside the development build and with its flags, so that ccache serves it.
     build, prefix = ROOT / "build/package", tmp_path_factory.mktemp("prefix")
-    flags = ("-DTUNEWRIGHT_PYTHON=OFF", "-DTUNEWRIGHT_WERROR=ON")
-    run("cmake", "-G", "Ninja", "-S", ROOT, "-B", build, *flags)
+    run("cmake", "-G", "Ninja", "-S", ROOT, "-B", build, "-DTUNEWRIGHT_PYTHON=OFF")
     run("cmake", "--build", build)
     run("cmake", "--install", build, "--prefix", prefix)
     return prefix

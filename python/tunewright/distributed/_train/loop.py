@@ -132,7 +132,7 @@ def _share_gpus(store: Any, member: Membership, own: list[str]) -> list[int]:
 
 
 def _has_opened_gpu() -> bool:
-    files = (os.path.realpath(f"/proc/self/fd/{each}") for each in os.listdir("/proc/self/fd"))
+    files = (os.path.realpath(f"/dev/fd/{each}") for each in os.listdir("/dev/fd"))
     return any(file.startswith(("/dev/nvidia", "/dev/kfd")) for file in files)
 
 

@@ -1,4 +1,4 @@
-#include "os/procfs.h"
+#include "os/linux/procfs.h"
 
 #include <charconv>
 #include <cstdlib>
