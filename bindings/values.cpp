@@ -1,6 +1,7 @@
 #include "values.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/stl/map.h>
 
 #include "analysis/integrity.h"

@@ -1,6 +1,7 @@
 #include "analysis/scores.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "cli/spelling.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/values.h"
 

@@ -1,6 +1,7 @@
 #include "driver/progress_table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "engine/metric_check.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "engine/resource_pool.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "tunewright/trial.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <vector>

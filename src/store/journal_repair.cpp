@@ -1,6 +1,7 @@
 #include "store/journal_repair.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "model/space/constraints.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
