@@ -161,6 +161,7 @@ void bind_contents(nb::class_<Experiment>& experiment) {
                      }
                      return objectives;
                    })
+      .def_prop_ro("end_cause", &Experiment::end_cause)
       .def("__len__", &Experiment::size)
       .def(
           "status",

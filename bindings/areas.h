@@ -23,6 +23,7 @@ void bind_spec(nanobind::module_& module);
 void bind_driver(nanobind::module_& module);
 void bind_schedulers(nanobind::module_& module);
 void bind_hosted_schedulers(nanobind::module_& module);
+void bind_control(nanobind::module_& module);
 void bind_study(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

@@ -28,7 +28,8 @@ class HostedSource final : public Source {
         wants_results_(nb::cast<bool>(host.attr("wants_results"))),
         is_adaptive_(nb::cast<bool>(host.attr("is_adaptive"))),
         host_(share(std::move(host))),
-        fingerprint_(Layout(space).fingerprint()),
+        layout_(std::make_shared<const Layout>(space)),
+        fingerprint_(layout_->fingerprint()),
         constants_(std::move(constants)) {
     if (!description_.contains("space")) {
       description_.set("space", space.describe());
@@ -40,6 +41,7 @@ class HostedSource final : public Source {
       require_fixed_configs(context);
     }
     const nb::gil_scoped_acquire gil;
+    num_samples_ = context.num_samples;
     nb::list objectives;
     for (const auto& [metric, mode] : context.objectives) {
       objectives.append(nb::make_tuple(metric, to_string(mode)));
@@ -48,6 +50,31 @@ class HostedSource final : public Source {
         "objectives"_a = objectives, "num_samples"_a = context.num_samples, "seed"_a = context.seed,
         "stops_early"_a = context.scheduler.stops_early,
         "limits_running_only"_a = context.scheduler.limits_running_only));
+  }
+
+  void set_samples(std::optional<std::int64_t> num_samples, std::int64_t added) override {
+    if (num_samples != num_samples_) {
+      if (const nb::gil_scoped_acquire gil; nb::cast<bool>(host_->attr("counts_samples"))) {
+        Source::set_samples(num_samples, added);
+      }
+      limit_ = num_samples_ = num_samples;
+      added_ = 0;
+    }
+    if (limit_) {
+      *limit_ += added - added_;
+    }
+    added_ = added;
+  }
+
+  // A searcher that keeps its space to itself leaves nothing to check the point against.
+  [[nodiscard]] Proposal complete(TrialId trial, const Map& point) const override {
+    if (!layout_->parameters().empty()) {
+      return draw_added(*layout_, Constraints(layout_, {}), point,
+                        Rng(static_cast<std::uint64_t>(trial)));
+    }
+    Proposal proposal{constants_, flatten(point), Map{{std::string(kAddedKey), true}}};
+    deep_merge(proposal.config, point);
+    return proposal;
   }
 
   [[nodiscard]] std::optional<std::int64_t> total() const override {
@@ -83,7 +110,7 @@ class HostedSource final : public Source {
     }
     Live live{trial_id, proposal.config, std::exchange(proposed_, -1) == trial};
     if (!live.is_known && trial >= adopted_) {
-      live.is_known = suggests_again(trial_id, proposal);
+      live.is_known = !is_added(proposal.memo) && suggests_again(trial_id, proposal);
       if (!live.is_known) {
         withdrawn_.insert(trial);
       }
@@ -210,9 +237,12 @@ class HostedSource final : public Source {
   bool wants_results_;
   bool is_adaptive_;
   std::shared_ptr<nb::object> host_;
+  std::shared_ptr<const Layout> layout_;
   std::string fingerprint_;
   Map constants_;
+  std::optional<std::int64_t> num_samples_;
   std::optional<std::int64_t> limit_;
+  std::int64_t added_ = 0;
   std::int64_t adopted_ = 0;
   TrialId proposed_ = -1;
   bool is_finished_ = false;

@@ -22,5 +22,6 @@ NB_MODULE(_engine, module) {
   bind_runs(module);
   bind_spec(module);
   bind_driver(module);
+  bind_control(module);
   bind_study(module);
 }

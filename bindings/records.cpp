@@ -65,7 +65,14 @@ void bind_records(nb::module_& module) {
           [](Trial& trial, const nb::dict& request) {
             trial.plan.resources = to_resources(request);
           })
-      .def_prop_ro("status", [](const Trial& trial) { return to_string(trial.state.status); })
+      .def_prop_ro("status",
+                   [](const Trial& trial) {
+                     // As schedulers see it. Readers show such a trial as paused before it gets
+                     // here.
+                     const bool is_held =
+                         trial.state.is_held && trial.state.status == Status::kPending;
+                     return to_string(is_held ? Status::kRunning : trial.state.status);
+                   })
       .def_prop_ro("reason", [](const Trial& trial) { return to_string(trial.state.reason); })
       .def_prop_ro("failures", [](const Trial& trial) { return trial.state.failures; })
       .def_prop_ro("last_result", [](const Trial& trial) { return shown(*trial.last_result); })

@@ -205,6 +205,8 @@ void bind_stoppers(nb::module_& module) {
            [](Stopper& self, TrialId trial, nb::handle result) {
              return self.should_stop(trial, to_result(result));
            })
+      .def("forget", &Stopper::forget)
+      .def("has_ended_search", &Stopper::has_ended_search)
       .def("should_stop_all", &Stopper::should_stop_all)
       .def("save", &save<Stopper>)
       .def("load", &load<Stopper>);

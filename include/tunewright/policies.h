@@ -19,6 +19,7 @@ std::unique_ptr<Scheduler> make_scheduler(std::string_view name, const Map& opti
 //   timeout              timeout (seconds)
 //   trial_plateau        those of Python's TrialPlateauStopper
 //   experiment_plateau   those of Python's ExperimentPlateauStopper
+//   no_improvement       those of Python's NoImprovementStopper
 //   combined             stoppers (a list of descriptions)
 //   noop
 std::unique_ptr<Stopper> make_stopper(const Map& description);

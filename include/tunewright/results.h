@@ -26,8 +26,8 @@ struct TrialResult {
   std::string directory;   // absolute; empty if it has none
   std::string checkpoint;  // the absolute path of its latest; empty if it has none
   std::string error;       // why it failed; empty unless its status is kError
-  // "completed", "stopped early" (by the scheduler), "cut short" (by the end of the run), "failed",
-  // "running", "paused" or "pending".
+  // "completed", "stopped early" (by the scheduler or on request), "cut short" (by the end of the
+  // run), "failed", "running", "paused" or "pending".
   std::string outcome;
 };
 
@@ -46,6 +46,8 @@ class Results {
   [[nodiscard]] std::vector<Objective> objectives() const;
   // Whether the run came to its end, rather than being interrupted or still going on.
   [[nodiscard]] bool is_finished() const;
+  // Why it has ended, as "its time budget of 5m ran out". Empty while it goes on.
+  [[nodiscard]] std::string end_cause() const;
 
   [[nodiscard]] TrialId size() const;
   [[nodiscard]] TrialId count(Status status) const;

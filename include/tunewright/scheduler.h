@@ -198,10 +198,14 @@ class Stopper {
 
   // Called before the first trial.
   virtual void prepare(const std::vector<Objective>& /*objectives*/) {}
+  // Called after `prepare`, with the experiment's constraints on results.
+  virtual void serve(const std::vector<std::string>& /*result_constraints*/) {}
   // Whether this result ends its trial.
   virtual bool should_stop(TrialId trial, const Map& result) = 0;
   // Polled, also while no results arrive. `elapsed_s` is running time, over all resumes.
   virtual bool should_stop_all(double elapsed_s);
+  // While this holds no new config is tried, but the live trials go on to their ends.
+  [[nodiscard]] virtual bool has_ended_search() const { return false; }
   // Called when a trial has ended, so that its state can be dropped.
   virtual void forget(TrialId trial);
 

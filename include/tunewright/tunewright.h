@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tunewright/control.h"
 #include "tunewright/policies.h"
 #include "tunewright/study.h"
 #include "tunewright/tune.h"

@@ -9,6 +9,7 @@ from tunewright._lazy import lazy_exports, set_fallback
 
 if TYPE_CHECKING:
     from tunewright import exceptions, plot, tune
+    from tunewright._control import Control, Reply
     from tunewright._recommendation import Recommendation
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
     from tunewright._study import SearchExhaustedError, Study
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Control",
     "Recommendation",
+    "Reply",
     "SearchExhaustedError",
     "Study",
     "alias_ray",
@@ -35,6 +38,7 @@ __all__ = [
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
+        "tunewright._control": "Control Reply",
         "tunewright._recommendation": "Recommendation",
         "tunewright._runtime": "cluster_resources init is_initialized shutdown",
         "tunewright._study": "SearchExhaustedError Study",

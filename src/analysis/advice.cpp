@@ -30,11 +30,11 @@ std::vector<Advice> advise(const TrialFrame& frame) {
   }
 
   std::vector<Advice> advice;
-  const auto add = [&](Advice::Kind kind, std::string text) {
+  const auto add = [&](Advice::Kind kind, std::string text, Map wider = {}) {
     if (total > kMaxTrialsForAdvice) {
       text += fmt::format(" (From a sample of {} trials.)", with_commas(rows.size()));
     }
-    advice.push_back({kind, std::move(text)});
+    advice.push_back({kind, std::move(text), std::move(wider)});
   };
   const std::vector<Objective> objectives = frame.experiment().objectives();
   if (auto text = check_failures(frame, rows, objectives)) {
@@ -42,8 +42,8 @@ std::vector<Advice> advise(const TrialFrame& frame) {
   }
   // With several objectives, the best trials in any one of them are expected to lie at an edge.
   if (objectives.size() == 1) {
-    for (std::string& text : check_edges(frame, rows, objectives.front())) {
-      add(Advice::Kind::kEdge, std::move(text));
+    for (Advice& edge : check_edges(frame, rows, objectives.front())) {
+      add(edge.kind, std::move(edge.text), std::move(edge.wider));
     }
   }
   // These two schedulers have no grace period to advise on.

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tunewright/value.h"
+
 namespace tunewright::analysis {
 
 class TrialFrame;
@@ -15,6 +17,8 @@ struct Advice {
 
   Kind kind = Kind::kEdge;
   std::string text;  // whole sentences; users' names and values in them are not escaped
+  // For a range that is too narrow: the parameter's name, with a wider domain's description.
+  Map wider;
 };
 
 // Advice needs at least this many trials that have ended.

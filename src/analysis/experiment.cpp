@@ -59,6 +59,7 @@ class Experiment::Impl {
         journal.update(index);
         definition = journal.definition();
         stage = journal.stage();
+        std::ranges::move(journal.requests(requests.size()), std::back_inserter(requests));
         elapsed_s = journal.elapsed_s();
       });
     } catch (const StorageError&) {
@@ -111,15 +112,17 @@ class Experiment::Impl {
     return open != nullptr ? open->last : index.outcomes[number].last;
   }
 
-  [[nodiscard]] Status shown(Status status) const {
-    return status == Status::kRunning && !has_driver ? Status::kPending : status;
+  [[nodiscard]] Status shown(const TrialState& state) const {
+    const Status status =
+        state.status == Status::kRunning && !has_driver ? Status::kPending : state.status;
+    return status == Status::kPending && state.is_held ? Status::kPaused : status;
   }
 
   [[nodiscard]] Trial trial(const Journal& journal, TrialId number) const {
     const TrackedTrial* open = unfinished(number);
     Trial trial =
         open != nullptr ? open->trial : journal.trial_at(number, index.outcomes[number].last);
-    trial.state.status = shown(trial.state.status);
+    trial.state.status = shown(trial.state);
     if (!has_driver) {
       trial.state.phase = Phase::kIdle;
     }
@@ -132,6 +135,7 @@ class Experiment::Impl {
   TrialIndex index;
   Map definition;
   std::optional<fact::Stage> stage;
+  std::vector<Fact> requests;
   double elapsed_s = 0;
   bool has_driver = false;
   std::unordered_map<std::string, TrialId> names;  // of the first `named` trials
@@ -218,6 +222,23 @@ std::optional<fact::Stage> Experiment::stage() const {
   return stage;
 }
 
+std::string Experiment::end_cause() const {
+  const std::lock_guard hold(impl_->mutex);
+  const std::optional<fact::Stage>& stage = impl_->stage;
+  // A study is never ended, and a copy of a remote run cannot tell whether its driver is alive.
+  const bool has_lost_driver = stage && stage->kind == fact::Stage::Kind::kRunning &&
+                               !impl_->has_driver && impl_->definition.contains("name") &&
+                               std::filesystem::exists(layout::lock_file(impl_->directory));
+  return has_lost_driver ? "its driver was killed, or lost its machine or its disk"
+         : stage         ? stage->cause
+                         : "";
+}
+
+std::vector<Fact> Experiment::requests() const {
+  const std::lock_guard hold(impl_->mutex);
+  return impl_->requests;
+}
+
 double Experiment::elapsed_s() const {
   const std::lock_guard hold(impl_->mutex);
   return impl_->elapsed_s;
@@ -231,8 +252,7 @@ TrialId Experiment::size() const {
 Status Experiment::status(TrialId number) const {
   const std::lock_guard hold(impl_->mutex);
   const TrackedTrial* open = impl_->unfinished(number);
-  return impl_->shown(open != nullptr ? open->trial.state.status
-                                      : impl_->index.outcomes[number].status);
+  return open != nullptr ? impl_->shown(open->trial.state) : impl_->index.outcomes[number].status;
 }
 
 EndReason Experiment::reason(TrialId number) const {

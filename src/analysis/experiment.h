@@ -68,6 +68,10 @@ class Experiment {
   [[nodiscard]] bool is_latest() const;
   // Nothing until a run has started.
   [[nodiscard]] std::optional<fact::Stage> stage() const;
+  // Why the run has ended or is ending, as "its time budget of 5m ran out". Empty while it goes on.
+  [[nodiscard]] std::string end_cause() const;
+  // The facts of kind fact::Steered, in order.
+  [[nodiscard]] std::vector<Fact> requests() const;
   [[nodiscard]] double elapsed_s() const;
 
   [[nodiscard]] TrialId size() const;

@@ -46,6 +46,9 @@ TrialOutcome OutcomeRules::outcome_of(Status status, EndReason reason, double le
     case Status::kTerminated:
       break;
   }
+  if (reason == EndReason::kRequested) {
+    return TrialOutcome::kStoppedEarly;
+  }
   if (reason == EndReason::kScheduler) {
     return length >= max_t_.value_or(longest) ? TrialOutcome::kCompleted
                                               : TrialOutcome::kStoppedEarly;
@@ -56,7 +59,9 @@ TrialOutcome OutcomeRules::outcome_of(Status status, EndReason reason, double le
 }
 
 TrialOutcome OutcomeRules::outcome_of(const Trial& trial, double longest) const {
-  return outcome_of(trial.state.status, trial.state.reason, length_of(trial), longest);
+  const bool is_held = trial.state.is_held && trial.state.status == Status::kPending;
+  return outcome_of(is_held ? Status::kPaused : trial.state.status, trial.state.reason,
+                    length_of(trial), longest);
 }
 
 std::vector<TrialOutcome> outcomes_of(const Experiment& experiment) {

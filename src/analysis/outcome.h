@@ -17,7 +17,7 @@ class Experiment;
 // What became of a trial. Unlike Status, it tells the ways in which a trial terminates apart.
 enum class TrialOutcome : std::uint8_t {
   kCompleted,
-  kStoppedEarly,  // by the scheduler
+  kStoppedEarly,  // by the scheduler, or on request
   kCutShort,      // by the end of the experiment
   kFailed,
   kRunning,

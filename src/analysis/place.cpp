@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "analysis/runs.h"
+#include "base/text.h"
 #include "store/layout.h"
 #include "store/remote/manifest.h"
 #include "store/remote/python_store.h"
@@ -18,21 +19,49 @@ std::string python_program() {
   return named != nullptr && *named != '\0' ? named : "python3";
 }
 
-OpenedPlace open_place(const std::string& place, std::optional<std::int64_t> run) {
-  const auto selected = [&](const std::filesystem::path& path) {
-    return run ? select_run(path, run).store : path;
-  };
-  if (!is_remote(place)) {
-    return {nullptr, std::make_shared<Experiment>(selected(place))};
-  }
-  const std::shared_ptr<ObjectStore> store = connect_through_python(python_program(), place);
+namespace {
+
+std::filesystem::path path_of_run(const std::filesystem::path& path,
+                                  std::optional<std::int64_t> run) {
+  return run ? select_run(path, run).store : path;
+}
+
+}  // namespace
+
+OpenedPlace open_place(const std::string& place, std::optional<std::int64_t> run,
+                       const std::string& python) {
+  return is_remote(place)
+             ? open_remote(connect_through_python(python, place), run)
+             : OpenedPlace{nullptr, std::make_shared<Experiment>(path_of_run(place, run))};
+}
+
+OpenedPlace open_remote(const std::shared_ptr<ObjectStore>& store,
+                        std::optional<std::int64_t> run) {
   const auto folder = std::make_shared<remote::TemporaryFolder>();
   if (!remote::download_state(*store, folder->path())) {
     throw StorageError("there is no experiment in " + store->name());
   }
-  return {store, {new Experiment(selected(folder->path())), [folder](const Experiment* copy) {
-                    delete copy;
-                  }}};
+  return {store,
+          {new Experiment(path_of_run(folder->path(), run)),
+           [folder](const Experiment* copy) { delete copy; }}};
+}
+
+TrialId find_trial(const Experiment& experiment, const std::string& word) {
+  for (TrialId number = 0; number < experiment.size(); ++number) {
+    if (word == std::to_string(number)) {
+      return number;
+    }
+  }
+  if (const std::optional<TrialId> number = experiment.find(word)) {
+    return *number;
+  }
+  for (TrialId number = 0; number < experiment.size(); ++number) {
+    if (experiment.trial(number).plan.name == word) {
+      return number;
+    }
+  }
+  throw InvalidArgument(fmt::format("there is no trial '{}'; 'tunewright trials {}' lists them",
+                                    word, shell_quoted(experiment.directory().native())));
 }
 
 void write_python_settings(const std::filesystem::path& directory, std::string bytes) {

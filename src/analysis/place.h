@@ -20,7 +20,13 @@ struct OpenedPlace {
 };
 
 // Opens the run that select_run gives, and throws as that does.
-OpenedPlace open_place(const std::string& place, std::optional<std::int64_t> run = {});
+OpenedPlace open_place(const std::string& place, std::optional<std::int64_t> run = {},
+                       const std::string& python = python_program());
+// The latest published state of a remote experiment.
+OpenedPlace open_remote(const std::shared_ptr<ObjectStore>& store, std::optional<std::int64_t> run);
+
+// By its number, id, name or directory. Throws InvalidArgument if there is none.
+TrialId find_trial(const Experiment& experiment, const std::string& word);
 
 // The pickled settings that Python keeps with a run. `path` is as for Experiment, but the store
 // need not exist yet. Reading gives nothing if there are none, and throws StorageError for damage.

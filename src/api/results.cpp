@@ -36,6 +36,8 @@ bool Results::is_finished() const {
   return stage && stage->kind == fact::Stage::Kind::kFinished;
 }
 
+std::string Results::end_cause() const { return experiment_->end_cause(); }
+
 TrialId Results::size() const { return experiment_->size(); }
 
 TrialId Results::count(Status status) const {

@@ -17,6 +17,7 @@ namespace tunewright::cli {
 namespace {
 
 constexpr int kSignalExitBase = 128;
+constexpr int kStoppedOnRequest = 3;
 
 void check_program(const Program& program, const ExperimentSpec& spec) {
   const std::string& name = program.command.front();
@@ -47,7 +48,7 @@ Map definition_of(Item description) {
 
 int exit_code_of(const RunSummary& summary, bool fails_fast) {
   if (summary.is_interrupted) {
-    return kSignalExitBase + summary.signal;
+    return summary.signal == 0 ? kStoppedOnRequest : kSignalExitBase + summary.signal;
   }
   return summary.failed > 0 && (summary.terminated == 0 || fails_fast) ? kFailure : kSuccess;
 }

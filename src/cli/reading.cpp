@@ -34,24 +34,6 @@ std::filesystem::path selected_path(const Arguments& arguments) {
   return arguments.has("--run") ? select_run(path, arguments.integer("--run", 1)).store : path;
 }
 
-TrialId find_trial(const Experiment& experiment, const std::string& word) {
-  for (TrialId number = 0; number < experiment.size(); ++number) {
-    if (word == std::to_string(number)) {
-      return number;
-    }
-  }
-  if (const std::optional<TrialId> number = experiment.find(word)) {
-    return *number;
-  }
-  for (TrialId number = 0; number < experiment.size(); ++number) {
-    if (experiment.trial(number).plan.name == word) {
-      return number;
-    }
-  }
-  throw InvalidArgument(fmt::format("there is no trial '{}'; 'tunewright trials {}' lists them",
-                                    word, shell_quoted(experiment.directory().native())));
-}
-
 Map to_map(const TrialResult& trial) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Value() : text; };
   return {{"number", trial.number},

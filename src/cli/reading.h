@@ -27,9 +27,6 @@ struct Opened {
 // The operand DIR, or with --run the path that stands for that run alone.
 std::filesystem::path selected_path(const Arguments& arguments);
 
-// By its number, id, name or directory. Throws InvalidArgument if there is none.
-TrialId find_trial(const Experiment& experiment, const std::string& word);
-
 // A trial as --json shows it.
 Map to_map(const TrialResult& trial);
 // With the `value` by which it ranks, and the number of `repeats` whose mean that is.

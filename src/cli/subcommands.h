@@ -1,8 +1,11 @@
 #pragma once
 
+#include <initializer_list>
+#include <string_view>
 #include <vector>
 
 #include "cli/subcommand.h"
+#include "tunewright/value.h"
 
 // Each is in the file of its name under subcommands/.
 namespace tunewright::cli {
@@ -21,6 +24,12 @@ Subcommand doctor_subcommand();
 Subcommand ui_subcommand();
 Subcommand report_subcommand();
 Subcommand completion_subcommand();
+std::vector<Subcommand> steering_subcommands();  // in steer.cpp
+
+// The keys of an experiment file that `set` takes as flags, and what those flags ask for.
+inline const std::initializer_list<std::string_view> kSteerableKeys = {
+    "params", "samples", "stopper", "time_budget", "max_concurrent"};
+Map changes_in(const Arguments& arguments);
 
 // In the order of the help.
 std::vector<Subcommand> all_subcommands();

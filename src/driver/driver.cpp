@@ -76,6 +76,7 @@ Settings settings_for_run(const ExperimentSpec& spec, bool resumes) {
   }
   if (spec.execution == Execution::kCallerThread) {
     settings.max_concurrent = 1;
+    settings.has_one_worker = true;
   }
   if (!spec.restore.empty()) {
     // Old trainables name a checkpoint by the prefix of its files.
@@ -310,7 +311,7 @@ bool Driver::on_signal(int signal) {
     return true;
   }
   if (is_first || signal == kCtrlC) {
-    interrupt();
+    run_->interrupt(signal);
   }
   return !is_first && signal == kCtrlC;
 }

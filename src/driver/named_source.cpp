@@ -22,6 +22,12 @@ std::unique_ptr<Source> make_random_source(const Map& options, SearchSpec search
   return make_variant_source(std::move(search), constant_grid_search);
 }
 
+std::unique_ptr<ModelSource> make_built_in_source(const std::string& name, const Map& options,
+                                                  SearchSpec search, ModelOptions model) {
+  model.remake_searcher = [name, options] { return make_searcher(name, options); };
+  return make_model_source(make_searcher(name, options), std::move(search), std::move(model));
+}
+
 // The searcher "auto" or random search. Which one is settled only in `prepare`, since that is where
 // the objectives and the scheduler become known.
 class AutoSource final : public ModelSource {
@@ -34,7 +40,7 @@ class AutoSource final : public ModelSource {
     if (root.has_grid || root.kind == NodeKind::kConstant) {
       random_ = make_random_source(options_, search_);
     } else {
-      model_ = make_model_source(make_searcher("auto", options_), search_, std::move(model));
+      model_ = make_built_in_source("auto", options_, search_, std::move(model));
     }
   }
 
@@ -51,6 +57,7 @@ class AutoSource final : public ModelSource {
 
   [[nodiscard]] std::optional<std::int64_t> total() const override { return chosen().total(); }
   [[nodiscard]] bool is_adaptive() const override { return chosen().is_adaptive(); }
+  [[nodiscard]] Source* inner() const override { return &chosen(); }
   Answer propose(TrialId trial, const std::string& trial_id) override {
     return chosen().propose(trial, trial_id);
   }
@@ -95,7 +102,7 @@ std::unique_ptr<ModelSource> make_named_source(std::string_view name, const Map&
   if (name == "auto") {
     return std::make_unique<AutoSource>(options, std::move(search), std::move(model));
   }
-  return make_model_source(make_searcher(name, options), std::move(search), std::move(model));
+  return make_built_in_source(std::string(name), options, std::move(search), std::move(model));
 }
 
 std::shared_ptr<Source> make_source(const SearchOptions& options,

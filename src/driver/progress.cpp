@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/advice.h"
+#include "analysis/outlook.h"
 #include "analysis/ranking.h"
 #include "analysis/winner.h"
 #include "base/values.h"
@@ -59,6 +60,10 @@ void Progress::on_defined(const Map& definition) {
   if (options_.verbosity > 0 && !options_.objectives.empty()) {
     leading_.emplace(RankingRules::of(definition, {options_.objectives.front()}), kMaxRows);
   }
+  if (options_.verbosity > 0 && has_outlook(definition)) {
+    improvement_.emplace();
+    constraints_ = ResultConstraints(definition);
+  }
 }
 
 void Progress::on_begin(const Controller& controller) {
@@ -80,7 +85,7 @@ void Progress::on_turn_end(double now) {
       summarised_at_ == *began_at_ && now >= *began_at_ + kFirstWait && controller_->awaited();
   if (options_.verbosity > 0 && !is_in_place() &&
       (now >= summarised_at_ + kSummaryInterval || is_kept_waiting)) {
-    lines_ += status_line() + best_line();
+    lines_ += status_line() + best_line() + outlook_line();
     summarised_at_ = now;
   }
   if (now >= drawn_at_ + (console_.show ? kNotebookInterval : kDrawingInterval)) {
@@ -106,6 +111,11 @@ void Progress::on_trial_event(TrialEvent::Kind kind, const Trial& trial) {
     recall(trial);
     if (leading_) {
       leading_->add(trial);
+    }
+    if (const auto value =
+            improvement_ ? trial.latest(options_.objectives[0].metric) : std::nullopt) {
+      improvement_->add(
+          constraints_.are_met_by(trial) ? -score_of(*value, options_.objectives[0].mode) : NAN);
     }
     if (trial.state.status == Status::kError) {
       print_failure(trial, "failed");
@@ -146,13 +156,28 @@ void Progress::on_warning(std::string_view text) {
   console_.warn(text);
 }
 
+void Progress::on_request(const fact::Steered& outcome) {
+  if (options_.verbosity > 0 || outcome.is_refused) {
+    const std::string asked =
+        outcome.request.sender.empty()
+            ? "A request"
+            : fmt::format("Request of {} to {}", outcome.request.sender, describe(outcome.request));
+    lines_ += printable(fmt::format("{}: {}{}", asked, outcome.is_refused ? "refused, " : "",
+                                    outcome.answer)) +
+              "\n";
+  }
+}
+
 void Progress::on_end() {
   is_closing_ = true;
   const std::string recommended = read_recommendation();
   if (options_.verbosity > 0 && !is_in_place()) {
-    lines_ += frame({.rows = kMaxRows + 5});
+    lines_ += frame({.rows = kMaxRows + 6});
   }
   draw();
+  if (options_.verbosity > 0) {
+    console_.print(fmt::format("Ended because {}.\n", printable(controller_->stage().cause)));
+  }
   if (!recommended.empty()) {
     console_.print(recommended);
   }
@@ -220,6 +245,9 @@ void Progress::read_finished_trials() {
     std::erase_if(finished, [&](TrialId trial) { return is_live(trials.status(trial)); });
     leading_->add_stored(experiment, finished);
   }
+  if (improvement_) {
+    improvement_ = analysis::track_improvement(analysis::TrialFrame(experiment));
+  }
 }
 
 std::optional<double> Progress::seconds_left() const {
@@ -249,11 +277,12 @@ std::string Progress::status_line() const {
     line = format_bar(std::max(by_count, budget > 0 ? now_ / *budget : 0), kBarWidth) + " ";
   }
   line += total ? fmt::format("{}/{} done", ended, *total) : fmt::format("{} done", ended);
-  for (const auto& [status, word] : {std::pair{Status::kRunning, "running"},
-                                     {Status::kPaused, "paused"},
-                                     {Status::kError, "failed"}}) {
-    if (trials.count(status) > 0) {
-      line += fmt::format(", {} {}", trials.count(status), word);
+  for (const auto& [count, word] :
+       {std::pair{trials.count(Status::kRunning), "running"},
+        {trials.count(Status::kPaused) + trials.held_pending(), "paused"},
+        {trials.count(Status::kError), "failed"}}) {
+    if (count > 0) {
+      line += fmt::format(", {} {}", count, word);
     }
   }
   line += " in " + format_duration(now_);
@@ -283,6 +312,12 @@ std::string Progress::best_line() const {
                       : fmt::format("{}: {}\n", confirms_ ? "Best single run" : "Best",
                                     format_best(*best[0].trial, best[0].ranked,
                                                 options_.objectives[0].metric));
+}
+
+std::string Progress::outlook_line() const {
+  const std::string text =
+      improvement_ ? describe_outlook(*improvement_, options_.objectives[0].metric) : "";
+  return text.empty() ? "" : printable(text) + "\n";
 }
 
 // The closing table starts with the best trials. Then, as during the run, come those that are
@@ -322,7 +357,7 @@ std::vector<ProgressRow> Progress::table_rows(std::size_t count) const {
 }
 
 std::string Progress::frame(Console::Size size) const {
-  constexpr std::size_t kOtherLines = 5;
+  constexpr std::size_t kOtherLines = 6;
   const std::size_t room = std::min(kMaxRows, std::max(size.rows, kOtherLines + 1) - kOtherLines);
   const std::vector<ProgressRow> rows = table_rows(room);
   std::string text = rows.empty() ? "" : format_table(rows, size.columns - 1);
@@ -330,7 +365,7 @@ std::string Progress::frame(Console::Size size) const {
       is_closing_ && hidden > 0) {
     text += fmt::format("... and {} more\n", hidden);
   }
-  return text + status_line() + best_line();
+  return text + status_line() + best_line() + outlook_line();
 }
 
 // Moves the cursor to the top of the last frame, and clears from there down.

@@ -10,6 +10,8 @@
 #include "driver/leading_trials.h"
 #include "driver/progress_table.h"
 #include "engine/observer.h"
+#include "model/improvement.h"
+#include "model/result_constraints.h"
 
 namespace tunewright {
 
@@ -52,6 +54,7 @@ class Progress final : public Observer {
   void on_trial_event(TrialEvent::Kind kind, const Trial& trial) override;
   void on_output(const Trial* trial, std::string_view text) override;
   void on_warning(std::string_view text) override;
+  void on_request(const fact::Steered& outcome) override;
   void on_end() override;
 
   void recall(const Trial& trial) override;
@@ -65,6 +68,7 @@ class Progress final : public Observer {
   [[nodiscard]] std::vector<ProgressRow> table_rows(std::size_t count) const;
   [[nodiscard]] std::string status_line() const;
   [[nodiscard]] std::string best_line() const;
+  [[nodiscard]] std::string outlook_line() const;
   [[nodiscard]] std::string frame(Console::Size size) const;
   [[nodiscard]] std::optional<double> seconds_left() const;
   [[nodiscard]] std::string erase_frame();
@@ -78,6 +82,8 @@ class Progress final : public Observer {
   double longest_ = 0;  // of the trials' lengths: see OutcomeRules
   const Controller* controller_ = nullptr;
   std::optional<LeadingTrials> leading_;  // unless there is no objective, or nothing is shown
+  std::optional<ImprovementTracker> improvement_;  // if has_outlook holds, and anything is shown
+  ResultConstraints constraints_;
   bool confirms_ = false;
   bool is_closing_ = false;
   std::deque<Trial> recent_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "base/text.h"
 #include "engine/controller.h"
 #include "engine/naming.h"
 
@@ -61,9 +62,10 @@ std::vector<Demand> Controller::demands() const {
   std::ranges::stable_partition(unfinished, has_worker);
   const bool is_running = stage_.kind == StageKind::kRunning;
   for (const TrialId trial : unfinished) {
-    add(trials().at(trial).plan.resources, is_running || has_worker(trial) ? 1 : 0);
+    const bool may_start = is_running && !state_.state(trial).is_held;
+    add(trials().at(trial).plan.resources, may_start || has_worker(trial) ? 1 : 0);
   }
-  if (is_running && !is_source_exhausted_ && !unfinished.empty()) {
+  if (is_running && !is_source_exhausted_ && !is_search_ended_ && !unfinished.empty()) {
     // Future trials are assumed to request the same resources as the newest trial.
     const std::optional<std::int64_t> total = source().total();
     add(trials().at(std::ranges::max(unfinished)).plan.resources,
@@ -77,7 +79,8 @@ std::optional<Resources> Controller::awaited() const {
     return std::nullopt;
   }
   for (const TrialId trial : trials().unfinished()) {
-    if (const Resources& request = trials().at(trial).plan.resources; !pool().find(request)) {
+    if (const Resources& request = trials().at(trial).plan.resources;
+        !state_.state(trial).is_held && !pool().find(request)) {
       return request;
     }
   }
@@ -105,10 +108,13 @@ void Controller::check_limits() {
     return;
   }
   if (settings_.time_budget_s && state_.now() >= *settings_.time_budget_s) {
-    end_experiment(EndReason::kTimeBudget);
-  } else if ((policies_.budget().is_out_of_cost() && !is_attached_) ||
-             policies_.should_stop_all(state_.now())) {
-    end_experiment(EndReason::kExperimentStopped);
+    end_experiment(EndReason::kTimeBudget, fmt::format("its time budget of {} ran out",
+                                                       format_duration(*settings_.time_budget_s)));
+  } else if (policies_.budget().is_out_of_cost() && !is_attached_) {
+    end_experiment(EndReason::kExperimentStopped,
+                   fmt::format("its cost budget of {:g} ran out", *settings_.cost_budget));
+  } else if (policies_.should_stop_all(state_.now())) {
+    end_experiment(EndReason::kExperimentStopped, "its stopper ended it");
   }
 }
 
@@ -125,14 +131,21 @@ bool Controller::has_room() const {
 // Returns whether anything has changed.
 bool Controller::fill_slot() {
   is_source_working_ = false;
-  const FreeSlot slot{.has_room = has_room(),
-                      .grows_on_demand = settings_.has_elastic_pool && trials().live() == 0 &&
-                                         trials().workers() == 0,
-                      .is_at_limit = !is_under(trials().live(), settings_.max_concurrent),
-                      .has_queued_trial = trials().unstarted() > 0,
-                      .propose = [this] { return propose(); }};
+  const FreeSlot slot{
+      .has_room = has_room(),
+      .grows_on_demand = settings_.has_elastic_pool && trials().live() == trials().held() &&
+                         trials().workers() == 0,
+      .is_at_limit = !is_under(trials().live() - trials().held(), settings_.max_concurrent),
+      .has_queued_trial = trials().unstarted() > 0,
+      .propose = [this] { return propose(); }};
   for (const TrialId trial : trials().unscheduled()) {
     if (start_if_possible(trial)) {
+      return true;
+    }
+  }
+  // A scheduler that keeps a queue gives each trial its place in a round, and so starts it itself.
+  for (const TrialId trial : trials().added()) {
+    if (!policies_.traits().wants_queue && start_if_possible(trial)) {
       return true;
     }
   }
@@ -160,10 +173,14 @@ Answer Controller::propose() {
   policies_.budget().workers = static_cast<double>(trials().workers() + 1);
   Source& source = policies_.source();
   const TrialId number = trials().size();
-  Answer answer = source.propose(number, trial_id(settings_, number, source.is_adaptive()));
+  const bool is_closing = policies_.has_ended_search() && number % repeat_ == 0;
+  Answer answer = is_closing
+                      ? source.propose_closing()
+                      : source.propose(number, trial_id(settings_, number, source.is_adaptive()));
+  is_search_ended_ = is_closing && std::holds_alternative<Exhausted>(answer);
   if (const auto* wait = std::get_if<Wait>(&answer)) {
     is_source_working_ = wait->is_working;
-  } else if (const auto* exhausted = std::get_if<Exhausted>(&answer)) {
+  } else if (const auto* exhausted = std::get_if<Exhausted>(&answer); exhausted && !is_closing) {
     is_source_exhausted_ = true;
     if (!exhausted->notice.empty()) {
       state_.warn(exhausted->notice);
@@ -207,8 +224,11 @@ bool Controller::resume_chosen(Choice choice) {
   state_.record(kNoTrial, fact::PolicyCall{fact::PolicyCall::Call::kChoose});
   queue(std::move(choice.effects));
   carry_out_effects();
-  if (choice.trial) {
-    start_if_possible(*choice.trial);
+  if (const Trial* chosen = trials().find(choice.trial.value_or(kNoTrial));
+      chosen && chosen->state.is_held) {
+    carry_out(effect::Release{chosen->number});  // so that the scheduler does not choose it again
+  } else if (chosen != nullptr) {
+    start_if_possible(chosen->number);
   }
   return step().facts.size() > facts_before + 1;
 }
@@ -225,7 +245,7 @@ bool Controller::start_if_possible(TrialId trial) {
 
 bool Controller::is_stalled() const {
   return stage_.kind == StageKind::kRunning && trials().workers() == 0 && trials().live() > 0 &&
-         !is_source_working_ && !awaited();
+         trials().held() == 0 && !is_source_working_ && !awaited();
 }
 
 void Controller::conclude() {
@@ -237,17 +257,36 @@ void Controller::conclude() {
     abort(std::make_exception_ptr(RunError(message)), message);
   }
   if (stage_.kind == StageKind::kInterrupting) {
-    enter(StageKind::kInterrupted, stage_.reason, stage_.message);
-  } else if (stage_.kind == StageKind::kEnding || (is_source_exhausted_ && trials().live() == 0)) {
-    enter(StageKind::kFinished, stage_.reason, "");
+    enter(StageKind::kInterrupted, stage_.reason, stage_.message, stage_.cause);
+  } else if (stage_.kind == StageKind::kEnding) {
+    enter(StageKind::kFinished, stage_.reason, "", stage_.cause);
+  } else if ((is_source_exhausted_ || is_search_ended_) && trials().live() == 0) {
+    enter(StageKind::kFinished, stage_.reason, "", why_search_ended());
+  } else if (trials().held() > 0 && !is_source_working_ && !awaited()) {
+    state_.warn(
+        "Nothing else can run, so the run waits until its paused trials are unpaused or stopped.");
   }
 }
 
-void Controller::end_experiment(EndReason reason) {
+std::string Controller::why_search_ended() const {
+  const TrialId count = trials().size();
+  const bool has_run_all =
+      settings_.num_samples && count >= *settings_.num_samples + (added_configs_ * repeat_);
+  if (!is_source_exhausted_ && count < source().total().value_or(count + 1)) {
+    const std::optional<double> patience = policies_.stopper()->describe().number("patience");
+    return patience ? fmt::format("{:g} trials in a row brought no real improvement", *patience)
+                    : "its stopper expected no real improvement from further trials";
+  }
+  return has_run_all ? fmt::format("it has run all its {} trial{}", count, count == 1 ? "" : "s")
+                     : fmt::format("the searcher had no more configs after {} trial{}", count,
+                                   count == 1 ? "" : "s");
+}
+
+void Controller::end_experiment(EndReason reason, std::string cause) {
   if (stage_.kind != StageKind::kRunning) {
     return;
   }
-  enter(StageKind::kEnding, reason, "");
+  enter(StageKind::kEnding, reason, "", std::move(cause));
   for (const TrialId trial : trials().unfinished()) {
     if (is_live(trials().status(trial))) {
       terminate(trial, reason);
@@ -255,7 +294,7 @@ void Controller::end_experiment(EndReason reason) {
   }
 }
 
-void Controller::interrupt(double now) {
+void Controller::interrupt(double now, const std::string& cause) {
   state_.advance_to(now);
   if (stage_.kind == StageKind::kInterrupting) {
     for (const TrialId trial : trials().unfinished()) {
@@ -264,16 +303,17 @@ void Controller::interrupt(double now) {
       }
     }
   }
-  abort(nullptr, "");
+  abort(nullptr, "", cause);
   settle();
 }
 
-void Controller::abort(const std::exception_ptr& error, const std::string& message) {
+void Controller::abort(const std::exception_ptr& error, const std::string& message,
+                       std::string cause) {
   if (stage_.kind == StageKind::kInterrupting || is_over()) {
     return;
   }
   error_ = error;
-  enter(StageKind::kInterrupting, stage_.reason, message);
+  enter(StageKind::kInterrupting, stage_.reason, message, std::move(cause));
   for (const TrialId trial : trials().unfinished()) {
     const Phase phase = state_.state(trial).phase;
     if (phase != Phase::kIdle && phase != Phase::kStopping) {
@@ -282,8 +322,8 @@ void Controller::abort(const std::exception_ptr& error, const std::string& messa
   }
 }
 
-void Controller::enter(StageKind kind, EndReason reason, std::string message) {
-  stage_ = {kind, reason, std::move(message), settings_.epoch + state_.now()};
+void Controller::enter(StageKind kind, EndReason reason, std::string message, std::string cause) {
+  stage_ = {kind, reason, std::move(message), settings_.epoch + state_.now(), std::move(cause)};
   state_.record(kNoTrial, stage_);
 }
 

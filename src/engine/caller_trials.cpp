@@ -9,7 +9,7 @@ namespace tunewright {
 void Controller::attach(double now) {
   is_attached_ = true;
   state_.advance_to(now);
-  enter(fact::Stage::Kind::kRunning, EndReason::kNone, "");
+  enter(fact::Stage::Kind::kRunning, EndReason::kNone, "", "");
 }
 
 void Controller::handle_return(double now, TrialId trial, Map result) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/overloaded.h"
 #include "model/keys.h"
 #include "model/record_codec.h"
@@ -11,6 +13,8 @@ namespace tunewright {
 namespace {
 
 using StageKind = fact::Stage::Kind;
+
+constexpr double kTimeLimitSlackS = 1e-3;  // for rounding
 
 // The result's position in the trial's history. A restarted trainable may restore its own state
 // without a checkpoint; its iteration is then past the last judged one, and its results are new.
@@ -31,7 +35,8 @@ Controller::Controller(Settings settings, std::vector<Node> nodes, PolicySet pol
       lifecycle_(state_, settings_),
       policies_(std::move(policies), settings_, state_, lifecycle_),
       required_metrics_(settings_.required_metrics),
-      requests_differ_(!settings_.resources) {
+      requests_differ_(!settings_.resources),
+      repeat_(static_cast<std::int64_t>(source().describe().number("repeat").value_or(1))) {
   if (settings_.resources) {
     require_possible(*settings_.resources);
   }
@@ -44,7 +49,7 @@ void Controller::begin() {
 
 void Controller::open(double now) {
   state_.advance_to(now);
-  enter(StageKind::kRunning, EndReason::kNone, "");
+  enter(StageKind::kRunning, EndReason::kNone, "", "");
   for (const TrialId trial : trials().unfinished()) {
     if (state_.state(trial).phase != Phase::kIdle) {
       on_ended(trial, Failure{.kind = Failure::Kind::kLost});
@@ -165,8 +170,16 @@ void Controller::decide(TrialId trial, Policies::Judgement judgement) {
 
 // A lost node is no failure of the trial, unless that keeps happening.
 std::optional<Failure> Controller::failure_of(TrialId trial, const event::Ended& ended) {
+  const TrialState& state = state_.state(trial);
+  // An attempt that was still being started may have missed the extension of its time limit.
+  if (has_moved_time_budget_ && stage_.kind == StageKind::kRunning && ended.failure &&
+      ended.failure->kind == Failure::Kind::kTimedOut &&
+      state.run_time_s + state_.now() - state.started_at <
+          settings_.trial_timeout_s.value_or(HUGE_VAL) - kTimeLimitSlackS) {
+    return Failure{.kind = Failure::Kind::kLost};
+  }
   const bool is_lost = ended.failure && ended.failure->kind == Failure::Kind::kLost;
-  if (!is_lost || !ended.is_with_node || state_.state(trial).phase == Phase::kStopping) {
+  if (!is_lost || !ended.is_with_node || state.phase == Phase::kStopping) {
     return ended.failure;
   }
   const std::int64_t losses = lifecycle_.losses().add(trial);
@@ -224,9 +237,14 @@ void Controller::on_ended(TrialId trial, const std::optional<Failure>& failure, 
   if (!is_live(status)) {
     lifecycle_.losses().clear(trial);
   }
+  if (before.is_held && reason == EndReason::kReturned) {
+    state_.warn(
+        fmt::format("{} has ended before it could be paused at a checkpoint", record.plan.name));
+  }
 
   if (status == Status::kError && settings_.fail_fast) {
-    end_experiment(EndReason::kFailFast);
+    end_experiment(EndReason::kFailFast,
+                   fmt::format("{} failed, and fail_fast is set", record.plan.name));
   } else if (status == Status::kError) {
     check_silence(record);
   } else if (reason == EndReason::kReturned || reason == EndReason::kCondition) {

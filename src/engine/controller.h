@@ -52,7 +52,17 @@ class Controller {
   // Call when time has passed without an event, or when the source has a proposal ready.
   void tick(double now);
   // Stops the workers and leaves their trials resumable. A second call kills them.
-  void interrupt(double now);
+  void interrupt(double now, const std::string& cause = "it was interrupted");
+
+  // Visits the experiment's committed facts, in order.
+  using History = std::function<void(const std::function<void(const Fact&)>&)>;
+  // Applies a request or refuses it, and records which. Only while the run's stage is kRunning, and
+  // with every earlier step committed. The next event or tick starts the trials that it allows.
+  void steer(double now, const Request& request, const History& history);
+  void refuse(double now, const Request& request, std::string reason);
+  // Before a resume restores anything: repeats the changes that the stored requests have made. A
+  // setting that the program itself has changed since keeps the program's value.
+  void recall_requests(const std::vector<Fact>& requests);
 
   // The next four are for trials that the caller runs itself, and that outlive the controller.
 
@@ -123,9 +133,21 @@ class Controller {
   bool start_if_possible(TrialId trial);
   [[nodiscard]] bool is_stalled() const;
   void conclude();
-  void end_experiment(EndReason reason);
-  void abort(const std::exception_ptr& error, const std::string& message);
-  void enter(fact::Stage::Kind kind, EndReason reason, std::string message);
+  [[nodiscard]] std::string why_search_ended() const;
+  void end_experiment(EndReason reason, std::string cause);
+  void abort(const std::exception_ptr& error, const std::string& message,
+             std::string cause = "it met an error");
+  void enter(fact::Stage::Kind kind, EndReason reason, std::string message, std::string cause);
+
+  // steering.cpp: requests from the user. Each returns its answer.
+  [[nodiscard]] const Trial& steerable(const Request& request) const;
+  std::string stop_trial(const Trial& trial);
+  std::string hold(const Trial& trial);
+  std::string release(const Trial& trial);
+  std::string add_trial(const Map& point, std::optional<TrialId>& added);
+  void finish_repeats();
+  [[nodiscard]] Map present_values(const Map& changes) const;
+  void change_settings(const Map& changes, const History& history);
 
   Settings settings_;
   Hooks hooks_;
@@ -142,6 +164,10 @@ class Controller {
   bool requests_differ_ = false;
   bool is_source_exhausted_ = false;
   bool is_source_working_ = false;
+  bool is_search_ended_ = false;  // by the stopper, which a later result may yet undo
+  bool has_moved_time_budget_ = false;
+  std::int64_t added_configs_ = 0;
+  std::int64_t repeat_ = 1;  // trials for each config
 };
 
 }  // namespace tunewright

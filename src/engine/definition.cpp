@@ -92,8 +92,11 @@ void require_same_defaults(const Map& stored, const Map& wanted) {
       collect_defaults(*space, "", *defaults);
     }
   }
+  const Value* steered = stored.find(kSteeredRanges);
   for (const Entry& entry : after) {
-    if (std::ranges::none_of(before, [&](const Entry& old) {
+    // A request may have narrowed the range to one that leaves the default out.
+    if ((steered == nullptr || steered->as_map().find(entry.key) == nullptr) &&
+        std::ranges::none_of(before, [&](const Entry& old) {
           return old.key == entry.key && (old.value == entry.value || holds_object(old.value));
         })) {
       throw InvalidArgument(fmt::format(

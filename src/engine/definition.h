@@ -7,6 +7,9 @@
 // An experiment's definition, which the store keeps. docs/store-format.md lists the keys.
 namespace tunewright {
 
+// The key of a map that names the parameters whose ranges a request has changed.
+inline constexpr const char* kSteeredRanges = "steered_ranges";
+
 // Sets a new experiment's id, start time and seed. Without a given seed, one is drawn.
 void begin_experiment(Settings& settings, std::optional<std::uint64_t> seed);
 

@@ -59,7 +59,9 @@ void Controller::carry_out(Effect effect) {
                                                         std::move(log.copy_from)});
                  },
                  [&](effect::Warn& warning) { state_.warn(warning.message); },
-                 [&](effect::StopExperiment&) { end_experiment(EndReason::kExperimentStopped); },
+                 [&](effect::StopExperiment&) {
+                   end_experiment(EndReason::kExperimentStopped, "its scheduler stopped it");
+                 },
                  // These two apply only to a result that is being judged.
                  [](effect::Annotate& /*annotation*/) {},
                  [](effect::SetFidelity& /*fidelity*/) {},

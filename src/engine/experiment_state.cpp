@@ -41,6 +41,7 @@ void ExperimentState::record(TrialId trial, decltype(Fact::what) what) {
 
 void ExperimentState::move_to(TrialId trial, TrialState next) {
   const TrialState& current = state(trial);
+  next.is_held = next.is_held && is_live(next.status);
   if (next == current) {
     return;
   }

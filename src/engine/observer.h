@@ -29,6 +29,7 @@ class Observer {
   // Whole lines. The trial is null if it is no longer known.
   virtual void on_output(const Trial* /*trial*/, std::string_view /*text*/) {}
   virtual void on_warning(std::string_view /*text*/) {}
+  virtual void on_request(const fact::Steered& /*outcome*/) {}
   virtual void on_end() {}
 
   // A resume calls load, then recall for each trial that finished after that state was saved.

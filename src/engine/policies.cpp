@@ -212,8 +212,18 @@ void Policies::replay(const Fact& fact, Audience audience) {
              fact.what);
 }
 
-Status Policies::status(TrialId trial) const { return table_.status(trial); }
-std::size_t Policies::count(Status status) const { return table_.count(status); }
+// To a scheduler, a trial that the user has paused is one that runs slowly: it may be waited for,
+// but it is not to be started, and it keeps no other trial from being added.
+Status Policies::status(TrialId trial) const {
+  const Status status = table_.status(trial);
+  return status == Status::kPending && table_.at(trial).state.is_held ? Status::kRunning : status;
+}
+
+std::size_t Policies::count(Status status) const {
+  return table_.count(status) + (status == Status::kRunning ? table_.held_pending() : 0) -
+         (status == Status::kPending ? table_.held_pending() : 0);
+}
+
 bool Policies::can_start(TrialId trial) const { return lifecycle_.can_start(trial); }
 const std::string& Policies::name(TrialId trial) const { return table_.at(trial).plan.id; }
 const std::string& Policies::tag(TrialId trial) const { return table_.at(trial).plan.tag; }
@@ -230,7 +240,8 @@ std::optional<TrialId> Policies::first_startable(Status status) const {
 
 bool Policies::expects_trials() const {
   const std::optional<std::int64_t> total = set_.source->total();
-  return (!total || table_.size() < *total) && !(traits_.resumes_first && is_source_idle_);
+  return (!total || table_.size() < *total) && !has_ended_search() &&
+         !(traits_.resumes_first && is_source_idle_);
 }
 
 const Map& Policies::last_result(TrialId trial) const {

@@ -52,6 +52,12 @@ class Policies final : private TrialView {
   // Counts what the result adds to its trial's cost. Call it before the result is recorded.
   void charge(const Trial& trial, const Map& result) const;
   [[nodiscard]] bool should_stop_all(double now) const;
+  [[nodiscard]] bool has_ended_search() const {
+    return set_.stopper && set_.stopper->has_ended_search();
+  }
+  [[nodiscard]] const std::shared_ptr<Stopper>& stopper() const { return set_.stopper; }
+  void set_stopper(std::shared_ptr<Stopper> stopper) { set_.stopper = std::move(stopper); }
+  [[nodiscard]] const Scheduler::Traits& traits() const { return traits_; }
 
   [[nodiscard]] Map save() const;
   // Returns the policies that could not load their state. They need a replay of the whole journal.

@@ -120,8 +120,11 @@ void Restorer::restore_checkpoints() {
   controller_.state_.reacquire_all();
 }
 
-void Restorer::resume(const Resumption& resumption, double now) {
+void Restorer::resume(const Resumption& resumption, double now,
+                      const std::function<void()>& take_requests) {
   const Settings& settings = controller_.settings_;
+  controller_.open(now);
+  take_requests();
   std::vector<Trial> again;
   reopen(EndReason::kFailed, resumption.errored, again);
   reopen(EndReason::kTimedOut, resumption.errored, again);
@@ -131,7 +134,6 @@ void Restorer::resume(const Resumption& resumption, double now) {
   }
   std::ranges::sort(again, {}, &Trial::number);
 
-  controller_.open(now);
   for (const TrialId trial : controller_.trials().unfinished()) {
     const EndReason reason = controller_.state_.state(trial).reason;
     if (TrialPlan plan = controller_.trials().at(trial).plan;

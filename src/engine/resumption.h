@@ -37,7 +37,9 @@ class Restorer {
   // called for each trial that finished after the snapshot.
   void restore(Snapshot snapshot, const Recall& recall = {});
   // Continues the run after `restore`. The workers of the earlier driver count as lost.
-  void resume(const Resumption& resumption, double now);
+  // `take_requests` is called before any trial starts.
+  void resume(
+      const Resumption& resumption, double now, const std::function<void()>& take_requests = [] {});
 
  private:
   void replay(Sequence after, Sequence snapshot, Policies::Audience unloaded, const Recall& recall);

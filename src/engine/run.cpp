@@ -8,6 +8,7 @@
 #include "engine/definition.h"
 #include "exec/group_executor.h"
 #include "model/result_constraints.h"
+#include "os/signals.h"
 #include "os/trash.h"
 #include "store/journal_reader.h"
 #include "store/remote/mirror.h"
@@ -17,6 +18,16 @@ namespace {
 
 // Snapshots take at most about this share of a run's time, however large they grow.
 constexpr double kSnapshotShare = 0.02;
+constexpr double kRequestCheckS = 0.2;
+
+thread_local int steps_on_this_thread = 0;
+
+struct StepMark {
+  StepMark() { ++steps_on_this_thread; }
+  ~StepMark() { --steps_on_this_thread; }
+  StepMark(const StepMark&) = delete;
+  StepMark& operator=(const StepMark&) = delete;
+};
 
 // With several objectives, a scheduler follows the one that it names, or else the first.
 std::optional<Objective> objective_for(const Scheduler& scheduler,
@@ -41,15 +52,18 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
   runs_user_code_ = std::ranges::any_of(options_.observers, &Observer::runs_user_code);
 
   Map stored;
+  std::vector<Fact> requests;
   double elapsed_s = 0;
   if (!options_.archived_store.empty()) {
     JournalReader(options_.archived_store).read([&](const Journal& journal) {
       stored = journal.definition();
+      requests = journal.requests();
       elapsed_s = journal.elapsed_s();
     });
   } else if (options_.resumption) {
     store_ = std::make_unique<Store>(options_.directory);
     stored = store_->definition();
+    requests = store_->requests();
     elapsed_s = store_->elapsed_s();
   }
   is_resumed_ = !stored.empty();
@@ -66,6 +80,16 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
   }
   controller_ = std::make_unique<Controller>(settings, options_.executor->nodes(),
                                              options_.policies, options_.hooks);
+  if (!requests.empty()) {
+    controller_->recall_requests(requests);
+    follow_settings();
+    for (const Fact& fact : requests) {
+      answered_.insert(std::get<fact::Steered>(fact.what).request.id);
+    }
+    if (const Value* steered = stored.find(kSteeredRanges)) {
+      options_.definition.set(kSteeredRanges, *steered);
+    }
+  }
   if (is_resumed_) {
     require_compatible(stored, options_.definition);
     options_.definition.set("created", stored["created"]);
@@ -87,8 +111,12 @@ void Run::prepare_policies() {
   const Settings& settings = options_.settings;
   Scheduler& scheduler = *options_.policies.scheduler;
   scheduler.prepare(objective_for(scheduler, settings.objectives), settings.seed);
-  scheduler.serve(settings.objectives,
-                  ResultConstraints(Map{{"source", options_.policies.source->describe()}}).texts());
+  const std::vector constraints =
+      ResultConstraints(Map{{"source", options_.policies.source->describe()}}).texts();
+  scheduler.serve(settings.objectives, constraints);
+  if (options_.policies.stopper) {
+    options_.policies.stopper->serve(constraints);
+  }
   options_.policies.budget = make_budget(settings);
   const Scheduler::Traits traits = scheduler.traits();
   Source::Context context{.objectives = settings.objectives,
@@ -115,6 +143,7 @@ bool Run::step() {
   if (is_over_) {
     return false;
   }
+  const StepMark mark;
   try {
     if (!std::exchange(has_begun_, true)) {
       begin();
@@ -127,6 +156,7 @@ bool Run::step() {
     }
   } catch (...) {
     stop_workers();
+    record_error(std::current_exception());
     close();
     throw;
   }
@@ -138,7 +168,10 @@ void Run::finish() {
   }
 }
 
-void Run::interrupt() {
+bool Run::is_stepping_here() { return steps_on_this_thread > 0; }
+
+void Run::interrupt(int signal) {
+  signal_ = signal;
   ++interrupts_;
   options_.executor->wake();
 }
@@ -178,11 +211,13 @@ void Run::begin() {
     recorder_ = std::make_unique<Recorder>(
         *store_, options_.mirror ? options_.mirror->checkpoints() : *storage_, options_.log_files);
     save_snapshot();
+    inbox_.emplace(options_.directory, options_.settings.run_id).open();
   }
   const double elapsed = store_ ? store_->elapsed_s() : 0;
   clock_offset_ = elapsed - options_.executor->now();
   snapshot_due_ = elapsed + options_.snapshot_s;
-  restorer ? restorer->resume(*options_.resumption, elapsed) : controller_->begin();
+  restorer ? restorer->resume(*options_.resumption, elapsed, [this] { take_requests(true); })
+           : controller_->begin();
   if (options_.mirror) {
     start_mirror();
   }
@@ -195,6 +230,85 @@ void Run::start_mirror() {
   options_.mirror->start(*store_);
   for (const TrialId trial : controller_->trials().unfinished()) {
     options_.mirror->fetch(controller_->trials().at(trial));
+  }
+}
+
+// Brings the definition up to date with what requests have changed.
+void Run::follow_settings() {
+  const Map present = define_experiment(controller_->settings(), options_.policies);
+  for (const char* key :
+       {"source", "total_trials", setting::kSamples, setting::kTimeBudget, setting::kConcurrency}) {
+    options_.definition.set(key, present[key]);
+  }
+}
+
+void Run::take_requests(bool is_resuming) {
+  requests_due_ = now() + kRequestCheckS;
+  for (const auto& [request, damage] : inbox_->letters()) {
+    if (answered_.contains(request.id)) {
+      inbox_->remove(request.id);
+    } else if (controller_->stage().kind == fact::Stage::Kind::kRunning) {
+      answered_.insert(request.id);
+      if (!damage.empty()) {
+        controller_->refuse(now(), request, "its file cannot be read: " + damage);
+      } else if (is_resuming && request.action == Request::Action::kStopRun) {
+        controller_->refuse(now(), request, "the driver that it was meant for had ended");
+      } else {
+        controller_->steer(now(), request, [this](const auto& visit) { store_->replay(0, visit); });
+      }
+    }
+  }
+}
+
+// After the commit of a step that has answers in it.
+void Run::settle_requests() {
+  std::vector<const fact::Steered*> outcomes;
+  for (const Fact& fact : controller_->step().facts) {
+    if (const auto* outcome = std::get_if<fact::Steered>(&fact.what)) {
+      outcomes.push_back(outcome);
+    }
+  }
+  if (outcomes.empty() || !store_) {
+    return;
+  }
+  for (const fact::Steered* outcome : outcomes) {
+    if (const Value* ranges = outcome->before.find(setting::kRanges)) {
+      deep_merge(options_.definition, {{kSteeredRanges, *ranges}});
+    }
+  }
+  follow_settings();
+  store_->set_definition(options_.definition);
+  // A file goes only once its answer would survive a power cut.
+  const bool is_durable = !sync_commits(options_.directory);
+  for (const fact::Steered* outcome : outcomes) {
+    if (is_durable) {
+      inbox_->remove(outcome->request.id);
+    }
+    for (const auto& observer : options_.observers) {
+      observer->on_request(*outcome);
+    }
+  }
+  snapshot_due_ = 0;
+}
+
+// The controller's state is unreliable by now, so the fact goes straight to the store.
+void Run::record_error(const std::exception_ptr& error) noexcept {
+  try {
+    try {
+      std::rethrow_exception(error);
+    } catch (const std::exception& cause) {
+      // The last line of a Python traceback names the exception.
+      std::string_view text = cause.what();
+      text = text.substr(0, text.find_last_not_of('\n') + 1);
+      if (recorder_ && dynamic_cast<const StorageError*>(&cause) == nullptr) {
+        const fact::Stage stage{.kind = fact::Stage::Kind::kInterrupted,
+                                .message = std::string(text.substr(text.rfind('\n') + 1)),
+                                .unix_time = options_.settings.epoch + now(),
+                                .cause = "it met an error"};
+        store_->commit(std::vector{Fact{kNoTrial, now(), stage}});
+      }
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
   }
 }
 
@@ -214,7 +328,7 @@ void Run::send_demands() {
 void Run::turn() {
   send_demands();
   double timeout = options_.tick_s;
-  const std::optional<double>& budget = options_.settings.time_budget_s;
+  const std::optional<double>& budget = controller_->settings().time_budget_s;
   if (budget && now() < *budget) {
     timeout = std::min(timeout, *budget - now());
   }
@@ -224,7 +338,8 @@ void Run::turn() {
     observer->on_turn_begin();
   }
   for (; interrupts_handled_ < interrupts_; ++interrupts_handled_) {
-    controller_->interrupt(now());
+    controller_->interrupt(
+        now(), signal_ == 0 ? "it was interrupted" : "it got the signal " + signal_name(signal_));
   }
   for (Event& event : events_) {
     handle(std::move(event));
@@ -233,6 +348,13 @@ void Run::turn() {
     controller_->tick(now());
   }
   act();
+  if (inbox_ && now() >= requests_due_) {
+    take_requests(false);
+    if (!controller_->step().facts.empty()) {
+      controller_->tick(now());
+      act();
+    }
+  }
   for (const auto& observer : options_.observers) {
     observer->on_turn_end(now());
   }
@@ -292,6 +414,7 @@ void Run::act() {
     if (runs_user_code_) {
       recorder_->flush();
     }
+    settle_requests();
   }
   for (const auto& observer : options_.observers) {
     for (const std::string& warning : step.warnings) {

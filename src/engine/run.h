@@ -10,6 +10,7 @@
 #include "engine/controller.h"
 #include "engine/observer.h"
 #include "engine/resumption.h"
+#include "store/inbox.h"
 #include "store/recorder.h"
 
 namespace tunewright {
@@ -56,7 +57,10 @@ class Run {
   bool step();
   void finish();
   // Asks the run to stop, resumably; a second call kills the workers. Safe from any thread.
-  void interrupt();
+  // `signal` is the one that has caused it, if any.
+  void interrupt(int signal = 0);
+  // Whether the calling thread is within `step` of some run, as a callback is.
+  static bool is_stepping_here();
   // Releases the store, as the end of the run does. The controller stays readable.
   void close();
 
@@ -68,6 +72,10 @@ class Run {
   void prepare_policies();
   void begin();
   void start_mirror();
+  void follow_settings();
+  void take_requests(bool is_resuming);
+  void settle_requests();
+  void record_error(const std::exception_ptr& error) noexcept;
   void turn();
   void poll(double timeout_s);
   void handle(Event event);
@@ -88,6 +96,9 @@ class Run {
   std::unique_ptr<TrashCollector> trash_;
   std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Controller> controller_;
+  std::optional<Inbox> inbox_;
+  std::set<std::string> answered_;  // the ids of requests
+  double requests_due_ = 0;
   bool is_resumed_ = false;
   ObjectReplacements replacements_;  // until the run begins
   bool runs_user_code_ = false;
@@ -100,6 +111,7 @@ class Run {
   double snapshot_due_ = 0;
   bool has_unsaved_facts_ = false;
   std::atomic<int> interrupts_ = 0;
+  std::atomic<int> signal_ = 0;
   int interrupts_handled_ = 0;
   std::vector<Event> events_;
   std::set<TrialId> started_;  // trials whose workers have not ended yet

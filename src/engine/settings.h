@@ -49,6 +49,7 @@ struct Settings {
   std::optional<Resources> resources = Resources{.cpu = 1};  // nothing if each plan sets its own
   bool has_elastic_pool = false;  // a request that fits no node waits for one
   std::optional<std::int64_t> max_concurrent;
+  bool has_one_worker = false;  // max_concurrent is 1, and cannot be changed
   std::optional<double> time_budget_s;
   std::optional<double> cost_budget;             // for the sum of the trials' costs
   std::string cost_key = "cost";                 // under which a trial reports its cost so far

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/values.h"
 #include "model/rerun.h"
@@ -37,7 +38,7 @@ Map varied_after(const TrialPlan& plan, const Map& config) {
 bool TrialLifecycle::can_start(TrialId trial) const {
   const Trial& record = state_.trials().at(trial);
   return is_waiting(record.state.status) && record.state.phase == Phase::kIdle &&
-         !is_promise(record.state.resume) && place(record);
+         !record.state.is_held && !is_promise(record.state.resume) && place(record);
 }
 
 std::optional<Placement> TrialLifecycle::place(const Trial& trial) const {
@@ -45,10 +46,11 @@ std::optional<Placement> TrialLifecycle::place(const Trial& trial) const {
                             losses_.nodes_to_avoid(trial.number, state_.trials()));
 }
 
-std::optional<double> TrialLifecycle::time_limit(const TrialState& state) const {
+std::optional<double> TrialLifecycle::time_limit(const TrialState& state,
+                                                 std::optional<double> budget_s) const {
   std::optional<double> limit;
-  if (settings_.time_budget_s) {
-    limit = *settings_.time_budget_s - state_.now();
+  if (budget_s) {
+    limit = *budget_s - state.started_at;
   }
   if (settings_.trial_timeout_s) {
     const double left = *settings_.trial_timeout_s - state.run_time_s;
@@ -77,12 +79,33 @@ void TrialLifecycle::start(TrialId trial) {
                                 .config = record.plan.config,
                                 .placement = record.state.placement,
                                 .restore = record.state.resume,
-                                .time_limit_s = time_limit(record.state),
+                                .time_limit_s = time_limit(record.state, settings_.time_budget_s),
                                 .seed = trial_seed(settings_.seed, trial, record.plan.memo)});
+}
+
+void TrialLifecycle::follow_time_budget(std::optional<double> previous_s) {
+  for (const TrialId trial : state_.trials().unfinished()) {
+    const TrialState& state = state_.state(trial);
+    const std::optional<double> before = time_limit(state, previous_s);
+    const std::optional<double> after = time_limit(state, settings_.time_budget_s);
+    if (state.phase != Phase::kIdle && before && before != after) {
+      state_.command(trial, command::Extend{after.value_or(HUGE_VAL) - *before});
+    }
+  }
+}
+
+// The trial's status stays kRunning, so that it is pending once its worker has ended.
+void TrialLifecycle::release_worker_if_held(TrialId trial) {
+  const TrialState& state = state_.state(trial);
+  if (state.is_held && state.status == Status::kRunning &&
+      (settings_.saving == Saving::kOnRequest || is_saved(trial))) {
+    state_.move(trial, [](TrialState& next) { next.intent = Intent::kPause; });
+  }
 }
 
 void TrialLifecycle::answer_report(bool must_save) {
   const TrialId trial = reporter_.value();
+  release_worker_if_held(trial);
   const TrialState& now = state_.state(trial);
   const bool is_promise_due = has_promised(trial) && now.position >= now.judged;
   const bool wants_state = must_save || now.intent == Intent::kPause ||

@@ -32,6 +32,8 @@ class TrialLifecycle {
   // alone, since it gets the command as its answer.
   void stop_now(TrialId trial);
   void stop(TrialId trial, bool is_final);
+  // Moves the running workers' time limits, after the time budget has been changed.
+  void follow_time_budget(std::optional<double> previous_s);
 
   // The folder name that a staged checkpoint will get.
   [[nodiscard]] std::string name_for(TrialId trial, const StagedCheckpoint& staged) const;
@@ -62,7 +64,9 @@ class TrialLifecycle {
   [[nodiscard]] bool can_save_now(TrialId trial) const;
   void fulfil(CheckpointKey promise, const std::optional<CheckpointRef>& checkpoint);
   [[nodiscard]] CheckpointKey next_checkpoint(TrialId trial) const;
-  [[nodiscard]] std::optional<double> time_limit(const TrialState& state) const;
+  [[nodiscard]] std::optional<double> time_limit(const TrialState& state,
+                                                 std::optional<double> budget_s) const;
+  void release_worker_if_held(TrialId trial);
 
   ExperimentState& state_;
   const Settings& settings_;

@@ -49,14 +49,14 @@ void TrialTable::apply(const Fact& fact) {
   }
 }
 
-void TrialTable::index(const Trial& trial, bool is_added) {
+void TrialTable::index(const Trial& trial, bool is_counted) {
   const auto tally = [&](std::size_t& count, bool applies) {
     if (applies) {
-      is_added ? ++count : --count;
+      is_counted ? ++count : --count;
     }
   };
   const auto list = [&](std::set<TrialId>& members, bool applies) {
-    if (applies && is_added) {
+    if (applies && is_counted) {
       members.insert(trial.number);
     } else if (applies) {
       members.erase(trial.number);
@@ -65,7 +65,12 @@ void TrialTable::index(const Trial& trial, bool is_added) {
   const TrialState& state = trial.state;
   statuses_.at(trial.number) = state.status;
   tally(counts_[static_cast<std::size_t>(state.status)], true);
-  tally(unstarted_, state.status == Status::kPending && state.attempt == 0);
+  const bool is_unstarted =
+      state.status == Status::kPending && state.attempt == 0 && !state.is_held;
+  tally(unstarted_, is_unstarted);
+  list(added_, is_unstarted && is_added(trial.plan.memo));
+  tally(held_, state.is_held && is_waiting(state.status));
+  tally(held_pending_, state.is_held && state.status == Status::kPending);
   tally(workers_, state.phase != Phase::kIdle);
   list(pending_, state.status == Status::kPending);
   list(paused_, state.status == Status::kPaused);

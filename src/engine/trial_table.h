@@ -26,6 +26,9 @@ class TrialTable {
   [[nodiscard]] std::size_t live() const;
   [[nodiscard]] std::size_t unstarted() const { return unstarted_; }
   [[nodiscard]] std::size_t workers() const { return workers_; }
+  // The waiting trials that the user has paused: all, and those that are pending.
+  [[nodiscard]] std::size_t held() const { return held_; }
+  [[nodiscard]] std::size_t held_pending() const { return held_pending_; }
 
   // Null after forget_finished has dropped the trial. References stay valid until then.
   [[nodiscard]] const Trial* find(TrialId trial) const;
@@ -36,9 +39,11 @@ class TrialTable {
   // Waiting trials that no scheduler would choose: reruns, and those that have had their closing
   // call and run again only for a last checkpoint.
   [[nodiscard]] const std::set<TrialId>& unscheduled() const { return unscheduled_; }
+  // The trials that the user has added, until they first start.
+  [[nodiscard]] const std::set<TrialId>& added() const { return added_; }
 
  private:
-  void index(const Trial& trial, bool is_added);
+  void index(const Trial& trial, bool is_counted);
 
   std::vector<Status> statuses_;
   std::unordered_map<TrialId, Trial> trials_;
@@ -46,9 +51,12 @@ class TrialTable {
   std::array<std::size_t, 5> counts_{};
   std::size_t unstarted_ = 0;
   std::size_t workers_ = 0;
+  std::size_t held_ = 0;
+  std::size_t held_pending_ = 0;
   std::set<TrialId> pending_;
   std::set<TrialId> paused_;
   std::set<TrialId> unscheduled_;
+  std::set<TrialId> added_;
 };
 
 }  // namespace tunewright

@@ -100,13 +100,22 @@ struct Stop {
 struct Kill {
   bool operator==(const Kill&) const = default;
 };
+// Adds to the time limit of an attempt that has one. It is no answer, and may come at any time.
+struct Extend {
+  double seconds = 0;  // may be negative or infinite
+
+  void add_to(std::optional<double>& limit) const {
+    limit = limit ? std::optional(*limit + seconds) : limit;
+  }
+  bool operator==(const Extend&) const = default;
+};
 
 }  // namespace command
 
 struct Command {
   TrialId trial = 0;
   std::variant<command::Start, command::Continue, command::Save, command::Switch, command::Stop,
-               command::Kill>
+               command::Kill, command::Extend>
       what;
 
   bool operator==(const Command&) const = default;

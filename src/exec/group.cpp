@@ -107,6 +107,8 @@ void Group::execute(const Command& command) {
   } else if (std::holds_alternative<command::Kill>(command.what)) {
     is_stopped_ = true;
     send_to_peers(command::Kill{});
+  } else if (const auto* extension = std::get_if<command::Extend>(&command.what)) {
+    extension->add_to(time_limit_s_);
   } else if (!std::holds_alternative<command::Save>(command.what)) {
     if (const auto* change = std::get_if<command::Switch>(&command.what)) {
       switches_[members_[0].answers] = *change;

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "model/record.h"
+#include "model/request.h"
 
 // An experiment is its journal: a sequence of facts. The controller, the store and every reader
 // reach a trial's present state by applying the same facts in the same order.
@@ -68,6 +69,15 @@ struct Stage {
   EndReason reason = EndReason::kNone;  // why trials are cut short
   std::string message;
   double unix_time = 0;
+  std::string cause;  // why the run ends, as "the time budget of 5m has run out"
+};
+// A request has been applied or refused. It is committed with the facts that it has caused.
+struct Steered {
+  Request request;
+  bool is_refused = false;
+  std::string answer;
+  std::optional<TrialId> added;
+  Map before;  // the values that the settings of a kSet had
 };
 
 }  // namespace fact
@@ -79,7 +89,8 @@ struct Fact {
   double time = 0;  // experiment time: seconds of running, over all resumes
   // The order is part of the store's format: add kinds at the end only.
   std::variant<fact::Created, fact::Moved, fact::Reconfigured, fact::Reported, fact::Saved,
-               fact::Discarded, fact::Failed, fact::PolicyCall, fact::Logged, fact::Stage>
+               fact::Discarded, fact::Failed, fact::PolicyCall, fact::Logged, fact::Stage,
+               fact::Steered>
       what;
 };
 

@@ -5,9 +5,9 @@
 namespace tunewright {
 
 std::string_view to_string(EndReason reason) {
-  constexpr auto kNames = std::to_array<std::string_view>({"", "returned", "condition", "scheduler",
-                                                           "failed", "timed_out", "time_budget",
-                                                           "fail_fast", "experiment_stopped"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"", "returned", "condition", "scheduler", "failed", "timed_out", "time_budget", "fail_fast",
+       "experiment_stopped", "requested"});
   return kNames[static_cast<std::size_t>(reason)];
 }
 

@@ -75,10 +75,11 @@ enum class EndReason : std::uint8_t {
   kTimeBudget,
   kFailFast,
   kExperimentStopped,
+  kRequested,  // the user stopped this trial
 };
 
 // "returned", "condition", "scheduler", "failed", "timed_out", "time_budget", "fail_fast",
-// "experiment_stopped", or empty.
+// "experiment_stopped", "requested", or empty.
 std::string_view to_string(EndReason reason);
 
 // What a trial's worker is doing. It holds resources in every phase but kIdle.
@@ -123,6 +124,7 @@ struct TrialState {
   Placement placement;                  // of the latest attempt
   double started_at = 0;                // experiment time of the latest start
   double run_time_s = 0;                // of the attempts that have ended
+  bool is_held = false;  // the user has paused it: it gives up its worker, and does not start
 
   bool operator==(const TrialState&) const = default;
 };

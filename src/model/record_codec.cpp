@@ -81,6 +81,7 @@ void fields(Is<TrialState> auto& record, auto& field) {
   field("placement", record.placement);
   field("started_at", record.started_at);
   field("run_time_s", record.run_time_s);
+  field("is_held", record.is_held);
 }
 
 void fields(Is<Trial> auto& record, auto& field) {
@@ -137,6 +138,24 @@ void fields(Is<fact::Stage> auto& record, auto& field) {
   field("reason", record.reason);
   field("message", record.message);
   field("unix_time", record.unix_time);
+  field("cause", record.cause);
+}
+
+void fields(Is<Request> auto& record, auto& field) {
+  field("id", record.id);
+  field("action", record.action);
+  field("trial", record.trial);
+  field("arguments", record.arguments);
+  field("sender", record.sender);
+  field("unix_time", record.unix_time);
+}
+
+void fields(Is<fact::Steered> auto& record, auto& field) {
+  field("request", record.request);
+  field("is_refused", record.is_refused);
+  field("answer", record.answer);
+  field("added", record.added);
+  field("before", record.before);
 }
 
 // The greatest value of each type that is stored as a small integer.
@@ -144,7 +163,8 @@ constexpr auto last_of(std::uint8_t /*type*/) { return std::uint8_t{0xFF}; }
 constexpr auto last_of(Status /*type*/) { return Status::kError; }
 constexpr auto last_of(Phase /*type*/) { return Phase::kStopping; }
 constexpr auto last_of(Intent /*type*/) { return Intent::kEnd; }
-constexpr auto last_of(EndReason /*type*/) { return EndReason::kExperimentStopped; }
+constexpr auto last_of(EndReason /*type*/) { return EndReason::kRequested; }
+constexpr auto last_of(Request::Action /*type*/) { return Request::Action::kSet; }
 constexpr auto last_of(Failure::Kind /*type*/) { return Failure::Kind::kStorage; }
 constexpr auto last_of(fact::PolicyCall::Call /*type*/) {
   return fact::PolicyCall::Call::kUnpaused;
@@ -310,12 +330,14 @@ Map to_map(const Resources& resources) { return RecordWriter::write(resources); 
 Map to_map(const Counters& counters) { return RecordWriter::write(counters); }
 Map to_map(const CheckpointRef& checkpoint) { return RecordWriter::write(checkpoint); }
 Map to_map(const Failure& failure) { return RecordWriter::write(failure); }
+Map to_map(const Request& request) { return RecordWriter::write(request); }
 Map to_map(const Trial& trial) { return RecordWriter::write(trial); }
 
 void from_map(const Map& map, Resources& resources) { Reader::read(map, resources = {}); }
 void from_map(const Map& map, Counters& counters) { Reader::read(map, counters = {}); }
 void from_map(const Map& map, CheckpointRef& checkpoint) { Reader::read(map, checkpoint = {}); }
 void from_map(const Map& map, Failure& failure) { Reader::read(map, failure = {}); }
+void from_map(const Map& map, Request& request) { Reader::read(map, request = {}); }
 void from_map(const Map& map, Trial& trial) { Reader::read(map, trial = {}); }
 
 Map body_of(const Fact& fact) {

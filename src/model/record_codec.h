@@ -11,6 +11,7 @@ Map to_map(const Resources& resources);
 Map to_map(const Counters& counters);
 Map to_map(const CheckpointRef& checkpoint);
 Map to_map(const Failure& failure);
+Map to_map(const Request& request);
 Map to_map(const Trial& trial);
 
 // Each throws InvalidArgument if a field has the wrong type or is out of range.
@@ -18,6 +19,7 @@ void from_map(const Map& map, Resources& resources);
 void from_map(const Map& map, Counters& counters);
 void from_map(const Map& map, CheckpointRef& checkpoint);
 void from_map(const Map& map, Failure& failure);
+void from_map(const Map& map, Request& request);
 void from_map(const Map& map, Trial& trial);
 
 // The fields of `fact.what`. Those of fact::Reported leave out the result, which is stored apart

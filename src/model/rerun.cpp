@@ -44,6 +44,8 @@ std::optional<Rerun> Rerun::in(const Value& memo) {
 
 bool is_rerun(const Value& memo) { return memo_entry(memo, kRerunKey) != nullptr; }
 
+bool is_added(const Value& memo) { return memo_entry(memo, kAddedKey) != nullptr; }
+
 bool runs_defaults(const Value& memo) {
   const Value* mark = memo_entry(memo, kDefaultsKey);
   return mark != nullptr && mark->as_bool();

@@ -15,6 +15,8 @@ namespace tunewright {
 inline constexpr std::string_view kRerunKey = "rerun";
 // True for a config in which every parameter has its default.
 inline constexpr std::string_view kDefaultsKey = "defaults";
+// Present for a config that the user has added. It runs besides the samples.
+inline constexpr std::string_view kAddedKey = "added";
 
 // A normal belief about the mean loss of the config that `trial` ran first.
 struct Belief {
@@ -44,6 +46,7 @@ struct Rerun {
 };
 
 bool is_rerun(const Value& memo);
+bool is_added(const Value& memo);
 bool runs_defaults(const Value& memo);
 
 // In [0, 2^31), which every library takes. No two trials of an experiment have the same seed,

@@ -14,5 +14,7 @@ std::string process_signature(long pid);
 std::string own_process_signature();
 // As "process 412 on node7".
 std::string describe_own_process();
+// As "alice on node7".
+std::string describe_own_user();
 
 }  // namespace tunewright

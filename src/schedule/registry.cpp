@@ -10,6 +10,7 @@
 #include "schedule/checks.h"
 #include "schedule/hyperband.h"
 #include "schedule/median_stopping.h"
+#include "schedule/no_improvement.h"
 #include "schedule/pb2.h"
 #include "schedule/pbt.h"
 #include "schedule/pbt_replay.h"
@@ -98,6 +99,7 @@ constexpr auto kStoppers = std::to_array<Factory<Stopper>>({
     {"timeout", make_timeout},
     {"trial_plateau", from_options<Stopper, TrialPlateauStopper>},
     {"experiment_plateau", from_options<Stopper, ExperimentPlateauStopper>},
+    {"no_improvement", from_options<Stopper, NoImprovementStopper>},
     {"combined", make_combined},
     {"noop", make_noop},
 });

@@ -216,6 +216,29 @@ bool ExperimentPlateauStopper::load(const Value& state) {
   return false;
 }
 
+std::vector<std::shared_ptr<Stopper>> CombinedStopper::parts_of(
+    const std::shared_ptr<Stopper>& stopper) {
+  std::vector<std::shared_ptr<Stopper>> all;
+  if (const auto* combined = dynamic_cast<const CombinedStopper*>(stopper.get())) {
+    for (const auto& part : combined->parts_) {
+      std::ranges::copy(parts_of(part), std::back_inserter(all));
+    }
+  } else if (stopper) {
+    all.push_back(stopper);
+  }
+  return all;
+}
+
+void CombinedStopper::serve(const std::vector<std::string>& result_constraints) {
+  for (const auto& part : parts_) {
+    part->serve(result_constraints);
+  }
+}
+
+bool CombinedStopper::has_ended_search() const {
+  return std::ranges::any_of(parts_, &Stopper::has_ended_search);
+}
+
 void CombinedStopper::prepare(const std::vector<Objective>& objectives) {
   for (const auto& part : parts_) {
     part->prepare(objectives);

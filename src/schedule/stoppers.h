@@ -17,6 +17,9 @@ class MaximumIterationStopper final : public Stopper {
 
   bool should_stop(TrialId trial, const Map& result) override;
   void forget(TrialId trial) override { counts_.erase(trial); }
+  [[nodiscard]] Map describe() const override {
+    return {{"name", "maximum_iteration"}, {"max_iter", max_iter_}};
+  }
   [[nodiscard]] Value save() const override;
   bool load(const Value& state) override;
 
@@ -32,6 +35,9 @@ class TimeoutStopper final : public Stopper {
 
   bool should_stop(TrialId /*trial*/, const Map& /*result*/) override { return false; }
   bool should_stop_all(double elapsed_s) override { return elapsed_s >= timeout_s_; }
+  [[nodiscard]] Map describe() const override {
+    return {{"name", "timeout"}, {"timeout", timeout_s_}};
+  }
 
  private:
   double timeout_s_;
@@ -125,6 +131,11 @@ class CombinedStopper final : public Stopper {
   explicit CombinedStopper(std::vector<std::shared_ptr<Stopper>> parts)
       : parts_(std::move(parts)) {}
 
+  // The stoppers that make up this one, which may be null or combined.
+  static std::vector<std::shared_ptr<Stopper>> parts_of(const std::shared_ptr<Stopper>& stopper);
+
+  void serve(const std::vector<std::string>& result_constraints) override;
+  [[nodiscard]] bool has_ended_search() const override;
   void prepare(const std::vector<Objective>& objectives) override;
   bool should_stop(TrialId trial, const Map& result) override;
   bool should_stop_all(double elapsed_s) override;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "search/sources.h"
@@ -26,6 +27,14 @@ class LimiterSource final : public Source {
 
   [[nodiscard]] std::optional<std::int64_t> total() const override { return source_->total(); }
   [[nodiscard]] bool is_adaptive() const override { return source_->is_adaptive(); }
+
+  [[nodiscard]] Source* inner() const override { return source_.get(); }
+
+  // Without a limit a batch would never be full, so it keeps its size.
+  void set_concurrency(std::optional<std::int64_t> max_concurrent) override {
+    limit_.max_concurrent = max_concurrent.value_or(
+        limit_.batch ? limit_.max_concurrent : std::numeric_limits<std::int64_t>::max());
+  }
 
   Answer propose(TrialId trial, const std::string& trial_id) override {
     const auto counted = std::ssize(members_) - (limit_.counts_paused ? 0 : paused_);

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/values.h"
+#include "model/space/revision.h"
 #include "search/fidelity.h"
 #include "search/lookahead.h"
 #include "search/objective_extractor.h"
@@ -43,9 +44,7 @@ class SearcherSource final : public ModelSource {
           "'auto' or 'random'",
           layout_->slot_of(layout_->axes().front()).name));
     }
-    for (const Map& partial : spec_.points_to_evaluate) {
-      presets_.push_back(layout_->preset(partial));
-    }
+    make_presets();
   }
 
   void prepare(const Context& context) override {
@@ -61,17 +60,57 @@ class SearcherSource final : public ModelSource {
     budget_ = context.budget;
     extractor_ =
         ObjectiveExtractor(context.objectives, spec_.result_constraints, budget_->learnt_key());
-    searcher_->prepare(problem_of(context));
-    description_ = searcher_->describe();
-    // The user's functions run only on the caller's thread.
-    suggester_.emplace(std::move(searcher_), constraints_.needs_config() ? nullptr : context.wake);
-    if (options_.suggests_ahead && context.wake && !context.is_synchronous) {
-      lookahead_.emplace();
+    context_ = context;
+    start_searcher(std::move(searcher_));
+    if (!options_.remake_searcher) {
+      options_.warm_start.clear();
     }
-    for (const Evaluated& trial : std::exchange(options_.warm_start, {})) {
-      if (auto observation = observation_of(trial)) {
-        suggester_->observe(std::move(*observation));
+  }
+
+  void set_samples(std::optional<std::int64_t> num_samples, std::int64_t added) override {
+    context_.num_samples = num_samples;
+    num_samples_ = num_samples ? std::optional(*num_samples + added) : std::nullopt;
+  }
+
+  [[nodiscard]] Proposal complete(TrialId trial, const Map& point) const override {
+    return draw_added(*layout_, constraints_, point, Rng(seed_, static_cast<std::uint64_t>(trial)));
+  }
+
+  // The log keeps the trials outside the new ranges, for the day that those are widened again.
+  void set_ranges(const Map& ranges) override {
+    if (!options_.remake_searcher) {
+      Source::set_ranges(ranges);
+    }
+    const Space space = with_ranges(spec_.space, ranges);
+    const std::shared_ptr<const Layout> revised = config_layout(space);
+    Constraints constraints(revised, spec_.constraints);
+    if (Rng rng(seed_); !constraints.draw(rng, {}, {})) {
+      constraints.refuse("the new ranges");
+    }
+    ObservationLog log;
+    log_.replay([&](Observation seen) {
+      if (std::optional<Point> point = carry_over(*layout_, *revised, std::move(seen.point))) {
+        seen.point = std::move(*point);
+        seen.memo = {};  // a fit of the old ranges
+        seen.state == State::kRunning ? log.add_first(seen) : log.add_final(seen);
       }
+    });
+    suggester_.reset();
+    spec_.space = space;
+    layout_ = revised;
+    constraints_ = std::move(constraints);
+    fingerprint_ = layout_->fingerprint();
+    defaults_ = layout_->defaults();
+    make_presets();
+    log_ = std::move(log);
+    is_exhausted_ = false;
+    has_new_ranges_ = true;
+    start_searcher(options_.remake_searcher());
+    const std::map<TrialId, Running> earlier = std::exchange(running_, {});
+    log_.replay([&](const Observation& observation) { repeat(observation); });
+    for (auto& [trial, running] : running_) {
+      running.reported = earlier.at(trial).reported;
+      running.is_unobserved = true;
     }
   }
 
@@ -137,7 +176,7 @@ class SearcherSource final : public ModelSource {
     // An abandoned trial's point may be proposed again.
     is_exhausted_ &= observation.state != State::kAbandoned;
     log_.add_final(observation);
-    suggester_->observe(std::move(observation));
+    show(std::move(observation));
   }
 
   bool add_evaluated(const Evaluated& trial) override {
@@ -208,6 +247,36 @@ class SearcherSource final : public ModelSource {
     TrialObjectives reported;
     bool is_unobserved = false;  // the searcher has not seen the latest result
   };
+
+  void make_presets() {
+    presets_.clear();
+    for (const Map& partial : spec_.points_to_evaluate) {
+      presets_.push_back(layout_->preset(partial));
+    }
+  }
+
+  void start_searcher(std::unique_ptr<Searcher> searcher) {
+    searcher->prepare(problem_of(context_));
+    description_ = searcher->describe();
+    // The user's functions run only on the caller's thread.
+    suggester_.emplace(std::move(searcher), constraints_.needs_config() ? nullptr : context_.wake);
+    if (options_.suggests_ahead && context_.wake && !context_.is_synchronous) {
+      lookahead_.emplace();
+    }
+    last_warm_trial_ = 0;
+    for (const Evaluated& trial : options_.warm_start) {
+      if (auto observation = observation_of(trial)) {
+        suggester_->observe(std::move(*observation));
+      }
+    }
+  }
+
+  // A trial from before a range was narrowed may lie outside it.
+  void show(Observation observation) {
+    if (!has_new_ranges_ || is_in_ranges(*layout_, observation.point)) {
+      suggester_->observe(std::move(observation));
+    }
+  }
 
   [[nodiscard]] Problem problem_of(const Context& context) const {
     Problem problem{.parameters = layout_->parameters(),
@@ -366,7 +435,7 @@ class SearcherSource final : public ModelSource {
     for (auto& [trial, running] : running_) {
       if (std::exchange(running.is_unobserved, false)) {
         extractor_.fill(running.reported, running.observation);
-        suggester_->observe(running.observation);
+        show(running.observation);
       }
     }
   }
@@ -383,7 +452,7 @@ class SearcherSource final : public ModelSource {
     } else {
       return;  // a warm start's trial is never seen running
     }
-    suggester_->observe(observation);
+    show(observation);
   }
 
   std::unique_ptr<Searcher> searcher_;  // until prepare hands it to the suggester
@@ -395,7 +464,8 @@ class SearcherSource final : public ModelSource {
   std::string fingerprint_;
   std::optional<Defaults> defaults_;
   std::vector<Preset> presets_;
-  std::optional<std::int64_t> num_samples_;
+  Context context_;
+  std::optional<std::int64_t> num_samples_;  // with the added configs
   std::uint64_t seed_ = 0;
   std::shared_ptr<const Budget> budget_;
   std::atomic<double> spent_share_ = 0;  // for the searcher's thread
@@ -406,6 +476,7 @@ class SearcherSource final : public ModelSource {
   TrialId last_warm_trial_ = 0;
   TrialId proposing_ = 0;
   bool is_exhausted_ = false;
+  bool has_new_ranges_ = false;
   std::map<TrialId, Running> running_;
   ObservationLog log_;
   std::optional<Lookahead> lookahead_;  // if suggestions may be made ahead

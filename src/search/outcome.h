@@ -12,6 +12,7 @@ constexpr Observation::State observed_as(EndReason reason) {
     case EndReason::kCondition:
       return Observation::State::kCompleted;
     case EndReason::kScheduler:
+    case EndReason::kRequested:
       return Observation::State::kStopped;
     case EndReason::kFailed:
     case EndReason::kTimedOut:

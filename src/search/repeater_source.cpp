@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/values.h"
+#include "model/space/node.h"
 #include "search/sources.h"
 
 namespace tunewright {
@@ -74,14 +75,32 @@ class RepeaterSource final : public Source {
   void prepare(const Context& context) override {
     num_samples_ = context.num_samples;
     Context inner = context;
-    if (num_samples_) {
-      inner.num_samples = (*num_samples_ / repeat_) + (*num_samples_ % repeat_ > 0 ? 1 : 0);
-    }
+    inner.num_samples = configs_for(num_samples_);
     source_->prepare(inner);
     // With grids a sample is a whole walk, so the inner source knows where the search ends.
     if (!source_->is_adaptive() && source_->total() != inner.num_samples) {
       num_samples_.reset();
     }
+  }
+
+  [[nodiscard]] Source* inner() const override { return source_.get(); }
+
+  void set_samples(std::optional<std::int64_t> num_samples, std::int64_t added) override {
+    source_->set_samples(configs_for(num_samples), added);
+    const bool has_limit = num_samples && !space_of(*source_).node().has_grid;
+    num_samples_ = has_limit ? std::optional(*num_samples + (added * repeat_)) : std::nullopt;
+  }
+
+  [[nodiscard]] Proposal complete(TrialId trial, const Map& point) const override {
+    Proposal proposal = source_->complete(trial / repeat_, point);
+    if (set_index_) {
+      proposal.config.set(kIndexKey, 0);
+    }
+    return proposal;
+  }
+
+  void set_concurrency(std::optional<std::int64_t> max_concurrent) override {
+    source_->set_concurrency(configs_for(max_concurrent));
   }
 
   [[nodiscard]] std::optional<std::int64_t> total() const override {
@@ -186,6 +205,11 @@ class RepeaterSource final : public Source {
   }
 
  private:
+  [[nodiscard]] std::optional<std::int64_t> configs_for(std::optional<std::int64_t> trials) const {
+    return trials ? std::optional((*trials / repeat_) + (*trials % repeat_ > 0 ? 1 : 0))
+                  : std::nullopt;
+  }
+
   Run* find(TrialId trial) {
     const auto group = groups_.find(trial / repeat_);
     const auto index = static_cast<std::size_t>(trial % repeat_);

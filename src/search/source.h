@@ -72,6 +72,19 @@ class Source {
   // empty.
   virtual void on_end(TrialId /*trial*/, Observation::State /*state*/, const Map& /*result*/) {}
 
+  // The source that this one wraps, if any. By default the next four calls go on to it.
+  [[nodiscard]] virtual Source* inner() const { return nullptr; }
+  // A trial's config from a partial one that the user adds. It changes nothing until it is adopted.
+  // This and the next two throw InvalidArgument, having changed nothing, for what cannot be done.
+  [[nodiscard]] virtual Proposal complete(TrialId trial, const Map& point) const;
+  // Replaces Context::num_samples. The user has added so many configs, which are no samples.
+  virtual void set_samples(std::optional<std::int64_t> num_samples, std::int64_t added);
+  // Takes the arguments of with_ranges.
+  virtual void set_ranges(const Map& ranges);
+  virtual void set_concurrency(std::optional<std::int64_t> max_concurrent);
+  // In place of `propose` once a stopper has ended the search: what the source still has to run.
+  virtual Answer propose_closing() { return Exhausted{}; }
+
   // {"name": ..., options..., "space": the space's description}, which the experiment stores.
   [[nodiscard]] virtual Map describe() const = 0;
   [[nodiscard]] virtual Value save() const = 0;

@@ -25,6 +25,12 @@ struct SearchSpec {
 // "result_constraints" unless they are empty.
 Map describe_search(Map description, const SearchSpec& spec);
 
+// As it is described, and so without its functions. Empty if the searcher does not tell.
+Space space_of(const Source& source);
+// For Source::complete: draws what the point leaves out.
+Proposal draw_added(const Layout& layout, const Constraints& constraints, const Map& point,
+                    Rng rng);
+
 // Random and grid search: each sample is one walk through the grids. With `constant_grid_search`,
 // random values stay the same during a walk.
 std::unique_ptr<Source> make_variant_source(SearchSpec spec, bool constant_grid_search = false);
@@ -45,6 +51,8 @@ struct ModelOptions {
   bool suggests_ahead = false;
   // Called on the first result that has no fidelity.
   std::function<void()> on_missing_budget;
+  // Gives the searcher anew, as a change of ranges needs.
+  std::function<std::unique_ptr<Searcher>()> remake_searcher;
 };
 
 // A Searcher over a space.

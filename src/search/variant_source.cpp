@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/space/revision.h"
 #include "search/grid_walk.h"
 #include "search/sources.h"
 
@@ -23,24 +24,19 @@ const Value* memo_field(const Proposal& proposal, std::string_view key) {
 // source's own, and no cell runs too often.
 class VariantSource final : public Source {
  public:
-  VariantSource(SearchSpec spec, bool constant_grid_search)
+  // With `had_defaults`, their walk keeps its place although the new ranges may exclude them all.
+  VariantSource(SearchSpec spec, bool constant_grid_search, bool had_defaults = false)
       : spec_(std::move(spec)),
         constant_grid_search_(constant_grid_search),
         layout_(config_layout(spec_.space)),
         constraints_(layout_, spec_.constraints),
-        defaults_(layout_->defaults()),
-        fingerprint_(fmt::format("{} {} {}", layout_->fingerprint(), plain(),
-                                 fmt::join(constraints_.texts(), ";"))) {
+        defaults_(layout_->defaults() || !had_defaults ? layout_->defaults()
+                                                       : Defaults{layout_->preset({}), false}),
+        fingerprint_(make_fingerprint()) {
     for (const std::string& text : spec_.result_constraints) {
       const Expression checked(text);
     }
-    if (defaults_) {
-      add_walk(defaults_->preset);
-    }
-    for (const Map& partial : spec_.points_to_evaluate) {
-      add_walk(layout_->preset(partial));
-    }
-    add_walk(layout_->preset({}));
+    add_walks();
   }
 
   void prepare(const Context& context) override {
@@ -51,8 +47,32 @@ class VariantSource final : public Source {
           "instead");
     }
     seed_ = context.seed;
-    walk_count_ =
-        context.num_samples ? std::optional(std::max(*context.num_samples, plain())) : std::nullopt;
+    set_samples(context.num_samples, 0);
+  }
+
+  void set_samples(std::optional<std::int64_t> num_samples, std::int64_t /*added*/) override {
+    walk_count_ = num_samples ? std::optional(std::max(*num_samples, plain())) : std::nullopt;
+    total_.reset();
+    settle();
+  }
+
+  [[nodiscard]] Proposal complete(TrialId trial, const Map& point) const override {
+    return draw_added(*layout_, constraints_, point, Rng(seed_, static_cast<std::uint64_t>(trial)));
+  }
+
+  // The grids stay as they are, and so the cursor keeps its meaning.
+  void set_ranges(const Map& ranges) override {
+    SearchSpec spec = spec_;
+    spec.space = with_ranges(spec_.space, ranges);
+    VariantSource revised(std::move(spec), constant_grid_search_, defaults_.has_value());
+    spec_ = std::move(revised.spec_);
+    layout_ = revised.layout_;
+    constraints_ = revised.constraints_;
+    defaults_ = revised.defaults_;
+    fingerprint_ = revised.fingerprint_;
+    walks_.clear();
+    add_walks();
+    total_.reset();
     settle();
   }
 
@@ -91,6 +111,10 @@ class VariantSource final : public Source {
       return;
     }
     adopted_ = trial + 1;
+    if (is_added(proposal.memo)) {
+      total_.reset();
+      return;
+    }
     if (const Value* steady = memo_field(proposal, "steady")) {
       steady_ = steady->as_map();
       steady_walk_ = proposal.memo.as_map().at("walk").as_int();
@@ -184,6 +208,21 @@ class VariantSource final : public Source {
                         : kind < first_point()
                             ? "the defaults"
                             : fmt::format("points_to_evaluate[{}]", kind - first_point()));
+  }
+
+  [[nodiscard]] std::string make_fingerprint() const {
+    return fmt::format("{} {} {}", layout_->fingerprint(), plain(),
+                       fmt::join(constraints_.texts(), ";"));
+  }
+
+  void add_walks() {
+    if (defaults_) {
+      add_walk(defaults_->preset);
+    }
+    for (const Map& partial : spec_.points_to_evaluate) {
+      add_walk(layout_->preset(partial));
+    }
+    add_walk(layout_->preset({}));
   }
 
   void add_walk(Preset preset) {

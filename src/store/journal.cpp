@@ -122,6 +122,15 @@ std::optional<fact::Stage> Journal::stage() const {
   return stage;
 }
 
+std::vector<Fact> Journal::requests(std::size_t known) const {
+  std::vector<Fact> facts;
+  const Value sequences = meta(meta::kRequests);
+  for (; sequences.is_list() && known < sequences.as_list().items.size(); ++known) {
+    facts.push_back(fact_at(sequences.as_list().items[known].as_int()));
+  }
+  return facts;
+}
+
 Map Journal::snapshot_record(Sequence sequence, TrialId trials, const TrackedTrials& unfinished) {
   List records;
   records.items.reserve(unfinished.size());

@@ -62,6 +62,8 @@ class Journal {
   [[nodiscard]] Sequence last_sequence() const;
   [[nodiscard]] double elapsed_s() const;
   [[nodiscard]] std::optional<fact::Stage> stage() const;
+  // The facts of kind fact::Steered, in order, without the first so many.
+  [[nodiscard]] std::vector<Fact> requests(std::size_t known = 0) const;
 
   // Brings an index, which may be a new one, up to the last fact.
   void update(TrialIndex& index) const;

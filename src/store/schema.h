@@ -22,6 +22,7 @@ inline constexpr std::string_view kSnapshot = "snapshot";
 inline constexpr std::string_view kPolicies = "policies";
 inline constexpr std::string_view kElapsed = "elapsed";
 inline constexpr std::string_view kStage = "stage";
+inline constexpr std::string_view kRequests = "requests";
 inline constexpr std::string_view kHasLogs = "has_logs";
 }  // namespace meta
 

@@ -197,6 +197,12 @@ class Store::Impl {
                                     discarded.key.owner, discarded.key.index);
                    },
                    [&](const fact::Stage&) { set_meta(meta::kStage, Value(sequence)); },
+                   [&](const fact::Steered&) {
+                     const Value earlier = journal.meta(meta::kRequests);
+                     List sequences = earlier.is_list() ? earlier.as_list() : List();
+                     sequences.items.emplace_back(sequence);
+                     set_meta(meta::kRequests, Value(std::move(sequences)));
+                   },
                    [&](const fact::Logged&) { set_meta(meta::kHasLogs, Value(true)); },
                    [](const auto&) {},
                },
@@ -342,6 +348,8 @@ void Store::replay_trial(TrialId trial, const std::function<void(const Fact&)>& 
 void Store::replay_logged(const std::function<void(const Fact&)>& visit) const {
   impl_->journal.visit_logged([&](Sequence, const Fact& fact) { visit(fact); });
 }
+
+std::vector<Fact> Store::requests() const { return impl_->journal.requests(); }
 
 TrialId Store::trial_count() const { return impl_->state().trials; }
 

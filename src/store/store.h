@@ -87,6 +87,8 @@ class Store {
   void replay_trial(TrialId trial, const std::function<void(const Fact&)>& visit) const;
   // Visits the facts of kind fact::Logged, in order.
   void replay_logged(const std::function<void(const Fact&)>& visit) const;
+  // The facts of kind fact::Steered, in order.
+  [[nodiscard]] std::vector<Fact> requests() const;
   // How many trials have been created.
   [[nodiscard]] TrialId trial_count() const;
   // As of the last committed fact, by rising number.

@@ -21,6 +21,7 @@ namespace tunewright::ui {
 namespace {
 
 constexpr std::string_view kBearer = "Bearer ";
+constexpr std::string_view kSteeringPath = "/api/steer";
 // Plotly sets bold text by style attributes, which can run nothing and load nothing.
 constexpr const char* kServerPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
@@ -46,6 +47,15 @@ void send(httplib::Response& response, int status, const char* type, std::string
         return offset < body.size() &&
                sink.write(body.data() + offset, std::min(length, body.size() - offset));
       });
+}
+
+// A browser sends the cookie for pages on the host's other ports too, but names their origin. A
+// program names none, and has to give the token itself.
+bool is_from_own_page(const httplib::Request& request) {
+  const std::string origin = request.get_header_value("Origin");
+  const std::string host = request.get_header_value("Host");
+  return request.has_header("Origin") ? origin == "http://" + host || origin == "https://" + host
+                                      : !request.has_header("Cookie");
 }
 
 void refuse(httplib::Response& response, int status, std::string_view reason) {
@@ -82,8 +92,10 @@ class HttpHandler : public httplib::Server {
 class Server::Impl {
  public:
   Impl(const std::filesystem::path& root, const Options& options)
-      : site_(root), host_(options.host), access_{.hosts = options.allowed_hosts} {
-    if (options.needs_token || !is_local_name(host_)) {
+      : site_(root, options.allows_control),
+        host_(options.host),
+        access_{.hosts = options.allowed_hosts} {
+    if (options.needs_token || options.allows_control || !is_local_name(host_)) {
       access_.token = random_token();
       access_.hosts.insert(access_.hosts.end(), {host_, host_name()});
     }
@@ -149,9 +161,16 @@ class Server::Impl {
       refuse(response, 403, "The server does not go by this name. See --allow-host.");
       return false;
     }
-    if (request.method != "GET" && request.method != "HEAD") {
-      response.set_header("Allow", "GET, HEAD");
-      refuse(response, 405, "The server is read-only.");
+    const bool steers = site_.allows_control() && request.path == kSteeringPath;
+    if (steers ? request.method != "POST" : request.method != "GET" && request.method != "HEAD") {
+      response.set_header("Allow", steers ? "POST" : "GET, HEAD");
+      refuse(response, 405,
+             site_.allows_control() ? "This address does not take that method."
+                                    : "The server is read-only.");
+      return false;
+    }
+    if (steers && !is_from_own_page(request)) {
+      refuse(response, 403, "Only the server's own page may steer a run.");
       return false;
     }
     return access_.token.empty() || check_token(request, response);

@@ -7,7 +7,8 @@
 
 namespace tunewright::ui {
 
-// Serves the page and its answers over HTTP. No request names a file, and none changes anything.
+// Serves the page and its answers over HTTP. No request names a file, and none changes anything
+// unless the options allow control.
 class Server {
  public:
   struct Options {
@@ -17,6 +18,7 @@ class Server {
     bool tries_later_ports = false;
     bool needs_token = false;  // also on loopback, which other users of the machine can reach
     std::vector<std::string> allowed_hosts;  // further names that a Host header may have
+    bool allows_control = false;             // takes POST /api/steer; it implies a token
   };
 
   // Takes the port. Throws InvalidArgument for a path that does not exist, StorageError for a

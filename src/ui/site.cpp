@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 
 #include "analysis/advice.h"
 #include "analysis/figure.h"
+#include "base/json.h"
+#include "base/number_text.h"
+#include "driver/request_sender.h"
 #include "tunewright/error.h"
 #include "ui/summary.h"
 #include "ui/trials.h"
@@ -21,7 +24,7 @@ std::optional<std::string> field(const Query& query, const std::string& name) {
   return found == query.end() ? std::nullopt : std::optional(found->second);
 }
 
-const std::string& required(const Query& query, const std::string& name) {
+const std::string& required(const Query& query, const char* name) {
   if (!query.contains(name)) {
     throw InvalidArgument(fmt::format("the request lacks '{}'", name));
   }
@@ -29,20 +32,21 @@ const std::string& required(const Query& query, const std::string& name) {
 }
 
 std::int64_t whole_number(std::string_view digits) {
-  std::int64_t number = 0;
-  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc() || stop != digits.end()) {
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(digits);
+  if (!number) {
     throw InvalidArgument(fmt::format("'{}' is not a whole number", digits));
   }
-  return number;
+  return *number;
 }
 
 Map advice_for(const analysis::TrialFrame& frame) {
   List texts;
+  List ranges;
   for (analysis::Advice& advice : advise(frame)) {
     texts.items.emplace_back(std::move(advice.text));
+    ranges.items.emplace_back(std::move(advice.wider));
   }
-  return {{"advice", std::move(texts)}};
+  return {{"advice", std::move(texts)}, {"wider", std::move(ranges)}};
 }
 
 }  // namespace
@@ -71,6 +75,9 @@ Map Site::answer(std::string_view endpoint, const Query& query) {
   }
   if (endpoint == "trial") {
     return trial_details(frame(), whole_number(required(query, "number")));
+  }
+  if (endpoint == "steer" && allows_control_) {
+    return steer(query);
   }
   throw InvalidArgument(fmt::format("there is no such endpoint as '{}'", endpoint));
 }
@@ -110,11 +117,34 @@ Map Site::summary(const Query& query) {
   const std::string& id = required(query, "experiment");
   const std::filesystem::path path = catalog_.locate(id);
   try {
-    return summary_of(refreshed(id), field(query, "metric"));
+    Map answer = summary_of(refreshed(id), field(query, "metric"));
+    answer.set("allows_control", allows_control_ && open(id).frame.definition().contains("name"));
+    return answer;
   } catch (const Error& error) {
     opened_.remove_if([&](const Opened& each) { return each.id == id; });
     return damaged_summary(path.filename().native(), error.what());
   }
+}
+
+Map Site::steer(const Query& query) const {
+  // Other queries wait meanwhile. A later answer shows in the list of requests.
+  constexpr double kWaitS = 3;
+  // In the order of Request::Action.
+  constexpr std::array<std::string_view, 6> kActions = {"stop_run", "stop", "pause",
+                                                        "unpause",  "add",  "set"};
+  const auto action = std::ranges::find(kActions, required(query, "action"));
+  if (action == kActions.end()) {
+    throw InvalidArgument(fmt::format("there is no action '{}'", query.at("action")));
+  }
+  Request request{.action = static_cast<Request::Action>(action - kActions.begin()),
+                  .arguments = parse_json(field(query, "arguments").value_or("{}")).as_map()};
+  if (query.contains("trial") || *action == "stop" || action->ends_with("pause")) {
+    request.trial = whole_number(required(query, "trial"));
+  }
+  const Reply reply =
+      RequestSender(open_place(catalog_.locate(required(query, "experiment"))), kWaitS)
+          .send(std::move(request));
+  return {{"applied", reply.is_applied}, {"text", reply.text}};
 }
 
 Map Site::figure(const Query& query) {

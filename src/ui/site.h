@@ -18,17 +18,20 @@ using Query = std::map<std::string, std::string>;
 //
 //   experiments                                                     see Catalog::listing
 //   summary     experiment, [metric]                                see summary_of
-//   advice      experiment                                          `advice`, a list of texts
+//   advice      experiment                                          `advice`, a list of texts, and
+//                                                                   for each its `wider` range
 //   figure      experiment, view, [metric, x, y, other, progress]   see analysis::draw
 //   trials      experiment, [after]                                 see trial_rows
 //   ranking     experiment, [metric]                                see ranked_trials
 //   trial       experiment, number                                  see trial_details
+//   steer       experiment, action, [trial, arguments]              `applied` and `text`
 //
 // Only `summary` refreshes the experiment, so the answers that follow it agree with it.
 class Site {
  public:
   // Throws as Catalog does.
-  explicit Site(const std::filesystem::path& root) : catalog_(root) {}
+  explicit Site(const std::filesystem::path& root, bool allows_control = false)
+      : catalog_(root), allows_control_(allows_control) {}
 
   // Throws InvalidArgument for a bad endpoint, and StorageError if the store cannot be read; but
   // `summary` describes a damaged experiment.
@@ -37,6 +40,7 @@ class Site {
   void prepare();
 
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] bool allows_control() const { return allows_control_; }
 
  private:
   struct Opened {
@@ -52,8 +56,10 @@ class Site {
   const analysis::TrialFrame& refreshed(const std::string& id);
   Map summary(const Query& query);
   Map figure(const Query& query);
+  Map steer(const Query& query) const;
 
   Catalog catalog_;
+  bool allows_control_;
   std::list<Opened> opened_;  // most recently used first
 };
 

@@ -6,11 +6,13 @@
 #include <map>
 
 #include "analysis/leaderboard.h"
+#include "analysis/outlook.h"
 #include "analysis/scores.h"
 #include "analysis/text.h"
 #include "analysis/winner.h"
 #include "base/text.h"
 #include "base/values.h"
+#include "driver/request_sender.h"
 
 namespace tunewright::ui {
 namespace {
@@ -127,6 +129,36 @@ Map settings_of(const Map& definition) {
   return settings;
 }
 
+// The latest first.
+List requests_of(const Experiment& experiment) {
+  List rows;
+  for (const Fact& fact : experiment.requests()) {
+    const auto& outcome = std::get<fact::Steered>(fact.what);
+    rows.items.emplace_back(Map{{"time", format_duration(fact.time)},
+                                {"text", describe(outcome.request)},
+                                {"sender", outcome.request.sender},
+                                {"state", outcome.is_refused ? "refused" : "applied"},
+                                {"answer", outcome.answer}});
+  }
+  for (const Request& request : waiting_requests(experiment)) {
+    rows.items.emplace_back(Map{{"time", ""},
+                                {"text", describe(request)},
+                                {"sender", request.sender},
+                                {"state", "waiting"},
+                                {"answer", ""}});
+  }
+  std::ranges::reverse(rows.items);
+  return rows;
+}
+
+Map limits_of(const Map& definition) {
+  Map limits;
+  for (const char* key : {setting::kSamples, setting::kTimeBudget, setting::kConcurrency}) {
+    limits.set(key, definition.contains(key) ? definition[key] : Value());
+  }
+  return limits;
+}
+
 }  // namespace
 
 std::optional<Objective> shown_objective(const TrialFrame& frame,
@@ -153,7 +185,8 @@ Map summary_of(const TrialFrame& frame, const std::optional<std::string>& metric
           {"state", state_name(experiment)},
           {"notices", notices_of(frame)},
           {"run", run},
-          {"stamp", fmt::format("{} {} {}", run, revision, state_name(experiment))},
+          {"stamp", fmt::format("{} {} {} {}", run, revision, state_name(experiment),
+                                experiment.requests().size())},
           {"objective", objective ? Value(Map{{"metric", objective->metric},
                                               {"mode", to_string(objective->mode)}})
                                   : Value()},
@@ -164,7 +197,11 @@ Map summary_of(const TrialFrame& frame, const std::optional<std::string>& metric
           {"trials", frame.rows().size()},
           {"total_trials", total != nullptr ? *total : Value()},
           {"elapsed", format_duration(experiment.elapsed_s())},
-          {"settings", settings_of(definition)}};
+          {"settings", settings_of(definition)},
+          {"limits", limits_of(definition)},
+          {"end_cause", experiment.end_cause()},
+          {"outlook", analysis::outlook_of(frame)},
+          {"requests", requests_of(experiment)}};
 }
 
 Map damaged_summary(std::string_view name, std::string_view cause) {

@@ -18,7 +18,8 @@ std::optional<Objective> shown_objective(const analysis::TrialFrame& frame,
 //   run, stamp             the first changes when the run is replaced, the second with any change
 //   objective, metrics     `metric` and `mode`, or null; and the names to choose from
 //   views                  those that apply
-//   best, leaderboard, trials, total_trials, elapsed, settings
+//   best, leaderboard, trials, total_trials, elapsed, settings, limits, end_cause, outlook,
+//   requests
 Map summary_of(const analysis::TrialFrame& frame, const std::optional<std::string>& metric);
 // Only `name`, `state`, `stamp` and `notices`.
 Map damaged_summary(std::string_view name, std::string_view cause);

@@ -5,6 +5,7 @@
 
 #include "analysis/figures/views.h"
 #include "analysis/text.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/values.h"
 #include "model/keys.h"
@@ -77,6 +78,17 @@ List checkpoints_of(const analysis::TrialFrame& frame, std::span<const KeptCheck
   return rows;
 }
 
+// Pairs of a flat key and its value as JSON. An object cannot be typed, so it is left out.
+List editable_values(const Map& varied) {
+  List pairs;
+  for (const Entry& entry : varied) {
+    if (pairs.items.size() < kMaxPairs && !entry.value.is_opaque()) {
+      pairs.items.emplace_back(List{{entry.key, to_json(entry.value)}});
+    }
+  }
+  return pairs;
+}
+
 Value failure_of(const Trial& trial) {
   if (!trial.failure) {
     return {};
@@ -132,6 +144,8 @@ Map trial_details(const analysis::TrialFrame& frame, TrialId number) {
           {"attempts", row.attempts},
           {"run_time", format_duration(seconds_run(frame, row))},
           {"config", pairs_of(trial.plan.config, [](std::string_view) { return true; })},
+          {"is_held", trial.state.is_held},
+          {"varied", editable_values(trial.plan.varied)},
           {"result", pairs_of(trial.latest_metrics(), std::not_fn(keys::is_automatic))},
           {"figure", to_map(draw_trial(frame, number))},
           {"checkpoints", checkpoints_of(frame, experiment.checkpoints(number))},

@@ -55,6 +55,11 @@ class ResultGrid:
         return dict(source)
 
     @property
+    def end_cause(self) -> str:
+        """Why the run has ended, as "its time budget of 5m ran out". Empty while it goes on."""
+        return self._run.reader.end_cause
+
+    @property
     def errors(self) -> list[Exception]:
         """The error of each trial that ended with one."""
         errors = (error_of(self._run(number)) for number in self._with_status("ERROR"))

@@ -20,6 +20,7 @@ __all__ = [
     "ExperimentPlateauStopper",
     "FunctionStopper",
     "MaximumIterationStopper",
+    "NoImprovementStopper",
     "NoopStopper",
     "Stopper",
     "TimeoutStopper",
@@ -168,6 +169,37 @@ class ExperimentPlateauStopper(_BuiltinStopper):
 EarlyStopping = ExperimentPlateauStopper
 
 
+class NoImprovementStopper(_BuiltinStopper):
+    """Ends the search once `patience` trials in a row have ended without a real improvement.
+
+    The trials that are running go on to their ends, and `confirm` still does its reruns.
+
+    Args:
+        patience: How many trials.
+        min_delta: A gain is real if it is larger than this. By default, than what noise explains.
+        metric: The result key to watch. By default the run's.
+        mode: "min" or "max". By default the run's.
+    """
+
+    def __init__(
+        self,
+        patience: int = 30,
+        *,
+        min_delta: float | None = None,
+        metric: str | None = None,
+        mode: str | None = None,
+    ) -> None:
+        super().__init__(
+            "no_improvement", patience=patience, min_delta=min_delta, metric=metric, mode=mode
+        )
+
+    def __init_subclass__(cls) -> None:
+        raise TypeError(
+            "NoImprovementStopper learns of trials' ends, which a subclass would not: put it in a "
+            "list with your own stopper instead"
+        )
+
+
 class FunctionStopper(Stopper):
     """Ends a trial when `function(trial_id, result)` is true."""
 
@@ -236,6 +268,14 @@ def _make_stop(stop: Any, host: RunView) -> tuple[dict[str, float], _engine.Stop
     stopper = CombinedStopper(*stop) if isinstance(stop, (list, tuple)) else _as_stopper(stop)
     _start_over(stopper)
     return {}, *_to_native(stopper, host)
+
+
+def _describe_built_in(stopper: Any) -> dict[str, Any]:
+    if not isinstance(stopper, _BuiltinStopper) or type(stopper).__module__ != __name__:
+        raise TypeError(
+            f"only a built-in stopper, such as NoImprovementStopper, can be sent, not {stopper!r}"
+        )
+    return stopper._native.description
 
 
 def _thresholds(stop: Mapping[str, Any], prefix: str = "") -> dict[str, float]:

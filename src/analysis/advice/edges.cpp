@@ -10,6 +10,8 @@
 #include "analysis/scores.h"
 #include "analysis/statistics.h"
 #include "analysis/text.h"
+#include "base/number_text.h"
+#include "model/space/revision.h"
 
 // A range is too narrow if the best trials gather at one end and the objective still improves
 // towards that end. Gathering alone proves nothing: a searcher keeps sampling near its first good
@@ -129,10 +131,37 @@ std::string describe(const RangeEnd& end, const Axis& axis, const Scores& scores
       end.is_upper ? "higher" : "lower");
 }
 
+// The range, as long again at that end on its own scale. One of positive numbers stays positive.
+Map wider_range(const TrialFrame& frame, const std::string& name, bool is_upper) {
+  const Value* space = frame.definition().find_flat("source/space");
+  Value domain = space != nullptr ? range_at(Space::from_description(*space), name) : Value();
+  if (!domain.is_map() || !domain.as_map().contains("lower")) {
+    return {};
+  }
+  Map& range = domain.as_map();
+  const double lower = range["lower"].as_double();
+  const double upper = range["upper"].as_double();
+  const bool is_log = range["$"].as_string().find("log") != std::string::npos;
+  const bool is_whole = range["$"].as_string().ends_with("int");
+  const double step = range.number("q").value_or(is_whole ? 1 : 0);
+  double bound = is_log ? (is_upper ? upper * upper / lower : lower * lower / upper)
+                        : (is_upper ? (2 * upper) - lower : (2 * lower) - upper);
+  if (!is_upper && lower >= 0) {
+    bound = std::max(bound, is_log || is_whole ? std::min(step, lower) : 0);
+  }
+  bound = step > 0 ? std::round(bound / step) * step : bound;
+  bound = parse_number<double>(fmt::format("{:.12g}", bound)).value_or(bound);
+  range.set(is_upper ? "upper" : "lower", is_whole ? Value(std::llround(bound)) : Value(bound));
+  range.erase("default");
+  Map wider;
+  wider.append({name, std::move(domain)});
+  return wider;
+}
+
 }  // namespace
 
-std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,
-                                     const Objective& objective) {
+std::vector<Advice> check_edges(const TrialFrame& frame, const Rows& rows,
+                                const Objective& objective) {
   const Scores all = scores_of(frame, objective);
   const Scores latest = all.filter([&](std::size_t index) {
     return std::ranges::binary_search(rows, all.rows[index]) &&
@@ -168,11 +197,12 @@ std::vector<std::string> check_edges(const TrialFrame& frame, const Rows& rows,
   std::ranges::stable_sort(ends, std::greater(), &RangeEnd::best_at_edge);
   ends.resize(std::min(ends.size(), kMaxTests));
 
-  std::vector<std::string> findings;
+  std::vector<Advice> findings;
   for (const RangeEnd& end : ends) {
     if (findings.size() < kMaxFindings &&
         trend_p_value(end, axes, scores) < kSignificance / static_cast<double>(axes.size())) {
-      findings.push_back(describe(end, axes[end.axis], scores));
+      findings.push_back({Advice::Kind::kEdge, describe(end, axes[end.axis], scores),
+                          wider_range(frame, axes[end.axis].name, end.is_upper)});
     }
   }
   return findings;

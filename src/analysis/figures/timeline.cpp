@@ -11,6 +11,7 @@ namespace tunewright::analysis {
 namespace {
 
 constexpr std::size_t kMaxBars = 1500;
+constexpr std::size_t kLongestRequest = 120;
 
 std::vector<TrialTimeline::WorkerSpan> worker_spans_of(const ViewInput& input, std::size_t row) {
   const TrialRow& trial = input.frame.rows()[row];
@@ -38,6 +39,47 @@ Rows latest_rows(const TrialFrame& frame, std::size_t& started) {
                             [&](std::size_t row) { return frame.rows()[row].revision; });
   rows.resize(count);
   return rows;
+}
+
+// A dotted line for each request, with a mark above the first worker that says what it was.
+void add_requests(const Experiment& experiment, const TimeUnit& unit, Figure& figure) {
+  constexpr const char* kColour = "#d97706";
+  List times;
+  List texts;
+  List symbols;
+  List lines;
+  for (const Fact& fact : experiment.requests()) {
+    const auto& outcome = std::get<fact::Steered>(fact.what);
+    const double time = fact.time / unit.seconds;
+    times.items.emplace_back(time);
+    symbols.items.emplace_back(outcome.is_refused ? "x" : "triangle-down");
+    texts.items.emplace_back(escaped(shortened(describe(outcome.request), kLongestRequest)) +
+                             (outcome.is_refused ? "<br>refused: " : "<br>") +
+                             escaped(shortened(outcome.answer, kLongestRequest)));
+    lines.items.emplace_back(attributes({{"type", "line"},
+                                         {"x0", time},
+                                         {"x1", time},
+                                         {"yref", "paper"},
+                                         {"y0", 0},
+                                         {"y1", 1},
+                                         {"line.color", kColour},
+                                         {"line.width", 1},
+                                         {"line.dash", "dot"}}));
+  }
+  if (!times.items.empty()) {
+    const List heights{std::vector<Value>(times.items.size(), -0.6)};
+    figure.data.items.emplace_back(attributes({{"type", "scatter"},
+                                               {"mode", "markers"},
+                                               {"name", "request"},
+                                               {"x", times},
+                                               {"y", heights},
+                                               {"hovertext", texts},
+                                               {"hoverinfo", "text"},
+                                               {"marker.color", kColour},
+                                               {"marker.size", 11},
+                                               {"marker.symbol", symbols}}));
+    figure.layout.set("shapes", std::move(lines));
+  }
 }
 
 }  // namespace
@@ -104,6 +146,7 @@ Figure draw_timeline(const ViewInput& input) {
                                     {"showgrid", false},
                                     {"tick0", 0},
                                     {"dtick", 1 + (workers / 24)}}}});
+  add_requests(frame.experiment(), unit, figure);
   figure.note = "A bar for each stretch that a trial ran on a worker.";
   if (trials < started) {
     figure.note += fmt::format(" Showing the latest {} of {} trials.", with_commas(trials),

@@ -16,7 +16,7 @@ constexpr std::string_view kBlanks = " \t\r\n";
 constexpr std::string_view kNameLetters = "abcdefghijklmnopqrstuvwxyz_";
 constexpr auto kDomains = std::to_array<std::string_view>(
     {"uniform", "loguniform", "quniform", "qloguniform", "randint", "lograndint", "qrandint",
-     "qlograndint", "randn", "qrandn", "choice", "grid", "grid_search", "constant"});
+     "qlograndint", "randn", "qrandn", "choice", "grid", "grid_search", "constant", "flag"});
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
@@ -101,10 +101,16 @@ class DomainParser {
       return values.size() == 1 ? values.front()
                                 : throw InvalidArgument("constant takes one value");
     }
-    Value domain =
-        name == "choice" || name.starts_with("grid")
-            ? Map{{"$", name == "choice" ? name : "grid"}, {"values", List{std::move(values)}}}
-            : range_of(name, std::move(values));
+    if (name == "flag") {
+      values = values.empty()
+                   ? std::vector<Value>{false, true}
+                   : throw InvalidArgument(
+                         "flag() takes no values: write the flag in the command, as {NAME?--flag}");
+    }
+    Value domain = name == "choice" || name == "flag" || name.starts_with("grid")
+                       ? Map{{"$", name.starts_with("grid") ? "grid" : "choice"},
+                             {"values", List{std::move(values)}}}
+                       : range_of(name, std::move(values));
     if (default_value) {
       domain.as_map().set("default", std::move(*default_value));
     }

@@ -8,6 +8,7 @@
 #include "cli/spec/domain.h"
 #include "cli/spelling.h"
 #include "driver/options.h"
+#include "model/request.h"
 #include "os/files.h"
 #include "search/registry.h"
 #include "tunewright/policies.h"
@@ -27,6 +28,22 @@ Map read_policy(const Item& item, const std::vector<std::string>& names) {
   }
   policy.set("name", name->text);
   return policy;
+}
+
+Map read_stopper(const Item& item) {
+  return read_policy(item, {"no_improvement", "trial_plateau", "experiment_plateau",
+                            "maximum_iteration", "timeout", "combined", "none"});
+}
+
+// By flat key. A constant is listed too, so that it gets its refusal.
+void collect_ranges(const Value& space, const std::string& path, Map& ranges) {
+  if (!space.is_map() || space.as_map().contains("$")) {
+    ranges.append({path, space});
+    return;
+  }
+  for (const Entry& entry : space.as_map()) {
+    collect_ranges(entry.value, path.empty() ? entry.key : path + "/" + entry.key, ranges);
+  }
 }
 
 // Leaves out constants, grids and conditional parameters.
@@ -87,7 +104,8 @@ void read_option(const Fields& fields, const OptionInfo& option, Field& field) {
   const char* key = option.command;
   if constexpr (requires { field.has_value(); }) {
     read_option(fields, option, field.emplace());
-    if (option.may_be_unlimited && fields.integer(key) == -1) {
+    if ((option.may_be_unlimited || option.name == std::string_view(setting::kConcurrency)) &&
+        fields.integer(key) == -1) {
       field.reset();
     }
   } else if constexpr (std::is_same_v<Field, bool>) {
@@ -139,9 +157,10 @@ void read_compound_keys(const Fields& fields, ExperimentSpec& spec) {
   }
   spec.scheduler = read_scheduler(fields, spec.search.space);
   if (const Item* item = fields.find("stopper")) {
-    const Map stopper = read_policy(
-        *item, {"trial_plateau", "experiment_plateau", "maximum_iteration", "timeout", "combined"});
-    spec.stopper = item->locating([&] { return make_stopper(stopper); });
+    const Map stopper = read_stopper(*item);
+    spec.stopper = stopper["name"] == Value("none")
+                       ? nullptr
+                       : item->locating([&] { return make_stopper(stopper); });
   }
   settings.resources = {
       fields.number("cpus_per_trial").value_or(1), fields.number("gpus_per_trial").value_or(0),
@@ -251,6 +270,31 @@ CommandExperiment read_experiment(const Item& description) {
       std::ranges::any_of(spec.search.result_constraints, mentions_measured) ||
       std::ranges::any_of(spec.settings.objectives, mentions_measured, &Objective::metric);
   return {std::move(spec), std::move(program)};
+}
+
+Map read_changes(const Item& description) {
+  check_keys(description);
+  const Fields fields(description);
+  Map changes;
+  for (const auto& [key, name] :
+       {std::pair{"samples", setting::kSamples}, {"max_concurrent", setting::kConcurrency}}) {
+    if (const std::optional<std::int64_t> count = fields.integer(key)) {
+      changes.set(name, *count == -1 ? Value() : Value(*count));
+    }
+  }
+  if (const Item* budget = description.find("time_budget")) {
+    changes.set(setting::kTimeBudget,
+                budget->is_null() ? Value() : Value(*fields.number("time_budget")));
+  }
+  if (const Item* item = fields.find("stopper")) {
+    changes.set(setting::kStopper, read_stopper(*item));
+  }
+  if (const Item* params = fields.find("params")) {
+    Map ranges;
+    collect_ranges(with_domains(*params), "", ranges);
+    changes.set(setting::kRanges, std::move(ranges));
+  }
+  return changes;
 }
 
 bool is_backend_key(std::string_view key) {

@@ -22,4 +22,7 @@ bool is_backend_key(std::string_view key);
 // PBT mutates the space's own domains unless it is given hyperparam_mutations.
 std::shared_ptr<Scheduler> read_scheduler(const Fields& fields, const Space& space);
 
+// The arguments of a request of kind kSet, from a description that has only the keys for them.
+Map read_changes(const Item& description);
+
 }  // namespace tunewright::cli

@@ -8,7 +8,8 @@ std::span<const Key> experiment_keys() {
   using enum Key::Type;
   static constexpr auto kKeys = std::to_array<Key>({
       {"command", kCommand, "",
-       "The program and its arguments, with {name} for a parameter, or {seed}"},
+       "The program and its arguments, with {name} for a parameter, {name?TEXT} for a flag, and "
+       "{seed}, {trial_id} or {trial_dir}"},
       {"dir", kText, "DIR", "The experiment's directory, or a URI such as s3://bucket/name"},
       {"params", kMap, "NAME=DOMAIN", "A parameter: a constant, or a domain such as uniform(0,1)",
        "param"},
@@ -22,7 +23,8 @@ std::span<const Key> experiment_keys() {
        "auto, fifo, asha, promotion_asha, racing, median_stopping_rule, hyperband, hb_bohb, pbt, "
        "pb2 or pbt_replay"},
       {"stopper", kPolicy, "NAME",
-       "trial_plateau, experiment_plateau, maximum_iteration, timeout or combined"},
+       "no_improvement, trial_plateau, experiment_plateau, maximum_iteration, timeout, combined or "
+       "none"},
       {"stop", kMap, "KEY=NUMBER", "Ends a trial whose result reaches this"},
       {"seed", kInteger, "N", "Makes the search repeatable"},
       {"constraints", kTexts, "TEXT", "A condition on the config, as 'a < b'", "constraint"},

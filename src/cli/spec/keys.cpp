@@ -87,9 +87,9 @@ void apply_flag(Item& item, const Key& key, const std::string& flag, const Argum
       item.children.push_back(flag_value(text, flag, key.type == Type::kMaps));
     }
   } else {
-    item = {.where = flag,
-            .key = item.key,
-            .text = key.type == Type::kSwitch ? "true" : *arguments.text(flag)};
+    const std::string text = key.type == Type::kSwitch ? "true" : *arguments.text(flag);
+    const bool lifts_limit = key.name == "time_budget" && text == "-1";
+    item = {.where = flag, .key = item.key, .text = lifts_limit ? "null" : text};
   }
 }
 

@@ -1,15 +1,18 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iterator>
 #include <sstream>
 
 #include "base/text.h"
+#include "base/values.h"
 #include "cli/driving.h"
 #include "cli/reading.h"
 #include "cli/spec/experiment.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
+#include "driver/request_sender.h"
 #include "driver/restart.h"
 #include "os/spawn.h"
 
@@ -17,6 +20,37 @@ namespace tunewright::cli {
 namespace {
 
 // A function cannot be stored, so the program that holds it is run again.
+// With `only_steered`, just the settings that an earlier request has changed, and would change
+// again.
+void post_changes(const Arguments& arguments, bool only_steered) {
+  const Map given = changes_in(arguments);
+  if (given.empty()) {
+    return;
+  }
+  OpenedPlace place = open_place(arguments.text("DIR").value(), arguments.integer("--run", 1));
+  if (place.experiment->has_driver()) {
+    return;  // the resume is about to be refused
+  }
+  RequestSender sender(std::move(place), 0);
+  const Map steered = sender.changes_so_far();
+  Map changes;
+  for (const Entry& change : given) {
+    const Value* earlier = steered.find(change.key);
+    if (!only_steered || (earlier != nullptr && change.key != setting::kRanges)) {
+      changes.append(change);
+    } else if (earlier != nullptr) {
+      for (const Entry& range : change.value.as_map()) {
+        if (earlier->as_map().contains(range.key)) {
+          deep_merge(changes, {{setting::kRanges, Map{range}}});
+        }
+      }
+    }
+  }
+  if (!changes.empty()) {
+    sender.send({.action = Request::Action::kSet, .arguments = std::move(changes)});
+  }
+}
+
 [[noreturn]] void restart_program(const Map& definition, const std::string& place,
                                   const Arguments& arguments) {
   const Value* words = definition.find_flat("restart/arguments");
@@ -25,9 +59,17 @@ namespace {
         "this experiment does not record a program that could be run again: resume it from its own "
         "code, with Tuner.restore, Study(path=...) or TuneOptions::resume");
   }
-  if (arguments.given.size() > (arguments.has("--run") ? 2U : 1U) || !arguments.command.empty()) {
-    throw InvalidArgument("this experiment's settings are in its own program: change them there");
+  const std::vector<Option> steerable = flags_for(kSteerableKeys);
+  const auto is_own_setting = [&](const auto& given) {
+    return given.first != "DIR" && given.first != "--run" &&
+           std::ranges::count(steerable, given.first, &Option::name) == 0;
+  };
+  if (std::ranges::any_of(arguments.given, is_own_setting) || !arguments.command.empty()) {
+    throw InvalidArgument(
+        "this experiment's settings are in its own program: change them there. Only the flags of "
+        "'tunewright set' apply to it");
   }
+  post_changes(arguments, false);
   std::vector<std::string> command;
   std::string shown;
   for (const Value& word : words->as_list().items) {
@@ -69,6 +111,7 @@ int resume_experiment(const Arguments& arguments) {
     std::erase_if(description.children, [](const Item& item) { return is_backend_key(item.key); });
   }
   apply_flags(description, arguments);
+  post_changes(arguments, true);
   description["dir"].text = place;
   // On another machine it may be missing, and the present directory then stands in.
   std::error_code ignored;
@@ -90,7 +133,8 @@ Subcommand resume_subcommand() {
                                            "cpus",          "gpus",         "resources",
                                            "env",           "echo",         "verbose",
                                            "backend",       "address",      "wait_for_nodes",
-                                           "partition",     "max_jobs",     "srun_args"});
+                                           "partition",     "max_jobs",     "srun_args",
+                                           "stopper"});
   options.push_back({"--retry-failed", "", "Runs failed trials again, from their checkpoints"});
   options.push_back(run_option());
   return {.name = "resume",

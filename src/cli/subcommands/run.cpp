@@ -20,8 +20,9 @@ The program reports by printing a line such as
 or through --parse 'loss=loss is (\S+)'. wall_time_s and peak_rss_mb are always measured.
 
 Domains: uniform(a,b) loguniform(a,b) randint(a,b) lograndint(a,b) randn(mean,sd), each also
-with a step, as quniform(a,b,q); choice(x,y,...) and grid(x,y,...). One that exists only
-sometimes ends in "if NAME == VALUE" or "if NAME in (VALUE,...)".)help";
+with a step, as quniform(a,b,q); choice(x,y,...) and grid(x,y,...); flag(), with
+{NAME?--flag} in the command. One that exists only sometimes
+ends in "if NAME == VALUE" or "if NAME in (VALUE,...)".)help";
 
 int run_experiment(const Arguments& arguments) {
   Item description{.kind = Item::Kind::kMap};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/outlook.h"
 #include "analysis/ranking.h"
 #include "analysis/runs.h"
 #include "analysis/winner.h"
@@ -10,6 +11,7 @@
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "driver/progress_table.h"
+#include "driver/request_sender.h"
 
 namespace tunewright::cli {
 namespace {
@@ -44,6 +46,27 @@ Map count_outcomes(const Experiment& experiment) {
   return counts;
 }
 
+List describe_requests(const Experiment& experiment) {
+  List list;
+  const auto add = [&](const Request& request, std::string_view state, Value answer) {
+    list.items.emplace_back(Map{{"request", describe(request)},
+                                {"sender", request.sender},
+                                {"unix_time", request.unix_time},
+                                {"state", state},
+                                {"answer", std::move(answer)}});
+  };
+  for (const Fact& fact : experiment.requests()) {
+    const auto& outcome = std::get<fact::Steered>(fact.what);
+    add(outcome.request, outcome.is_refused ? "refused" : "applied", outcome.answer);
+  }
+  for (const Request& request : waiting_requests(experiment)) {
+    add(request, "waiting", {});
+  }
+  return list;
+}
+
+Value text_or_null(std::string text) { return text.empty() ? Value() : Value(std::move(text)); }
+
 Map summarise(const Opened& opened, const std::optional<Ranked>& best) {
   const auto& [remote, experiment, results] = opened;
   const Map definition = experiment->definition();
@@ -60,6 +83,11 @@ Map summarise(const Opened& opened, const std::optional<Ranked>& best) {
   return {{"directory", results.directory()},
           {"state", state_of(opened)},
           {"message", stage && !stage->message.empty() ? stage->message : Value()},
+          {"end_cause", text_or_null(experiment->end_cause())},
+          {"outlook", text_or_null(has_outlook(definition)
+                                       ? analysis::outlook_of(analysis::TrialFrame(*experiment))
+                                       : "")},
+          {"requests", describe_requests(*experiment)},
           {"trainable", defined("trainable")},
           {"objectives", defined("objectives")},
           {"searcher", defined("source/name")},
@@ -120,6 +148,8 @@ void print_summary(const Map& summary, const Experiment& experiment,
   }
   line("State", fmt::format("{} ({})", summary["state"].as_string(),
                             format_duration(summary["elapsed_s"].as_double())));
+  line("Ended",
+       summary["end_cause"].is_null() ? Value() : "because " + summary["end_cause"].as_string());
   line("Cause", summary["message"]);
   line("Tunes", summary["trainable"]);
   for (const Objective& objective : objectives) {
@@ -133,6 +163,14 @@ void print_summary(const Map& summary, const Experiment& experiment,
   }
   if (const Value* expected = summary.find_flat("recommendation/summary")) {
     line("Expect", *expected);
+  }
+  line("Outlook", summary["outlook"]);
+  for (const char* label = "Requests"; const Value& each : summary["requests"].as_list().items) {
+    const Map& request = each.as_map();
+    const std::string reason =
+        request["state"] == Value("refused") ? ": " + to_text(request["answer"]) : "";
+    line(std::exchange(label, ""),
+         fmt::format("{} ({}{})", to_text(request["request"]), to_text(request["state"]), reason));
   }
 }
 

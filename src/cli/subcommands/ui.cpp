@@ -20,7 +20,8 @@ int serve_dashboard(const Arguments& arguments) {
   ui::Server::Options options{.port = static_cast<int>(port),
                               .tries_later_ports = !arguments.has("--port"),
                               .needs_token = arguments.has("--token"),
-                              .allowed_hosts = arguments.all("--allow-host")};
+                              .allowed_hosts = arguments.all("--allow-host"),
+                              .allows_control = arguments.has("--control")};
   options.host = arguments.text("--host").value_or(options.host);
   if (options.host.empty()) {
     throw InvalidArgument("--host takes an address, such as 127.0.0.1");
@@ -38,15 +39,17 @@ int serve_dashboard(const Arguments& arguments) {
 }  // namespace
 
 Subcommand ui_subcommand() {
-  return {.name = "ui",
-          .summary = "Serve a live, read-only dashboard",
-          .operands = {{"DIR", "An experiment's directory, or a folder of them"}},
-          .options = {{"--port", "N", "By default the first free one from 8642; 0 takes any"},
-                      {"--host", "ADDRESS", "Listen here, not on 127.0.0.1, and ask for a token"},
-                      {"--token", "", "Ask for a token on 127.0.0.1 too"},
-                      {"--allow-host", "NAME", "A further name by which browsers may reach it"},
-                      {"--run", "N", "Only this one of the experiment's runs"}},
-          .run = serve_dashboard};
+  return {
+      .name = "ui",
+      .summary = "Serve a live dashboard",
+      .operands = {{"DIR", "An experiment's directory, or a folder of them"}},
+      .options = {{"--port", "N", "By default the first free one from 8642; 0 takes any"},
+                  {"--host", "ADDRESS", "Listen here, not on 127.0.0.1, and ask for a token"},
+                  {"--control", "", "Add buttons that steer the run; it always asks for a token"},
+                  {"--token", "", "Ask for a token on 127.0.0.1 too"},
+                  {"--allow-host", "NAME", "A further name by which browsers may reach it"},
+                  {"--run", "N", "Only this one of the experiment's runs"}},
+      .run = serve_dashboard};
 }
 
 }  // namespace tunewright::cli

@@ -1,6 +1,7 @@
 #include "cli/trial/program.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "base/json.h"
@@ -9,7 +10,11 @@
 namespace tunewright::cli {
 namespace {
 
-constexpr std::string_view kSeedName = "seed";
+constexpr std::array<std::string_view, 3> kOwnNames = {"seed", "trial_id", "trial_dir"};
+
+bool is_on(const Value& value) {
+  return !value.is_null() && value.number() != 0.0 && value != Value("");
+}
 
 // Calls `visit` with each text in braces, and puts what that gives in its place.
 std::string replace_braces(std::string_view text, const auto& visit) {
@@ -64,19 +69,28 @@ Program Program::from_description(const Map& description) {
   return program;
 }
 
-std::vector<std::string> Program::arguments_for(const Map& config, std::int64_t seed) const {
+std::vector<std::string> Program::arguments_for(const Map& config, const Map& own) const {
+  const auto is_parameter = [&](std::string_view name) {
+    return std::ranges::count(parameters, name) > 0;
+  };
   std::vector<std::string> arguments;
   for (const std::string& word : command) {
     bool is_absent = false;
-    std::string argument = replace_braces(word, [&](std::string_view name) {
-      const Value* value = config.find_flat(name);
-      const bool is_parameter = std::ranges::count(parameters, name) > 0;
-      if (value == nullptr && !is_parameter && name == kSeedName) {
-        return std::optional(std::to_string(seed));
-      }
-      is_absent |= value == nullptr && is_parameter;
-      return value != nullptr ? std::optional(to_argument(*value)) : std::nullopt;
-    });
+    std::string argument =
+        replace_braces(word, [&](std::string_view name) -> std::optional<std::string> {
+          const Value* value = config.find_flat(name);
+          if (value != nullptr || is_parameter(name)) {
+            is_absent |= value == nullptr;
+            return value != nullptr ? std::optional(to_argument(*value)) : std::nullopt;
+          }
+          if (const std::size_t mark = name.find('?');
+              mark != std::string_view::npos && is_parameter(name.substr(0, mark))) {
+            const Value* flag = config.find_flat(name.substr(0, mark));
+            is_absent |= flag == nullptr || !is_on(*flag);
+            return std::string(name.substr(mark + 1));
+          }
+          return own.contains(name) ? std::optional(to_argument(own[name])) : std::nullopt;
+        });
     if (!is_absent || arguments.empty()) {
       arguments.push_back(std::move(argument));
     }
@@ -88,8 +102,9 @@ std::vector<std::pair<std::string, std::string>> Program::likely_typos() const {
   std::vector<std::pair<std::string, std::string>> typos;
   for (const std::string& word : command) {
     replace_braces(word, [&](std::string_view name) -> std::optional<std::string> {
+      name = name.substr(0, name.find('?'));
       if (std::string meant = nearest_spelling(name, parameters);
-          name.size() > 1 && name != kSeedName && !meant.empty() &&
+          name.size() > 1 && std::ranges::count(kOwnNames, name) == 0 && !meant.empty() &&
           std::ranges::count(parameters, name) == 0) {
         typos.emplace_back(name, std::move(meant));
       }

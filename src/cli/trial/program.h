@@ -26,9 +26,10 @@ struct Program {
   [[nodiscard]] Map describe() const;
   static Program from_description(const Map& description);
 
-  // An argument that names a parameter which the config lacks is left out. {seed} is the trial's
-  // seed, unless a parameter has that name.
-  [[nodiscard]] std::vector<std::string> arguments_for(const Map& config, std::int64_t seed) const;
+  // An argument that names a parameter which the config lacks is left out, and so is one with a
+  // {name?TEXT} whose parameter is false. `own` has the trial's seed, trial_id and trial_dir, which
+  // give way to parameters of those names.
+  [[nodiscard]] std::vector<std::string> arguments_for(const Map& config, const Map& own) const;
   // A {name} that is not replaced, and the parameter that it probably means.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> likely_typos() const;
 };

@@ -129,7 +129,9 @@ class ProgramTrial {
       worker_.send_notice(std::move(warning));
     }
     std::vector<std::string> arguments =
-        runner_.program.arguments_for(worker_.trial().config, worker_.trial().seed);
+        runner_.program.arguments_for(worker_.trial().config, {{"seed", worker_.trial().seed},
+                                                               {"trial_id", worker_.trial().id},
+                                                               {"trial_dir", worker_.directory()}});
     const bool is_fixed = arguments.front() == runner_.program.command.front();
     if (runner_.program.runs_in_trial_directory) {
       fs::current_path(worker_.directory());

@@ -8,8 +8,8 @@ namespace tunewright::wire {
 namespace {
 
 constexpr std::array<std::string_view, std::variant_size_v<Relayed>> kRelayedKinds = {
-    "open", "hello", "goodbye", "pulse", "chunk", "start",   "continue", "save",     "switch",
-    "stop", "kill",  "report",  "saved", "ended", "printed", "notice",   "unfetched"};
+    "open", "hello", "goodbye", "pulse", "chunk", "start",   "continue", "save",      "switch",
+    "stop", "kill",  "report",  "saved", "ended", "printed", "notice",   "unfetched", "extend"};
 
 }  // namespace
 

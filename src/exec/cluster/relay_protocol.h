@@ -76,7 +76,7 @@ using Relayed = std::variant<
     TrialMessage<command::Continue>, TrialMessage<command::Save>, TrialMessage<command::Switch>,
     TrialMessage<command::Stop>, TrialMessage<command::Kill>, TrialMessage<event::Reported>,
     TrialMessage<event::Saved>, TrialMessage<event::Ended>, TrialMessage<event::Printed>,
-    TrialMessage<event::Notice>, TrialMessage<Unfetched>>;
+    TrialMessage<event::Notice>, TrialMessage<Unfetched>, TrialMessage<command::Extend>>;
 
 // In an argument of the worker program, this stands for the agent's code folder.
 inline constexpr std::string_view kCodeFolder = "{code}";

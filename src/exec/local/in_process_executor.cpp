@@ -22,7 +22,8 @@ void InProcessExecutor::execute(const Command& command) {
     is_current ? post(what) : cancel(command.trial);
   };
   std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); },
-                        [&](const command::Kill& /*kill*/) { stop({}); }, stop, post},
+                        [&](const command::Kill& /*kill*/) { stop({}); },
+                        [](const command::Extend& /*there_is_no_limit*/) {}, stop, post},
              command.what);
 }
 

@@ -149,6 +149,9 @@ void LocalExecutor::execute(const Command& command) {
   } else if (std::holds_alternative<command::Stop>(command.what) ||
              std::holds_alternative<command::Kill>(command.what)) {
     cancel(command.trial);
+  } else if (const auto* extension = std::get_if<command::Extend>(&command.what);
+             extension != nullptr && queued_.contains(command.trial)) {
+    extension->add_to(queued_.at(command.trial).attempt.time_limit_s);
   }
 }
 

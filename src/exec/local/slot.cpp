@@ -46,6 +46,10 @@ void Slot::execute(const Command& command) {
   std::visit(Overloaded{[](const command::Start& /*start*/) {},
                         [this](const command::Stop& what) { stop(what); },
                         [this](const command::Kill& /*kill*/) { kill(); },
+                        [this](const command::Extend& what) {
+                          what.add_to(attempt_->time_limit_s);
+                          supervisor_->send(what);
+                        },
                         [this](const auto& what) { answer(what); }},
              command.what);
 }

@@ -84,7 +84,8 @@ class ThreadExecutor final : public Executor {
         found->second.post(what);
       }
     };
-    std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); }, post},
+    std::visit(Overloaded{[&](const command::Start& what) { start(command.trial, what); },
+                          [](const command::Extend& /*there_is_no_limit*/) {}, post},
                command.what);
   }
 

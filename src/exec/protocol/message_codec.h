@@ -71,6 +71,8 @@ void list_fields(event::Printed& message, auto& field) { field("text", message.t
 void list_fields(event::Notice& message, auto& field) { field("text", message.text); }
 void list_fields(command::Stop& message, auto& field) { field("is_final", message.is_final); }
 
+void list_fields(command::Extend& message, auto& field) { field("seconds", message.seconds); }
+
 void list_fields(event::Saved& message, auto& field) { field("checkpoint", message.checkpoint); }
 
 template <typename T>

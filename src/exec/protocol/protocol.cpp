@@ -14,9 +14,9 @@ constexpr std::size_t kLengthBytes = 4;
 
 // In the order of Message.
 constexpr std::array<std::string_view, std::variant_size_v<Message>> kKinds = {
-    "setup",   "ready",  "fork",   "assign", "continue", "save",    "switch",
-    "stop",    "report", "saved",  "done",   "launch",   "limit",   "expire",
-    "release", "kill",   "exited", "notice", "imported", "preload", "identify"};
+    "setup",  "ready",  "fork",     "assign",  "continue", "save",   "switch",  "stop",
+    "report", "saved",  "done",     "launch",  "limit",    "expire", "release", "kill",
+    "exited", "notice", "imported", "preload", "identify", "extend"};
 
 [[noreturn]] void refuse_frame(std::size_t size) {
   throw InvalidArgument(

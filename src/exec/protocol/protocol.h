@@ -121,10 +121,10 @@ struct Exited {
   bool is_refused = false;  // the system had no process to spare, and may have one later
 };
 
-using Message =
-    std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save, command::Switch,
-                 command::Stop, event::Reported, event::Saved, Done, Launch, Limit, Expire, Release,
-                 command::Kill, Exited, event::Notice, Imported, Preload, Identify>;
+using Message = std::variant<Setup, Ready, Fork, Assign, command::Continue, command::Save,
+                             command::Switch, command::Stop, event::Reported, event::Saved, Done,
+                             Launch, Limit, Expire, Release, command::Kill, Exited, event::Notice,
+                             Imported, Preload, Identify, command::Extend>;
 
 std::string_view kind_of(const Message& message);
 // The event for a report, a checkpoint or a Done from a worker in the driver's own process.

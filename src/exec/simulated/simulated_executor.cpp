@@ -47,6 +47,15 @@ void SimulatedExecutor::execute(const Command& command) {
                  },
                  [&](const command::Stop&) { end_after(options_.stop_s); },
                  [&](const command::Kill&) { end_after(0); },
+                 [&](const command::Extend& extension) {
+                   Worker& worker = found->second;
+                   extension.add_to(worker.deadline);
+                   if (worker.next) {
+                     auto [time, what] =
+                         worker.cut_off.value_or(std::pair(worker.next_at, worker.next->what));
+                     schedule(trial, worker, time - now_, std::move(what));
+                   }
+                 },
              },
              command.what);
 }
@@ -99,11 +108,14 @@ StagedCheckpoint SimulatedExecutor::stage(const Worker& worker) const {
 void SimulatedExecutor::schedule(TrialId trial, Worker& worker, double seconds,
                                  decltype(Event::what) what) {
   double time = now_ + seconds;
+  worker.cut_off.reset();
   if (worker.deadline && time > *worker.deadline) {
+    worker.cut_off.emplace(time, std::move(what));
     time = std::max(now_, *worker.deadline);
     what = failed(Failure::Kind::kTimedOut, "passed its time limit");
   }
   worker.next = Event{trial, worker.attempt, std::move(what)};
+  worker.next_at = time;
   worker.sequence = ++last_sequence_;
   schedule_.push({time, worker.sequence, trial});
 }

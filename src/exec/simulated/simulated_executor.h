@@ -53,6 +53,9 @@ class SimulatedExecutor final : public Executor {
     Stamper stamper;
     std::optional<double> deadline;
     std::optional<Event> next;  // nothing while it waits for a command
+    double next_at = 0;
+    // The event, with its time, that the deadline has replaced by a failure.
+    std::optional<std::pair<double, decltype(Event::what)>> cut_off;
     std::uint64_t sequence = 0;
   };
   struct ScheduledEvent {

@@ -120,6 +120,8 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
 void Supervisor::handle(const wire::Message& message) {
   if (const auto* limit = std::get_if<wire::Limit>(&message)) {
     job_->time_left_s = limit->seconds;
+  } else if (const auto* extension = std::get_if<command::Extend>(&message)) {
+    extension->add_to(job_->time_left_s);
   } else if (const auto* request = std::get_if<wire::Expire>(&message)) {
     expire(request->sends_sigterm);
   } else if (std::holds_alternative<command::Kill>(message)) {

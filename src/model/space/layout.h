@@ -67,8 +67,9 @@ class Layout {
   [[nodiscard]] Point draw(Rng& rng, std::span<const double> fixed = {}) const;
   // Calls the space's functions. `given` is as Preset::values.
   [[nodiscard]] Sample build(const Point& point, Rng& rng, const Map& given = {}) const;
-  // Throws InvalidArgument for a key that the space lacks.
-  [[nodiscard]] Preset preset(const Map& partial) const;
+  // Throws InvalidArgument, which begins with `label`, for a key that the space lacks.
+  [[nodiscard]] Preset preset(const Map& partial,
+                              std::string_view label = "points_to_evaluate") const;
   // Nothing if no domain has a default.
   [[nodiscard]] std::optional<Defaults> defaults() const;
   // Nothing if the config lacks an active parameter or has one outside its domain.

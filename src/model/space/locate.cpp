@@ -21,8 +21,11 @@ class Locator {
  public:
   // With Fit::kPartial the config is a point to evaluate, so a key that the space lacks is an
   // error.
-  Locator(const Layout& layout, Fit fit)
-      : layout_(layout), fit_(fit), preset_{.point = Point(layout.parameters().size(), kUnknown)} {}
+  Locator(const Layout& layout, Fit fit, std::string_view label = {})
+      : layout_(layout),
+        fit_(fit),
+        label_(label),
+        preset_{.point = Point(layout.parameters().size(), kUnknown)} {}
 
   Preset run_defaults() && {
     // A parameter precedes those that depend on it.
@@ -142,26 +145,27 @@ class Locator {
     return ancestor.has_value();
   }
 
-  [[noreturn]] static void refuse_key(const Slot& slot, const std::string& key) {
+  [[noreturn]] void refuse_key(const Slot& slot, const std::string& key) const {
     std::vector<std::string> known;
     for (const Entry& field : slot.space.node().value.as_map()) {
       known.push_back(field.key);
     }
     const std::string near = nearest_spelling(key, known);
-    throw InvalidArgument(fmt::format("points_to_evaluate: the search space has no '{}'{}",
+    throw InvalidArgument(fmt::format("{}: the search space has no '{}'{}", label_,
                                       join_path(slot.name, key),
                                       near.empty() ? "" : "; did you mean '" + near + "'?"));
   }
 
   const Layout& layout_;
   Fit fit_;
+  std::string_view label_;
   Preset preset_;
 };
 
 }  // namespace
 
-Preset Layout::preset(const Map& partial) const {
-  Preset preset = Locator(*this, Fit::kPartial).run(partial);
+Preset Layout::preset(const Map& partial, std::string_view label) const {
+  Preset preset = Locator(*this, Fit::kPartial, label).run(partial);
   // Giving a conditional parameter a value also fixes its parent, so that the condition holds.
   // Parents come first in the list, so going backwards follows a whole chain.
   for (std::size_t index = parameters_.size(); index-- > 0;) {

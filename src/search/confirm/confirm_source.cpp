@@ -58,6 +58,28 @@ class ConfirmSource final : public Source {
   }
   [[nodiscard]] bool is_adaptive() const override { return source_->is_adaptive(); }
 
+  [[nodiscard]] Source* inner() const override { return source_.get(); }
+
+  void set_samples(std::optional<std::int64_t> num_samples, std::int64_t added) override {
+    source_->set_samples(num_samples, added);
+    total_ = num_samples
+                 ? std::optional((*num_samples * std::max<std::int64_t>(first_rerun_, 1)) + added)
+                 : std::nullopt;
+    is_over_ = false;
+  }
+
+  void set_ranges(const Map& ranges) override {
+    source_->set_ranges(ranges);
+    layout_ = config_layout(space_of(*source_));
+    priors_data_.clear();
+  }
+
+  Answer propose_closing() override {
+    std::optional<Answer> rerun =
+        total_ && ledger_.totals().trials >= *total_ ? std::nullopt : weigh_rerun(true);
+    return rerun ? std::move(*rerun) : Exhausted{};
+  }
+
   Answer propose(TrialId trial, const std::string& trial_id) override {
     if (total_ && trial >= *total_) {
       return Exhausted{};

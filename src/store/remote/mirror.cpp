@@ -15,6 +15,7 @@
 #include "store/lock.h"
 #include "store/remote/direct.h"
 #include "store/remote/publisher.h"
+#include "store/remote/request_fetcher.h"
 #include "store/result_file.h"
 #include "store/store.h"
 #include "tunewright/error.h"
@@ -68,6 +69,11 @@ class Mirror::Impl {
       const std::set<std::string> tokens = read_tokens(directory);
       lease.emplace(std::move(store), options.lease_s, tokens);
       catch_up(tokens);
+      requests_.emplace(*lease, directory);
+      if (lease->inherited().has_store()) {
+        remote::with_retries(std::min(options.patience_s, remote::kPatienceSeconds),
+                             [&] { requests_->fetch(); });
+      }
     } catch (...) {
       clean_up_unstarted();
       throw;
@@ -236,7 +242,7 @@ class Mirror::Impl {
       try {
         // Other drivers may have seen a release that failed, so no upload or deletion follows one.
         if (!is_published) {
-          publisher.publish(Scope::kEverything);
+          publish(publisher, Scope::kEverything);
           is_published = true;
         }
         lease->release();
@@ -251,14 +257,27 @@ class Mirror::Impl {
     }
   }
 
+  double publish(remote::Publisher& publisher, Scope scope) {
+    const std::vector<std::string> answered = requests_->answered();
+    const double cost_s = publisher.publish(scope);
+    requests_->remove(answered);
+    return cost_s;
+  }
+
   void publish_while_running(remote::Publisher& publisher) {
+    constexpr std::chrono::seconds kRequestInterval(2);
     Clock::time_point files_at = Clock::now();
+    Clock::time_point requests_at = files_at;
     int failures = 0;
     for (double pause_s = 0;
          !lease->is_lost() && remote::sleep_unless_stopped(ending_.get_token(), pause_s);) {
       const bool has_files_due = Clock::now() - files_at >= Seconds(options.running_files_s);
       try {
-        const double cost_s = publisher.publish(has_files_due ? Scope::kRunning : Scope::kIdle);
+        const double cost_s = publish(publisher, has_files_due ? Scope::kRunning : Scope::kIdle);
+        if (Clock::now() - requests_at >= kRequestInterval) {
+          requests_at = Clock::now();
+          requests_->fetch();
+        }
         pause_s = std::max(options.interval_s, cost_s / kStoreShare);
         files_at = has_files_due ? Clock::now() : files_at;
         if (std::exchange(failures, 0) > 0) {
@@ -328,6 +347,7 @@ class Mirror::Impl {
 
   std::unique_ptr<WriterLock> lock_;
   remote::StoreContents published_;
+  std::optional<remote::RequestFetcher> requests_;
   bool has_started_ = false;
   bool is_disposable_ = false;  // the directory holds nothing that the store lacks
   TrialId known_trials_ = 0;    // those below this number may have run elsewhere

@@ -25,7 +25,16 @@ export async function queryApi(endpoint, query = {}) {
     // Plotly writes into what it is given.
     return structuredClone(recording.get(keyOf(endpoint, query)));
   }
-  const response = await fetch(`api/${endpoint}?${new URLSearchParams(given(query))}`).catch(() => {
+  return callServer(endpoint, query);
+}
+
+// Without the policy, a browser may withhold the origin, by which the server knows its own page.
+export const postApi = (endpoint, query) =>
+  callServer(endpoint, query, { method: "POST", referrerPolicy: "same-origin" });
+
+async function callServer(endpoint, query, options) {
+  const address = `api/${endpoint}?${new URLSearchParams(given(query))}`;
+  const response = await fetch(address, options).catch(() => {
     throw new Error("The server does not answer. What is shown may be out of date.");
   });
   if (!response.ok) throw new Error(await response.text());

@@ -3,6 +3,7 @@ import { Chart } from "./chart.js";
 import { badge, count, el, fill, notice, pairs, region, table, textCell } from "./dom.js";
 import { go } from "./address.js";
 import { queryApi } from "./api.js";
+import { Steering, rerunForm, trialButtons } from "./steering.js";
 
 const part = (title, ...children) => el("section", el("h3", title), children);
 const plural = (size, noun) => `${count(size)} ${noun}${size === 1 ? "" : "s"}`;
@@ -51,13 +52,16 @@ export class Drawer {
   #show;
   #figure = "";
 
-  constructor(dialog, query, metric) {
+  constructor(dialog, query, metric, allowsControl) {
     this.#dialog = dialog;
     this.#query = query;
-    const [head, failure, files] = Array.from({ length: 3 }, () => el("div.slot"));
+    const [head, buttons, rerun, failure, files] = Array.from({ length: 5 }, () => el("div.slot"));
+    const steering = allowsControl ? new Steering(query.experiment) : null;
     const values = el("div.columns");
     this.#show = {
       head: region(head, (trial) => (trial.problem ? notice(trial.problem) : heading(trial))),
+      buttons: region(buttons, (trial) => steering && trialButtons(steering, trial)),
+      rerun: region(rerun, (trial) => steering && rerunForm(steering, trial)),
       failure: region(failure, failurePart),
       values: region(values, valueParts),
       files: region(files, (trial) => fileParts(trial, metric)),
@@ -65,7 +69,7 @@ export class Drawer {
     };
     const close = () => go({ trial: null });
     const button = el("button.icon.close", { ariaLabel: "Close", onclick: close }, "✕");
-    const parts = [button, head, failure, values, this.#chart.node, this.#logs, files];
+    const parts = [button, head, buttons, rerun, steering?.node, failure, values, this.#chart.node, this.#logs, files];
     fill(dialog, el("div.sheet", { tabIndex: -1, autofocus: true }, parts));
     dialog.oncancel = close;
     dialog.onclick = ({ target }) => target === dialog && close();
@@ -80,8 +84,11 @@ export class Drawer {
       this.#show.head({ problem: { level: "warning", text: error.message } });
       return;
     }
-    const { failure, config, result, checkpoints, directory, logs, figure, ...facts } = trial;
+    const { failure, config, result, checkpoints, directory, logs, figure, varied, ...facts } = trial;
+    const { number, id, fate, is_held } = facts;
     this.#show.head(facts);
+    this.#show.buttons({ number, id, fate, is_held });
+    this.#show.rerun({ number, varied });
     this.#show.failure({ failure, outcome: trial.fate });
     this.#show.values({ config, result });
     this.#show.files({ checkpoints, directory });

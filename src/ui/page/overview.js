@@ -3,6 +3,7 @@ import { badge, card, count, el, linkedRow, region, table, textCell, toneOf } fr
 import { figures } from "./figure.js";
 import { linkTo } from "./address.js";
 import { queryApi } from "./api.js";
+import { Steering, limitsCard, requestsCard, wideningForm } from "./steering.js";
 
 const MOST_CHIPS = 12;
 
@@ -33,7 +34,7 @@ function bestTile({ best, objective }) {
   );
 }
 
-function trialsTile({ trials, total_trials: total, counts }) {
+function trialsTile({ trials, total_trials: total, counts, outlook }) {
   const segment = (tone, size) => {
     const node = el(`span.${tone}`);
     node.style.flexGrow = size;
@@ -50,16 +51,18 @@ function trialsTile({ trials, total_trials: total, counts }) {
       total > trials && segment("to-come", total - trials),
     ),
     el("div.chips", outcomes.map(([outcome, size]) => badge(outcome, `${count(size)} ${outcome}`))),
+    outlook !== "" && el("p.expect.outlook", outlook),
   );
 }
 
-function timeTile({ elapsed, settings }) {
+function timeTile({ elapsed, settings, end_cause }) {
   const chip = ([name, value]) => el("span.chip", { title: value }, el("span", name), value);
   return el(
     "section.card.tile",
     el("h2", "Run time"),
     el("p.big", elapsed),
     el("div.chips", Object.entries(settings).map(chip)),
+    end_cause !== "" && el("p.expect.ended", `Ended because ${end_cause}.`),
   );
 }
 
@@ -74,9 +77,11 @@ function leaders({ metrics, parameters, rows }) {
   return rows.length > 0 && card("Leading trials", table(head, rows.map(rowOf)));
 }
 
-const adviceCard = (advice) =>
-  advice.length > 0 &&
-  el("section.card.advice", el("h2", "Advice"), el("ul", advice.map((text) => el("li", text))));
+// `steering` is null without control.
+function adviceCard({ advice, wider }, steering) {
+  const itemOf = (text, index) => el("li", text, steering && wideningForm(steering, wider[index]));
+  return advice.length > 0 && el("section.card.advice", el("h2", "Advice"), el("ul", advice.map(itemOf)));
+}
 
 export class Overview {
   #scope;
@@ -84,32 +89,40 @@ export class Overview {
   #showAdvice;
   #regions;
 
-  constructor(scope) {
+  constructor(scope, { allows_control }) {
     this.#scope = scope;
     this.#figures = figures(scope, ["history", "importance"]);
     this.#figures.node.className = "pair";
-    const [best, trials, time, advice, board] = Array.from({ length: 5 }, () => el("div.slot"));
-    this.#showAdvice = region(advice, adviceCard);
+    const [best, trials, time, advice, limits, board, requests] = Array.from({ length: 7 }, () => el("div.slot"));
+    const steering = allows_control ? new Steering(scope.experiment) : null;
+    this.#showAdvice = region(advice, (found) => adviceCard(found, steering));
     this.#regions = {
       best: region(best, bestTile),
       trials: region(trials, trialsTile),
       time: region(time, timeTile),
       board: region(board, leaders),
+      limits: region(limits, (run) => steering && limitsCard(steering, run)),
+      requests: region(requests, requestsCard),
     };
-    this.node = el("div.stack", el("div.tiles", best, trials, time), advice, this.#figures.node, board);
+    const tiles = el("div.tiles", best, trials, time);
+    this.node = el("div.stack", tiles, advice, limits, steering?.node, this.#figures.node, board, requests);
   }
 
-  show({ best, objective, trials, total_trials, leaderboard, elapsed, settings }) {
+  show({ best, objective, trials, total_trials, leaderboard, elapsed, settings, ...run }) {
     const { counts, ...board } = leaderboard;
     this.#regions.best({ best, objective });
-    this.#regions.trials({ trials, total_trials, counts });
-    this.#regions.time({ elapsed, settings });
+    this.#regions.trials({ trials, total_trials, counts, outlook: run.outlook });
+    this.#regions.time({ elapsed, settings, end_cause: run.end_cause });
+    this.#regions.limits({ limits: run.limits, state: run.state });
+    this.#regions.requests(run.requests);
     this.#regions.board(board);
   }
 
   async update() {
     const drawn = this.#figures.update();
-    this.#showAdvice((await queryApi("advice", { experiment: this.#scope.experiment })).advice);
+    const found = await queryApi("advice", { experiment: this.#scope.experiment });
+    // The advice changes with every trial, which must not take a form from under the user's hands.
+    if (!document.activeElement?.matches(".advice input")) this.#showAdvice(found);
     await drawn;
   }
 

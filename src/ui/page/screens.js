@@ -136,7 +136,8 @@ export class ExperimentScreen {
     if (key !== this.#drawer?.key) {
       this.#drawer?.part?.dispose();
       const query = { experiment: this.#scope.experiment, number };
-      const part = number ? new Drawer(byId("drawer"), query, this.#summary.metrics[0]) : null;
+      const { metrics, allows_control } = this.#summary;
+      const part = number ? new Drawer(byId("drawer"), query, metrics[0], allows_control) : null;
       this.#drawer = { key, part, throttle: new Throttle(1000) };
     }
     const { part, throttle } = this.#drawer;

@@ -8,7 +8,7 @@ import { TrialTable } from "./trials.js";
 const ofViews = (name, label, ...views) => ({ name, label, views, make: (scope) => figures(scope, views) });
 
 const TABS = [
-  { name: "overview", label: "Overview", make: (scope) => new Overview(scope) },
+  { name: "overview", label: "Overview", make: (scope, summary) => new Overview(scope, summary) },
   { name: "trials", label: "Trials", make: (scope) => new TrialTable(scope) },
   ofViews("curves", "Curves", "curves"),
   ofViews("parallel", "Parallel", "parallel"),

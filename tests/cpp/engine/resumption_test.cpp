@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "engine/rig.h"
 #include "exec/scratch.h"
+#include "model/rerun.h"
 #include "tunewright/space.h"
 
 namespace tunewright::testing {
@@ -57,10 +58,28 @@ TEST_P(Resumed, AfterAnyEventGivesTheSameCommands) {
   }
 }
 
+// Once the requests are used up, it releases what is still paused.
+void steer_at_random(Controller& controller, const Store& store, double now, Rng& rng,
+                     std::int64_t& left) {
+  const auto history = [&](const auto& visit) { store.replay(0, visit); };
+  if (left > 0 && rng.chance(0.2)) {
+    --left;
+    controller.steer(now, random_request(rng, controller.trials().size()), history);
+  }
+  for (const TrialId trial :
+       left == 0 ? controller.trials().unfinished() : std::vector<TrialId>()) {
+    if (controller.trials().at(trial).state.is_held) {
+      controller.steer(now, {.action = Request::Action::kUnpause, .trial = trial}, history);
+    }
+  }
+}
+
 // Runs a restored controller on new workers for some events, as a driver that is then killed.
-bool drive(const Scenario& scenario, Store& store, std::int64_t events, Rng& rng) {
+bool drive(const Scenario& scenario, Store& store, std::int64_t events, Rng& rng,
+           std::int64_t* requests_left = nullptr) {
   SimulatedExecutor executor(scenario.workers);
   Controller controller(scenario.settings, executor.nodes(), scenario.policies());
+  controller.recall_requests(store.requests());
   Restorer restorer(controller, store);
   restorer.restore(store.load_snapshot());
   const double start = store.elapsed_s();
@@ -79,6 +98,9 @@ bool drive(const Scenario& scenario, Store& store, std::int64_t events, Rng& rng
     }
     executor.poll(1, ready);
     const double now = start + executor.now();
+    if (requests_left != nullptr && controller.stage().kind == fact::Stage::Kind::kRunning) {
+      steer_at_random(controller, store, now, rng, *requests_left);
+    }
     ready.empty() ? controller.tick(now) : controller.handle(now, ready[0]);
   }
 }
@@ -102,6 +124,39 @@ TEST_P(Resumed, AfterEveryKillTheRunStillEnds) {
     const Snapshot snapshot = store.load_snapshot();
     EXPECT_EQ(std::ssize(snapshot.statuses), scenario.settings.num_samples);
     EXPECT_TRUE(snapshot.unfinished.empty());
+  }
+}
+
+TEST_P(Resumed, AfterEveryKillEachRequestHoldsOnce) {
+  for (std::uint64_t seed = 0; seed < 10 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const Scenario scenario = random_scenario(GetParam(), seed);
+    const Scratch directory;
+    Store store(directory.path());
+    Rng rng(seed);
+    std::int64_t requests_left = 12;
+    for (std::int64_t kills = 0;
+         !drive(scenario, store, kills + static_cast<std::int64_t>(rng.below(20)), rng,
+                &requests_left);) {
+      ASSERT_LT(++kills, 500);
+    }
+    Settings expected = scenario.settings;
+    std::set<TrialId> added;
+    for (const Fact& fact : store.requests()) {
+      const auto& outcome = std::get<fact::Steered>(fact.what);
+      if (outcome.added) {
+        EXPECT_TRUE(added.insert(*outcome.added).second);
+      } else if (const auto samples = outcome.request.arguments.number(setting::kSamples)) {
+        expected.num_samples = static_cast<std::int64_t>(*samples);
+      }
+    }
+    for (TrialId trial = 0; trial < store.trial_count(); ++trial) {
+      EXPECT_EQ(is_added(store.trial(trial).plan.memo), added.contains(trial)) << trial;
+    }
+    Controller resumed(scenario.settings, nodes_of(scenario), scenario.policies());
+    resumed.recall_requests(store.requests());
+    EXPECT_EQ(resumed.settings().num_samples, expected.num_samples);
+    EXPECT_TRUE(store.unfinished().empty());
   }
 }
 

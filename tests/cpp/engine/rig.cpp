@@ -170,6 +170,29 @@ Scenario random_scenario(const std::string& scheduler, std::uint64_t seed) {
   return scenario;
 }
 
+Request random_request(Rng& rng, TrialId trials) {
+  Request request{.id = std::to_string(rng()),
+                  .action = static_cast<Request::Action>(between(rng, 1, 5)),
+                  .trial = between(rng, 0, trials)};
+  if (request.action == Request::Action::kAdd) {
+    request.arguments = {{"x", rng.uniform(0, 2)}};
+  } else if (request.action == Request::Action::kSet) {
+    const std::array<Entry, 6> changes{
+        {{setting::kSamples, between(rng, 0, 16)},
+         {setting::kConcurrency, rng.chance(0.3) ? Value() : Value(between(rng, 1, 4))},
+         {setting::kTimeBudget, rng.chance(0.5) ? Value() : Value(rng.uniform(20, 200))},
+         {setting::kStopper, Map{{"name", "maximum_iteration"}, {"max_iter", between(rng, 2, 9)}}},
+         {setting::kStopper, Map{{"name", "no_improvement"},
+                                 {"patience", between(rng, 2, 6)},
+                                 {"metric", "score"},
+                                 {"mode", "max"}}},
+         {setting::kRanges,
+          Map{{"x", uniform(rng.uniform(0, 0.5), rng.uniform(0.6, 2)).describe()}}}}};
+    request.arguments.append(changes.at(rng.below(changes.size())));
+  }
+  return request;
+}
+
 Rig::Rig(const Scenario& scenario) : Rig(scenario, scenario.policies()) {}
 
 Rig::Rig(const Scenario& scenario, PolicySet policies)
@@ -204,6 +227,18 @@ Rig& Rig::finish() {
 void Rig::interrupt() {
   controller_.interrupt(executor_.now());
   act(std::nullopt);
+}
+
+fact::Steered Rig::steer(const Request& request) {
+  controller_.steer(executor_.now(), request, [this](const auto& visit) {
+    for (const Turn& turn : turns_) {
+      std::ranges::for_each(turn.step.facts, visit);
+    }
+  });
+  const fact::Steered outcome = std::get<fact::Steered>(controller_.step().facts.back().what);
+  controller_.tick(executor_.now());
+  act(std::nullopt);
+  return outcome;
 }
 
 void Rig::act(std::optional<Event> event) {

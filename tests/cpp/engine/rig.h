@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/random.h"
 #include "engine/controller.h"
 #include "exec/simulated/simulated_executor.h"
 
@@ -29,6 +30,8 @@ Curve rising_curve(std::int64_t length, bool with_checkpoints = false);
 // NaN and infinities, all drawn from the seed.
 Scenario random_scenario(const std::string& scheduler, std::uint64_t seed);
 const std::vector<std::string>& every_scheduler();
+// Any but kStopRun, about one of the first `trials` trials or the next.
+Request random_request(Rng& rng, TrialId trials);
 
 // Drives a controller through the simulator and keeps what passed between them.
 class Rig {
@@ -47,6 +50,8 @@ class Rig {
   // Throws std::logic_error if the run does not end.
   Rig& finish();
   void interrupt();
+  // Gives the outcome.
+  fact::Steered steer(const Request& request);
 
   [[nodiscard]] Controller& controller() { return controller_; }
   [[nodiscard]] const std::vector<Turn>& turns() const { return turns_; }

@@ -17,6 +17,7 @@ from counting_runs import finish_counting, start_counting, wait_for_trials
 from daemons import signal_all
 from ray_cluster import RayCluster
 from scripting import DEADLINE_S, wait_until
+from steered_runs import steer_a_hanging_run
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -326,3 +327,7 @@ def test_a_wrong_address_is_named(fit):
     tunewright.init("127.0.0.1:1")
     with pytest.raises(Exception, match=r"cannot join the Ray cluster at 127.0.0.1:1"):
         fit(lambda config: 1)
+
+
+def test_a_run_on_ray_is_steered(cluster, script):
+    steer_a_hanging_run(script, "python", script.folder / "out", address=cluster.address)

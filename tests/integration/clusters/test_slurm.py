@@ -10,6 +10,7 @@ import tunewright
 from counting_runs import COUNTING, finish_counting, start_counting, wait_for_trials
 from scripting import DEADLINE_S, wait_until
 from slurm_cluster import SlurmCluster, submit
+from steered_runs import steer_a_hanging_run
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -122,3 +123,7 @@ def test_p1_what_slurm_refuses_is_one_error(slurm, fit, options, cpus, error):
     tunewright.init(backend="slurm", **options)
     with pytest.raises(ValueError, match=error):
         fit(tune.with_resources(lambda config: 1, {"cpu": cpus}))
+
+
+def test_a_run_on_slurm_is_steered_from_outside_its_jobs(slurm, script):
+    steer_a_hanging_run(script, "command", script.folder / "out", backend="slurm")

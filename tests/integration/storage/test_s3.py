@@ -13,6 +13,7 @@ import doors
 from counting_runs import COUNTING, finish_counting, start_counting
 from scripting import DEADLINE_S, wait_until
 from seaweed import BUCKET, PREFIX_ACCESS_KEY, SECRET_KEY
+from steered_runs import steer_a_hanging_run
 from tunewright import tune
 
 pytestmark = pytest.mark.timeout(400)
@@ -170,3 +171,9 @@ def test_the_command_line_runs_reads_and_extends_a_uri(s3, cli, script):
     assert cli.json("status", uri)["counts"]["TERMINATED"] == 4
     assert cli.json("best", uri)["directory"].startswith(f"{uri}/echo_")
     assert cli("logs", uri, "3").stdout == "2\n"
+
+
+def test_requests_reach_a_run_through_its_bucket(s3, script):
+    script.environment["TUNEWRIGHT_PYTHON"] = sys.executable
+    steer_a_hanging_run(script, "command", s3.uri("steered"), **LOCAL)
+    assert not [key for key in s3.keys("steered") if "requests/" in key and key[-1] != "/"]

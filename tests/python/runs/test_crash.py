@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from scripting import wait_until
-from tunewright import tune
+from tunewright import Control, tune
 
 VICTIM = Path(__file__).with_name("crash_victim.py")
 KILLS = int(os.environ.get("TUNEWRIGHT_KILLS", "4"))
@@ -28,7 +28,7 @@ def acknowledged(folder):
     return path.read_text().split() if path.exists() else []
 
 
-def run_and_kill(script, folder, arguments, rng):
+def run_and_kill(script, folder, arguments, rng, before_kill=lambda: None):
     """Whether the kill came before the run's end."""
     driver = script.start(VICTIM, *arguments, cwd=folder)
     assert driver.stdout.readline() == "about to fit\n", driver.stderr.read()
@@ -38,6 +38,7 @@ def run_and_kill(script, folder, arguments, rng):
         goal = len(acknowledged(folder)) + rng.randint(1, 12)
         while driver.poll() is None and len(acknowledged(folder)) < goal:
             time.sleep(0.001)
+        before_kill()
         time.sleep(rng.uniform(0, 0.003))
     driver.kill()
     errors = driver.communicate()[1]
@@ -99,3 +100,25 @@ def test_a_killed_run_loses_nothing_and_finishes(script, scheduler, kind):
 
 def test_p9_a_grid_survives_twenty_kills(script):
     crash_repeatedly(script, "grid", "function", 20)
+
+
+@pytest.mark.parametrize("kind", ["function", "class"])
+def test_each_request_applies_once_whenever_the_driver_is_killed(script, cli, kind):
+    rng, experiment, sent = random.Random(kind), script.folder / "run", []
+
+    def send_requests():
+        control = Control(experiment, wait_s=0)
+        sent.append(100 + len(sent))
+        control.add({"x": sent[-1]})
+        control.set(max_concurrent_trials=rng.randint(1, 4))
+        time.sleep(rng.uniform(0, 0.25))  # about as long as the driver takes to look
+
+    for _ in range(10):
+        run_and_kill(script, script.folder, ("grid", kind), rng, send_requests)
+    script(VICTIM, "grid", kind)
+
+    trials = tune.ExperimentAnalysis(experiment).trials
+    assert sorted(trial.config["x"] for trial in trials) == [*range(40), *sent]
+    assert {trial.last_result["step"] for trial in trials} == {9}
+    states = [request["state"] for request in cli.json("status", experiment)["requests"]]
+    assert states == ["applied"] * 2 * len(sent)

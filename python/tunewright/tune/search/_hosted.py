@@ -60,6 +60,7 @@ class SearcherAdapter:
         on_result = getattr(searcher.on_trial_result, "__func__", None)
         self.wants_results = on_result is not Searcher.on_trial_result
         self.is_adaptive = True
+        self.counts_samples = self._native is not None  # and so cannot be given another number
         if self._native is not None:
             source = self._native._build()
             self._description, self.is_adaptive = source.describe(), source.is_adaptive()
