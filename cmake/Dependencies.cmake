@@ -36,7 +36,6 @@ function(tunewright_subproject pin)
   set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
   set(BUILD_SHARED_LIBS OFF)
   set(BUILD_TESTING OFF)
-  set(CMAKE_WARN_DEPRECATED OFF)
   # Some of these count on <cstdint>, which GCC 15's headers no longer bring in.
   string(APPEND CMAKE_CXX_FLAGS " -w -include cstdint")
   add_subdirectory(${folder} ${PROJECT_BINARY_DIR}/libraries/${pin}/build EXCLUDE_FROM_ALL SYSTEM)

@@ -21,7 +21,7 @@ std::optional<std::string> field(const Query& query, const std::string& name) {
   return found == query.end() ? std::nullopt : std::optional(found->second);
 }
 
-const std::string& required(const Query& query, const std::string& name) {
+const std::string& required(const Query& query, const char* name) {
   if (!query.contains(name)) {
     throw InvalidArgument(fmt::format("the request lacks '{}'", name));
   }
