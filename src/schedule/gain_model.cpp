@@ -235,7 +235,7 @@ void GainModel::refit() {
 }
 
 std::vector<double> GainModel::propose(const Context& context, Rng& rng) {
-  const auto in_use = static_cast<double>(std::min(window_, std::ssize(samples_)));
+  const auto in_use = static_cast<double>(std::min<std::int64_t>(window_, std::ssize(samples_)));
   if (static_cast<double>(added_since_fit_) > kRefitShare * in_use) {
     refit();
   }
