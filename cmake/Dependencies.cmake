@@ -36,7 +36,6 @@ function(tunewright_subproject pin)
   set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
   set(BUILD_SHARED_LIBS OFF)
   set(BUILD_TESTING OFF)
-  set(CMAKE_WARN_DEPRECATED OFF)
   # Some of these count on <cstdint>, which GCC 15's headers no longer bring in.
   string(APPEND CMAKE_CXX_FLAGS " -w -include cstdint")
   add_subdirectory(${folder} ${PROJECT_BINARY_DIR}/libraries/${pin}/build EXCLUDE_FROM_ALL SYSTEM)
@@ -71,6 +70,9 @@ find_package(Threads REQUIRED)
 
 tunewright_find(Boost 1.74 CONFIG)
 tunewright_headers(Boost::headers boost)
+if(APPLE)  # Boost.Math reads LDBL_MANT_DIG there without including it
+  target_compile_options(Boost::headers INTERFACE "SHELL:-include cfloat")
+endif()
 tunewright_find(CLI11 2.1 CONFIG)
 tunewright_headers(CLI11::CLI11 cli11)
 tunewright_find(Eigen3 3.4 CONFIG)
