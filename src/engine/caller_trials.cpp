@@ -34,7 +34,7 @@ void Controller::cancel(double now, TrialId trial) {
 void Controller::detach(double now) {
   state_.advance_to(now);
   enter(trials().live() == 0 ? fact::Stage::Kind::kFinished : fact::Stage::Kind::kInterrupted,
-        EndReason::kNone, "");
+        EndReason::kNone, "", "it was closed");
 }
 
 }  // namespace tunewright
