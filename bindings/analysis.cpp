@@ -118,7 +118,7 @@ void bind_history(nb::module_& module) {
 }
 
 void bind_contents(nb::class_<Experiment>& experiment) {
-  experiment.def_static("exists", &is_experiment, "directory"_a)
+  experiment.def_static("exists", &is_readable_experiment, "directory"_a)
       .def_static(
           "open", [](const Path& path) { return detached_if_small(Experiment(path)); }, "path"_a,
           WithoutGil())

@@ -24,6 +24,8 @@ void bind_driver(nanobind::module_& module);
 void bind_schedulers(nanobind::module_& module);
 void bind_hosted_schedulers(nanobind::module_& module);
 void bind_control(nanobind::module_& module);
+void bind_define_by_run(nanobind::module_& module);
+void bind_import(nanobind::module_& module);
 void bind_study(nanobind::module_& module);
 
 }  // namespace tunewright::bindings

@@ -23,5 +23,7 @@ NB_MODULE(_engine, module) {
   bind_spec(module);
   bind_driver(module);
   bind_control(module);
+  bind_define_by_run(module);
+  bind_import(module);
   bind_study(module);
 }

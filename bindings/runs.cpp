@@ -6,6 +6,7 @@
 
 #include "areas.h"
 #include "driver/restart.h"
+#include "model/imported.h"
 #include "os_string.h"
 #include "values.h"
 
@@ -17,6 +18,7 @@ void bind_runs(nb::module_& module) {
   nb::class_<RunFile>(module, "RunFile")
       .def_prop_ro("id", &RunFile::id)
       .def_prop_ro("store", [](const RunFile& run) { return run.store; })
+      .def_prop_ro("is_imported", [](const RunFile& run) { return is_imported(run.definition); })
       .def_prop_ro("is_finished",
                    [](const RunFile& run) { return overview_of(run).state == kFinished; });
   module.def("select_run", &select_run, "path"_a, "number"_a = nb::none(), Released());

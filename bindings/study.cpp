@@ -22,7 +22,8 @@ void make_study_in(Study* study, std::shared_ptr<Source> source,
                    const std::optional<std::filesystem::path>& path,
                    std::optional<std::int64_t> num_samples,
                    std::vector<std::string> result_constraints, bool confirm,
-                   std::optional<double> cost_budget, std::string cost_key) {
+                   std::optional<double> cost_budget, std::string cost_key,
+                   std::optional<std::shared_ptr<Scheduler>> scheduler) {
   StudyOptions options{.objectives = {},
                        .seed = seed,
                        .path = path.value_or(""),
@@ -30,7 +31,8 @@ void make_study_in(Study* study, std::shared_ptr<Source> source,
                        .result_constraints = std::move(result_constraints),
                        .confirm = confirm,
                        .cost_budget = cost_budget,
-                       .cost_key = std::move(cost_key)};
+                       .cost_key = std::move(cost_key),
+                       .scheduler = scheduler.value_or(nullptr)};
   for (const auto& [metric, mode] : objectives) {
     options.objectives.push_back({metric, parse_mode(mode)});
   }
@@ -55,11 +57,19 @@ void bind_study(nb::module_& module) {
   nb::class_<Study>(module, "Study")
       .def("__init__", &make_study_in, "source"_a, "objectives"_a, "seed"_a.none(), "path"_a.none(),
            "num_samples"_a.none(), "result_constraints"_a, "confirm"_a, "cost_budget"_a.none(),
-           "cost_key"_a)
+           "cost_key"_a, "scheduler"_a.none())
       .def("ask", &ask, nb::sig("def ask(self) -> tuple[int, dict[typing.Any, typing.Any]]"))
       .def("tell", nb::overload_cast<TrialId, double>(&Study::tell))
       .def("tell_result", [](Study& study, TrialId trial,
                              nb::handle result) { study.tell(trial, to_result(result)); })
+      .def("finish", nb::overload_cast<TrialId>(&Study::tell))
+      .def("report", [](Study& study, TrialId trial,
+                        nb::handle result) { return study.report(trial, to_result(result)); })
+      .def("enqueue", [](Study& study, nb::handle point) { study.enqueue(to_map(point)); })
+      .def("metrics", [](const Study& study,
+                         std::size_t trial) { return to_python(study.trials().at(trial).metrics); })
+      .def("was_stopped", [](const Study& study,
+                             std::size_t trial) { return study.trials().at(trial).was_stopped; })
       .def("fail", &Study::fail)
       .def("abandon", &Study::abandon)
       .def("best", [](const Study& study) { return study.best().number; })

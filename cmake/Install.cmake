@@ -1,6 +1,6 @@
 # The C++ library: the areas in one archive, so that its users see no name but tunewright::tunewright.
 set(library_objects)
-foreach(area base os model search schedule store exec analysis engine driver api)
+foreach(area base os model search schedule store exec import analysis engine driver api)
   list(APPEND library_objects $<TARGET_OBJECTS:tunewright_${area}>)
 endforeach()
 

@@ -10,6 +10,7 @@
 
 #include "tunewright/error.h"
 #include "tunewright/recommendation.h"
+#include "tunewright/scheduler.h"
 #include "tunewright/searcher.h"
 #include "tunewright/space.h"
 #include "tunewright/trial.h"
@@ -39,6 +40,14 @@ struct StudyOptions {
   // result must hold its trial's cost under `cost_key`.
   std::optional<double> cost_budget;
   std::string cost_key = "cost";
+  // Judges what trials report. It may only stop them, as ASHA, median stopping and racing do.
+  std::shared_ptr<Scheduler> scheduler;
+};
+
+struct OptimizeOptions {
+  std::optional<std::int64_t> trials;  // nothing means no limit
+  std::optional<double> timeout_s;     // no trial starts after it
+  std::int64_t jobs = 1;               // threads that call the objective
 };
 
 struct StudyTrial {
@@ -48,6 +57,8 @@ struct StudyTrial {
   std::vector<double> values;        // one per objective, once it has been told
   bool is_feasible = true;           // whether its result meets the constraints
   std::int64_t seed = 0;             // for the objective's own randomness, below 2^31
+  Map metrics;                       // the latest of all that was reported or told
+  bool was_stopped = false;          // by the scheduler
 };
 
 // Every config of a finite space has been asked for, num_samples have, or the cost budget is
@@ -79,12 +90,20 @@ class Study {
 
   // A new trial. Any number of them may wait to be told. Throws SearchExhausted.
   const StudyTrial& ask();
+  // Makes a config, which may be partial, the next that `ask` gives. It uses up no sample.
+  void enqueue(const Map& point);
+
+  // A running trial's intermediate result. Returns whether the scheduler has stopped the trial,
+  // which has then ended with this result.
+  bool report(TrialId trial, double value);
+  bool report(TrialId trial, const Map& result);
 
   // Each ends a running trial, and throws InvalidArgument for any other.
   void tell(TrialId trial, double value);
   void tell(TrialId trial, double value, double cost);
   // The result holds every objective and all that the constraints read, and may hold more.
   void tell(TrialId trial, const Map& result);
+  void tell(TrialId trial);  // with its last report
   // The config cannot be evaluated: searchers steer away from it.
   void fail(TrialId trial, const std::string& message = "failed");
   // The trial will not be evaluated, for a reason that says nothing about its config.
@@ -93,6 +112,8 @@ class Study {
   // Asks and tells `trials` times, or until the search is exhausted. The objective returns a number
   // or a result. If it throws, its trial fails and the exception passes on.
   void optimize(const std::function<Value(const Map& config)>& objective, std::int64_t trials);
+  void optimize(const std::function<Value(const Map& config)>& objective,
+                const OptimizeOptions& options);
 
   // The feasible trial with the best finite value or, if there is none, the best infinite one. With
   // `confirm`, a run of the recommended config. Throws InvalidArgument if there is no such trial,

@@ -10,6 +10,7 @@ from tunewright._lazy import lazy_exports, set_fallback
 if TYPE_CHECKING:
     from tunewright import exceptions, plot, tune
     from tunewright._control import Control, Reply
+    from tunewright._import import import_results
     from tunewright._recommendation import Recommendation
     from tunewright._runtime import cluster_resources, init, is_initialized, shutdown
     from tunewright._study import SearchExhaustedError, Study
@@ -28,6 +29,7 @@ __all__ = [
     "cluster_resources",
     "exceptions",
     "get_gpu_ids",
+    "import_results",
     "init",
     "is_initialized",
     "plot",
@@ -39,6 +41,7 @@ __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "tunewright._control": "Control Reply",
+        "tunewright._import": "import_results",
         "tunewright._recommendation": "Recommendation",
         "tunewright._runtime": "cluster_resources init is_initialized shutdown",
         "tunewright._study": "SearchExhaustedError Study",

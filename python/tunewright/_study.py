@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
+import itertools
+import math
 import operator
 import os
 import sys
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
 
 from tunewright import _engine
 from tunewright._objects import plain_result
 from tunewright._recommendation import Recommendation, with_config
 from tunewright._storage.location import local_path
+from tunewright._study_trial import StudyTrial
+from tunewright.tune.schedulers._resolve import make_scheduler
+from tunewright.tune.schedulers.trial_scheduler import TrialScheduler
 from tunewright.tune.search._resolve import make_source, searcher_of
 from tunewright.tune.search._task import Constraint, as_tuple
 from tunewright.tune.search.searcher import Searcher
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 SearchExhaustedError = _engine.SearchExhaustedError
+_LAST_REPORT: Any = object()
 
 
 class _DefaultText(str):
@@ -27,62 +40,6 @@ class _DefaultText(str):
 
 
 _DEFAULT_MODE = _DefaultText("min")
-
-
-class StudyTrial:
-    """One config of a study, and what has been told about it."""
-
-    __slots__ = ("_config", "_study", "number")
-
-    def __init__(self, study: Study, number: int, config: dict[Any, Any] | None = None) -> None:
-        self._study = study
-        self._config = config
-        self.number = number
-
-    @property
-    def config(self) -> dict[Any, Any]:
-        """The values to evaluate. Changing them does not change the study."""
-        if self._config is None:
-            with self._study._lock:
-                self._config = self._study._engine.config(self.number)
-        return self._config
-
-    @property
-    def seed(self) -> int:
-        """For the objective's own randomness. It is below 2**31, and new for each rerun."""
-        with self._study._lock:
-            return self._study._engine.seed(self.number)
-
-    @property
-    def status(self) -> str:
-        """Either "RUNNING", "TERMINATED" or "ERROR"."""
-        with self._study._lock:
-            return self._study._engine.status(self.number)
-
-    @property
-    def values(self) -> list[float] | None:
-        """One value for each objective, or None if none was told."""
-        with self._study._lock:
-            return self._study._engine.values(self.number) or None
-
-    @property
-    def value(self) -> float | None:
-        """The value of the only objective, or None if none was told."""
-        values = self.values
-        if values is not None and len(values) > 1:
-            raise ValueError("the study has several objectives: read `values`")
-        return None if values is None else values[0]
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, StudyTrial):
-            return NotImplemented
-        return self._study is other._study and self.number == other.number
-
-    def __hash__(self) -> int:
-        return hash((id(self._study), self.number))
-
-    def __repr__(self) -> str:
-        return f"<StudyTrial {self.number} {self.status} config={self.config} values={self.values}>"
 
 
 class Study:
@@ -103,6 +60,8 @@ class Study:
         confirm: Spend some of the trials on reruns of the leaders, as far as the noise warrants.
         cost_budget: End when the trials have cost this much, and meanwhile prefer cheap configs.
         cost_key: The metric that holds a trial's cost, in place of `tell(..., cost=)`.
+        scheduler: Judges what trials `report`: "asha", "median_stopping_rule", "racing", or an
+            instance of one of them.
     """
 
     def __init__(
@@ -120,6 +79,7 @@ class Study:
         confirm: bool = False,
         cost_budget: float | None = None,
         cost_key: str = "cost",
+        scheduler: TrialScheduler | str | None = None,
     ) -> None:
         searcher = searcher_of(searcher)
         self._path = None if path is None else local_path(path) or os.fspath(path)
@@ -151,6 +111,10 @@ class Study:
             seed=seed,
         )
         self._metrics = [name for name, _ in search.objectives]
+        native = None
+        if scheduler is not None:
+            modes = [mode for _, mode in search.objectives]
+            native = make_scheduler(scheduler, metric=self._metrics, mode=modes, host=None).native
         self._lock = threading.RLock()
         self._engine = _engine.Study(
             search.source,
@@ -162,6 +126,7 @@ class Study:
             bool(confirm),
             None if cost_budget is None else float(cost_budget),
             cost_key,
+            native,
         )
 
     def ask(self) -> StudyTrial:
@@ -174,11 +139,31 @@ class Study:
         with self._lock:
             return StudyTrial(self, *self._engine.ask())
 
-    def tell(self, trial: StudyTrial | int, value: Any, *, cost: float | None = None) -> None:
-        """Ends a trial with a number, one number for each objective, or a dict of metrics."""
+    def enqueue(self, config: Mapping[Any, Any]) -> None:
+        """Makes a config, which may be partial, the next to be asked for. It uses up no sample."""
+        with self._lock:
+            self._engine.enqueue(dict(config))
+
+    def report(self, trial: StudyTrial | int, value: Any) -> bool:
+        """Takes a running trial's intermediate result, in any form that `tell` takes.
+
+        Returns:
+            Whether the scheduler has stopped the trial. It has then ended, and needs no `tell`.
+        """
+        with self._lock:
+            return self._engine.report(self._number_of(trial), self._result_of(value))
+
+    def tell(
+        self, trial: StudyTrial | int, value: Any = _LAST_REPORT, *, cost: float | None = None
+    ) -> None:
+        """Ends a trial with a number, one for each objective, a dict, or else its last report."""
         number = self._number_of(trial)
         with self._lock:
-            if cost is not None:
+            if value is _LAST_REPORT:
+                if cost is not None:
+                    raise ValueError("a cost needs a value: or else report it with the results")
+                self._engine.finish(number)
+            elif cost is not None:
                 result = {**self._result_of(value), self._engine.cost_key: float(cost)}
                 self._engine.tell_result(number, result)
             elif type(value) is float:
@@ -200,30 +185,67 @@ class Study:
     def optimize(
         self,
         objective: Callable[[dict[Any, Any]], Any],
-        n: int,
+        n: int | None = None,
         *,
         catch: type[Exception] | Sequence[type[Exception]] = (),
+        timeout: float | None = None,
+        n_jobs: int = 1,
     ) -> None:
         """Tells `objective(config)` for `n` more trials, or until the search is exhausted.
 
         If the objective raises, its trial fails. The exception passes on, unless `catch` names it.
+
+        Args:
+            objective: If it is a generator, what it yields is reported, and the scheduler may
+                close it.
+            n: None means no limit.
+            catch: The exceptions after which the search goes on.
+            timeout: Seconds after which no trial starts.
+            n_jobs: How many threads call the objective; -1 means one for each CPU.
         """
-        caught = as_tuple(catch)
+        if operator.index(n_jobs) < 1 and n_jobs != -1:
+            raise ValueError(f"n_jobs must be at least 1, or -1, not {n_jobs}")
+        if timeout is not None and not timeout >= 0:
+            raise ValueError(f"timeout must be at least 0, not {timeout}")
+        limit = sys.maxsize if n is None else min(operator.index(n), sys.maxsize)
         with self._lock:
             # Threads that share a study each plan their part, and the latest plan counts.
-            self._engine.plan(min(operator.index(n), sys.maxsize))
-        for _ in range(n):
+            self._engine.plan(None if n is None else limit)
+        caught = as_tuple(catch)
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        started = itertools.count()
+
+        def work() -> None:
+            nonlocal deadline
             try:
-                trial = self.ask()
-            except SearchExhaustedError:
-                return
-            try:
-                self.tell(trial, objective(trial.config))
-            except BaseException as error:
-                if trial.status == "RUNNING":
-                    self._end_with_error(trial, error)
-                if not isinstance(error, caught):
-                    raise
+                while next(started) < limit and time.monotonic() < deadline:
+                    try:
+                        trial = self.ask()
+                    except SearchExhaustedError:
+                        return
+                    self._run_trial(trial, objective, caught)
+            except BaseException:
+                deadline = -math.inf  # the other threads finish their trials, and start no more
+                raise
+
+        others = ((os.cpu_count() or 1) if n_jobs == -1 else n_jobs) - 1
+        with ThreadPoolExecutor(max(others, 1)) as pool:
+            futures = [pool.submit(work) for _ in range(others)]
+            work()
+        for future in futures:
+            future.result()
+
+    def get_dataframe(self) -> pd.DataFrame:
+        """A row for each trial, by number: its status, metrics and `config/` columns."""
+        import pandas as pd
+
+        rows = [
+            {"status": trial.status, "was_stopped": trial.was_stopped}
+            | trial.metrics
+            | {"config": trial.config}
+            for trial in self.trials
+        ]
+        return pd.json_normalize(rows, sep="/").rename_axis("number")
 
     @property
     def best(self) -> StudyTrial:
@@ -265,6 +287,24 @@ class Study:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _run_trial(self, trial: StudyTrial, objective: Callable[..., Any], caught: Any) -> None:
+        try:
+            outcome = objective(trial.config)
+            if not inspect.isgenerator(outcome):
+                self.tell(trial, outcome)
+                return
+            with contextlib.closing(outcome):
+                try:
+                    while not self.report(trial, next(outcome)):
+                        pass
+                except StopIteration as end:
+                    self.tell(trial, _LAST_REPORT if end.value is None else end.value)
+        except BaseException as error:
+            if trial.status == "RUNNING":
+                self._end_with_error(trial, error)
+            if not isinstance(error, caught):
+                raise
 
     def _number_of(self, trial: StudyTrial | int) -> int:
         if not isinstance(trial, StudyTrial):

@@ -7,6 +7,8 @@
 #include <unordered_map>
 
 #include "analysis/history_index.h"
+#include "import/import.h"
+#include "import/readers.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
 #include "tunewright/error.h"
@@ -34,6 +36,13 @@ struct Curve {
     }
   }
 };
+
+JournalReader reader_for(const Path& path) {
+  if (!is_ray_experiment(path)) {
+    return JournalReader(layout::find_store(path));
+  }
+  return {layout::store_file(ray_directory_of(path)), image_of_ray_experiment(path)};
+}
 
 }  // namespace
 
@@ -142,8 +151,7 @@ class Experiment::Impl {
   TrialId named = 0;
 };
 
-Experiment::Experiment(const Path& path)
-    : impl_(std::make_unique<Impl>(JournalReader(layout::find_store(path)))) {}
+Experiment::Experiment(const Path& path) : impl_(std::make_unique<Impl>(reader_for(path))) {}
 
 Experiment::Experiment(const Path& directory, std::string_view image)
     : impl_(std::make_unique<Impl>(JournalReader(layout::store_file(directory), image))) {}

@@ -39,6 +39,7 @@ using StepVisitor = std::function<void(const Step&)>;
 class Experiment {
  public:
   // `path` is the experiment's directory, which stands for its latest run, or a state file in it.
+  // One that Ray Tune wrote is read into memory, and is never refreshed.
   explicit Experiment(const std::filesystem::path& path);
   // Reads what `image` returned, with or without the directory.
   Experiment(const std::filesystem::path& directory, std::string_view image);

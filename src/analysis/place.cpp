@@ -6,6 +6,7 @@
 
 #include "analysis/runs.h"
 #include "base/text.h"
+#include "import/readers.h"
 #include "store/layout.h"
 #include "store/remote/manifest.h"
 #include "store/remote/python_store.h"
@@ -76,6 +77,10 @@ std::optional<std::string> read_python_settings(const std::filesystem::path& pat
 }
 
 bool is_experiment(const std::filesystem::path& directory) { return Store::exists(directory); }
+
+bool is_readable_experiment(const std::filesystem::path& directory) {
+  return is_experiment(directory) || is_ray_experiment(directory);
+}
 
 bool is_experiment_without_links(const std::filesystem::path& directory) {
   const std::filesystem::path store = layout::store_file(directory);

@@ -35,6 +35,8 @@ std::optional<std::string> read_python_settings(const std::filesystem::path& pat
 
 // Whether the directory holds an experiment's store. Never throws.
 bool is_experiment(const std::filesystem::path& directory);
+// An experiment of ours, or one that Ray Tune wrote.
+bool is_readable_experiment(const std::filesystem::path& directory);
 // Likewise, and the path of that store passes no symbolic link.
 bool is_experiment_without_links(const std::filesystem::path& directory);
 // A text that changes whenever this store, or this directory's, is written. It is not opened.

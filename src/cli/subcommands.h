@@ -19,6 +19,7 @@ Subcommand trials_subcommand();
 Subcommand best_subcommand();
 Subcommand logs_subcommand();
 Subcommand export_subcommand();
+Subcommand import_subcommand();
 Subcommand check_subcommand();
 Subcommand doctor_subcommand();
 Subcommand ui_subcommand();

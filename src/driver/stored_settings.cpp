@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "analysis/place.h"
 #include "analysis/runs.h"
 #include "driver/options.h"
 #include "model/record_codec.h"
@@ -60,7 +61,7 @@ void fill_search(ExperimentSpec& spec, const Map& stored) {
   if (search.warm_start.empty()) {
     fill_if_default(search.warm_start, stored.find_flat("search/warm_start"));
     std::erase_if(search.warm_start, [&](const std::string& path) {
-      const bool is_gone = !Store::exists(path) && !std::filesystem::is_regular_file(path);
+      const bool is_gone = !is_readable_experiment(path) && !std::filesystem::is_regular_file(path);
       if (is_gone) {
         spec.console->warn("The run goes on without its warm_start " + path + ", which is gone.");
       }
@@ -73,7 +74,7 @@ void fill_search(ExperimentSpec& spec, const Map& stored) {
   fill_if_default(spec.repeat, stored.find_flat("source/repeat"), std::int64_t{1});
 }
 
-void fill_scheduler(ExperimentSpec& spec, const Map& described) {
+std::shared_ptr<Scheduler> stored_scheduler(const Map& described) {
   Map options;
   for (const Entry& entry : described) {
     if (entry.key != "name" && !entry.value.is_null()) {
@@ -81,9 +82,9 @@ void fill_scheduler(ExperimentSpec& spec, const Map& described) {
     }
   }
   try {
-    spec.scheduler = make_scheduler(described["name"].as_string(), options);
-  } catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch)
-    // It is the program's own, and the resume is refused for the lack of it.
+    return make_scheduler(described["name"].as_string(), options);
+  } catch (const InvalidArgument&) {
+    return nullptr;  // it is the program's own, and the resume is refused for the lack of it
   }
 }
 
@@ -126,6 +127,9 @@ StudyOptions with_stored_spending(StudyOptions options, const std::filesystem::p
     fill_if_default(options.confirm, stored.find_flat("source/confirm"));
     fill_if_default(options.cost_budget, stored.find("cost_budget"));
     fill_if_default(options.cost_key, stored.find("cost_key"), StudyOptions().cost_key);
+    if (const Value* described = stored.find("scheduler"); described && !options.scheduler) {
+      options.scheduler = stored_scheduler(described->as_map());
+    }
   }
   return options;
 }
@@ -156,7 +160,7 @@ void fill_from_stored(ExperimentSpec& spec, const Map& stored) {
     fill_search(spec, stored);
   }
   if (!spec.scheduler) {
-    fill_scheduler(spec, stored["scheduler"].as_map());
+    spec.scheduler = stored_scheduler(stored["scheduler"].as_map());
   }
   if (!spec.stopper && stored.number("search/has_stopper").value_or(0) != 0) {
     spec.console->warn("The run had a stopper, which cannot be stored. It goes on without one.");

@@ -11,6 +11,7 @@
 #include "driver/study_ranking.h"
 #include "driver/validation.h"
 #include "engine/ask_tell_run.h"
+#include "search/outcome.h"
 #include "store/remote/python_store.h"
 
 namespace tunewright {
@@ -64,8 +65,8 @@ class Study::Impl final : private AskTellRun::Listener {
     if (options.confirm) {
       source = confirm_winner(std::move(source));
     }
-    run_.emplace(settings_of(options), options.seed, std::move(source), directory_of(options.path),
-                 static_cast<Listener&>(*this));
+    run_.emplace(settings_of(options), options.seed, std::move(source), options.scheduler,
+                 directory_of(options.path), static_cast<Listener&>(*this));
   }
 
   ~Impl() override {
@@ -92,6 +93,25 @@ class Study::Impl final : private AskTellRun::Listener {
     require_running(number);
     check(result);
     run_->complete(number, std::move(result));
+  }
+
+  void enqueue(const Map& point) { open_run().enqueue(point); }
+
+  bool report(TrialId number, Map result) {
+    require_running(number);
+    check_objectives(result);
+    at(number).metrics = run_->report(number, std::move(result));
+    return at(number).status != Status::kRunning;
+  }
+
+  void finish(TrialId number) {
+    require_running(number);
+    if (at(number).metrics.empty()) {
+      throw InvalidArgument(
+          fmt::format("trial {} has reported nothing, so it needs a value", number));
+    }
+    check(at(number).metrics);
+    run_->end(number);
   }
 
   void fail(TrialId number, const std::string& message) {
@@ -171,6 +191,10 @@ class Study::Impl final : private AskTellRun::Listener {
                                       objective.metric));
   }
 
+  void on_recalled(const Trial& running) override {
+    at(running.number).metrics = running.latest_metrics();
+  }
+
   void on_started(TrialId trial, Map config, std::int64_t seed) override {
     while (std::ssize(trials_) <= trial) {
       trials_.push_back({.number = std::ssize(trials_)});
@@ -183,7 +207,9 @@ class Study::Impl final : private AskTellRun::Listener {
     StudyTrial& shown = at(trial.number);
     const Candidate& candidate = ranking_.add(trial);
     shown.status = trial.state.status;
-    if (trial.state.reason == EndReason::kReturned) {
+    shown.metrics = trial.latest_metrics();
+    shown.was_stopped = trial.state.reason == EndReason::kScheduler;
+    if (shown.was_stopped || observed_as(trial.state.reason) == Observation::State::kCompleted) {
       shown.values = candidate.values;
       shown.is_feasible = candidate.is_feasible;
     }
@@ -204,16 +230,22 @@ class Study::Impl final : private AskTellRun::Listener {
       throw InvalidArgument(fmt::format("the study has no trial {}", number));
     }
     if (at(number).status != Status::kRunning) {
-      throw InvalidArgument(fmt::format("trial {} has already ended", number));
+      throw InvalidArgument(
+          fmt::format("trial {} has already ended{}", number,
+                      at(number).was_stopped ? ": the scheduler stopped it" : ""));
     }
   }
 
-  void check(const Map& result) const {
+  void check_objectives(const Map& result) const {
     for (const Objective& objective : ranking_.rules().objectives) {
       if (!result.number(objective.metric)) {
         throw InvalidArgument(fmt::format("the result has no number for '{}'", objective.metric));
       }
     }
+  }
+
+  void check(const Map& result) const {
+    check_objectives(result);
     if (const double cost = result.number(options_.cost_key).value_or(-1);
         options_.cost_budget && !(cost >= 0 && std::isfinite(cost))) {
       throw InvalidArgument(fmt::format(
@@ -264,32 +296,19 @@ void Study::tell(TrialId trial, double value, double cost) {
 
 void Study::tell(TrialId trial, const Map& result) { impl_->tell(trial, result); }
 
+void Study::tell(TrialId trial) { impl_->finish(trial); }
+
+void Study::enqueue(const Map& point) { impl_->enqueue(point); }
+
+bool Study::report(TrialId trial, double value) {
+  return report(trial, Map{{impl_->only_objective("report a value for each").metric, value}});
+}
+
+bool Study::report(TrialId trial, const Map& result) { return impl_->report(trial, result); }
+
 void Study::fail(TrialId trial, const std::string& message) { impl_->fail(trial, message); }
 
 void Study::abandon(TrialId trial) { impl_->abandon(trial); }
-
-void Study::optimize(const std::function<Value(const Map& config)>& objective,
-                     std::int64_t trials) {
-  plan(trials);
-  for (std::int64_t done = 0; done < trials; ++done) {
-    const StudyTrial* trial = nullptr;
-    try {
-      trial = &ask();
-    } catch (const SearchExhausted&) {
-      return;
-    }
-    try {
-      const Value outcome = objective(trial->config);
-      outcome.is_map() ? tell(trial->number, outcome.as_map())
-                       : tell(trial->number, outcome.as_double());
-    } catch (const std::exception& error) {
-      if (trial->status == Status::kRunning) {
-        fail(trial->number, error.what());
-      }
-      throw;
-    }
-  }
-}
 
 const StudyTrial& Study::best() const { return impl_->best(); }
 

@@ -7,12 +7,15 @@
 #include <vector>
 
 #include "engine/definition.h"
+#include "engine/only_stopping.h"
 #include "engine/resumption.h"
 #include "model/keys.h"
 #include "model/rerun.h"
 
 namespace tunewright {
 namespace {
+
+constexpr const char* kEnqueuedKey = "enqueued";
 
 // Leaves out what the other facts imply, because commits are most of a stored study's cost. A trial
 // starts as it is created, and its closing call comes with its end.
@@ -32,8 +35,8 @@ void compact(std::vector<Fact>& facts) {
 }  // namespace
 
 AskTellRun::AskTellRun(Settings settings, std::optional<std::uint64_t> seed,
-                       std::shared_ptr<Source> source, const std::string& directory,
-                       Listener& listener)
+                       std::shared_ptr<Source> source, std::shared_ptr<Scheduler> scheduler,
+                       const std::string& directory, Listener& listener)
     : listener_(listener), source_(std::make_shared<OnDemandSource>(std::move(source))) {
   settings.resources = Resources();
   settings.saving = Saving::kNever;
@@ -50,27 +53,32 @@ AskTellRun::AskTellRun(Settings settings, std::optional<std::uint64_t> seed,
     settings.epoch -= elapsed_before_;
   }
   budget_ = make_budget(settings);
+  scheduler = only_stopping(std::move(scheduler));
+  prepare_scheduler(*scheduler, settings, *source_);
   source_->prepare({.objectives = settings.objectives,
                     .num_samples = settings.num_samples,
                     .seed = settings.seed,
+                    .scheduler = scheduler->traits(),
                     .budget = budget_,
                     .can_wait = false});
-  const PolicySet policies{.source = source_,
-                           .scheduler = std::make_shared<Scheduler>(),
-                           .slots = source_,
-                           .budget = budget_};
+  const PolicySet policies{
+      .source = source_, .scheduler = scheduler, .slots = source_, .budget = budget_};
   controller_.emplace(settings, std::vector{Node{.name = "the caller"}}, policies);
 
   if (!directory.empty()) {
-    Map definition = define_experiment(settings, policies);
+    definition_ = define_experiment(settings, policies);
     if (!stored.empty()) {
-      require_compatible(stored, definition);
-      require_same_space_keys(stored, definition);
-      definition.set("created", stored["created"]);
+      require_compatible(stored, definition_);
+      require_same_space_keys(stored, definition_);
+      definition_.set("created", stored["created"]);
+      if (const Value* points = stored.find(kEnqueuedKey)) {
+        definition_.set(kEnqueuedKey, *points);
+        source_->recall(points->as_list(), settings.num_samples);
+      }
       restore();
     }
     // A new directory is made only once the arguments have been accepted.
-    (store_ ? *store_ : store_.emplace(directory)).set_definition(definition);
+    (store_ ? *store_ : store_.emplace(directory)).set_definition(definition_);
   }
   controller_->attach(now());
   act();
@@ -86,6 +94,7 @@ void AskTellRun::restore() {
   const TrialTable& trials = controller_->trials();
   for (const TrialId trial : trials.unfinished()) {
     show_start(trials.at(trial));
+    listener_.on_recalled(trials.at(trial));
   }
   asked_ = trials.size();
 }
@@ -124,11 +133,47 @@ std::variant<TrialId, Wait, Exhausted> AskTellRun::ask() {
   return Wait{};
 }
 
+void AskTellRun::enqueue(const Map& point) {
+  source_->enqueue(point, controller_->trials().size(), controller_->settings().num_samples);
+  if (store_) {
+    definition_.set(kEnqueuedKey, source_->enqueued());
+    store_->set_definition(definition_);
+  }
+}
+
+Map AskTellRun::report(TrialId trial, Map result) {
+  Map latest;
+  if (const Trial* running = find_running(trial)) {
+    if (store_) {
+      store_->require_existing();
+    }
+    const std::int64_t attempt = running->state.attempt;
+    stamp(*running, result, false);
+    controller_->handle(now(), {trial, attempt, event::Reported{std::move(result)}});
+    const Trial& judged = controller_->trials().at(trial);
+    latest = judged.latest_metrics();
+    if (judged.state.reason != EndReason::kNone) {
+      controller_->handle(now(), {trial, attempt, event::Ended{}});
+    }
+  }
+  act();
+  return latest;
+}
+
+void AskTellRun::end(TrialId trial) {
+  if (const Trial* running = find_running(trial)) {
+    controller_->handle(now(), {trial, running->state.attempt, event::Ended{}});
+  }
+  act();
+}
+
 void AskTellRun::complete(TrialId trial, Map result) {
   if (const Trial* running = find_running(trial)) {
     if (store_) {
       store_->require_existing();
-      stamp(*running, result);
+    }
+    if (store_ || running->state.position > 0) {
+      stamp(*running, result, true);
     }
     controller_->handle_return(now(), trial, std::move(result));
   }
@@ -159,14 +204,14 @@ void AskTellRun::close() {
 }
 
 // Adds the automatic keys that readers of an experiment expect.
-void AskTellRun::stamp(const Trial& trial, Map& result) const {
+void AskTellRun::stamp(const Trial& trial, Map& result, bool is_last) const {
   const double time = now();
   const auto add = [&](std::string_view key, Value value) {
     if (!result.contains(key)) {
       result.append({std::string(key), std::move(value)});
     }
   };
-  add(keys::kDone, true);
+  add(keys::kDone, is_last);
   add(keys::kIteration, trial.state.position + 1);
   add("trial_id", trial.plan.id);
   add("timestamp", static_cast<std::int64_t>(controller_->settings().epoch + time));

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/values.h"
+#include "model/imported.h"
 #include "model/record_codec.h"
 #include "model/space/match.h"
 #include "tunewright/error.h"
@@ -174,6 +175,13 @@ void inherit(Settings& settings, const Map& stored) {
 }
 
 void require_compatible(const Map& stored, const Map& wanted) {
+  if (is_imported(stored)) {
+    // Any program, searcher and scheduler may go on from another tool's trials.
+    if (!stored["objectives"].as_list().items.empty()) {
+      require_same(stored, wanted, "objectives");
+    }
+    return;
+  }
   for (const char* key : {"trainable", "objectives", "source/name", "scheduler/name"}) {
     require_same(stored, wanted, key);
   }

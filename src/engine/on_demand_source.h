@@ -25,6 +25,13 @@ class OnDemandSource final : public Source, public SlotPolicy {
   // a controller cannot be used after an exception in the middle of an event.
   void rethrow_deferred();
 
+  // The point is proposed before the source's own, and uses up none of its samples. Throws as
+  // `complete` does.
+  void enqueue(const Map& point, TrialId next, std::optional<std::int64_t> num_samples);
+  // All that were ever enqueued. Give them to `recall` before a replay.
+  [[nodiscard]] const List& enqueued() const { return enqueued_; }
+  void recall(List points, std::optional<std::int64_t> num_samples);
+
   SlotDecision decide(const TrialView& view, const FreeSlot& slot) override;
   Answer propose(TrialId trial, const std::string& trial_id) override;
   void on_end(TrialId trial, Observation::State state, const Map& result) override;
@@ -32,9 +39,7 @@ class OnDemandSource final : public Source, public SlotPolicy {
   void prepare(const Context& context) override { source_->prepare(context); }
   [[nodiscard]] std::optional<std::int64_t> total() const override { return source_->total(); }
   [[nodiscard]] bool is_adaptive() const override { return source_->is_adaptive(); }
-  void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) override {
-    source_->adopt(trial, trial_id, proposal);
-  }
+  void adopt(TrialId trial, const std::string& trial_id, const Proposal& proposal) override;
   void on_result(TrialId trial, const Map& result,
                  const std::optional<Fidelity>& fidelity) override {
     source_->on_result(trial, result, fidelity);
@@ -46,6 +51,8 @@ class OnDemandSource final : public Source, public SlotPolicy {
 
  private:
   std::shared_ptr<Source> source_;
+  List enqueued_;
+  std::size_t dequeued_ = 0;
   bool is_demanded_ = false;
   std::optional<Exhausted> exhaustion_;
   std::exception_ptr deferred_;

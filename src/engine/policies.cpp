@@ -6,6 +6,7 @@
 #include "base/overloaded.h"
 #include "model/keys.h"
 #include "model/rerun.h"
+#include "model/result_constraints.h"
 #include "search/fidelity.h"
 #include "search/outcome.h"
 
@@ -47,7 +48,28 @@ Annotations annotate(Map& result, Effects& effects) {
   return found;
 }
 
+// With several objectives, a scheduler follows the one that it names, or else the first.
+std::optional<Objective> objective_for(const Scheduler& scheduler,
+                                       const std::vector<Objective>& objectives) {
+  const Map description = scheduler.describe();
+  const Value* metric = description.find("metric");
+  for (const Objective& objective : objectives) {
+    if (metric != nullptr && *metric == Value(objective.metric)) {
+      return objective;
+    }
+  }
+  return objectives.empty() ? std::nullopt : std::optional(objectives.front());
+}
+
 }  // namespace
+
+std::vector<std::string> prepare_scheduler(Scheduler& scheduler, const Settings& settings,
+                                           const Source& source) {
+  scheduler.prepare(objective_for(scheduler, settings.objectives), settings.seed);
+  std::vector constraints = ResultConstraints(Map{{"source", source.describe()}}).texts();
+  scheduler.serve(settings.objectives, constraints);
+  return constraints;
+}
 
 std::shared_ptr<Budget> make_budget(const Settings& settings) {
   return std::make_shared<Budget>(

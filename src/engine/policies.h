@@ -93,6 +93,10 @@ class Policies final : private TrialView {
   const Map* judged_result_ = nullptr;
 };
 
+// Returns the source's constraints on results, which the scheduler has been told of.
+std::vector<std::string> prepare_scheduler(Scheduler& scheduler, const Settings& settings,
+                                           const Source& source);
+
 std::shared_ptr<Budget> make_budget(const Settings& settings);
 
 // Whether the result ends its trial, through `done` or a stop condition.

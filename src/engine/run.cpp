@@ -29,19 +29,6 @@ struct StepMark {
   StepMark& operator=(const StepMark&) = delete;
 };
 
-// With several objectives, a scheduler follows the one that it names, or else the first.
-std::optional<Objective> objective_for(const Scheduler& scheduler,
-                                       const std::vector<Objective>& objectives) {
-  const Map description = scheduler.describe();
-  const Value* metric = description.find("metric");
-  for (const Objective& objective : objectives) {
-    if (metric != nullptr && *metric == Value(objective.metric)) {
-      return objective;
-    }
-  }
-  return objectives.empty() ? std::nullopt : std::optional(objectives.front());
-}
-
 }  // namespace
 
 Run::Run(RunOptions options) : options_(std::move(options)) {
@@ -110,10 +97,7 @@ Run::~Run() = default;
 void Run::prepare_policies() {
   const Settings& settings = options_.settings;
   Scheduler& scheduler = *options_.policies.scheduler;
-  scheduler.prepare(objective_for(scheduler, settings.objectives), settings.seed);
-  const std::vector constraints =
-      ResultConstraints(Map{{"source", options_.policies.source->describe()}}).texts();
-  scheduler.serve(settings.objectives, constraints);
+  const std::vector constraints = prepare_scheduler(scheduler, settings, *options_.policies.source);
   if (options_.policies.stopper) {
     options_.policies.stopper->serve(constraints);
   }

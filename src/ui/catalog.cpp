@@ -75,7 +75,8 @@ Catalog::Catalog(const fs::path& root) {
 
 bool Catalog::is_single() const {
   std::error_code ignored;
-  return fs::is_regular_file(root_, ignored) || (is_experiment(root_) && !has_several_runs(root_));
+  return fs::is_regular_file(root_, ignored) ||
+         (is_readable_experiment(root_) && !has_several_runs(root_));
 }
 
 bool Catalog::is_own_experiment(const std::string& id) const {

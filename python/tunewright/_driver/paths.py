@@ -125,5 +125,5 @@ def refuse_ray_directory(path: str) -> None:
         if "tuner.pkl" in names or any(name.startswith("basic-variant-state") for name in names):
             raise ValueError(
                 f"{path} was written by Ray Tune and cannot be resumed: finish it with Ray Tune, "
-                "or start a new experiment"
+                "or extend a copy that tunewright.import_results has made"
             )

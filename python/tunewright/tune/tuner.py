@@ -148,7 +148,10 @@ class Tuner:
         place = place.for_call(prepared.name if prepared else "")
         paths.refuse_ray_directory(place.path)
         found = find_run(place, run)
-        if not saved_job.exists(found.state) and not (found.file and (run or not prepared)):
+        is_imported = found.file is not None and found.file.is_imported
+        if not (is_imported or saved_job.exists(found.state)) and not (
+            found.file and (run or not prepared)
+        ):
             raise ValueError(f"there is no experiment to restore in {place.name}")
         if run is None and not _engine.is_restarted():
             warn_of_other_runs(found.state)
@@ -163,6 +166,9 @@ class Tuner:
                 or bool(changes or param_space is not None)
                 or ((resume_errored or restart_errored) and tuner.get_results().num_errors > 0)
             )
+            return tuner
+        if is_imported:
+            tuner._adopt(_extension_of(found, prepared, param_space, changes))
             return tuner
         settings, stored = saved_job.read(found.settings_path, changes)
         if prepared.name != (name := settings["trainable"]):
@@ -187,6 +193,29 @@ class Tuner:
         saved_job.keep_request(job, settings)
         tuner._adopt(job)
         return tuner
+
+
+def _extension_of(found: FoundRun, trainable: Any, space: Any, changes: dict[str, Any]) -> Job:
+    """The job that goes on from another tool's trials, which came without settings."""
+    objectives = StoredRun.open(found.place.path).reader.objectives
+    if space is None or "num_samples" not in changes or not objectives:
+        raise ValueError(
+            "to extend an imported experiment, give param_space, and num_samples with the new "
+            "total. It must have been imported with a metric and a mode"
+        )
+    metric, mode = (
+        objectives[0] if len(objectives) == 1 else map(list, zip(*objectives, strict=True))
+    )
+    return Job(
+        trainable,
+        as_space(space),
+        TuneConfig(metric=metric, mode=mode, search_alg="auto", **changes),
+        RunConfig(),
+        found.place,
+        dialects.hooks_for("tuner"),
+        resume=ResumeConfig(),
+        resumed_run=found.id,
+    )
 
 
 def _results_of(place: paths.ExperimentPath, run_id: int | None) -> ResultGrid:

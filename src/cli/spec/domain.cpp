@@ -191,6 +191,9 @@ std::optional<Value> parse_domain(std::string_view text) {
 }
 
 Value with_domains(const Item& item) {
+  if (const Item* described = item.find(kDescribedKey)) {
+    return described->value();
+  }
   if (item.kind == Item::Kind::kScalar) {
     try {
       return parse_domain(item.text).value_or(item.value());

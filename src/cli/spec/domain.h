@@ -8,6 +8,9 @@
 
 namespace tunewright::cli {
 
+// A map with this key stands for the description under it, in which no text is read as a domain.
+inline constexpr const char* kDescribedKey = "$described";
+
 // Reads "loguniform(1e-4, 1e-1)", "choice(a, 'b c')" or "uniform(0, 1) if opt in (sgd, rms)" as
 // Space::describe() would give it. Nullopt for text that is not a call. Safe on any bytes: throws
 // InvalidArgument for a malformed one.

@@ -266,6 +266,10 @@ CommandExperiment read_experiment(const Item& description) {
   if (fields.find("samples") == nullptr) {
     spec.settings.num_samples = default_num_samples(spec);
   }
+  if (fields.is_on("wandb")) {
+    program.wandb_metric =
+        spec.settings.objectives.empty() ? "" : spec.settings.objectives.front().metric;
+  }
   program.reports_at_exit =
       std::ranges::any_of(spec.search.result_constraints, mentions_measured) ||
       std::ranges::any_of(spec.settings.objectives, mentions_measured, &Objective::metric);

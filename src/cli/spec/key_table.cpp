@@ -60,6 +60,8 @@ std::span<const Key> experiment_keys() {
       {"split_output", kSwitch, "", "Logs to stdout and stderr, rather than to output.log"},
       {"log_files", kTexts, "KIND", "Which of json, csv and tensorboard to write, or none",
        "log-file", "json csv tensorboard none"},
+      {"wandb", kSwitch, "",
+       "Receives wandb.log, fills wandb.config and expands a sweep's ${macros}"},
       {"echo", kSwitch, "", "Shows what trials print"},
       {"verbose", kInteger, "0..3", "0 shows only warnings, 3 every result; by default 2"},
       {"backend", kText, "NAME", "local, ray or slurm", "", "local ray slurm"},

@@ -9,11 +9,13 @@
 #include "base/values.h"
 #include "cli/driving.h"
 #include "cli/reading.h"
+#include "cli/spec/domain.h"
 #include "cli/spec/experiment.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "driver/request_sender.h"
 #include "driver/restart.h"
+#include "model/imported.h"
 #include "os/spawn.h"
 
 namespace tunewright::cli {
@@ -93,6 +95,24 @@ std::vector<std::string> command_words(Item& description) {
   return words;
 }
 
+// An imported experiment has a space and objectives, but no command yet.
+Item describe_import(const Map& definition) {
+  Map params;
+  for (const Entry& entry : definition["source/space"].as_map()) {
+    params.set(entry.key, Map{{kDescribedKey, entry.value}});
+  }
+  Map description{{"params", std::move(params)}, {"metric", List()}, {"mode", List()}};
+  for (const Value& objective : definition["objectives"].as_list().items) {
+    for (const char* key : {"metric", "mode"}) {
+      description.find(key)->as_list().items.push_back(objective.as_map()[key]);
+    }
+  }
+  if (const Value* constraints = definition.find_flat("source/result_constraints")) {
+    description.set("result_constraints", *constraints);
+  }
+  return Item::from_value(description, "the imported experiment");
+}
+
 int resume_experiment(const Arguments& arguments) {
   std::string place = arguments.text("DIR").value();
   Map definition;
@@ -100,6 +120,15 @@ int resume_experiment(const Arguments& arguments) {
     const Opened opened(arguments);
     definition = opened.experiment->definition();
     place = opened.remote ? place : opened.results.directory();
+  }
+  if (is_imported(definition)) {
+    if (!arguments.has("--samples") || arguments.command.empty() || !is_experiment(place)) {
+      throw InvalidArgument(
+          "to extend another tool's results, import them, then give --samples with the new total "
+          "and the command after --");
+    }
+    definition.set("description", describe_import(definition).save());
+    definition.set("launch_directory", std::filesystem::current_path().native());
   }
   const Value* stored = definition.find("description");
   if (stored == nullptr) {

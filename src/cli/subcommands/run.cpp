@@ -3,6 +3,7 @@
 #include "cli/driving.h"
 #include "cli/spec/document.h"
 #include "cli/spec/keys.h"
+#include "cli/spec/sweep.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
 #include "model/stamp.h"
@@ -31,6 +32,9 @@ int run_experiment(const Arguments& arguments) {
     if (!description.is_map()) {
       throw InvalidArgument(*path + " must hold a map, with keys such as command and params");
     }
+    if (is_sweep(description)) {
+      description = describe_sweep(description);
+    }
   }
   apply_flags(description, arguments);
   if (Fields(description).find("dir") == nullptr) {
@@ -50,13 +54,15 @@ int print_schema(const Arguments& /*arguments*/) {
 Subcommand run_subcommand() {
   std::vector<Option> options = flags_for();
   options.push_back({"--replace", "", "Sets aside an experiment that the directory holds"});
-  return {.name = "run",
-          .summary = "Tune a command",
-          .operands = {{"FILE", "An experiment in YAML or JSON, which flags override", false}},
-          .options = std::move(options),
-          .epilogue = kRunEpilogue,
-          .takes_command = true,
-          .run = run_experiment};
+  return {
+      .name = "run",
+      .summary = "Tune a command",
+      .operands = {{"FILE", "An experiment in YAML or JSON, or a W&B sweep, which flags override",
+                    false}},
+      .options = std::move(options),
+      .epilogue = kRunEpilogue,
+      .takes_command = true,
+      .run = run_experiment};
 }
 
 Subcommand schema_subcommand() {

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/values.h"
+#include "cli/trial/wandb_agent.h"
 
 namespace tunewright::cli {
 namespace {
@@ -54,7 +55,8 @@ Map Program::describe() const {
           {"parameters", List{{parameters.begin(), parameters.end()}}},
           {"patterns", std::move(expressions)},
           {"runs_in_trial_directory", runs_in_trial_directory},
-          {"reports_at_exit", reports_at_exit}};
+          {"reports_at_exit", reports_at_exit},
+          {"wandb_metric", wandb_metric ? Value(*wandb_metric) : Value()}};
 }
 
 Program Program::from_description(const Map& description) {
@@ -66,6 +68,9 @@ Program Program::from_description(const Map& description) {
   for (const Entry& entry : description["patterns"].as_map()) {
     program.patterns.emplace_back(entry.key, entry.value.as_string());
   }
+  if (const Value& metric = description["wandb_metric"]; metric.is_string()) {
+    program.wandb_metric = metric.as_string();
+  }
   return program;
 }
 
@@ -75,6 +80,12 @@ std::vector<std::string> Program::arguments_for(const Map& config, const Map& ow
   };
   std::vector<std::string> arguments;
   for (const std::string& word : command) {
+    if (const auto expanded = wandb_metric
+                                  ? expand_wandb_macro(word, config, own["trial_dir"].as_string())
+                                  : std::nullopt) {
+      arguments.insert(arguments.end(), expanded->begin(), expanded->end());
+      continue;
+    }
     bool is_absent = false;
     std::string argument =
         replace_braces(word, [&](std::string_view name) -> std::optional<std::string> {
@@ -101,15 +112,16 @@ std::vector<std::string> Program::arguments_for(const Map& config, const Map& ow
 std::vector<std::pair<std::string, std::string>> Program::likely_typos() const {
   std::vector<std::pair<std::string, std::string>> typos;
   for (const std::string& word : command) {
-    replace_braces(word, [&](std::string_view name) -> std::optional<std::string> {
-      name = name.substr(0, name.find('?'));
-      if (std::string meant = nearest_spelling(name, parameters);
-          name.size() > 1 && std::ranges::count(kOwnNames, name) == 0 && !meant.empty() &&
-          std::ranges::count(parameters, name) == 0) {
-        typos.emplace_back(name, std::move(meant));
-      }
-      return std::nullopt;
-    });
+    replace_braces(word.starts_with("${") ? "" : word,
+                   [&](std::string_view name) -> std::optional<std::string> {
+                     name = name.substr(0, name.find('?'));
+                     if (std::string meant = nearest_spelling(name, parameters);
+                         name.size() > 1 && std::ranges::count(kOwnNames, name) == 0 &&
+                         !meant.empty() && std::ranges::count(parameters, name) == 0) {
+                       typos.emplace_back(name, std::move(meant));
+                     }
+                     return std::nullopt;
+                   });
   }
   return typos;
 }

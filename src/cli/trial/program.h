@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,8 @@ struct Program {
   bool runs_in_trial_directory = false;
   // The whole run's time and memory matter, so its end is a result even after reports.
   bool reports_at_exit = false;
+  // Set if the program runs as under a W&B agent: the metric whose logging is a report, or empty.
+  std::optional<std::string> wandb_metric;
 
   // For the worker, and back.
   [[nodiscard]] Map describe() const;

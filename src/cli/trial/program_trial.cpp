@@ -8,6 +8,7 @@
 #include "base/values.h"
 #include "cli/trial/code_edits.h"
 #include "cli/trial/report_reader.h"
+#include "cli/trial/wandb_agent.h"
 #include "exec/local/assignment.h"
 #include "exec/local/attempt.h"
 #include "exec/local/system_failures.h"
@@ -93,6 +94,9 @@ std::vector<std::string> environment_for(const Runner& runner, const Worker& wor
     for (auto& [name, value] : variables_of(*trial.group)) {
       variables[name] = std::move(value);
     }
+  }
+  if (runner.program.wandb_metric) {
+    prepare_wandb_run(*runner.program.wandb_metric, trial.config, worker.directory(), variables);
   }
   return to_assignments(variables);
 }

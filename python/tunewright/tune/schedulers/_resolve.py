@@ -43,7 +43,7 @@ def make_scheduler(
     *,
     metric: str | Sequence[str] | None,
     mode: str | Sequence[str] | None,
-    host: RunView,
+    host: RunView | None,
 ) -> ResolvedScheduler:
     """Starts a built-in scheduler afresh; the user's object then shows the state of this run."""
     resolved = _as_object(scheduler)
@@ -56,6 +56,11 @@ def make_scheduler(
     native = innermost._start_over().scheduler if builtin else _engine.make_scheduler("fifo", {})
     is_hosted = _has_own_hooks(resolved)
     if is_hosted:
+        if host is None:
+            raise ValueError(
+                f"{type(resolved).__name__} has hooks in Python, which need a Tuner: a study takes "
+                "the built-in schedulers"
+            )
         hooks = HostedScheduler(resolved, host)
         native = _engine.host_scheduler(hooks, native, type(resolved).__name__)
     elif builtin:
