@@ -3,10 +3,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <barrier>
 #include <cmath>
 
 #include "analysis/experiment.h"
 #include "exec/scratch.h"
+#include "tunewright/policies.h"
 
 namespace tunewright {
 namespace {
@@ -65,6 +68,38 @@ TEST(Study, P45_TheFrontHoldsOnlyFeasibleNumbers) {
   }
   EXPECT_THAT(study.pareto_front(), ::testing::ElementsAre(0, 1));
   EXPECT_THROW(study.ask(), SearchExhausted);
+}
+
+TEST(Study, ASchedulerStopsATrialThatReports) {
+  Study study({{"x", uniform(0, 1)}},
+              {.scheduler = make_scheduler("asha", {{"reduction_factor", 2}})});
+  study.enqueue({{"x", 0.5}});
+  const StudyTrial& good = study.ask();
+  const StudyTrial& bad = study.ask();
+  EXPECT_FALSE(study.report(good.number, 1.0));
+  EXPECT_TRUE(study.report(bad.number, {{"value", 2.0}, {"extra", 7}}));
+  study.tell(good.number);
+  EXPECT_EQ(study.best().config["x"], Value(0.5));
+  EXPECT_TRUE(bad.was_stopped);
+  EXPECT_EQ(bad.metrics["extra"], Value(7));
+  EXPECT_THROW(Study({{"x", uniform(0, 1)}}, {.scheduler = make_scheduler("hyperband")}),
+               InvalidArgument);
+}
+
+TEST(Study, OptimizeCallsTheObjectiveFromSeveralThreads) {
+  Study study({{"x", uniform(0, 1)}}, {.searcher = "random"});
+  std::barrier together(3);
+  study.optimize(
+      [&](const Map& config) {
+        together.arrive_and_wait();
+        return config["x"];
+      },
+      {.trials = 9, .jobs = 3});
+  EXPECT_EQ(std::ranges::count(study.trials(), Status::kTerminated, &StudyTrial::status), 9);
+  const auto fail = [](const Map& config) { return config["absent"]; };
+  study.optimize(fail, {.timeout_s = 0});
+  EXPECT_THROW(study.optimize(fail, {.jobs = 3}), InvalidArgument);
+  EXPECT_EQ(std::ranges::count(study.trials(), Status::kRunning, &StudyTrial::status), 0);
 }
 
 }  // namespace
