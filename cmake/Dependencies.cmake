@@ -70,9 +70,6 @@ find_package(Threads REQUIRED)
 
 tunewright_find(Boost 1.74 CONFIG)
 tunewright_headers(Boost::headers boost)
-if(APPLE)  # Boost.Math reads LDBL_MANT_DIG there without including it
-  target_compile_options(Boost::headers INTERFACE "SHELL:-include cfloat")
-endif()
 tunewright_find(CLI11 2.1 CONFIG)
 tunewright_headers(CLI11::CLI11 cli11)
 tunewright_find(Eigen3 3.4 CONFIG)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "base/values.h"
 #include "model/evidence.h"
@@ -12,7 +13,7 @@
 namespace tunewright {
 namespace {
 
-constexpr std::size_t kFirstLosses = 64;
+constexpr std::size_t kFirstLosses = 16;
 constexpr std::size_t kLowestLosses = 5;
 // Of the way from a typical loss to the best, a smaller share than this is no gain worth having.
 constexpr double kNegligibleShare = 0.01;
@@ -30,15 +31,25 @@ void ImprovementTracker::add(double loss) {
   if (!std::isfinite(loss)) {
     return;
   }
-  if (lowest_.empty() || loss < reference_ - margin()) {
-    reference_ = loss;
-    improved_at_ = trials_;
+  if (lowest_.empty() || loss < lowest_.front()) {
+    records_.push_back(loss);
+    record_trials_.push_back(static_cast<double>(trials_));
   }
   if (first_.size() < kFirstLosses) {
     insert_sorted(first_, loss);
   }
   insert_sorted(lowest_, loss);
   lowest_.resize(std::min(lowest_.size(), kLowestLosses));
+}
+
+std::int64_t ImprovementTracker::trials_since_improvement() const {
+  if (records_.empty()) {
+    return trials_;
+  }
+  const auto first_as_good =
+      std::ranges::lower_bound(records_, records_.back() + margin(), std::greater());
+  return trials_ -
+         std::llround(record_trials_[static_cast<std::size_t>(first_as_good - records_.begin())]);
 }
 
 // Noise scatters the best losses, so their deviation is about what luck alone adds to a record.
@@ -61,16 +72,16 @@ bool ImprovementTracker::has_levelled_off() const {
 
 Map ImprovementTracker::save() const {
   return {{"trials", trials_},
-          {"improved_at", improved_at_},
-          {"reference", reference_},
+          {"records", pack_numbers(records_)},
+          {"record_trials", pack_numbers(record_trials_)},
           {"first", pack_numbers(first_)},
           {"lowest", pack_numbers(lowest_)}};
 }
 
 void ImprovementTracker::load(const Map& state) {
   trials_ = state["trials"].as_int();
-  improved_at_ = state["improved_at"].as_int();
-  reference_ = state["reference"].as_double();
+  records_ = unpack_numbers(state["records"]);
+  record_trials_ = unpack_numbers(state["record_trials"]);
   first_ = unpack_numbers(state["first"]);
   lowest_ = unpack_numbers(state["lowest"]);
 }

@@ -21,8 +21,9 @@ class ImprovementTracker {
   void add(double loss);
 
   [[nodiscard]] std::int64_t trials() const { return trials_; }
-  [[nodiscard]] std::int64_t trials_since_improvement() const { return trials_ - improved_at_; }
-  // By how much a loss must beat that of the latest real improvement.
+  // Since the first whose loss is within the margin of the best.
+  [[nodiscard]] std::int64_t trials_since_improvement() const;
+  // The largest gain that is not a real one.
   [[nodiscard]] double margin() const;
   // Whether the search has gone long enough without a real improvement to expect no further one.
   [[nodiscard]] bool has_levelled_off() const;
@@ -33,10 +34,10 @@ class ImprovementTracker {
  private:
   std::optional<double> min_delta_;
   std::int64_t trials_ = 0;
-  std::int64_t improved_at_ = 0;
-  double reference_ = 0;        // the loss of the latest real improvement
-  std::vector<double> first_;   // the earliest finite losses, sorted
-  std::vector<double> lowest_;  // sorted
+  std::vector<double> records_;        // each loss that was the best so far
+  std::vector<double> record_trials_;  // how many trials had ended by then
+  std::vector<double> first_;          // the earliest finite losses, sorted
+  std::vector<double> lowest_;         // sorted
 };
 
 // Whether more trials are likely to help, as a sentence. Empty while it is too early to say.

@@ -8,7 +8,10 @@ from tunewright import tune
 
 def wait_for_trial(place, number, condition):
     def holds():
-        trials = tune.ExperimentAnalysis(place).trials if tune.Tuner.can_restore(place) else []
+        try:
+            trials = tune.ExperimentAnalysis(place).trials
+        except (ValueError, OSError):  # the driver has yet to make it
+            return False
         return len(trials) > number and condition(trials[number])
 
     wait_until(holds)

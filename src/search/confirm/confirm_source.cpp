@@ -75,8 +75,11 @@ class ConfirmSource final : public Source {
   }
 
   Answer propose_closing() override {
-    std::optional<Answer> rerun =
-        total_ && ledger_.totals().trials >= *total_ ? std::nullopt : weigh_rerun(true);
+    const auto& totals = ledger_.totals();
+    const bool is_spent =
+        (total_ && totals.trials >= *total_) ||
+        static_cast<double>(totals.reruns) >= kGreatestReserve * static_cast<double>(totals.trials);
+    std::optional<Answer> rerun = is_spent ? std::nullopt : weigh_rerun(true);
     return rerun ? std::move(*rerun) : Exhausted{};
   }
 

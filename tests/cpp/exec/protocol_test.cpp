@@ -60,7 +60,8 @@ std::vector<Message> one_of_each() {
           event::Notice{"edited"},
           Imported{import},
           Preload{{import}, {"keras"}},
-          Identify{7}};
+          Identify{7},
+          command::Extend{2.5}};
 }
 
 Value nested(std::size_t depth) {

@@ -48,6 +48,8 @@ TEST(Improvement, SmallGainsAddUpAndWhatIsNotFiniteImprovesNothing) {
   }
   EXPECT_EQ(tracker.trials_since_improvement(), 4);
   tracker.add(8.8);
+  EXPECT_EQ(tracker.trials_since_improvement(), 4);  // 10 is no longer as good, but 9.6 is
+  tracker.add(7.7);
   EXPECT_EQ(tracker.trials_since_improvement(), 0);
 }
 
