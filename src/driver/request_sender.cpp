@@ -8,6 +8,7 @@
 
 #include "base/values.h"
 #include "engine/run.h"
+#include "model/imported.h"
 #include "model/space/revision.h"
 #include "os/clock.h"
 #include "store/inbox.h"
@@ -71,6 +72,11 @@ RequestSender::RequestSender(OpenedPlace place, double wait_s)
     throw InvalidArgument(fmt::format("the time to wait must be at least 0, not {}", wait_s));
   }
   const Map definition = place_.experiment->definition();
+  if (is_imported(definition)) {
+    throw InvalidArgument(
+        "these are another tool's results, which take no requests until an import of them is "
+        "resumed");
+  }
   if (!definition.contains("name")) {
     throw InvalidArgument(
         definition.empty()

@@ -54,11 +54,13 @@ DefineByRunSearch::DefineByRunSearch(std::string searcher, Problem problem)
 }
 
 void DefineByRunSearch::observe(Observation observation, std::vector<Draw> draws) {
-  Known& known = trials_[observation.trial];
   // A trial of our own that has yet to ask for all its parameters stands at its suggestion.
-  if (observation.state == Observation::State::kRunning && draws.size() <= known.draws.size()) {
+  const auto found = trials_.find(observation.trial);
+  if (observation.state == Observation::State::kRunning &&
+      draws.size() <= (found == trials_.end() ? 0 : found->second.draws.size())) {
     return;
   }
+  Known& known = trials_[observation.trial];
   observation.memo = std::move(known.observation.memo);
   unshown_.push_back(observation.trial);
   known = {std::move(observation), std::move(draws)};
@@ -151,8 +153,14 @@ std::map<std::string, double> DefineByRunSearch::suggest(TrialId trial) {
   for (const TrialId number : std::exchange(unshown_, {})) {
     show(trials_[number]);
   }
-  // The caller cannot be told that a finite space is used up. It draws at random from then on.
   Suggestion suggestion = searcher_->suggest(trial).value_or(Suggestion());
+  // The caller cannot be told that a finite space is used up, so it gets random points from then
+  // on.
+  for (std::size_t index = suggestion.point.size(); index < problem_.parameters.size(); ++index) {
+    const Parameter& parameter = problem_.parameters[index];
+    suggestion.point.push_back(parameter.is_active(suggestion.point) ? draw(trial, parameter)
+                                                                     : NAN);
+  }
   Known& known = trials_[trial] = {{.trial = trial, .memo = std::move(suggestion.memo)}};
   std::map<std::string, double> coordinates;
   for (std::size_t index = 0; index < suggestion.point.size(); ++index) {
@@ -161,9 +169,7 @@ std::map<std::string, double> DefineByRunSearch::suggest(TrialId trial) {
       coordinates[problem_.parameters[index].name] = coordinate;
     }
   }
-  if (!coordinates.empty()) {
-    show(known);
-  }
+  show(known);
   return coordinates;
 }
 

@@ -1,7 +1,6 @@
 """`hydra/sweeper=tunewright`. Hydra imports every plugin at each start, so this one stays light."""
 
-from __future__ import annotations
-
+# No postponed annotations: Hydra runs this module outside sys.modules, where they cannot be read.
 from dataclasses import dataclass, field
 from typing import Any
 

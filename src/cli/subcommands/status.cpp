@@ -182,7 +182,9 @@ int show_status(const Arguments& arguments) {
   const std::vector<RunOverview> runs = list_runs(directory);
   const std::optional<Ranked> best = best_so_far(*opened.experiment);
   Map summary = summarise(opened, best);
-  summary.set("run", select_run(opened.remote ? directory.native() : place, number).number);
+  summary.set("run", runs.empty()
+                         ? 1
+                         : select_run(opened.remote ? directory.native() : place, number).number);
   summary.set("runs", describe_runs(runs));
   arguments.has("--json") ? print_json(summary)
                           : print_summary(summary, *opened.experiment, best, runs);

@@ -57,7 +57,7 @@ def test_the_readers_take_a_ray_directory_as_it_is(ray_results, cli):
         assert (ray_results / analysis.best_trial.path / "params.json").exists()
     assert len(cli.json("trials", ray_results)) == 4
     assert cli.json("best", ray_results, "--metric", "loss", "--mode", "max")["config"]["lr"] < 0.4
-    assert "it diverged" in cli("logs", ray_results, 3).stdout
+    assert cli.json("status", ray_results)["counts"]["ERROR"] == 1
     assert "import" in cli("stop", ray_results, code=2).stderr
     space = {"lr": tune.uniform(0, 1), "model": {"depth": 2}}
     tunewright.Study(space, searcher=TPESearch(warm_start=ray_results), **LOSS).ask()

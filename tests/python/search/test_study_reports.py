@@ -43,7 +43,7 @@ def test_a_reopened_study_judges_as_the_first_would_have(tmp_path):
         second.optimize(descend, 8)
         second.report(second.ask(), -1.0)
     columns = ["config/x", "step", "was_stopped"]
-    assert second.get_dataframe()[columns][:16].equals(whole.get_dataframe()[columns])
+    assert (second.get_dataframe()[columns][:16] == whole.get_dataframe()[columns]).all(axis=None)
     with Study(SPACE, path=tmp_path) as third:
         third.tell(16)
     assert third.best.value == -1
