@@ -79,7 +79,7 @@ void bind_define_by_run(nb::module_& module) {
            "step"_a)
       .def("suggest", &DefineByRunSearch::suggest, "trial"_a,
            nb::call_guard<nb::gil_scoped_release>())
-      .def("draw", &DefineByRunSearch::draw, "trial"_a, "parameter"_a);
+      .def("draw", &DefineByRunSearch::draw, "trial"_a, "parameter"_a, "earlier"_a);
 }
 
 }  // namespace tunewright::bindings

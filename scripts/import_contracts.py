@@ -68,7 +68,7 @@ class Exhaustive(_Rule):
 
 
 def _modules() -> Iterator[tuple[str, Path, ast.Module]]:
-    for path in SOURCES.rglob("*.py"):
+    for path in (SOURCES / "tunewright").rglob("*.py"):
         name = ".".join(path.relative_to(SOURCES).with_suffix("").parts)
         yield name.removesuffix(".__init__"), path, ast.parse(path.read_text())
 

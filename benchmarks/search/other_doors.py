@@ -92,6 +92,7 @@ def sampled(data: Path, task: str, seed: int) -> list[float]:
 
     ours = tunewright.Study(table_runs.space_of(table.options), seed=seed)
     ours.optimize(lambda config: table.train(config, rng)[0], SAMPLER_TRIALS)
+    rng = np.random.default_rng(seed)  # the same noise for both
     theirs = optuna.create_study(sampler=Sampler(seed))
     theirs.optimize(objective, SAMPLER_TRIALS)
     scale = float(np.nanmedian(table.means)) - table.best

@@ -123,6 +123,22 @@ void refuse_if_no_run(const Spreadsheet& sheet, const std::vector<std::string>& 
   }
 }
 
+// "sqrt" beside numbers is an option like them, but "#DIV/0!" or a row of units is a mistake.
+void note_text_among_numbers(const Spreadsheet& sheet, std::size_t column,
+                             std::vector<std::string>& notes) {
+  const auto text = std::ranges::find_if(sheet.rows, [&](const Spreadsheet::Row& row) {
+    return row.cells[column].is_string() && !is_empty_cell(row.cells[column]);
+  });
+  const auto has_number = [&](const Spreadsheet::Row& row) {
+    return row.cells[column].is_int() || row.cells[column].is_float();
+  };
+  if (text != sheet.rows.end() && std::ranges::any_of(sheet.rows, has_number)) {
+    notes.push_back(
+        fmt::format("{} has numbers, but '{}' in row {} is text. So it is taken for a choice.",
+                    sheet.columns[column], text->cells[column].as_string(), text->number));
+  }
+}
+
 }  // namespace
 
 PastExperiment read_table_of_runs(const std::filesystem::path& file, const ImportOptions& options) {
@@ -142,6 +158,11 @@ PastExperiment read_table_of_runs(const std::filesystem::path& file, const Impor
     }
   } catch (const InvalidArgument& error) {
     throw InvalidArgument(fmt::format("{}, {}", file.native(), error.what()));
+  }
+  for (std::size_t column = 0; column < keys.size(); ++column) {
+    if (!keys[column].empty()) {
+      note_text_among_numbers(sheet, column, past.notes);
+    }
   }
   std::erase(keys, "");
   if (options.params.empty()) {

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
-#include "base/random.h"
 #include "model/space/inference.h"
+#include "search/numerics/sobol_sequence.h"
 #include "search/registry.h"
 
 namespace tunewright {
@@ -158,7 +158,7 @@ std::map<std::string, double> DefineByRunSearch::suggest(TrialId trial) {
   // on.
   for (std::size_t index = suggestion.point.size(); index < problem_.parameters.size(); ++index) {
     const Parameter& parameter = problem_.parameters[index];
-    suggestion.point.push_back(parameter.is_active(suggestion.point) ? draw(trial, parameter)
+    suggestion.point.push_back(parameter.is_active(suggestion.point) ? draw(trial, parameter, index)
                                                                      : NAN);
   }
   Known& known = trials_[trial] = {{.trial = trial, .memo = std::move(suggestion.memo)}};
@@ -173,12 +173,10 @@ std::map<std::string, double> DefineByRunSearch::suggest(TrialId trial) {
   return coordinates;
 }
 
-double DefineByRunSearch::draw(TrialId trial, const Parameter& parameter) const {
-  Rng rng(problem_.seed, static_cast<std::uint64_t>(trial));
-  for (const unsigned char letter : parameter.name) {
-    rng = Rng(rng(), letter);
-  }
-  return parameter.from_unit(rng.uniform());
+double DefineByRunSearch::draw(TrialId trial, const Parameter& parameter,
+                               std::size_t earlier) const {
+  return parameter.from_unit(
+      SobolSequence(earlier + 1, problem_.seed).at(static_cast<std::uint64_t>(trial)).back());
 }
 
 }  // namespace tunewright

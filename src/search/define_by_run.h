@@ -29,8 +29,9 @@ class DefineByRunSearch {
   void observe(Observation observation, std::vector<Draw> draws);
   // By name, the coordinates of the parameters that the trial is expected to ask for.
   std::map<std::string, double> suggest(TrialId trial);
-  // For a parameter that the suggestion lacks: a uniform draw.
-  [[nodiscard]] double draw(TrialId trial, const Parameter& parameter) const;
+  // For a parameter that the suggestion lacks, and that the trial asks for after so many others.
+  // The draws are those of the searchers' start-up design.
+  [[nodiscard]] double draw(TrialId trial, const Parameter& parameter, std::size_t earlier) const;
 
  private:
   struct Known {

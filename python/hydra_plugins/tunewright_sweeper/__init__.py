@@ -32,7 +32,7 @@ ConfigStore.instance().store(
 )
 
 
-class TunewrightSweeper(Sweeper):
+class TunewrightSweeper(Sweeper):  # type: ignore[misc]
     """Runs each job as a trial of a Tunewright experiment in `hydra.sweep.dir`."""
 
     def __init__(self, **settings: Any) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import secrets
 import threading
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 from optuna import Study
@@ -31,7 +33,7 @@ _OUTCOMES = {
 _CONSTRAINTS = "constraints"  # the system attribute in which Optuna keeps them
 
 
-class Sampler(BaseSampler):
+class Sampler(BaseSampler):  # type: ignore[misc]
     """`optuna.create_study(sampler=Sampler(seed=0))`. It learns the space from the trials.
 
     Args:
@@ -62,7 +64,7 @@ class Sampler(BaseSampler):
         return {**vars(self), "_lock": None, "_search": None}  # the storage has all that it knew
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        self.__dict__.update(state, _lock=threading.Lock())
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
@@ -91,7 +93,9 @@ class Sampler(BaseSampler):
         with self._lock:
             search = self._search_for(study)
         parameter = _parameter(param_name, param_distribution)
-        return param_distribution.to_external_repr(search.engine.draw(trial.number, parameter))
+        earlier = sum(not each.single() for each in trial.distributions.values())
+        coordinate = search.engine.draw(trial.number, parameter, earlier)
+        return param_distribution.to_external_repr(coordinate)
 
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
@@ -158,7 +162,12 @@ class _Search:
 
 def _parameter(name: str, distribution: BaseDistribution) -> _engine.Parameter:
     if isinstance(distribution, CategoricalDistribution):
-        numbers = [each if type(each) in (int, float) else None for each in distribution.choices]
+        numbers = [
+            float(each)
+            if isinstance(each, Real) and not isinstance(each, bool) and math.isfinite(each)
+            else None
+            for each in distribution.choices
+        ]
         return _engine.Parameter.choice(name, numbers)
     assert isinstance(distribution, (FloatDistribution, IntDistribution))
     low, high, step = distribution.low, distribution.high, distribution.step or 0

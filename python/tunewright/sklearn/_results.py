@@ -29,7 +29,7 @@ def cv_results(
     """As scikit-learn's searches give them. A fold that was not run is NaN."""
     results: dict[str, Any] = {"params": [each.params for each in candidates]}
     for name in dict.fromkeys(name for each in candidates for name in each.params):
-        column = np.ma.masked_all(len(candidates), dtype=object)
+        column = np.ma.masked_all(len(candidates), dtype=object)  # type: ignore[no-untyped-call]
         for row, each in enumerate(candidates):
             if name in each.params:
                 column[row] = each.params[name]
@@ -52,7 +52,7 @@ def cv_results(
         mean[~is_whole & (folds == n_splits)] = np.nan
         if key == objective:
             # Folds differ in difficulty, so racing's estimate compares better than a plain mean.
-            for row in np.flatnonzero(~has_failed & (folds < n_splits)):
+            for row in np.flatnonzero(~has_failed & (folds < n_splits)).tolist():
                 mean[row] = candidates[row].trial.value
         if key.startswith("test_"):
             results[f"rank_{key}"] = _ranks(mean, is_whole)

@@ -7,6 +7,7 @@ import optuna
 import pytest
 from optuna.testing import pytest_samplers
 
+from tunewright import Study, tune
 from tunewright.integration.optuna import Sampler
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -39,6 +40,13 @@ def test_a_seed_repeats_a_search_that_a_pickle_goes_on_with():
     copy = pickle.loads(pickle.dumps(study))
     copy.optimize(lambda trial: -bowl(trial), n_trials=5)
     assert statistics.median(trial.value for trial in copy.trials[25:]) > -1
+
+
+def test_it_suggests_what_a_study_does():
+    space = {name: tune.uniform(-5, 5) for name in "xy"}
+    ours = Study(space, seed=0)
+    ours.optimize(lambda config: sum((value - 1) ** 2 for value in config.values()), 20)
+    assert [t.params for t in study_of(bowl, 20).trials] == [t.config for t in ours.trials]
 
 
 def test_a_conditional_space_is_learnt():

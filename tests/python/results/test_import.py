@@ -131,6 +131,11 @@ def test_a_bad_table_is_refused_with_the_cause(from_csv, tmp_path, text, message
     assert not (tmp_path / "out").exists()
 
 
+def test_text_among_numbers_is_pointed_out(from_csv):
+    with pytest.warns(UserWarning, match="lr has numbers, but '#DIV/0!' in row 3 is text"):
+        from_csv(CLEAN.replace("0.001", "#DIV/0!"))
+
+
 def test_columns_are_parameters_by_prefix_or_by_name(from_csv, tmp_path):
     (result,) = from_csv('id,config/opt/lr,config/note,loss,acc\n7,0.1,"a ""b"",\nc",2,0.9\n')
     assert result.config == {"opt": {"lr": 0.1}, "note": 'a "b",\nc'}
