@@ -63,6 +63,9 @@ int drive(const Item& description, std::optional<IfExists> if_exists, Resumption
   spec.resumed_run = resumed_run;
   spec.definition = definition_of(description);
   spec.settings.trainable = std::filesystem::path(program.command.front()).filename();
+  if (program.wandb_metric) {
+    spec.settings.trainable = "sweep";  // its command starts with env
+  }
   spec.supervisor = std::filesystem::path(own_program()).replace_filename("tunewright-supervisor");
   spec.worker.arguments = {own_program(), kWorkerWord};
   spec.worker.language_options = program.describe();

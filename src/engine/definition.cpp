@@ -51,8 +51,8 @@ void require_same(const Map& stored, const Map& wanted, const std::string& key) 
     return;
   }
   throw InvalidArgument(fmt::format(
-      "cannot resume with another {}: the experiment was run with {}, and this run has {}", key,
-      to_text(*before), to_text(*after)));
+      "cannot resume with {} {}: the experiment was run with {}, and this run has {}",
+      key == "objectives" ? "other" : "another", key, to_text(*before), to_text(*after)));
 }
 
 // A map with the key "$" describes a domain.

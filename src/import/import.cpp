@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/values.h"
@@ -105,6 +106,32 @@ void choose_objectives(PastExperiment& past, const ImportOptions& options) {
   past.modes = std::move(modes);
 }
 
+// Optuna never lets a pruned trial win.
+void note_stopped_winner(PastExperiment& past) {
+  const auto is_stopped = [](const PastTrial& trial) {
+    return trial.reason == EndReason::kScheduler;
+  };
+  if (past.modes.size() != 1 || std::ranges::none_of(past.trials, is_stopped)) {
+    return;
+  }
+  const PastTrial* winner = nullptr;
+  double best = -HUGE_VAL;
+  for (const PastTrial& trial : past.trials) {
+    const std::vector<Map> results = trial.results();
+    const double value =
+        results.empty() ? NAN : results.back().number(past.metrics.front()).value_or(NAN);
+    if (const double score = past.modes.front() == Mode::kMax ? value : -value; score > best) {
+      best = score;
+      winner = &trial;
+    }
+  }
+  if (winner != nullptr && is_stopped(*winner)) {
+    past.notes.push_back(fmt::format(
+        "Trial {} was stopped early, but has the best last value, by which trials rank here.",
+        winner->id));
+  }
+}
+
 void require_free(const fs::path& directory, const fs::path& source) {
   if (Store::exists(directory)) {
     throw InvalidArgument(directory.native() + " holds an experiment: import into a new directory");
@@ -133,6 +160,7 @@ ImportSummary import_experiment(const fs::path& source, const fs::path& director
   }
   choose_objectives(past, options);
   require_free(directory, source);
+  note_stopped_winner(past);
   files::make_directories(directory);
   // The experiment appears whole or not at all.
   const fs::path draft = files::make_unique_directory(directory, ".import-");

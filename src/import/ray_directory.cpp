@@ -202,14 +202,14 @@ bool is_ray_experiment(const fs::path& path) {
     return false;
   }
   const std::vector<fs::path> states = sorted_entries(directory, is_state_file);
-  return states.empty() ? !sorted_entries(directory,
-                                          [](const fs::path& entry) {
-                                            std::error_code ignored;
-                                            return fs::exists(entry / "params.pkl", ignored) &&
-                                                   is_trial_folder(entry);
-                                          })
-                               .empty()
-                        : !files::read(states.back(), 64).value_or("").starts_with("{\"tunewright");
+  const std::string start = states.empty() ? "" : files::read(states.back(), 32).value_or("");
+  const auto is_rays_trial = [](const fs::path& entry) {
+    std::error_code ignored;
+    return fs::exists(entry / "params.pkl", ignored) && is_trial_folder(entry);
+  };
+  return start.find("\"checkpoints\"") != std::string::npos ||
+         start.find("\"trial_data\"") != std::string::npos ||
+         (start.empty() && !sorted_entries(directory, is_rays_trial).empty());
 }
 
 PastExperiment read_ray_experiment(const fs::path& path) {

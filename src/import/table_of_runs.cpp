@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 
 #include "base/values.h"
@@ -22,17 +23,37 @@ constexpr std::array<std::string_view, 8> kNoResult = {"",    "-",    "NA",   "N
 
 bool is_empty_cell(const Value& cell) { return cell.is_string() && cell.as_string().empty(); }
 
-// A spreadsheet shows 1.0 as 1.
-void unify_numbers(Spreadsheet& sheet) {
-  for (std::size_t column = 0; column < sheet.columns.size(); ++column) {
-    const bool has_floats = std::ranges::any_of(
-        sheet.rows, [&](const auto& row) { return row.cells[column].is_float(); });
-    for (Spreadsheet::Row& row : sheet.rows) {
-      if (Value& cell = row.cells[column]; has_floats && cell.is_int()) {
-        cell = cell.as_double();
-      }
+// A spreadsheet shows 1.0 as 1, and pandas writes 1 as 1.0 in a column with gaps. Beside options
+// that are text, a number is as it was written.
+void unify_numbers(Spreadsheet& sheet, std::size_t column, bool is_parameter) {
+  const auto has = [&](const auto& condition) {
+    return std::ranges::any_of(
+        sheet.rows, [&](const Spreadsheet::Row& row) { return condition(row.cells[column]); });
+  };
+  if (!has([](const Value& cell) { return cell.is_float(); }) ||
+      (is_parameter &&
+       has([](const Value& cell) { return cell.is_string() && !is_empty_cell(cell); }))) {
+    return;
+  }
+  const bool is_whole =
+      is_parameter && has(is_empty_cell) && !has([](const Value& cell) {
+        return cell.is_float() && !(std::abs(cell.as_double()) < 0x1p53 &&
+                                    cell.as_double() == std::trunc(cell.as_double()));
+      });
+  for (Spreadsheet::Row& row : sheet.rows) {
+    if (Value& cell = row.cells[column]; cell.is_int() || cell.is_float()) {
+      cell = is_whole ? Value(std::llround(cell.as_double())) : Value(cell.as_double());
     }
   }
+}
+
+// An empty cell is a parameter that the run lacked, unless scikit-learn's column `params` has None.
+bool stands_for_none(const Spreadsheet& sheet, const Spreadsheet::Row& row,
+                     const std::string& key) {
+  const auto column =
+      static_cast<std::size_t>(std::ranges::find(sheet.columns, "params") - sheet.columns.begin());
+  return column < row.cells.size() &&
+         to_text(row.cells[column]).find("'" + key + "': None") != std::string::npos;
 }
 
 // For each column, its key in the config. Empty for one that belongs to the result.
@@ -92,6 +113,8 @@ PastTrial trial_in(const Spreadsheet& sheet, const Spreadsheet::Row& row,
       trial.error = fmt::format("row {} has no {}", row.number, name);
     } else if (!name.empty() && !is_empty_cell(cell)) {
       keys[column].empty() ? result.set(name, cell) : set_nested(trial.config, keys[column], cell);
+    } else if (!keys[column].empty() && stands_for_none(sheet, row, keys[column])) {
+      set_nested(trial.config, keys[column], {});
     }
   }
   const Value* state = result.find("state");
@@ -102,24 +125,19 @@ PastTrial trial_in(const Spreadsheet& sheet, const Spreadsheet::Row& row,
   return trial;
 }
 
-// A row of totals or a footnote, which would pass for a run.
-void refuse_if_no_run(const Spreadsheet& sheet, const std::vector<std::string>& keys) {
-  for (const Spreadsheet::Row& row : sheet.rows) {
-    std::size_t given = 0;
-    std::string label;
-    for (std::size_t column = 0; column < keys.size(); ++column) {
-      given += !keys[column].empty() && !is_empty_cell(row.cells[column]) ? 1 : 0;
-      if (label.empty() && row.cells[column].is_string()) {
-        label = row.cells[column].as_string();
-      }
-    }
-    const auto filled = std::ranges::count_if(row.cells, std::not_fn(is_empty_cell));
-    if (given == 0 || (filled == 1 && !label.empty() && keys.size() > 2) || label == "Total" ||
-        label == "Average" || label == "Mean") {
-      throw InvalidArgument(
-          fmt::format("row {} is not a run{}: remove it", row.number,
-                      given == 0 ? ", since it has no parameters" : " ('" + label + "')"));
-    }
+// A row of totals or a footnote would pass for a run.
+void refuse_if_no_run(const Spreadsheet::Row& row, const PastTrial& trial) {
+  const auto first_text = std::ranges::find_if(
+      row.cells, [](const Value& cell) { return cell.is_string() && !is_empty_cell(cell); });
+  const std::string label = first_text == row.cells.end() ? "" : first_text->as_string();
+  const bool is_alone =
+      std::ranges::count_if(row.cells, std::not_fn(is_empty_cell)) == 1 && row.cells.size() > 2;
+  if ((is_alone && !label.empty()) || label == "Total" || label == "Average" || label == "Mean") {
+    throw InvalidArgument(fmt::format("row {} is not a run ('{}'): remove it", row.number, label));
+  }
+  if (trial.config.empty() && trial.reason != EndReason::kFailed) {
+    throw InvalidArgument(
+        fmt::format("row {} is not a run, since it has no parameters: remove it", row.number));
   }
 }
 
@@ -147,13 +165,15 @@ PastExperiment read_table_of_runs(const std::filesystem::path& file, const Impor
                           " is not an Optuna storage. For a CSV file, give a metric and a mode");
   }
   Spreadsheet sheet = read_spreadsheet(file, options.metrics.front());
-  unify_numbers(sheet);
   std::vector<std::string> keys = parameter_keys(sheet, options);
+  for (std::size_t column = 0; column < keys.size(); ++column) {
+    unify_numbers(sheet, column, !keys[column].empty());
+  }
   PastExperiment past{.tool = "a CSV file"};
   try {
-    refuse_if_no_run(sheet, keys);
     for (const Spreadsheet::Row& row : sheet.rows) {
       past.trials.push_back(trial_in(sheet, row, keys, options));
+      refuse_if_no_run(row, past.trials.back());
       past.trials.back().id = fmt::to_string(past.trials.size() - 1);
     }
   } catch (const InvalidArgument& error) {
@@ -162,6 +182,14 @@ PastExperiment read_table_of_runs(const std::filesystem::path& file, const Impor
   for (std::size_t column = 0; column < keys.size(); ++column) {
     if (!keys[column].empty()) {
       note_text_among_numbers(sheet, column, past.notes);
+      if (std::ranges::any_of(past.trials, [&](const PastTrial& trial) {
+            return trial.reason != EndReason::kFailed &&
+                   trial.config.find_flat(keys[column]) == nullptr;
+          })) {
+        past.notes.push_back(fmt::format(
+            "{} has empty cells, so those trials lack it. If they stand for None, write that.",
+            sheet.columns[column]));
+      }
     }
   }
   std::erase(keys, "");

@@ -17,6 +17,7 @@ constexpr std::size_t kFirstLosses = 16;
 constexpr std::size_t kLowestLosses = 5;
 // Of the way from a typical loss to the best, a smaller share than this is no gain worth having.
 constexpr double kNegligibleShare = 0.01;
+constexpr double kNoiseDeviations = 1.5;
 constexpr std::int64_t kFewestForOutlook = 15;
 constexpr std::int64_t kFewestWithoutGain = 25;
 
@@ -60,8 +61,9 @@ double ImprovementTracker::margin() const {
   }
   Moments best;
   std::ranges::for_each(lowest_, [&](double loss) { best.add(loss); });
-  const double scatter =
-      first_.size() >= 3 * kLowestLosses ? std::sqrt(best.squares / (best.count - 1)) : 0;
+  const double scatter = first_.size() >= 3 * kLowestLosses
+                             ? kNoiseDeviations * std::sqrt(best.squares / (best.count - 1))
+                             : 0;
   return std::max(scatter, kNegligibleShare * (first_[first_.size() / 2] - lowest_.front()));
 }
 
@@ -97,9 +99,12 @@ std::string describe_outlook(const ImprovementTracker& tracker, const std::strin
         "would ({:.2g}).",
         since, tracker.trials(), metric, tracker.margin());
   }
-  return fmt::format("More trials may help: {} last improved by more than noise {}.", metric,
-                     since == 0 ? "in the latest trial"
-                                : fmt::format("{} trial{} ago", since, since == 1 ? "" : "s"));
+  if (since == 0) {
+    return fmt::format("More trials may help: the latest improved {} by more than noise.", metric);
+  }
+  return fmt::format(
+      "More trials may help: it is only {} trial{} since the first that was as good as the best.",
+      since, since == 1 ? "" : "s");
 }
 
 bool has_outlook(const Map& definition) {

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -46,6 +48,24 @@ class _Overrides:
 
     def of(self, config: Mapping[str, Any]) -> list[str]:
         return [f"{key}={config[name]}" for name, key in self._keys.items()] + self.fixed
+
+    def require_as_before(self, directory: str) -> None:
+        """Jobs that ran with other settings would be ranked with the new ones."""
+        record = Path(directory, "fixed_overrides.json")
+        before = json.loads(record.read_text()) if record.exists() else self.fixed
+        if sorted(before) != sorted(self.fixed):
+            raise ValueError(
+                f"the sweep in {directory} has the fixed overrides {before}, and this one has "
+                f"{self.fixed}: choose another hydra.sweep.dir, or delete {record.name} to go on"
+            )
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(self.fixed))
+
+
+def _values_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """What a job gets for the texts in a trial's config."""
+    parser = OverridesParser.create()
+    return {name: parser.parse_override(f"x={text}").value() for name, text in config.items()}
 
 
 def _domain_of(override: Override) -> sample.Domain:
@@ -136,6 +156,7 @@ def sweep(
 
     # Fixed now, since a job resolves ${now:...} again.
     directory = config.hydra.sweep.dir = os.path.abspath(config.hydra.sweep.dir)
+    overrides.require_as_before(directory)
     analysis = run(
         _trainable_for(context, task, config, overrides, metrics),
         name="tunewright",
@@ -164,10 +185,10 @@ def _save_best(results: ResultGrid, metrics: Sequence[str], directory: str) -> N
     found: dict[str, Any] = {"name": "tunewright"}
     if len(metrics) == 1:
         best = results.get_best_result()
-        found |= {"best_params": best.config, "best_value": best.metrics[metrics[0]]}
+        found |= {"best_params": _values_of(best.config), "best_value": best.metrics[metrics[0]]}
     else:
         found["solutions"] = [
-            {"params": each.config, "values": [each.metrics[name] for name in metrics]}
+            {"params": _values_of(each.config), "values": [each.metrics[name] for name in metrics]}
             for each in results.get_pareto_front()
         ]
     OmegaConf.save(OmegaConf.create(found), os.path.join(directory, "optimization_results.yaml"))

@@ -140,7 +140,9 @@ int resume_experiment(const Arguments& arguments) {
     std::erase_if(description.children, [](const Item& item) { return is_backend_key(item.key); });
   }
   apply_flags(description, arguments);
-  post_changes(arguments, true);
+  if (!is_imported(definition)) {
+    post_changes(arguments, true);
+  }
   description["dir"].text = place;
   // On another machine it may be missing, and the present directory then stands in.
   std::error_code ignored;

@@ -42,7 +42,7 @@ Value range_around(const std::vector<Value>& numbers) {
              {"upper", most.as_double()}};
 }
 
-Value domain_around(const std::vector<Value>& seen) {
+Value domain_around(const std::vector<Value>& seen, bool is_everywhere) {
   std::vector<Value> options;
   std::set<std::string> texts;
   for (const Value& value : seen) {
@@ -54,7 +54,7 @@ Value domain_around(const std::vector<Value>& seen) {
     return (value.is_int() || value.is_float()) && std::isfinite(value.as_double());
   };
   const bool has_repeats = 2 * options.size() <= seen.size();
-  if (options.size() == 1 && !options.front().is_map()) {
+  if (options.size() == 1 && is_everywhere && !options.front().is_map()) {
     return options.front();
   }
   if (std::ranges::all_of(options, is_number)) {
@@ -170,7 +170,7 @@ Map infer_space(std::span<const Map* const> configs, const Map& declared) {
       entry.value = infer_space(inner, {});
     } else {
       std::ranges::for_each(inner, [&](const Map* map) { others.emplace_back(*map); });
-      entry.value = domain_around(others);
+      entry.value = domain_around(others, others.size() == configs.size());
     }
   }
   add_conditions(space, configs);

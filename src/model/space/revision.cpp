@@ -146,6 +146,13 @@ Preset preset_of_added(const Layout& layout, const Map& point) {
                                         slot.space.is_integer() ? "whole" : "finite",
                                         to_text(*given)));
     }
+    const auto& options = slot.space.node().children;
+    const auto is_switch = [](const Space& option) { return option.node().value.is_bool(); };
+    if (given != nullptr && !given->is_bool() && !options.empty() &&
+        std::ranges::all_of(options, is_switch)) {
+      throw InvalidArgument(fmt::format("the point: '{}' must be true or false, not {}", slot.name,
+                                        type_name(*given)));
+    }
   }
   return preset;
 }

@@ -52,7 +52,7 @@ std::vector<Value> cells_of(const TableColumn& column) {
 TEST_P(ExperimentTest, AMissingExperimentIsNamed) {
   EXPECT_THAT(storage_error_of([&] { const Experiment experiment(directory); }),
               HasSubstr(directory.native()));
-  write_file(directory / "experiment_state-1.json", "{\"trial_data\": []}");
+  write_file(directory / "experiment_state-1.json", "{\"other\": []}");
   EXPECT_THAT(storage_error_of([&] { const Experiment experiment(state_files()[0]); }),
               HasSubstr("not the state file of a Tunewright experiment"));
 }

@@ -54,6 +54,7 @@ def test_a_sweep_over_values_and_groups(script, application):
     best = yaml.safe_load((script.folder / "out/optimization_results.yaml").read_text())
     assert (best["best_params"]["db"], best["best_params"]["n"]) == ("fast", 0)
     assert best["best_value"] < 0.2
+    assert best["best_params"]["act"] in ("relu", "a b", None)
     assert "+lr=" in (script.folder / "out/39/.hydra/overrides.yaml").read_text()
 
 
@@ -79,6 +80,8 @@ def test_two_objectives(script, application):
     script(application, "-m", "+two=true", "hydra.sweeper.direction=[minimize,maximize]")
     found = yaml.safe_load((script.folder / "out/optimization_results.yaml").read_text())
     assert len(found["solutions"]) > 3
+    done = script(application, "-m", "+two=true", "n=1", check=False)
+    assert "has the fixed overrides ['+two=true']" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,22 @@ def test_text_among_numbers_is_pointed_out(from_csv):
         from_csv(CLEAN.replace("0.001", "#DIV/0!"))
 
 
+@pytest.mark.filterwarnings("ignore:param_")
+def test_what_pandas_does_to_a_table_is_undone(from_csv):
+    results = from_csv(
+        "param_depth,param_share,params,loss\n"
+        ",sqrt,\"{'depth': None, 'share': 'sqrt'}\",1\n2.0,0.5,{},2\n,1,{},3\n,,{},\n"
+    )
+    assert repr([each.config for each in results]) == repr(
+        [{"depth": None, "share": "sqrt"}, {"depth": 2, "share": 0.5}, {"share": 1}, {}]
+    )
+
+
+def test_a_pruned_winner_is_pointed_out(from_csv):
+    with pytest.warns(UserWarning, match="Trial 1 was stopped early, but has the best"):
+        from_csv("params_x,loss,state\n1,5,COMPLETE\n2,3,PRUNED\n")
+
+
 def test_columns_are_parameters_by_prefix_or_by_name(from_csv, tmp_path):
     (result,) = from_csv('id,config/opt/lr,config/note,loss,acc\n7,0.1,"a ""b"",\nc",2,0.9\n')
     assert result.config == {"opt": {"lr": 0.1}, "note": 'a "b",\nc'}

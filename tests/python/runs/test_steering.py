@@ -201,6 +201,7 @@ def test_a_stopper_replaces_the_one_of_its_kind(steered, experiment):
         (lambda c: c.add({"xx": 1}), "has no 'xx'; did you mean 'x'"),
         (lambda c: c.add({"x": "big"}), "'x' must be a finite number, not big"),
         (lambda c: c.add({"n": 1.5}), "'n' must be a whole number"),
+        (lambda c: c.add({"on": "false"}), "'on' must be true or false"),
         (lambda c: c.set(), "nothing to set"),
         (lambda c: c.set(max_concurrent_trials=0), "at least 1, not 0"),
         (lambda c: c.set(num_samples=2.5), "whole number"),
@@ -213,6 +214,7 @@ def test_a_stopper_replaces_the_one_of_its_kind(steered, experiment):
 )
 def test_a_refusal_is_the_same_with_and_without_a_driver(steered, experiment, ask, reason):
     space = SPACE | {"n": tune.randint(0, 3), "g": tune.grid_search([1]), "c": 2}
+    space["on"] = tune.choice([False, True])
     with steered(space) as control, pytest.raises(ValueError, match=reason):
         ask(control)
     with pytest.raises(ValueError, match=reason):
