@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/special_functions/erf.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -20,9 +21,8 @@ double covariance(std::span<const double> left, std::span<const double> right) {
 }
 
 double log_choose(double total, double chosen) {
-  int sign = 0;  // plain lgamma writes a global, and so is not thread-safe
-  return ::lgamma_r(total + 1, &sign) - ::lgamma_r(chosen + 1, &sign) -
-         ::lgamma_r(total - chosen + 1, &sign);
+  using boost::math::lgamma;  // the C library's writes a global, and so is not thread-safe
+  return lgamma(total + 1) - lgamma(chosen + 1) - lgamma(total - chosen + 1);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ def test_the_shell_snippets_of_the_manual_run(cli, script):
     shell = script.start_program(["bash", "-ec", "\n".join(snippets)])
     errors = shell.communicate()[1]
     assert shell.returncode == 0, errors
-    for name, size in {"out": 60, "parsed": 3, "from-file": 20, "population": 6}.items():
+    for name, size in {"out": 61, "parsed": 3, "from-file": 20, "population": 6}.items():
         assert cli.json("status", name)["counts"]["TERMINATED"] == size
 
 

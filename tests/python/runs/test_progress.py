@@ -45,8 +45,9 @@ def test_a_terminal_has_one_table_that_updates_in_place(script):
     screen = screen_after(output)
     assert sum(line.startswith("Trial") for line in screen) == 1
     assert sum("hello from" in line for line in screen) == 3
-    assert "3/3 done" in screen[-2]
-    assert re.match(r"Best: train_\w+_00001, loss=1 with x=1", screen[-1])
+    assert "3/3 done" in screen[-3]
+    assert re.match(r"Best: train_\w+_00001, loss=1 with x=1", screen[-2])
+    assert screen[-1] == "Ended because it has run all its 3 trials."
 
 
 def test_a_pipe_gets_plain_lines(script):
