@@ -23,8 +23,8 @@ std::vector<double> widened(const Parameter& parent, const std::set<double>& wit
     return {with.begin(), with.end()};
   }
   std::vector<double> values;
-  for (double value = *with.begin(); value <= parent.high; value += parent.step) {
-    values.push_back(value);
+  while (values.empty() || values.back() + parent.step <= parent.high) {
+    values.push_back(values.empty() ? *with.begin() : values.back() + parent.step);
   }
   return values;
 }

@@ -72,7 +72,10 @@ export class Drawer {
     const parts = [button, head, buttons, rerun, steering?.node, failure, values, this.#chart.node, this.#logs, files];
     fill(dialog, el("div.sheet", { tabIndex: -1, autofocus: true }, parts));
     dialog.oncancel = close;
-    dialog.onclick = ({ target }) => target === dialog && close();
+    // A handler that returns false cancels the click.
+    dialog.onclick = ({ target }) => {
+      if (target === dialog) close();
+    };
     dialog.showModal();
   }
 

@@ -139,8 +139,8 @@ def test_text_among_numbers_is_pointed_out(from_csv):
 @pytest.mark.filterwarnings("ignore:param_")
 def test_what_pandas_does_to_a_table_is_undone(from_csv):
     results = from_csv(
-        "param_depth,param_share,params,loss\n"
-        ",sqrt,\"{'depth': None, 'share': 'sqrt'}\",1\n2.0,0.5,{},2\n,1,{},3\n,,{},\n"
+        "param_depth,param_share,params,loss,number\n"
+        ",sqrt,\"{'depth': None, 'share': 'sqrt'}\",1\n2.0,0.5,{},2\n,1,{},3\n,,{},,3\n"
     )
     assert repr([each.config for each in results]) == repr(
         [{"depth": None, "share": "sqrt"}, {"depth": 2, "share": 0.5}, {"share": 1}, {}]
