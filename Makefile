@@ -75,6 +75,7 @@ lint: build $(ENVS)/main/lint.done
 	scripts/check-layers
 	scripts/check-compiles-alone build/dev
 	scripts/list-compiled build/dev | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/dev
+	ls src/os/portable/*.cpp | xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- -std=c++20 -Iinclude -Isrc
 
 format: $(ENVS)/main/lint.done
 	ruff format

@@ -23,7 +23,7 @@ void make_study_in(Study* study, std::shared_ptr<Source> source,
                    std::optional<std::int64_t> num_samples,
                    std::vector<std::string> result_constraints, bool confirm,
                    std::optional<double> cost_budget, std::string cost_key,
-                   std::optional<std::shared_ptr<Scheduler>> scheduler) {
+                   const std::optional<std::shared_ptr<Scheduler>>& scheduler) {
   StudyOptions options{.objectives = {},
                        .seed = seed,
                        .path = path.value_or(""),

@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   allow_refusal([&] { parse_domain(text); });
   allow_refusal([&] {
     const Program program{.command = split_words(text), .parameters = {"a", "b"}};
-    std::ignore = program.arguments_for({{"a", 1}}, 0);
+    std::ignore = program.arguments_for({{"a", 1}}, {{"seed", 0}});
   });
   allow_refusal([&] {
     static ReportReader reader({.patterns = {{"a", "a=(\\S*)"}, {"b", "b(x)?"}}});
