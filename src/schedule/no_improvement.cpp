@@ -6,6 +6,7 @@
 #include "model/ranking.h"
 #include "schedule/checks.h"
 #include "schedule/state.h"
+#include "tunewright/error.h"
 
 namespace tunewright {
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/subcommands.h"
 #include "cli/terminal.h"
+#include "tunewright/error.h"
 
 namespace tunewright::cli {
 
