@@ -88,6 +88,7 @@ def test_objectives_and_constraints(storage, tmp_path):
 
 
 def test_a_directory_of_the_installed_ray(script):
+    del script.environment["TUNE_RESULT_DIR"]  # Ray refuses it
     script(ROOT / "tests/data/ray_results/record.py", script.folder, "ray")
     analysis = tune.ExperimentAnalysis(script.folder / "ray", default_mode="min")
     assert [trial.status for trial in analysis.trials] == ["TERMINATED"] * 3 + ["ERROR"]

@@ -1,7 +1,6 @@
 """Sampler, in Optuna's own tests and in the studies that users write."""
 
 import pickle
-import statistics
 
 import optuna
 import pytest
@@ -37,9 +36,10 @@ def test_a_seed_repeats_a_search_that_a_pickle_goes_on_with():
     study = study_of(lambda trial: -bowl(trial), 25, direction="maximize")
     assert study.best_value > -0.01
     assert [t.params for t in study_of(bowl, 25).trials] == [t.params for t in study.trials]
-    copy = pickle.loads(pickle.dumps(study))
-    copy.optimize(lambda trial: -bowl(trial), n_trials=5)
-    assert statistics.median(trial.value for trial in copy.trials[25:]) > -1
+    copy = pickle.loads(pickle.dumps(study_of(bowl, 6)))
+    assert copy.best_value > 0.1
+    copy.optimize(bowl, n_trials=19)
+    assert copy.best_value < 0.01
 
 
 def test_it_suggests_what_a_study_does():
