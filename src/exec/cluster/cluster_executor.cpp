@@ -105,7 +105,7 @@ class ClusterExecutor final : public Executor, private Backend::Listener {
   bool is_winding_down_ = false;
   double pulsed_at_ = 0;
   // The thread sends the pulses while the driver is away, as in a slow callback.
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   std::unique_ptr<std::jthread> pulsing_;
 };
 
@@ -173,6 +173,7 @@ void ClusterExecutor::keep_pulsing(const std::stop_token& stop) {
 }
 
 void ClusterExecutor::on_host(std::int64_t host, Descriptor stream) {
+  const std::scoped_lock lock(mutex_);  // a back end may call this outside the executor's own calls
   const LocalOptions& job = options_.job;
   Descriptor output = duplicate(stream.get());
   auto relay = std::make_unique<Relay>(poller_, std::move(stream), std::move(output),
