@@ -31,7 +31,7 @@ class Failure(NamedTuple):
 
 def describe(error: BaseException, trial: Session) -> Failure | None:
     """Returns None for a normal exit, such as `SystemExit(0)`."""
-    if isinstance(error, SystemExit):
+    if isinstance(error, SystemExit) and not _is_debuggers_end(error):
         return _describe_exit(error)
     failure = _describe_raised("raised", error, _find_hint(error, trial.options))
     if isinstance(error, _engine.StorageError):
@@ -109,8 +109,16 @@ def _is_full(path: str) -> bool:
     return not has_room or (usage.f_files > 0 and usage.f_favail == 0)
 
 
+def _is_debuggers_end(error: BaseException) -> bool:
+    """From Python 3.14 on, pdb exits instead of raising BdbQuit."""
+    modules = [
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
+    return type(error).__name__ == "BdbQuit" or (isinstance(error, SystemExit) and "pdb" in modules)
+
+
 def _find_hint(error: BaseException, options: Options) -> str:
-    if type(error).__name__ == "BdbQuit" and not options.in_process:
+    if _is_debuggers_end(error) and not options.in_process:
         return DEBUG_HINT
     if options.chdir_to_trial_dir and (path := _find_misplaced_path(error, options)):
         return (

@@ -67,9 +67,21 @@ def run(target: str, namespace: dict[str, Any]) -> None:
     except OSError as error:
         raise _MissingTargetError(f"cannot open {path}: {error.strerror}") from None
     # multiprocessing runs the module of this name in a spawned process, where it sets the alias.
-    spec = ModuleSpec(_SPAWNED_MAIN, None)
+    spec = _MainSpec(package)
     namespace.update(__file__=path, __package__=package, __spec__=spec)
     exec(compile(source, path, "exec", dont_inherit=True), namespace)
+
+
+class _MainSpec(ModuleSpec):
+    """Has the script's own package as its parent, which relative imports go by."""
+
+    def __init__(self, package: str | None) -> None:
+        super().__init__(_SPAWNED_MAIN, None)
+        self._package = package
+
+    @property
+    def parent(self) -> str | None:
+        return self._package
 
 
 def _locate(module: str) -> tuple[str, str]:

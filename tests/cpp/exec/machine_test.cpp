@@ -5,6 +5,7 @@
 #include <map>
 
 #include "exec/local/assignment.h"
+#include "os/build_info.h"
 #include "os/file_system.h"
 #include "os/files.h"
 #include "os/fork_safety.h"
@@ -51,6 +52,15 @@ class MachineTest : public testing::Test {
   std::map<std::string, std::string> variables;
 };
 
+class ControlGroupTest : public MachineTest {
+ protected:
+  void SetUp() override {
+    if (os_layer() == "portable") {
+      GTEST_SKIP() << "only Linux has control groups";
+    }
+  }
+};
+
 TEST_F(MachineTest, P32_AnUnlimitedQuotaFallsBackToAffinity) {
   mount_v2("/job");
   set("job/cpu.max", "max 100000");
@@ -61,27 +71,27 @@ TEST_F(MachineTest, P32_AnUnlimitedQuotaFallsBackToAffinity) {
   EXPECT_THAT(cpus(), Pair(2, "CPU affinity"));
 }
 
-TEST_F(MachineTest, P32_AV2QuotaOnAParentGroupCounts) {
+TEST_F(ControlGroupTest, P32_AV2QuotaOnAParentGroupCounts) {
   mount_v2("/pod/job");
   set("pod/cpu.max", "250000 100000");
   set("pod/job/cpu.max", "800000 100000");
   EXPECT_THAT(cpus(), Pair(2, "cgroup quota"));
 }
 
-TEST_F(MachineTest, P32_HalfACpuGivesOneSlot) {
+TEST_F(ControlGroupTest, P32_HalfACpuGivesOneSlot) {
   mount_v1("cpu,cpuacct", "/job");
   set("cpu,cpuacct/job/cpu.cfs_quota_us", "50000");
   set("cpu,cpuacct/job/cpu.cfs_period_us", "100000");
   EXPECT_THAT(cpus(), Pair(1, "cgroup quota"));
 }
 
-TEST_F(MachineTest, P32_AContainerSeesItsOwnGroupAtTheMountPoint) {
+TEST_F(ControlGroupTest, P32_AContainerSeesItsOwnGroupAtTheMountPoint) {
   mount_v2("/docker/abc", "/docker/abc");
   set("cpu.max", "200000 100000");
   EXPECT_THAT(cpus(), Pair(2, "cgroup quota"));
 }
 
-TEST_F(MachineTest, P32_CpusetsOfBothVersionsCount) {
+TEST_F(ControlGroupTest, P32_CpusetsOfBothVersionsCount) {
   mount_v2("/job");
   set("job/cpuset.cpus.effective", "0-3,8,10-11");
   set("job/cpuset.cpus", "");
@@ -100,7 +110,7 @@ TEST_F(MachineTest, P32_ASlurmAllocationCountsUnlessSomethingIsSmaller) {
   EXPECT_THAT(cpus(), Pair(1, "CPU affinity"));
 }
 
-TEST_F(MachineTest, TheSmallestMemoryLimitWins) {
+TEST_F(ControlGroupTest, TheSmallestMemoryLimitWins) {
   mount_v2("/job");
   set("job/memory.max", "max");
   EXPECT_EQ(detect().node.resources.memory, 0x1p33);
@@ -147,7 +157,7 @@ TEST_F(MachineTest, AmdsListsCountOnlyWithItsDriver) {
               IsSupersetOf({"HIP_VISIBLE_DEVICES=1", "CUDA_VISIBLE_DEVICES=1"}));
 }
 
-TEST_F(MachineTest, TheFullerOfMachineAndControlGroupCountsWithoutItsCaches) {
+TEST_F(ControlGroupTest, TheFullerOfMachineAndControlGroupCountsWithoutItsCaches) {
   root.append("proc/meminfo", "MemAvailable: 6291456 kB\n");
   EXPECT_EQ(share_of_memory_in_use({root.path()}), 0.25);
   mount_v2("/job");

@@ -68,10 +68,10 @@ def describe_command(program, folder):
     overview = _run(program, "--help")
     yield f"tunewright: {' '.join(_list_flags(overview))}"
     for name in re.findall(
-        r"^  (\w+)", re.search(r"Subcommands:(.*?)\n\n", overview, re.S)[1], re.M
+        r"^  (\w+)", re.search(r"Subcommands:(.*?)\n\n", overview, re.S | re.I)[1], re.M
     ):
         text = _run(program, name, "--help")
-        operands = re.search(r"Usage: .*\[OPTIONS\](.*)", text)[1].split()
+        operands = re.search(r"\[OPTIONS\](.*)", text)[1].split()
         required = sum(not operand.startswith("[") for operand in operands)
         counts = [f"operands={count}" for count in range(required, len(operands) + 1)]
         yield f"tunewright {name}: {' '.join(counts + _list_flags(text))}"
@@ -98,8 +98,10 @@ def _run(*words):
 
 
 def _list_flags(help_text):
-    found = re.findall(r"^  (-[\w,-]+)( \S)?", help_text.partition("Example:")[0], re.M)
-    return [name + "=" * bool(value) for names, value in found for name in names.split(",")]
+    """Versions of CLI11 differ in how they indent and space them."""
+    options = help_text.partition("Example:")[0]
+    found = re.findall(r"^ {2,10}((?:-\w, *)?--[\w-]+)( \S)?", options, re.M)
+    return [name + "=" * bool(value) for names, value in found for name in re.split(", *", names)]
 
 
 def _list_forms(schema):
