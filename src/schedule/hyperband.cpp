@@ -96,7 +96,8 @@ void HyperBand::advance_bracket(const TrialView& view, std::int64_t number,
       }
     }
     if (is_newest) {
-      free_seats_ = std::min<std::int64_t>(free_seats_, bracket.capacity() - std::ssize(bracket.members()));
+      free_seats_ =
+          std::min<std::int64_t>(free_seats_, bracket.capacity() - std::ssize(bracket.members()));
     }
   }
   for (const Bracket::Member& member : bracket.members()) {
