@@ -50,7 +50,7 @@ function(tunewright_build_sqlite)
       set(compiler cc)
     endif()
     execute_process(
-      COMMAND ${CMAKE_COMMAND} -E env CC=${compiler} CC_FOR_BUILD=${compiler} CFLAGS=-O0
+      COMMAND ${CMAKE_COMMAND} -E env CC=${compiler} CC_FOR_BUILD=${compiler} CFLAGS=-O0 LDFLAGS=
               sh -c "./configure --disable-tcl && make sqlite3.c"
       WORKING_DIRECTORY ${folder} RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
     if(failed)
