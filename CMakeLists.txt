@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "For SQLite")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "What the benchmarks measure")
-project(tunewright VERSION 0.1.0 LANGUAGES CXX)
+project(tunewright VERSION 0.2.0 LANGUAGES CXX)
 
 option(TUNEWRIGHT_PYTHON "Build the Python module" OFF)
 option(TUNEWRIGHT_TESTS "Build the tests and benchmarks" OFF)

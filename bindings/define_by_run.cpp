@@ -5,11 +5,9 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-#include <numeric>
-
 #include "areas.h"
 #include "hosted_source.h"
+#include "model/space/layout.h"
 #include "values.h"
 
 namespace tunewright::bindings {
@@ -20,16 +18,11 @@ using namespace nb::literals;
 
 // `options` has a number or nothing for each option of a choice.
 Parameter choice_among(std::string name, const std::vector<std::optional<double>>& options) {
-  Parameter choice{.name = std::move(name),
-                   .kind = Parameter::Kind::kCategorical,
-                   .high = static_cast<double>(options.size() - 1),
-                   .step = 1};
-  if (options.size() > 2 && std::ranges::count(options, std::optional<double>()) == 0) {
-    choice.order.resize(options.size());
-    std::iota(choice.order.begin(), choice.order.end(), 0);
-    std::ranges::sort(choice.order, {}, [&](std::size_t index) { return options[index]; });
-  }
-  return choice;
+  return {.name = std::move(name),
+          .kind = Parameter::Kind::kCategorical,
+          .high = static_cast<double>(options.size() - 1),
+          .step = 1,
+          .order = numeric_order(options)};
 }
 
 void observe_draws(DefineByRunSearch& search, TrialId trial, const std::string& outcome,

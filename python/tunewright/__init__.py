@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tunewright.compat.alias import alias_ray
     from tunewright.tune._session import get_gpu_ids
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Control",

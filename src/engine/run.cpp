@@ -18,7 +18,6 @@ namespace {
 
 // Snapshots take at most about this share of a run's time, however large they grow.
 constexpr double kSnapshotShare = 0.02;
-constexpr double kRequestCheckS = 0.2;
 
 thread_local int steps_on_this_thread = 0;
 
@@ -67,16 +66,7 @@ Run::Run(RunOptions options) : options_(std::move(options)) {
   }
   controller_ = std::make_unique<Controller>(settings, options_.executor->nodes(),
                                              options_.policies, options_.hooks);
-  if (!requests.empty()) {
-    controller_->recall_requests(requests);
-    follow_settings();
-    for (const Fact& fact : requests) {
-      answered_.insert(std::get<fact::Steered>(fact.what).request.id);
-    }
-    if (const Value* steered = stored.find(kSteeredRanges)) {
-      options_.definition.set(kSteeredRanges, *steered);
-    }
-  }
+  requests_.emplace(*controller_, options_.policies, options_.definition).recall(requests, stored);
   if (is_resumed_) {
     require_compatible(stored, options_.definition);
     options_.definition.set("created", stored["created"]);
@@ -195,12 +185,13 @@ void Run::begin() {
     recorder_ = std::make_unique<Recorder>(
         *store_, options_.mirror ? options_.mirror->checkpoints() : *storage_, options_.log_files);
     save_snapshot();
-    inbox_.emplace(options_.directory, options_.settings.run_id).open();
+    requests_->open(options_.directory);
   }
   const double elapsed = store_ ? store_->elapsed_s() : 0;
   clock_offset_ = elapsed - options_.executor->now();
   snapshot_due_ = elapsed + options_.snapshot_s;
-  restorer ? restorer->resume(*options_.resumption, elapsed, [this] { take_requests(true); })
+  restorer ? restorer->resume(*options_.resumption, elapsed,
+                              [this] { requests_->take(*store_, now(), true); })
            : controller_->begin();
   if (options_.mirror) {
     start_mirror();
@@ -215,64 +206,6 @@ void Run::start_mirror() {
   for (const TrialId trial : controller_->trials().unfinished()) {
     options_.mirror->fetch(controller_->trials().at(trial));
   }
-}
-
-// Brings the definition up to date with what requests have changed.
-void Run::follow_settings() {
-  const Map present = define_experiment(controller_->settings(), options_.policies);
-  for (const char* key :
-       {"source", "total_trials", setting::kSamples, setting::kTimeBudget, setting::kConcurrency}) {
-    options_.definition.set(key, present[key]);
-  }
-}
-
-void Run::take_requests(bool is_resuming) {
-  requests_due_ = now() + kRequestCheckS;
-  for (const auto& [request, damage] : inbox_->letters()) {
-    if (answered_.contains(request.id)) {
-      inbox_->remove(request.id);
-    } else if (controller_->stage().kind == fact::Stage::Kind::kRunning) {
-      answered_.insert(request.id);
-      if (!damage.empty()) {
-        controller_->refuse(now(), request, "its file cannot be read: " + damage);
-      } else if (is_resuming && request.action == Request::Action::kStopRun) {
-        controller_->refuse(now(), request, "the driver that it was meant for had ended");
-      } else {
-        controller_->steer(now(), request, [this](const auto& visit) { store_->replay(0, visit); });
-      }
-    }
-  }
-}
-
-// After the commit of a step that has answers in it.
-void Run::settle_requests() {
-  std::vector<const fact::Steered*> outcomes;
-  for (const Fact& fact : controller_->step().facts) {
-    if (const auto* outcome = std::get_if<fact::Steered>(&fact.what)) {
-      outcomes.push_back(outcome);
-    }
-  }
-  if (outcomes.empty() || !store_) {
-    return;
-  }
-  for (const fact::Steered* outcome : outcomes) {
-    if (const Value* ranges = outcome->before.find(setting::kRanges)) {
-      deep_merge(options_.definition, {{kSteeredRanges, *ranges}});
-    }
-  }
-  follow_settings();
-  store_->set_definition(options_.definition);
-  // A file goes only once its answer would survive a power cut.
-  const bool is_durable = !sync_commits(options_.directory);
-  for (const fact::Steered* outcome : outcomes) {
-    if (is_durable) {
-      inbox_->remove(outcome->request.id);
-    }
-    for (const auto& observer : options_.observers) {
-      observer->on_request(*outcome);
-    }
-  }
-  snapshot_due_ = 0;
 }
 
 // The controller's state is unreliable by now, so the fact goes straight to the store.
@@ -332,8 +265,8 @@ void Run::turn() {
     controller_->tick(now());
   }
   act();
-  if (inbox_ && now() >= requests_due_) {
-    take_requests(false);
+  if (requests_->is_due(now())) {
+    requests_->take(*store_, now(), false);
     if (!controller_->step().facts.empty()) {
       controller_->tick(now());
       act();
@@ -398,7 +331,12 @@ void Run::act() {
     if (runs_user_code_) {
       recorder_->flush();
     }
-    settle_requests();
+    for (const fact::Steered* answer : requests_->settle(*store_)) {
+      snapshot_due_ = 0;
+      for (const auto& observer : options_.observers) {
+        observer->on_request(*answer);
+      }
+    }
   }
   for (const auto& observer : options_.observers) {
     for (const std::string& warning : step.warnings) {

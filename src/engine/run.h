@@ -9,8 +9,8 @@
 
 #include "engine/controller.h"
 #include "engine/observer.h"
+#include "engine/request_desk.h"
 #include "engine/resumption.h"
-#include "store/inbox.h"
 #include "store/recorder.h"
 
 namespace tunewright {
@@ -72,9 +72,6 @@ class Run {
   void prepare_policies();
   void begin();
   void start_mirror();
-  void follow_settings();
-  void take_requests(bool is_resuming);
-  void settle_requests();
   void record_error(const std::exception_ptr& error) noexcept;
   void turn();
   void poll(double timeout_s);
@@ -96,9 +93,7 @@ class Run {
   std::unique_ptr<TrashCollector> trash_;
   std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Controller> controller_;
-  std::optional<Inbox> inbox_;
-  std::set<std::string> answered_;  // the ids of requests
-  double requests_due_ = 0;
+  std::optional<RequestDesk> requests_;
   bool is_resumed_ = false;
   ObjectReplacements replacements_;  // until the run begins
   bool runs_user_code_ = false;

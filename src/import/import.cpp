@@ -4,13 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "base/values.h"
 #include "import/readers.h"
 #include "import/writer.h"
 #include "model/keys.h"
+#include "model/objectives.h"
 #include "os/files.h"
 #include "store/journal_reader.h"
 #include "store/layout.h"
@@ -89,17 +89,9 @@ void choose_objectives(PastExperiment& past, const ImportOptions& options) {
     }
     return;
   }
-  if (past.metrics.empty()) {
-    throw InvalidArgument("a mode needs a metric");
-  }
-  if (options.modes.size() != 1 && options.modes.size() != past.metrics.size()) {
-    throw InvalidArgument("give a mode, min or max, for all metrics or for each");
-  }
   std::vector<Mode> modes;
-  modes.reserve(past.metrics.size());
-  for (std::size_t i = 0; i < past.metrics.size(); ++i) {
-    modes.push_back(parse_mode(options.modes[std::min(i, options.modes.size() - 1)]));
-  }
+  std::ranges::transform(pair_objectives(past.metrics, options.modes), std::back_inserter(modes),
+                         &Objective::mode);
   if (!past.modes.empty() && past.modes != modes) {
     throw InvalidArgument("the mode contradicts the study's direction: leave it out");
   }
@@ -107,28 +99,15 @@ void choose_objectives(PastExperiment& past, const ImportOptions& options) {
 }
 
 // Optuna never lets a pruned trial win.
-void note_stopped_winner(PastExperiment& past) {
-  const auto is_stopped = [](const PastTrial& trial) {
-    return trial.reason == EndReason::kScheduler;
-  };
-  if (past.modes.size() != 1 || std::ranges::none_of(past.trials, is_stopped)) {
+void note_stopped_winner(PastExperiment& past, std::optional<TrialId> best) {
+  if (!best) {
     return;
   }
-  const PastTrial* winner = nullptr;
-  double best = -HUGE_VAL;
-  for (const PastTrial& trial : past.trials) {
-    const std::vector<Map> results = trial.results();
-    const double value =
-        results.empty() ? NAN : results.back().number(past.metrics.front()).value_or(NAN);
-    if (const double score = past.modes.front() == Mode::kMax ? value : -value; score > best) {
-      best = score;
-      winner = &trial;
-    }
-  }
-  if (winner != nullptr && is_stopped(*winner)) {
+  const PastTrial& winner = past.trials[static_cast<std::size_t>(*best)];
+  if (past.modes.size() == 1 && winner.reason == EndReason::kScheduler) {
     past.notes.push_back(fmt::format(
         "Trial {} was stopped early, but has the best last value, by which trials rank here.",
-        winner->id));
+        winner.id));
   }
 }
 
@@ -160,12 +139,11 @@ ImportSummary import_experiment(const fs::path& source, const fs::path& director
   }
   choose_objectives(past, options);
   require_free(directory, source);
-  note_stopped_winner(past);
   files::make_directories(directory);
   // The experiment appears whole or not at all.
   const fs::path draft = files::make_unique_directory(directory, ".import-");
   try {
-    write_experiment(past, layout::normalise(directory), draft);
+    note_stopped_winner(past, write_experiment(past, layout::normalise(directory), draft));
     for (const fs::directory_entry& entry : fs::directory_iterator(draft)) {
       if (entry.is_regular_file()) {
         fs::copy(entry.path(), directory, fs::copy_options::overwrite_existing);

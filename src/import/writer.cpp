@@ -10,6 +10,7 @@
 #include "model/fact.h"
 #include "model/imported.h"
 #include "model/keys.h"
+#include "model/ranking.h"
 #include "model/space/inference.h"
 #include "store/store.h"
 #include "tunewright/space.h"
@@ -20,11 +21,19 @@ namespace {
 
 constexpr std::size_t kFactsPerCommit = 4096;
 
+std::vector<Objective> objectives_of(const PastExperiment& past) {
+  std::vector<Objective> objectives;
+  objectives.reserve(past.modes.size());
+  for (const Mode mode : past.modes) {
+    objectives.push_back({past.metrics[objectives.size()], mode});
+  }
+  return objectives;
+}
+
 Map definition_of(const PastExperiment& past, const Map& space, double created) {
   List objectives;
-  for (std::size_t i = 0; i < past.modes.size(); ++i) {
-    objectives.items.emplace_back(
-        Map{{"metric", past.metrics[i]}, {"mode", to_string(past.modes[i])}});
+  for (const auto& [metric, mode] : objectives_of(past)) {
+    objectives.items.emplace_back(Map{{"metric", metric}, {"mode", to_string(mode)}});
   }
   Map source{{"name", past.tool}, {"space", space}};
   if (const auto& texts = past.result_constraints; !texts.empty()) {
@@ -66,7 +75,7 @@ class TrialWriter {
  public:
   TrialWriter(Store& store, double epoch) : store_(store), epoch_(epoch) {}
 
-  void write(const PastTrial& past, Trial trial) {
+  const Trial& write(const PastTrial& past, Trial trial) {
     trial_ = std::move(trial);
     time_ = trial_.created_at = trial_.state.started_at = std::max(past.started - epoch_, 0.0);
     trial_.state.status = Status::kRunning;
@@ -89,6 +98,7 @@ class TrialWriter {
     state.run_time_s = time_ - state.started_at;
     record(fact::Moved{state});
     latest_ = std::max(latest_, time_);
+    return trial_;
   }
 
   void finish(std::string cause) {
@@ -167,8 +177,9 @@ class TrialWriter {
 
 }  // namespace
 
-void write_experiment(const PastExperiment& past, const std::filesystem::path& directory,
-                      const std::filesystem::path& draft) {
+std::optional<TrialId> write_experiment(const PastExperiment& past,
+                                        const std::filesystem::path& directory,
+                                        const std::filesystem::path& draft) {
   auto epoch = static_cast<double>(std::time(nullptr));
   std::vector<const Map*> configs;
   for (const PastTrial& trial : past.trials) {
@@ -190,19 +201,26 @@ void write_experiment(const PastExperiment& past, const std::filesystem::path& d
   definition.set("name", directory.filename().native());
   store.set_definition(definition);
   TrialWriter writer(store, epoch);
+  Leaders leaders(RankingRules::of(definition, objectives_of(past)));
   TrialId number = 0;
   for (const PastTrial& trial : past.trials) {
     const bool is_inside = trial.directory.parent_path() == directory;
-    writer.write(trial, {.number = number,
-                         .plan = {.id = trial.id,
-                                  .name = fmt::format("{}_{}", past.trainable, trial.id),
-                                  .directory = is_inside ? trial.directory.filename() : "",
-                                  .tag = trial.tag.empty() ? fmt::to_string(number) : trial.tag,
-                                  .config = trial.config,
-                                  .varied = varied_in(trial.config, space)}});
+    const Trial& written =
+        writer.write(trial, {.number = number,
+                             .plan = {.id = trial.id,
+                                      .name = fmt::format("{}_{}", past.trainable, trial.id),
+                                      .directory = is_inside ? trial.directory.filename() : "",
+                                      .tag = trial.tag.empty() ? fmt::to_string(number) : trial.tag,
+                                      .config = trial.config,
+                                      .varied = varied_in(trial.config, space)}});
+    if (!past.modes.empty()) {
+      leaders.add(candidate_of(leaders.rules(), written));
+    }
     ++number;
   }
   writer.finish("it was imported from " + past.tool);
+  const std::optional<Ranked> best = leaders.best();
+  return best ? std::optional(best->trial) : std::nullopt;
 }
 
 }  // namespace tunewright

@@ -70,13 +70,15 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
         with self._lock:
-            return dict(self._caught_up_with(study).distributions)
+            search = self._search_for(study)
+            search.catch_up()
+            return dict(search.distributions)
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
         with self._lock:
-            coordinates = self._caught_up_with(study).engine.suggest(trial.number)
+            coordinates = self._search_for(study).engine.suggest(trial.number)
         return {
             name: distribution.to_external_repr(coordinates[name])
             for name, distribution in search_space.items()
@@ -112,11 +114,6 @@ class Sampler(BaseSampler):  # type: ignore[misc]
                 self._searcher, objectives, self._n_trials, self._seed
             )
             search = self._search = _Search(study, engine)
-        return search
-
-    def _caught_up_with(self, study: Study) -> _Search:
-        search = self._search_for(study)
-        search.catch_up()
         return search
 
 

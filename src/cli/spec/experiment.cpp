@@ -8,6 +8,7 @@
 #include "cli/spec/domain.h"
 #include "cli/spelling.h"
 #include "driver/options.h"
+#include "model/objectives.h"
 #include "model/request.h"
 #include "os/files.h"
 #include "search/registry.h"
@@ -85,18 +86,11 @@ void add_names(const Value& space, const std::string& path, std::vector<std::str
 std::vector<Objective> read_objectives(const Fields& fields) {
   const std::vector<std::string> metrics = fields.texts("metric");
   const std::vector<std::string> modes = fields.texts("mode");
-  if (metrics.empty() && !modes.empty()) {
-    fields.find("mode")->refuse("a mode needs a metric");
+  try {
+    return pair_objectives(metrics, modes);
+  } catch (const InvalidArgument& error) {
+    fields.find(metrics.empty() ? "mode" : "metric")->refuse(error.what());
   }
-  if (modes.size() != 1 && modes.size() != metrics.size()) {
-    fields.find("metric")->refuse("give a mode, min or max, for all metrics or for each");
-  }
-  std::vector<Objective> objectives;
-  objectives.reserve(metrics.size());
-  for (const std::string& metric : metrics) {
-    objectives.push_back({metric, parse_mode(modes[modes.size() == 1 ? 0 : objectives.size()])});
-  }
-  return objectives;
 }
 
 template <typename Field>

@@ -51,20 +51,15 @@ void append_stable(std::string& out, const Value& value) {
   out += ';';
 }
 
-// Empty unless the options are three or more different numbers.
-std::vector<std::size_t> numeric_order(const std::vector<Space>& options) {
-  std::map<double, std::size_t> by_number;
+std::vector<std::optional<double>> numbers_among(const std::vector<Space>& options) {
+  std::vector<std::optional<double>> numbers;
+  numbers.reserve(options.size());
   for (const Space& option : options) {
     const Space::Node& node = option.node();
     const bool is_number = node.kind == NodeKind::kConstant && !node.value.is_bool();
-    const std::optional<double> number = is_number ? real_number(node.value) : std::nullopt;
-    if (!number || std::isnan(*number) || !by_number.emplace(*number, by_number.size()).second) {
-      return {};
-    }
+    numbers.push_back(is_number ? real_number(node.value) : std::nullopt);
   }
-  const auto indices = std::views::values(by_number);
-  return options.size() < 3 ? std::vector<std::size_t>()
-                            : std::vector(indices.begin(), indices.end());
+  return numbers;
 }
 
 std::optional<double> default_coordinate(const Space& space) {
@@ -253,7 +248,7 @@ class Layout::Compiler {
       parameter = {.kind = Parameter::Kind::kCategorical,
                    .high = static_cast<double>(slot.children.size()) - 1,
                    .step = 1,
-                   .order = numeric_order(slot.space.node().children)};
+                   .order = numeric_order(numbers_among(slot.space.node().children))};
     }
     parameter.default_value = default_coordinate(slot.space);
     parameter.name = slot.name;
@@ -273,6 +268,18 @@ class Layout::Compiler {
   std::vector<Slot>& slots_;
   std::vector<Note> notes_;
 };
+
+std::vector<std::size_t> numeric_order(std::span<const std::optional<double>> options) {
+  std::map<double, std::size_t> by_number;
+  for (const std::optional<double>& number : options) {
+    if (!number || std::isnan(*number) || !by_number.emplace(*number, by_number.size()).second) {
+      return {};
+    }
+  }
+  const auto indices = std::views::values(by_number);
+  return options.size() < 3 ? std::vector<std::size_t>()
+                            : std::vector(indices.begin(), indices.end());
+}
 
 bool Layout::Slot::is_active(std::span<const double> point) const {
   return !absent &&

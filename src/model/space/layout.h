@@ -88,6 +88,9 @@ class Layout {
   std::vector<std::size_t> axes_;
 };
 
+// A choice's Parameter::order, given a number or nothing for each option.
+std::vector<std::size_t> numeric_order(std::span<const std::optional<double>> options);
+
 // The layout of a whole config. Throws InvalidArgument unless the space is a map.
 std::shared_ptr<const Layout> config_layout(const Space& space);
 

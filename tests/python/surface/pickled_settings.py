@@ -67,6 +67,12 @@ def _list_settings():
             "scheduler": schedulers.ResourceChangingScheduler(),
             "search_alg": search.Repeater(search.SobolSearch(), 2),
         },
+        "auto": {
+            "config": {"x": tune.uniform(0, 1, default=0.5)},
+            "scheduler": schedulers.AutoScheduler(),
+            "stop": stopper.NoImprovementStopper(),
+        },
+        "racing": {"scheduler": schedulers.RacingScheduler()},
         "pbt": {"scheduler": schedulers.PopulationBasedTraining(hyperparam_mutations=mutations)},
         "pb2": {"scheduler": PB2(hyperparam_bounds={"x": [0, 1]})},
     }

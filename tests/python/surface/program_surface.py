@@ -17,6 +17,8 @@ REQUESTS = [
     "/api/advice?experiment=one",
     "/api/trials?experiment=one",
     "/api/trials?experiment=one&after=1000000",
+    "/api/ranking?experiment=one",
+    "/api/ranking?experiment=one&metric=cost",
     "/api/trial?experiment=one&number=1",
     *(f"/api/figure?experiment=one&view={view}" for view in VIEWS.split()),
     "/api/figure?experiment=one&view=history&metric=cost",

@@ -35,6 +35,15 @@ PICKLED_INTERNALS = """
     tune.search._native:_Drive tune.schedulers._ports:Roster tune.schedulers._builtin:ByName
     tune.schedulers._builtin:NativeScheduler tune.schedulers.pb2:_build tune.schedulers.pbt:_build
     tune.stopper:_NativeStopper tune.search.optuna:_make_calls tune.search.optuna:_Calls
+    _mappings:TypedKey _pickling.identity:fill _pickling.identity:find_in_module
+    _pickling.identity:find_or_make _pickling.identity:keep _pickling.identity:make_class
+    _pickling.ray_handles:load_actor _pickling.ray_handles:load_ref _pickling.reducers:fill_enum
+    _pickling.reducers:make_cached _pickling.reducers:make_context_variable
+    _pickling.reducers:register_all _pickling.reducers:set_attributes
+    _pickling.script:globals_for_function distributed._train.callbacks:TrainCallbacks
+    distributed._train.loop:Training distributed._train.trainer:_Trainable
+    tune.analysis._by_trial:_ByTrial tune.search._flat_space:FlatSpace
+    tune.search.optuna:_new_with_locks tune.stopper:_Default
 """.split()  # noqa: SIM905
 
 _PROTOCOL = re.compile(r"__(call|len|iter|next|getitem|contains|enter|exit|fspath)__")
