@@ -16,6 +16,7 @@
 #include "os/gpu_libraries.h"
 #include "os/gpus.h"
 #include "os/lock_file.h"
+#include "os/process_tree.h"
 #include "os/spawn.h"
 #include "tunewright/error.h"
 
@@ -49,6 +50,10 @@ Diagnosis diagnose_build(const std::filesystem::path& helpers) {
       build.problems.push_back(fmt::format(
           "{} is missing or may not be run: install Tunewright again", (helpers / name).native()));
     }
+  }
+  if (!reaches_daemons()) {
+    build.warnings.emplace_back(
+        "a process that leaves its trial's process group outlives the trial");
   }
   return build;
 }

@@ -8,9 +8,11 @@
 namespace tunewright {
 
 std::shared_ptr<void> map_shared(const Descriptor& file, std::size_t size) {
-  void* address = ftruncate(file.get(), static_cast<off_t>(size)) == 0
-                      ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0)
-                      : MAP_FAILED;
+  // A hole in the file would give SIGBUS on a full disk.
+  if (lseek(file.get(), 0, SEEK_END) == 0 && !write_all(file, std::string(size, '\0'))) {
+    throw_write_error("write a temporary file");
+  }
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (address == MAP_FAILED) {
     throw_system_error("map shared memory");
   }

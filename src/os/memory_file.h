@@ -16,7 +16,8 @@ std::string path_of(const Descriptor& file);
 // A path at which this process's children can open a file. The portable layer needs it to have a
 // name.
 std::string path_for_children(int descriptor);
-// Gives the file this size, and maps it so that every process that maps it sees the same bytes.
+// Gives an empty file this size, and maps it so that every process that maps it sees the same
+// bytes.
 std::shared_ptr<void> map_shared(const Descriptor& file, std::size_t size);
 
 }  // namespace tunewright

@@ -12,6 +12,8 @@ void start_own_session();
 // Prepares for kill_descendants. On Linux this process becomes the parent of every descendant whose
 // own parent exits. Throws Error.
 void take_charge_of_descendants();
+// Whether kill_descendants also ends those that have left the child's process group.
+bool reaches_daemons();
 // Names the child, the leader of a process group, that this process has just started. The portable
 // layer knows descendants only by that group, and has it killed if this process dies.
 void track_child(ProcessId leader);

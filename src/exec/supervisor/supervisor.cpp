@@ -13,6 +13,7 @@
 #include "os/spawn.h"
 #include "os/system_error.h"
 #include "os/wait.h"
+#include "tunewright/error.h"
 
 namespace tunewright {
 namespace {
@@ -35,12 +36,16 @@ constexpr double kShortestWaitSeconds = 0.005;
 }  // namespace
 
 Supervisor::Supervisor(Descriptor control, ProcessId driver)
-    : control_(std::move(control)),
-      driver_(driver),
-      wait_meter_file_(make_memory_file("tunewright-waits")),
-      wait_meter_(wait_meter_file_) {
+    : control_(std::move(control)), driver_(driver) {
   start_own_session();
-  take_charge_of_descendants();
+  try {
+    wait_meter_file_ = make_memory_file("tunewright-waits");
+    wait_meter_.emplace(wait_meter_file_);
+    take_charge_of_descendants();
+  } catch (const Error& error) {
+    control_.send(wire::Exited{.error = error.what(), .is_refused = true});
+    throw;
+  }
 }
 
 std::optional<Descriptor> Supervisor::serve() {
@@ -96,7 +101,7 @@ std::optional<Descriptor> Supervisor::launch(wire::Launch& launch) {
     descriptors.push_back(control_.take_descriptor());
   } while (std::ssize(descriptors) < launch.descriptors);
 
-  wait_meter_.end_wait();  // the previous job may have been killed while it waited
+  wait_meter_->end_wait();  // the previous job may have been killed while it waited
   const ProcessId supervisor = own_process_id();
   const ProcessId pid = fork_process();
   if (pid == 0) {
@@ -147,7 +152,7 @@ void Supervisor::expire(bool sends_sigterm) {
 // Takes the time since the previous call off the job's deadlines.
 void Supervisor::count_time() {
   const double now = monotonic_seconds();
-  const double waits_s = wait_meter_.total_seconds(now);
+  const double waits_s = wait_meter_->total_seconds(now);
   const double passed_s = now - std::exchange(counted_at_, now);
   const double waited_s = waits_s - std::exchange(counted_waits_s_, waits_s);
   if (!job_ || passed_s > kSuspensionSeconds) {

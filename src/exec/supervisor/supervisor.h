@@ -19,13 +19,14 @@ namespace tunewright {
 // the job's long waits for the driver.
 class Supervisor {
  public:
+  // If the system refuses what it needs, it tells the driver so and throws Error.
   Supervisor(Descriptor control, ProcessId driver);
 
   // Handles the driver's messages until the driver dies or disconnects, and then returns nothing. A
   // job that is a fork of this process returns from here too, with its channel and blocked signals.
   std::optional<Descriptor> serve();
   // For a job that is a fork. A program finds it at wire::kWaitMeterDescriptor.
-  [[nodiscard]] const WaitMeter& wait_meter() const { return wait_meter_; }
+  [[nodiscard]] const WaitMeter& wait_meter() const { return *wait_meter_; }
 
  private:
   struct Job {
@@ -49,7 +50,7 @@ class Supervisor {
   ExitWatch driver_;
   ChildExitWatch child_exits_;
   Descriptor wait_meter_file_;
-  WaitMeter wait_meter_;
+  std::optional<WaitMeter> wait_meter_;
   double counted_at_ = 0;
   double counted_waits_s_ = 0;
   std::optional<Job> job_;

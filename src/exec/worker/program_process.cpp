@@ -10,11 +10,12 @@
 
 namespace tunewright {
 
-ProgramOwner::ProgramOwner() : signals_({SIGCHLD, SIGTERM}) { take_charge_of_descendants(); }
+ProgramOwner::ProgramOwner() : signals_({SIGCHLD, SIGTERM}) {}
 
 ProgramProcess::ProgramProcess(const ProgramOwner& owner, std::vector<std::string> arguments,
                                std::vector<std::string> environment)
     : owner_(owner) {
+  take_charge_of_descendants();
   auto [output, their_output] = make_pipe();
   auto [errors, their_errors] = make_pipe();
   auto [their_answers, answers] = make_pipe();

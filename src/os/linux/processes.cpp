@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "os/environment.h"
 #include "os/files.h"
@@ -17,7 +18,6 @@
 #include "os/open_file.h"
 #include "os/process_identity.h"
 #include "os/process_tree.h"
-#include "os/system_error.h"
 
 namespace tunewright {
 namespace {
@@ -43,6 +43,12 @@ std::vector<pid_t> list_children() {
     children.push_back(static_cast<pid_t>(pid));
   }
   return children.empty() ? scan_for_children() : children;
+}
+
+// Where orphans cannot be adopted, the child's process group stands for its descendants.
+ProcessId& group_to_kill() {
+  static ProcessId leader = 0;
+  return leader;
 }
 
 // False once there are no children at all.
@@ -96,13 +102,15 @@ std::string process_signature(long pid) {
   return fmt::format("{} {}", pid, stat.substr(field, stat.find(' ', field) - field));
 }
 
-void take_charge_of_descendants() {
-  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
-    throw_system_error("become a child subreaper");
-  }
+void take_charge_of_descendants() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+// Older versions of QEMU, such as 7.2, have no subreapers.
+bool reaches_daemons() {
+  int is_subreaper = 0;
+  return prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper) == 0;
 }
 
-void track_child(ProcessId /*leader*/) {}
+void track_child(ProcessId leader) { group_to_kill() = reaches_daemons() ? 0 : leader; }
 
 bool tie_to_parent(ProcessId parent) {
   setpgid(0, 0);
@@ -114,6 +122,9 @@ void terminate_when_parent_dies() { prctl(PR_SET_PDEATHSIG, SIGTERM); }
 
 // Killing a child makes its children children of this process, so repeat until none is left.
 void kill_descendants() {
+  if (const ProcessId leader = std::exchange(group_to_kill(), 0); leader > 1) {
+    kill(-leader, SIGKILL);
+  }
   while (reap_dead_children()) {
     bool has_killed = false;
     for (const pid_t child : list_children()) {

@@ -30,12 +30,17 @@ TrackedGroup& tracked_group() {
 }  // namespace
 
 void take_charge_of_descendants() {
+  if (tracked_group().guard) {
+    return;
+  }
   auto [ours, theirs] = make_socket_pair();
   spawn({.arguments = {"/bin/sh", "-c", kGuardScript},
          .environment = std::vector<std::string>(),
          .descriptors = {theirs.get(), -1, -1}});
   tracked_group() = {.guard = std::move(ours)};
 }
+
+bool reaches_daemons() { return false; }
 
 void track_child(ProcessId leader) {
   setpgid(leader, leader);  // a fork may not have got that far
