@@ -10,12 +10,18 @@ import uuid
 from pathlib import Path
 
 import psutil
+import pytest
 
 import tunewright
+from tunewright import _engine
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("TUNEWRIGHT_TESTED_BUILD", ROOT / "build/dev"))
 DEADLINE_S = 120
+
+# docs/install.md lists the promises that the portable layer does not keep.
+HAS_LINUX_LAYER = _engine.OS_LAYER == "linux"
+linux_layer_only = pytest.mark.skipif(not HAS_LINUX_LAYER, reason="a promise of the Linux layer")
 
 
 def wait_until(condition, deadline_s=DEADLINE_S):

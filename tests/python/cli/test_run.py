@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from scripting import wait_until
+from scripting import HAS_LINUX_LAYER, wait_until
 
 RUN = ("run", "--dir", "out", "--cpus", "2")
 LOSS = (*RUN, "--metric", "loss", "--mode", "min")
@@ -91,7 +91,8 @@ def test_time_and_memory_are_those_of_the_whole_run(cli):
 
 
 def test_a_program_that_only_prints_is_stopped_with_its_children(cli, script):
-    train = cli.shell_script("setsid sleep 600 &\necho 'tunewright: {\"loss\": 1}'; sleep 600")
+    child = "setsid sleep 600" if HAS_LINUX_LAYER else "sleep 600"
+    train = cli.shell_script(child + " &\necho 'tunewright: {\"loss\": 1}'; sleep 600")
     cli(*LOSS, "--stop", "loss=1", "--", train)
     assert cli.json("trials", "out")[0]["status"] == "TERMINATED"
     assert not script.survivors()

@@ -10,7 +10,7 @@ import textwrap
 
 import pytest
 
-from scripting import wait_until
+from scripting import HAS_LINUX_LAYER, linux_layer_only, wait_until
 from tunewright import tune
 
 
@@ -78,6 +78,7 @@ def test_p19_a_full_disk_stops_the_run_and_loses_nothing(script, during):
     assert re.search("No space left|disk is full", output)
 
 
+@linux_layer_only
 def test_a_full_temporary_directory_stops_the_run_but_excuses_no_other_error(script):
     output = with_own_mounts(
         script,
@@ -106,6 +107,28 @@ def test_a_full_temporary_directory_stops_the_run_but_excuses_no_other_error(scr
         """,
     )
     assert f"cannot write to {script.folder}/disk: No space left" in output
+
+
+def test_only_the_portable_layer_needs_room_in_the_temporary_directory(script):
+    output = with_own_mounts(
+        script,
+        """
+        import contextlib, os, pathlib
+        from tunewright import tune
+
+        os.environ["TMPDIR"] = os.path.abspath("disk")
+        mount("-t", "tmpfs", "-o", "size=1m", "none")
+        with contextlib.suppress(OSError):
+            pathlib.Path("disk/filler").write_bytes(bytes(2_000_000))
+        try:
+            tune.run(lambda config: 1, name="run", verbose=0)
+        except Exception as error:
+            print(error)
+        os.unlink("disk/filler")
+        assert tune.Tuner.restore("run", lambda config: 1).fit().num_terminated == 1
+        """,
+    )
+    assert ("No space left" in output) != HAS_LINUX_LAYER
 
 
 def test_a_read_only_folder_is_read_but_not_resumed(script):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import tunewright
-from scripting import wait_until
+from scripting import HAS_LINUX_LAYER, wait_until
 from tunewright import tune
 from tunewright.tune.schedulers import ASHAScheduler
 
@@ -42,10 +42,11 @@ def test_p4_the_time_budget_holds_against_a_stuck_trial(fit):
 WAITING = """
     import os, pathlib, signal, subprocess, sys, time
     import tunewright
-    from tunewright import tune
+    from tunewright import _engine, tune
 
     here = pathlib.Path.cwd()
-    GRANDCHILD = "import subprocess; subprocess.run(['sleep', '600'], start_new_session=True)"
+    leaves = _engine.OS_LAYER == "linux"  # the portable layer does not reach a daemon
+    GRANDCHILD = f"import subprocess; subprocess.run(['sleep', '600'], start_new_session={leaves})"
 
     def train(config):
         tune.report({"step": 1}, checkpoint=tune.Checkpoint.from_dict({}))
@@ -149,7 +150,9 @@ def test_p7_a_stopped_trial_cleans_up_before_its_slot_is_handed_on(fit, tmp_path
     def train(config):
         with open(tmp_path / "device.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            subprocess.Popen(["sleep", "600"], pass_fds=[lock.fileno()], start_new_session=True)
+            subprocess.Popen(
+                ["sleep", "600"], pass_fds=[lock.fileno()], start_new_session=HAS_LINUX_LAYER
+            )
         try:
             while True:
                 try:

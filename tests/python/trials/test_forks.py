@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from scripting import linux_layer_only
+
 GENERATORS = """
     import random
     import numpy as np
@@ -58,6 +60,7 @@ def test_generators_without_a_seed_differ_and_seeded_ones_repeat(script, where):
     assert distinct == dict.fromkeys(distinct, 3)
 
 
+@linux_layer_only
 def test_memory_that_a_module_shares_is_not_shared_between_trials(script):
     script.write(
         "counting.py",

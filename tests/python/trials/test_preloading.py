@@ -5,6 +5,10 @@ import textwrap
 
 import pytest
 
+from scripting import linux_layer_only
+
+pytestmark = linux_layer_only
+
 # Slow enough to be worth a server. A private number may differ between processes.
 SLOW = "import os, time\ntime.sleep(0.3)\n_pid = os.getpid()\n"
 SEARCH = """

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import tunewright
+from scripting import linux_layer_only
 from tunewright import tune
 from tunewright.tune.search import GPSearch
 
@@ -48,7 +49,7 @@ def one_cpu():
 @pytest.mark.parametrize(
     ("slurm", "override", "slots", "shown"),
     [
-        ("64", None, 1, "1 CPU (from CPU affinity)"),
+        pytest.param("64", None, 1, "1 CPU (from CPU affinity)", marks=linux_layer_only),
         ("1", None, 1, "1 CPU (from Slurm)"),
         ("1", 3, 3, "3 CPUs (from init)"),
     ],
@@ -67,6 +68,7 @@ def test_p32_the_smallest_limit_is_shown_and_kept_unless_overridden(
     assert shown in capsys.readouterr().out
 
 
+@linux_layer_only
 def test_p32_half_a_cpu_of_quota_gives_one_slot_and_no_quota_leaves_the_affinity(script):
     source = script.write(
         "confined.py",
