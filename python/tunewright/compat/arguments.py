@@ -32,7 +32,7 @@ _IGNORED = {
     "sync_on_checkpoint",
     "sync_to_driver",
 }
-_USE_DASHBOARD = "watch the run with `tunewright ui`, and stop trials with a Stopper"
+_USE_DASHBOARD = "watch the run and stop trials with `tunewright ui --control`"
 # Refused unless they are falsy.
 _REFUSED = {
     "server_port": _USE_DASHBOARD,

@@ -338,8 +338,8 @@ REFUSED: dict[str, str] = {
     "tune.search.variant_generator.format_vars": "read a trial's experiment_tag",
     "tune.utils.serialization": "pickle objects with ray.cloudpickle",
     "tune.utils.util.Tee": "a trial's output is shown and logged already; see log_to_file",
-    "tune.sklearn": "call scikit-learn's cross_val_score in a function, and tune that",
-    "tune.web_server": "watch a run with `tunewright ui`",
+    "tune.sklearn": "use tunewright.sklearn.SearchCV",
+    "tune.web_server": "watch and steer a run with `tunewright ui --control`",
 }
 
 _USE_TUNER = "give the searcher to a Tuner, or call its suggest()"

@@ -178,6 +178,11 @@ void check_search(const Map& definition, Findings& findings) {
 
 void check_warm_start(const SearchOptions& search, const std::vector<Objective>& objectives,
                       Findings& findings) {
+  if (search.searcher == "sobol" && !search.warm_start.empty()) {
+    findings.warnings.emplace_back(
+        "the warm start has no effect: the searcher 'sobol' does not learn; use 'auto' or 'tpe'");
+    return;
+  }
   for (const std::string& path : search.warm_start) {
     const std::shared_ptr<const Layout> layout = config_layout(search.space);
     const auto is_usable = [&](const Evaluated& trial) {

@@ -71,7 +71,7 @@ def test_a_dropped_searcher_names_the_one_to_use(fit, experiment, name, cls, rep
         ("integration.horovod", "with_workers"),
         ("integration.docker", "storage_path"),
         ("integration.kubernetes", "storage_path"),
-        ("sklearn", "cross_val_score"),
+        ("sklearn", "SearchCV"),
         ("sync_client", "storage_path"),
     ],
 )

@@ -226,3 +226,11 @@ def test_the_command_warns_of_a_useless_warm_start(cli):
     flags = (*RUN, "--replace", "--warm-start", "earlier", *timed)
     assert "warm start" not in cli(*flags, "x=uniform(0,2)", "--", "true").stderr
     assert "warm start" in cli(*flags, "x=uniform(1,2)", "--", "true").stderr
+    assert (
+        "does not learn" in cli(*flags, "x=uniform(0,2)", "--searcher=sobol", "--", "true").stderr
+    )
+
+
+def test_sobol_warns_of_a_warm_start():
+    with pytest.warns(UserWarning, match="does not learn"):
+        search.SobolSearch(warm_start=[({"x": 0.5}, 1.0)])

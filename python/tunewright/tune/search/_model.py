@@ -68,6 +68,8 @@ class ModelSearcher(NativeSearcher):
         self._earlier: list[_Evaluated] = []
         for number, item in enumerate(warm_start if isinstance(warm_start, list) else [warm_start]):
             self._learn_from(item, experiment=number + 1)
+        if self._earlier and self._name == "sobol":
+            warnings.warn("the warm start has no effect: SobolSearch does not learn", stacklevel=2)
 
     def set_search_properties(
         self, metric: Any, mode: Any, config: dict[Any, Any], **spec: Any
