@@ -22,6 +22,8 @@ endforeach()
 
 # Advice is tried on what the real searchers do.
 target_link_libraries(analysis_test PRIVATE tunewright_driver)
+# The vector code is tried with each instruction set.
+target_link_libraries(search_test PRIVATE hwy::hwy)
 
 add_executable(exec_test_worker exec/programs/test_worker.cpp)
 target_link_libraries(exec_test_worker PRIVATE tunewright_exec)
