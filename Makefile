@@ -109,7 +109,7 @@ wheels: wheel
 	scripts/build-wheel 3.11
 	scripts/check-wheel 3.11 dist/*-cp311-*x86_64.whl
 
-PLATFORMS ?= clang user aarch64 macos
+PLATFORMS ?= clang user conda aarch64 macos
 platforms: $(ENVS)/main/build.done $(ENVS)/main/platforms.done build/debian-packages-platforms.done
 	for name in $(PLATFORMS); do scripts/check-platform $$name || exit; done
 

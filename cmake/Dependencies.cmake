@@ -3,6 +3,14 @@ option(TUNEWRIGHT_FETCH_ALL "Build every library from its pinned source, and lin
        "$ENV{TUNEWRIGHT_FETCH_ALL}")
 include(${CMAKE_CURRENT_LIST_DIR}/Sources.cmake)
 
+# A compiler with a system root of its own, as conda's has, cannot use the system's libraries.
+set(own_ignored_prefixes ${CMAKE_IGNORE_PREFIX_PATH})
+set(own_ignored_paths ${CMAKE_IGNORE_PATH})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT /usr/include IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+  list(APPEND CMAKE_IGNORE_PATH /usr/bin /bin)  # pkg-config there knows only the system
+endif()
+
 macro(tunewright_find)
   if(NOT TUNEWRIGHT_FETCH_ALL)
     find_package(${ARGV} QUIET)
@@ -16,7 +24,7 @@ function(tunewright_headers target pin)
     return()
   endif()
   if(arg_FIND AND NOT TUNEWRIGHT_FETCH_ALL)
-    find_path(headers ${arg_FIND} NO_CACHE)
+    find_path(headers ${arg_FIND} HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES} NO_CACHE)
   endif()
   if(NOT headers)
     tunewright_fetch(${pin})
@@ -137,3 +145,6 @@ if(TUNEWRIGHT_TESTS)
     tunewright_subproject(googletest)
   endif()
 endif()
+
+set(CMAKE_IGNORE_PREFIX_PATH ${own_ignored_prefixes})
+set(CMAKE_IGNORE_PATH ${own_ignored_paths})

@@ -101,6 +101,7 @@ endfunction()
 
 # Sets `folder` to the unpacked source of a pin. Further pins stand in for it.
 function(tunewright_fetch name)
+  message(STATUS "Using the pinned source of ${name}")
   list(GET ${name}_pin 1 sha256)
   set(root ${PROJECT_BINARY_DIR}/libraries/${name})
   if(NOT EXISTS ${root}/${sha256}.done)

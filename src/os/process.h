@@ -20,7 +20,8 @@ void terminate_process_group(ProcessId leader);
 // SIGKILL.
 void kill_process(ProcessId process);
 
-// The most memory that a running process has had resident, or 0 if the system does not tell.
+// The most memory that a running process has had resident. The portable layer knows only what it
+// has now.
 double peak_resident_kib(ProcessId process);
 
 // Tells when a process that need not be a child has exited.

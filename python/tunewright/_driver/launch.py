@@ -33,6 +33,7 @@ def run_job(job: Job, saved: saved_job.Saved) -> _engine.RunSummary:
     # The workers have gone and the uploads are done. The script must not go on as if the run had
     # finished.
     if fatal_signals:
+        job.trainable.file.close()  # on the portable layer, that removes it
         signal.raise_signal(fatal_signals[0])
     failures = job.run_config.failure_config
     if failures and str(failures.fail_fast).lower() == "raise" and not summary.is_complete:

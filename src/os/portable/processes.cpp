@@ -67,7 +67,7 @@ std::string own_program() { return program_start().program; }
 
 std::vector<std::string> own_arguments() { return program_start().arguments; }
 
-double peak_resident_kib(ProcessId /*process*/) { return 0; }
+double peak_resident_kib(ProcessId process) { return layer::anonymous_bytes_of(process) / 1024; }
 
 ExitWatch::ExitWatch(ProcessId process) : process_(process) {}
 
@@ -99,7 +99,13 @@ std::vector<layer::ProcessEntry> layer::list_processes() {
 }
 
 double layer::anonymous_bytes_of(int process) {
+#ifdef __APPLE__
+  proc_taskinfo info{};
+  proc_pidinfo(process, PROC_PIDTASKINFO, 0, &info, sizeof info);
+  return static_cast<double>(info.pti_resident_size);
+#else
   return 1024 * std::strtod(ask_ps({"-o", "rss=", "-p", std::to_string(process)}).c_str(), nullptr);
+#endif
 }
 
 int layer::count_other_threads() {

@@ -88,6 +88,7 @@ def test_time_and_memory_are_those_of_the_whole_run(cli):
     assert 20 < small["peak_rss_mb"] < 100 < 200 < large["peak_rss_mb"]
     assert small["wall_time_s"] > 0.2
     assert small["a"] == 1
+    assert all(row["metrics"]["peak_rss_mb"] > 1 for row in history(cli))
 
 
 def test_a_program_that_only_prints_is_stopped_with_its_children(cli, script):

@@ -113,12 +113,15 @@ SLOW_TO_EXIT = """
 
 def test_sigterm_lets_the_fork_server_exit_before_the_driver(script):
     script.write("model.py", SLOW_TO_EXIT)
-    driver = script.start("import model, tunewright.tune; tunewright.tune.Tuner(model.train).fit()")
+    (scratch := script.folder / "scratch").mkdir()
+    source = "import model, tunewright.tune; tunewright.tune.Tuner(model.train).fit()"
+    driver = script.start(source, env={"TMPDIR": str(scratch)})
     wait_until((script.folder / "waiting").exists)
     driver.terminate()
     driver.communicate()
     assert driver.returncode == -signal.SIGTERM
     assert (script.folder / "tidied").exists()
+    assert not list(scratch.iterdir())
     assert not script.survivors()
 
 
