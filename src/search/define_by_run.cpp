@@ -35,15 +35,33 @@ Point point_in(const std::vector<Parameter>& parameters, const Draws& draws) {
   return point;
 }
 
+auto domain_of(const Parameter& p) {
+  return std::tie(p.name, p.kind, p.low, p.high, p.step, p.log);
+}
+
 bool is_same_problem(const Problem& one, const Problem& other) {
   const auto form = [](const Parameter& p) {
-    return std::tuple(p.name, p.kind, p.low, p.high, p.step, p.log, p.condition.has_value(),
-                      p.condition ? p.condition->parent : 0,
+    return std::tuple(domain_of(p), p.condition.has_value(), p.condition ? p.condition->parent : 0,
                       p.condition ? p.condition->values : std::vector<double>());
   };
   return one.result_constraints == other.result_constraints &&
          one.early_stopping == other.early_stopping &&
          std::ranges::equal(one.parameters, other.parameters, {}, form, form);
+}
+
+// Whether a trial has asked for just what the problem expects, and so cannot change it.
+bool conforms_to(const Problem& problem, const Observation& observation, const Draws& draws) {
+  const Point point = point_in(problem.parameters, draws);
+  const auto is_active = [&](const Parameter& parameter) { return parameter.is_active(point); };
+  const auto is_expected = [&](const DefineByRunSearch::Draw& draw) {
+    return std::ranges::any_of(problem.parameters, [&](const Parameter& parameter) {
+      return domain_of(parameter) == domain_of(draw.parameter) && is_active(parameter);
+    });
+  };
+  return (problem.early_stopping || observation.state != Observation::State::kStopped) &&
+         observation.violations.size() <= problem.result_constraints &&
+         std::ranges::count_if(problem.parameters, is_active) == std::ssize(draws) &&
+         std::ranges::all_of(draws, is_expected);
 }
 
 }  // namespace
@@ -130,8 +148,10 @@ void DefineByRunSearch::show(const Known& trial) {
 }
 
 std::map<std::string, double> DefineByRunSearch::suggest(TrialId trial) {
-  const bool has_news = std::ranges::any_of(
-      unshown_, [&](TrialId number) { return shows_its_parameters(trials_[number].observation); });
+  const bool has_news = std::ranges::any_of(unshown_, [&](TrialId number) {
+    const auto& [observation, draws] = trials_[number];
+    return shows_its_parameters(observation) && !conforms_to(problem_, observation, draws);
+  });
   if (Problem problem = has_news ? present_problem() : problem_;
       !is_same_problem(problem, problem_)) {
     problem_ = std::move(problem);
