@@ -150,9 +150,11 @@ StagedCheckpoint Worker::seal(const std::string& saved, std::string name) {
     files::sync_directory(directory_);  // a resume after a power cut may look for this name
     latest_inode_ = inode_of(folder);
   }
-  return {.path = *below(experiment, folder),
-          .name = std::move(name),
-          .note = entry->empty() ? Value() : Map{{"entry", *entry}}};
+  StagedCheckpoint staged{.path = *below(experiment, folder), .name = std::move(name)};
+  if (!entry->empty()) {
+    staged.note = Map{{"entry", *entry}};
+  }
+  return staged;
 }
 
 StagedCheckpoint Worker::stage_copy(const std::string& source, std::string name) {
