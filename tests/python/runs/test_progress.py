@@ -1,9 +1,11 @@
 """What a user sees on a terminal, through a pipe and in a notebook."""
 
 import contextlib
+import fcntl
 import os
 import pty
 import re
+import struct
 import termios
 
 from jupyter_client.manager import start_new_kernel
@@ -34,7 +36,7 @@ def screen_after(output):
 
 def test_a_terminal_has_one_table_that_updates_in_place(script):
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 70))
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 70, 0, 0))
     script.start(SLOW, stdout=theirs, env={"TERM": "xterm"})
     os.close(theirs)
     output = ""

@@ -238,7 +238,9 @@ def _describe_class(path, cls, homes):
     public = [base for base in cls.__mro__[1:-1] if base in homes or base.__module__ == "builtins"]
     nearest = [base for base in public if not any(base in each.__mro__[1:] for each in public)]
     bases = " ".join(homes.get(base, base.__name__) for base in nearest)
-    yield f"{path} class{_signature_text(cls)}" + (f" < {bases}" if bases else "")
+    # An enum's signature is Python's own, and follows its version.
+    signature = "(?)" if issubclass(cls, enum.Enum) else _signature_text(cls)
+    yield f"{path} class{signature}" + (f" < {bases}" if bases else "")
     for name in sorted(_list_members(cls)):
         description = _describe_member(cls, name)
         inherited = [_describe_member(base, name) for base in public if name in _list_members(base)]
