@@ -230,7 +230,8 @@ TEST(ClusterExecutor, AFixedClusterReportsANodeThatNeverStarted) {
 
 TEST(ClusterExecutor, AgentsThatKeepFailingStopTheRunWithTheirError) {
   ClusterRun run({.faults = std::deque(20, NodeFault::kNoScratch)}, true);
-  EXPECT_THAT([&] { run.finish(); }, testing::ThrowsMessage<Error>(HasSubstr("No such file")));
+  EXPECT_THAT([&] { run.finish(); },
+              testing::ThrowsMessage<Error>(HasSubstr("temp_directory_path")));
 }
 
 TEST(ClusterExecutor, ANodeWithoutTheExperimentIsRefusedUnlessAllowed) {
