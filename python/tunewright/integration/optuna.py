@@ -70,15 +70,14 @@ class Sampler(BaseSampler):  # type: ignore[misc]
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
         with self._lock:
-            search = self._search_for(study)
-            search.catch_up()
-            return dict(search.distributions)
+            return dict(self._caught_up_with(study).distributions)
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
         with self._lock:
-            coordinates = self._search_for(study).engine.suggest(trial.number)
+            # Callers may skip infer_relative_search_space, so this catches up too.
+            coordinates = self._caught_up_with(study).engine.suggest(trial.number)
         return {
             name: distribution.to_external_repr(coordinates[name])
             for name, distribution in search_space.items()
@@ -114,6 +113,11 @@ class Sampler(BaseSampler):  # type: ignore[misc]
                 self._searcher, objectives, self._n_trials, self._seed
             )
             search = self._search = _Search(study, engine)
+        return search
+
+    def _caught_up_with(self, study: Study) -> _Search:
+        search = self._search_for(study)
+        search.catch_up()
         return search
 
 
