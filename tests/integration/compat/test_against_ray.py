@@ -1,8 +1,11 @@
 """The same scripts on Ray Tune itself and on Tunewright. Ray starts once, for all of them."""
 
+import contextlib
 import json
+import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from scripting import Scripts
@@ -90,12 +93,20 @@ def test_trials_do_what_they_do_on_ray_tune(observed, scenario, kind):
 
 def test_hyperband_runs_as_many_steps_as_on_ray_tune(script):
     del script.environment["TUNE_RESULT_DIR"]
-    lengths = []
-    for flags in (("-m", "tunewright"), ()):
+
+    def count_steps(*flags, timeout=None):
         process = script.start(SCRIPT.with_name("many_trials.py"), script.folder, flags=flags)
-        output, errors = process.communicate()
+        output, errors = process.communicate(timeout=timeout)
         assert process.returncode == 0, errors
-        lengths.append(next(json.loads(line) for line in output.splitlines() if line[:2] == "[{"))
-    own, ray = lengths
+        return next(json.loads(line) for line in output.splitlines() if line[:2] == "[{")
+
+    own = count_steps("-m", "tunewright")
+    try:
+        ray = count_steps(timeout=240)
+    except subprocess.TimeoutExpired:  # Ray Tune itself can hang in this run
+        for process in script.survivors():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        ray = count_steps()
     assert own == ray
     assert [sum(run.values()) for run in own] == [123, 123]
