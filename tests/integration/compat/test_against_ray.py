@@ -1,11 +1,9 @@
 """The same scripts on Ray Tune itself and on Tunewright. Ray starts once, for all of them."""
 
-import contextlib
 import json
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 
 from scripting import Scripts
@@ -104,9 +102,7 @@ def test_hyperband_runs_as_many_steps_as_on_ray_tune(script):
     try:
         ray = count_steps(timeout=240)
     except subprocess.TimeoutExpired:  # Ray Tune itself can hang in this run
-        for process in script.survivors():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
+        script.close()
         ray = count_steps()
     assert own == ray
     assert [sum(run.values()) for run in own] == [123, 123]
